@@ -1,0 +1,1 @@
+add_layer(base PACKAGES libxxhash)

@@ -1,0 +1,60 @@
+#include "cli/command.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/suggest.h"
+
+void say(const char *format, ...)
+{
+	char text[2048];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	for (unsigned char *at = (unsigned char *)text; *at; at++)
+		if (*at < ' ' || *at == 0x7f || (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0))
+			*at = '?';
+	fprintf(stderr, "wholetrace: %s\n", text);
+}
+
+int say_error(const struct error *err)
+{
+	say("%s", err->text);
+	return err->usage ? EXIT_USAGE : EXIT_FAILED;
+}
+
+int show_help(const struct command *command)
+{
+	fputs(command->help, stdout);
+	return EXIT_DONE;
+}
+
+static void fail_unknown_option(const char *typed, const struct option *options, struct error *err)
+{
+	SCOPED(vec) VEC(const char *) names = {0};
+	for (; options->name; options++)
+		vec_push(&names, options->name);
+	SCOPED(mem) char *name = mem_printf("%.*s", (int)strcspn(typed, "="), typed);
+	const char *nearest = suggest_nearest(name + strspn(name, "-"), names.items, names.count);
+	if (nearest)
+		fail_usage(err, "unknown option '%.100s': did you mean '--%s'?", typed, nearest);
+	else
+		fail_usage(err, "unknown option '%.100s': --help lists the options", typed);
+}
+
+int next_option(int argc, char **argv, const char *short_options, const struct option *options, struct error *err)
+{
+	int option = getopt_long(argc, argv, short_options, options, NULL);
+	if (option == ':') {
+		fail_usage(err, "option '%s' needs a value", argv[optind - 1]);
+		return '?';
+	}
+	if (option == '?') {
+		bool is_long = !optopt || !strncmp(argv[optind - 1], "--", 2);
+		fail_unknown_option(is_long ? argv[optind - 1] : (char[]){'-', (char)optopt, 0}, options, err);
+	}
+	return option;
+}

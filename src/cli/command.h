@@ -1,0 +1,36 @@
+// What the commands share. A command is a file that defines one `struct command`, and a line in commands.c.
+#pragma once
+
+#include "base/error.h"
+
+enum {
+	EXIT_DONE = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2
+};
+
+struct command {
+	const char *name;
+	const char *summary; // one line, for the list of commands
+	const char *help;    // usage, options and examples
+	// argv[0] is the command's name. Returns the exit status.
+	int (*run)(const struct command *command, int argc, char **argv);
+};
+
+// Ends with NULL.
+extern const struct command *const commands[];
+
+// Writes "wholetrace: " and a line to standard error, with control characters made harmless.
+void say(const char *format, ...) PRINTF_LIKE(1);
+
+// Says what went wrong and returns the exit status for it.
+int say_error(const struct error *err);
+
+// Prints the command's help and returns EXIT_DONE.
+int show_help(const struct command *command);
+
+struct option;
+
+// getopt_long with our messages. Returns the option's value, -1 at the end, or '?' with `err` set. `short_options`
+// must start with ":" or "+:".
+int next_option(int argc, char **argv, const char *short_options, const struct option *options, struct error *err);

@@ -1,0 +1,60 @@
+#include <stdio.h>
+
+#include "base/suggest.h"
+#include "base/vec.h"
+#include "cli/command.h"
+
+static void list_commands(FILE *out)
+{
+	fputs("wholetrace records what a Linux machine does, with whole call stacks, and explains it.\n\n"
+	      "Usage: wholetrace COMMAND [OPTIONS]\n\n",
+	      out);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+	fputs("\nTo begin:\n"
+	      "  sudo wholetrace record -o trace.wtr -- PROGRAM\n"
+	      "  wholetrace report trace.wtr\n\n"
+	      "'wholetrace COMMAND --help' describes a command.\n",
+	      out);
+}
+
+static int run_command(const char *name, bool help, int argc, char **argv)
+{
+	SCOPED(vec) VEC(const char *) names = {0};
+	for (const struct command *const *command = commands; *command; command++) {
+		if (!strcmp((*command)->name, name))
+			return help ? show_help(*command) : (*command)->run(*command, argc, argv);
+		vec_push(&names, (*command)->name);
+	}
+	struct error err;
+	fail_unknown(&err, "command", name, names.items, names.count);
+	return say_error(&err);
+}
+
+static int run(int argc, char **argv)
+{
+	if (argc < 2) {
+		list_commands(stderr);
+		return EXIT_USAGE;
+	}
+	if (!strcmp(argv[1], "--version")) {
+		puts("wholetrace " WHOLETRACE_VERSION);
+		return EXIT_DONE;
+	}
+	if (strcmp(argv[1], "help") != 0 && strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0)
+		return run_command(argv[1], false, argc - 1, argv + 1);
+	if (argc > 2)
+		return run_command(argv[2], true, 0, NULL);
+	list_commands(stdout);
+	return EXIT_DONE;
+}
+
+int main(int argc, char **argv)
+{
+	int status = run(argc, argv);
+	if ((fflush(stdout) || ferror(stdout)) && status == EXIT_DONE) {
+		say("writing the output: %s", strerror(errno));
+		return EXIT_FAILED;
+	}
+	return status;
+}

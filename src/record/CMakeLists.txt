@@ -1,0 +1,1 @@
+add_layer(record USES control symbols PACKAGES libbpf)

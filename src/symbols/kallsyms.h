@@ -1,0 +1,24 @@
+// The running kernel's function names, and which module each belongs to. Never changes once loaded.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct kernel_symbol {
+	const char *name;
+	const char *module;    // "kernel", a loadable module's name, or "bpf"
+	uint64_t module_start; // the lowest address of that module's code
+	uint64_t module_end;
+};
+
+struct kallsyms;
+
+// Parses text in the form of /proc/kallsyms from `fd`. If the kernel hides addresses, no lookup succeeds.
+bool kallsyms_load(int fd, struct kallsyms **kallsyms_out, struct error *err);
+
+// False for an address outside all known code. The strings belong to `kallsyms`.
+bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol_out);
+
+void kallsyms_free(struct kallsyms *kallsyms);
+DEFINE_CLEANUP(kallsyms, kallsyms_free)

@@ -1,0 +1,1 @@
+add_layer(trace USES base PACKAGES libzstd)

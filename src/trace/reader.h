@@ -1,0 +1,71 @@
+// Reads a .wtr file (docs/file-format.md).
+//
+// Opening checks every chunk's checksum and lists the intact ones; decoding happens chunk by chunk, and field by field,
+// on request. A checksum does not make a file honest: ids, times and enumerations in events are whatever the file
+// says, and users check them. An open trace never changes, so any thread may decode, each with its own decoder.
+#pragma once
+
+#include "base/error.h"
+#include "trace/events.h"
+
+enum {
+	CHUNK_MOST_ROWS = 16384
+};
+
+struct trace_chunk {
+	// An element of event_types[], or, for an event that only a later release knows, a type built from the schema.
+	const struct event_type *type;
+	uint32_t row_count;
+	int64_t first_ns, last_ns; // the least and greatest time; 0 if the event has none
+	uint64_t offset;           // in the file
+	const struct stored_type *stored;
+	const uint8_t *payload;
+	uint32_t payload_bytes;
+};
+
+// A part of the file that could not be read.
+struct trace_damage {
+	uint64_t offset, size_bytes;
+	int64_t from_ns, to_ns; // events in this stretch may be missing
+	const char *event;      // which kind, if its chunk's header survived; else NULL
+	uint32_t row_count;     // how many, likewise; else 0
+};
+
+struct trace {
+	VEC(struct trace_chunk) chunks; // in file order, which within one type is the order of adding
+	VEC(struct trace_damage) damage;
+	uint64_t row_counts[EVENT_COUNT];
+	uint64_t event_count; // rows of the counted types
+	int64_t duration_ns;  // the greatest time in any intact chunk
+	uint64_t size_bytes;
+	bool finished; // it has its closing chunk; otherwise the recorder was killed or the file was cut
+	struct trace_private *private;
+};
+
+// Fails on a file that is missing, empty, foreign, of a later format, or damaged beyond use.
+bool trace_open(const char *path, struct trace **trace_out, struct error *err);
+
+// The same over bytes that outlive the trace.
+bool trace_open_memory(const void *bytes, size_t size, struct trace **trace_out, struct error *err);
+
+void trace_close(struct trace *trace);
+DEFINE_CLEANUP(trace, trace_close)
+
+struct trace_decoder;
+struct trace_decoder *trace_decoder_create(void);
+void trace_decoder_free(struct trace_decoder *decoder);
+DEFINE_CLEANUP(trace_decoder, trace_decoder_free)
+
+// Decodes one field into `row_count` values of its C type, side by side: the fastest way to read. The field is named by
+// its offset in the event's struct, as in `offsetof(struct switch_event, prev)`. One that the file lacks is unknown.
+// A TEXT points into the decoder, until its next call.
+bool trace_decode_field(struct trace_decoder *decoder, const struct trace_chunk *chunk, size_t field_offset,
+                        void *values_out, struct error *err);
+
+// Decodes every field into `row_count` structs, which belong to the decoder until its next call.
+bool trace_decode_rows(struct trace_decoder *decoder, const struct trace_chunk *chunk, const void **rows_out,
+                       struct error *err);
+
+// Calls `visit` with each event of one type, in order, until it fails.
+bool trace_each(const struct trace *trace, enum event_id id,
+                bool (*visit)(void *context, const void *event, struct error *err), void *context, struct error *err);
