@@ -19,6 +19,8 @@ foreach(layer base trace unwind symbols control record model query report cli)
 	add_subdirectory(src/${layer})
 endforeach()
 
+add_subdirectory(examples)
+
 if(WHOLETRACE_TESTS)
 	enable_testing()
 	add_subdirectory(tests)
