@@ -1,1 +1,5 @@
-add_layer(symbols USES trace unwind PACKAGES libelf libdw)
+add_layer(symbols USES trace unwind PACKAGES libelf libdw liblzma)
+
+# Distributions ship libiberty as a static archive only; see NOTICE.
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+target_link_libraries(wt_symbols PUBLIC ${IBERTY_LIBRARY})

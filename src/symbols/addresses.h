@@ -1,0 +1,56 @@
+// Reading and finding code addresses.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+// How many of the sorted `items`, each of which starts with an address, have one below `address`.
+static inline size_t addresses_below(const void *items, size_t count, size_t item_size, uint64_t address)
+{
+	size_t low = 0;
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		uint64_t found;
+		memcpy(&found, (const char *)items + middle * item_size, sizeof(found));
+		if (found < address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+// The last item of such a VEC that starts at or before `address`, or NULL.
+#define vec_floor(vec, address) \
+	({ \
+		size_t after_ = addresses_below((vec)->items, (vec)->count, sizeof(*(vec)->items), (address) + 1); \
+		after_ ? &(vec)->items[after_ - 1] : NULL; \
+	})
+
+// Orders items that start with an address, for qsort.
+static inline int addresses_compare(const void *left, const void *right)
+{
+	uint64_t a, b;
+	memcpy(&a, left, sizeof(a));
+	memcpy(&b, right, sizeof(b));
+	return (a > b) - (a < b);
+}
+
+// The value of a hex digit, or -1.
+static inline int hex_digit(char digit)
+{
+	unsigned decimal = (unsigned char)digit - '0', letter = ((unsigned char)digit | 0x20) - 'a';
+	return decimal < 10 ? (int)decimal : letter < 6 ? (int)letter + 10 : -1;
+}
+
+// Reads 1 to 16 hex digits and returns what follows them, or NULL. Several times faster than strtoull.
+static inline char *hex_parse(char *text, uint64_t *value_out)
+{
+	uint64_t value = 0;
+	size_t length = 0;
+	for (int digit; (digit = hex_digit(text[length])) >= 0; length++)
+		value = value << 4 | (unsigned)digit;
+	*value_out = value;
+	return length && length <= 16 ? text + length : NULL;
+}

@@ -1,0 +1,190 @@
+#include "symbols/elf_file.h"
+
+#include <lzma.h>
+#include <pthread.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+
+enum {
+	TABLES_MOST_BYTES = 1 << 30, // symbols, strings and relocations of one file
+	SECTION_NAMES_MOST_BYTES = 16 << 20,
+	NOTES_MOST_BYTES = 64 << 10,
+	EMBEDDED_MOST_BYTES = 256 << 20
+};
+
+static void start_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+bool build_id_equal(const struct build_id *left, const struct build_id *right)
+{
+	return left->size == right->size && !memcmp(left->bytes, right->bytes, left->size);
+}
+
+bool build_id_set(struct build_id *id, const void *bytes, size_t size)
+{
+	id->size = size <= BUILD_ID_MOST_BYTES ? size : 0;
+	if (id->size)
+		memcpy(id->bytes, bytes, size);
+	return id->size;
+}
+
+// libelf allocates for every section as it opens a file, and a count of 0 lets the file claim billions elsewhere.
+static bool header_is_usable(const void *bytes, size_t size)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+	if (size < sizeof(header))
+		return false;
+	memcpy(&header, bytes, sizeof(header));
+	const unsigned char *ident = header.wide.e_ident;
+	return !memcmp(ident, ELFMAG, SELFMAG) && ident[EI_DATA] == ELFDATA2LSB &&
+	       (header.wide.e_type == ET_EXEC || header.wide.e_type == ET_DYN || header.wide.e_type == ET_REL) &&
+	       (ident[EI_CLASS] == ELFCLASS32 ? header.narrow.e_shnum : header.wide.e_shnum);
+}
+
+static void read_build_id(struct elf_file *file)
+{
+	VEC_FOR(section, &file->sections) {
+		if (section->header.sh_type != SHT_NOTE || section->header.sh_size > NOTES_MOST_BYTES)
+			continue;
+		Elf_Data *data = section_data(file, section);
+		GElf_Nhdr note;
+		for (size_t at = 0, name, value; data && (at = gelf_getnote(data, at, &note, &name, &value));) {
+			const char *bytes = data->d_buf;
+			if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 && !memcmp(bytes + name, "GNU", 4)) {
+				build_id_set(&file->build_id, bytes + value, note.n_descsz);
+				return;
+			}
+		}
+	}
+}
+
+static bool read_sections(struct elf_file *file)
+{
+	size_t count, names_index;
+	if (!file->elf || elf_getshdrnum(file->elf, &count) || elf_getshdrstrndx(file->elf, &names_index))
+		return false;
+	file->is_32_bit = gelf_getclass(file->elf) == ELFCLASS32;
+	file->budget_bytes = TABLES_MOST_BYTES;
+	vec_extend_to(&file->sections, count);
+	VEC_FOR(section, &file->sections) {
+		section->handle = elf_getscn(file->elf, section - file->sections.items);
+		if (!gelf_getshdr(section->handle, &section->header))
+			return false;
+	}
+	struct section *names = elf_file_section_at(file, names_index);
+	if (!names || names->header.sh_size > SECTION_NAMES_MOST_BYTES)
+		return false;
+	struct string_table strings = section_strings(file, names);
+	VEC_FOR(section, &file->sections)
+		section->name = string_table_at(strings, section->header.sh_name);
+	read_build_id(file);
+	return strings.size;
+}
+
+static struct elf_file *new_file(int fd, bool owns_fd)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, start_libelf);
+	return mem_copy(&(struct elf_file){.fd = fd, .owns_fd = owns_fd}, sizeof(struct elf_file));
+}
+
+struct elf_file *elf_file_open(int fd, bool owns_fd)
+{
+	if (fd < 0)
+		return NULL;
+	SCOPED(elf_file) struct elf_file *file = new_file(fd, owns_fd);
+	// The size comes first: files under /proc claim to be empty, and reading some of them has effects.
+	Elf64_Ehdr header;
+	struct stat status;
+	if (fstat(fd, &status) || status.st_size < (off_t)sizeof(header) ||
+	    !file_read_at(fd, &header, sizeof(header), 0) || !header_is_usable(&header, sizeof(header)))
+		return NULL;
+	file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	return read_sections(file) ? MOVE(file) : NULL;
+}
+
+static bool unpack_xz(struct cursor packed, struct buffer *out)
+{
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = lzma_stream_decoder(&stream, EMBEDDED_MOST_BYTES, 0);
+	stream.next_in = packed.at;
+	stream.avail_in = packed.left;
+	while (status == LZMA_OK && out->count < EMBEDDED_MOST_BYTES) {
+		vec_reserve(out, 64 << 10);
+		stream.next_out = (uint8_t *)out->items + out->count;
+		stream.avail_out = out->capacity - out->count;
+		status = lzma_code(&stream, LZMA_FINISH);
+		out->count = stream.total_out;
+	}
+	lzma_end(&stream);
+	return status == LZMA_STREAM_END;
+}
+
+struct elf_file *elf_file_open_embedded(struct elf_file *file)
+{
+	struct cursor packed = section_bytes(file, elf_file_section(file, ".gnu_debugdata"));
+	SCOPED(buffer) struct buffer bytes = {0};
+	if (packed.failed || !unpack_xz(packed, &bytes) || !header_is_usable(bytes.items, bytes.count))
+		return NULL;
+	SCOPED(elf_file) struct elf_file *embedded = new_file(-1, false);
+	embedded->bytes = MOVE(bytes.items);
+	embedded->elf = elf_memory(embedded->bytes, bytes.count);
+	return read_sections(embedded) ? MOVE(embedded) : NULL;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	if (file->owns_fd)
+		close(file->fd);
+	free(file->bytes);
+	vec_free(&file->sections);
+	free(file);
+}
+
+struct section *elf_file_section_at(const struct elf_file *file, size_t index)
+{
+	struct section *section = index && index < file->sections.count ? &file->sections.items[index] : NULL;
+	return section && section->header.sh_type != SHT_NOBITS && section->header.sh_size ? section : NULL;
+}
+
+struct section *elf_file_section(const struct elf_file *file, const char *name)
+{
+	for (size_t i = 1; i < file->sections.count; i++)
+		if (!strcmp(file->sections.items[i].name, name))
+			return elf_file_section_at(file, i);
+	return NULL;
+}
+
+Elf_Data *section_data(struct elf_file *file, struct section *section)
+{
+	if (!section)
+		return NULL;
+	if (!section->data && section->header.sh_size <= file->budget_bytes &&
+	    !(section->header.sh_flags & SHF_COMPRESSED)) {
+		file->budget_bytes -= section->header.sh_size;
+		section->data = elf_getdata(section->handle, NULL);
+	}
+	return section->data && section->data->d_buf ? section->data : NULL;
+}
+
+struct cursor section_bytes(struct elf_file *file, struct section *section)
+{
+	Elf_Data *data = section_data(file, section);
+	return data ? cursor_over(data->d_buf, data->d_size) : (struct cursor){.failed = true};
+}
+
+struct string_table section_strings(struct elf_file *file, struct section *section)
+{
+	struct cursor bytes = section_bytes(file, section);
+	const uint8_t *last = bytes.left ? memrchr(bytes.at, 0, bytes.left) : NULL;
+	return (struct string_table){(const char *)bytes.at, last ? last - bytes.at + 1 : 0};
+}
