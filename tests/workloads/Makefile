@@ -1,0 +1,60 @@
+# Programs whose stacks, waits and CPU time are known. They are built once, as distributions build programs, and
+# serve every build of wholetrace and the virtual machine.
+OUT := ../../build/workloads
+CC := gcc
+CFLAGS := -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-builtin -D_GNU_SOURCE -pthread \
+	-Wall -Wextra -Werror
+export PATH := /usr/bin:/bin:$(PATH)
+
+SIMPLE := accounting churn crowd dlopen jit odd_names secret server stacks wakers
+CHAINS := bfd gold lld mold no-pie static static-pie 32 other other-static
+DERIVED := chain-bfd.debug chain-other.debug chain-stripped chain-debuglink chain-minidebuginfo
+OTHERS := plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
+
+all: $(addprefix $(OUT)/,$(SIMPLE) $(CHAINS:%=chain-%) $(DERIVED) $(OTHERS))
+.PHONY: all
+.DELETE_ON_ERROR:
+.SECONDARY:
+$(shell mkdir -p $(OUT))
+
+COMMON := workload.h Makefile
+LINK = $(CC) $(CFLAGS) $(FLAGS) -o $@ $(filter %.c %.o,$^)
+
+$(OUT)/workload.o: workload.c $(COMMON)
+	$(CC) $(CFLAGS) -fPIC -fno-semantic-interposition -c -o $@ $<
+
+$(OUT)/%: %.c $(OUT)/workload.o $(COMMON)
+	$(LINK)
+
+$(OUT)/chain-%: chain.c $(OUT)/workload.o $(COMMON)
+	$(LINK)
+$(OUT)/chain-32: chain.c workload.c $(COMMON)
+	$(LINK) -m32
+$(foreach linker,bfd gold lld mold,$(eval $(OUT)/chain-$(linker): FLAGS = -fuse-ld=$(linker)))
+$(foreach mode,no-pie static static-pie,$(eval $(OUT)/chain-$(mode): FLAGS = -$(mode)))
+# Another build, with other names at the same addresses.
+$(OUT)/chain-other: FLAGS = -Douter=other_outer -Dinner=other_inner
+$(OUT)/chain-other-static: FLAGS = -Douter=other_outer -Dinner=other_inner -static
+
+$(OUT)/%.debug: $(OUT)/%
+	objcopy --only-keep-debug $< $@
+$(OUT)/chain-stripped: $(OUT)/chain-bfd
+	strip -o $@ $<
+$(OUT)/chain-debuglink: $(OUT)/chain-stripped $(OUT)/chain-bfd.debug
+	objcopy --add-gnu-debuglink=$(word 2,$^) $< $@
+$(OUT)/chain-minidebuginfo: $(OUT)/chain-stripped $(OUT)/chain-bfd.debug
+	objcopy --strip-debug $(word 2,$^) $@.symbols
+	xz -f $@.symbols
+	objcopy --add-section .gnu_debugdata=$@.symbols.xz $< $@
+
+$(OUT)/plugin-%.so: plugin.c $(OUT)/workload.o $(COMMON)
+	$(LINK) -shared -fPIC -Dplugin_work=plugin_$*_work
+
+$(OUT)/language-c++: language.cc $(OUT)/workload.o $(COMMON)
+	g++ $(CFLAGS) -o $@ $< $(OUT)/workload.o
+$(OUT)/language-rust: language.rs
+	rustc -C opt-level=2 -o $@ $<
+$(OUT)/language-go: language.go
+	CGO_ENABLED=0 GOCACHE=$(abspath $(OUT))/go-cache go build -o $@ $<
+$(OUT)/Language.class: Language.java
+	javac -d $(OUT) $<
