@@ -41,7 +41,7 @@
 #define vec_free(vec) (free((vec)->items), (void)memset(vec, 0, sizeof(*(vec))))
 
 #define VEC_FOR(item, vec) \
-	for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+	for (__typeof__(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 static inline void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {

@@ -12,7 +12,7 @@ enum {
 };
 
 struct image {
-	struct elf_file file;
+	struct image_file file;
 	struct timespec modified;
 	struct build_id build_id;
 	struct loaded_tables loaded;
@@ -44,7 +44,7 @@ static void read_build_id(struct image *image)
 		if (segment->p_type != PT_NOTE || image->build_id.size || tried++ >= MOST_NOTE_SEGMENTS)
 			continue;
 		size_t size = MIN(segment->p_filesz, NOTES_MOST_BYTES);
-		SCOPED(mem) uint8_t *notes = elf_file_read(&image->file, segment->p_offset, size);
+		SCOPED(mem) uint8_t *notes = image_file_read(&image->file, segment->p_offset, size);
 		if (notes)
 			find_build_id(cursor_over(notes, size), &image->build_id);
 	}
@@ -59,7 +59,7 @@ bool image_open(int fd, struct image **image_out, struct error *err)
 		return fail_os(err, "examining the file");
 	image->file.size_bytes = status.st_size;
 	image->modified = status.st_mtim;
-	if (!elf_file_read_headers(&image->file, err))
+	if (!image_file_read_headers(&image->file, err))
 		return false;
 	read_build_id(image);
 	*image_out = MOVE(image);
@@ -71,7 +71,7 @@ void image_free(struct image *image)
 	if (!image)
 		return;
 	loaded_tables_cleanup(&image->loaded);
-	elf_file_cleanup(&image->file);
+	image_file_cleanup(&image->file);
 	free(image);
 }
 

@@ -1,7 +1,7 @@
 // Finds an ELF file's unwind tables and holds them in memory. Private to the image.
 #pragma once
 
-#include "symbols/image_elf.h"
+#include "symbols/image_file.h"
 #include "unwind/tables.h"
 
 struct loaded_tables {
@@ -10,5 +10,5 @@ struct loaded_tables {
 };
 
 // Whatever is missing or damaged is left out.
-void loaded_tables_read(struct loaded_tables *loaded, const struct elf_file *file);
+void loaded_tables_read(struct loaded_tables *loaded, const struct image_file *file);
 void loaded_tables_cleanup(struct loaded_tables *loaded);

@@ -156,7 +156,8 @@ static bool find_in(const struct cfi_table *table, uint64_t address, struct cfi_
 
 bool cfi_find(const struct unwind_tables *tables, uint64_t address, struct cfi_function *function_out)
 {
-	return find_in(&tables->eh_frame, address, function_out) || find_in(&tables->debug_frame, address, function_out);
+	return find_in(&tables->eh_frame, address, function_out) ||
+	       find_in(&tables->debug_frame, address, function_out);
 }
 
 bool cfi_find_next(const struct unwind_tables *tables, uint64_t address, struct cfi_function *function_out)

@@ -22,7 +22,8 @@ static struct value saved_at(const struct frame *frame, unsigned target, struct 
 {
 	if (address.origin != ORIGIN_STACK)
 		return lost;
-	return target == REG_IP ? (struct value){address.number, ORIGIN_SLOT} : frame_saved(frame, target, address.number);
+	return target == REG_IP ? (struct value){address.number, ORIGIN_SLOT}
+	                        : frame_saved(frame, target, address.number);
 }
 
 static struct value find_register(struct frame *frame, unsigned target, const struct cfi_rule *rule, struct value cfa)
@@ -65,7 +66,8 @@ bool frame_step_by_row(struct frame *frame, const struct cfi_row *row, bool is_s
 		caller[i] = find_register(frame, i, &row->registers[i], cfa);
 	if (!frame_settle(frame, &caller[REG_SP], ORIGIN_STACK))
 		return false;
-	// A caller lies higher up, but a signal may come from any stack, and vfork holds its return address in a register.
+	// A caller lies higher up, but a signal may come from any stack, and vfork holds its return address in a
+	// register.
 	if (!is_signal_frame && caller[REG_SP].number < frame->registers[REG_SP].number + !frame->interrupted)
 		return false;
 	memcpy(frame->registers, caller, sizeof(caller));

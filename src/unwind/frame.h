@@ -98,7 +98,8 @@ static inline bool frame_settle(struct frame *frame, struct value *value, enum o
 // place below the stack pointer means that the register has its value back.
 static inline struct value frame_saved(const struct frame *frame, unsigned target, uint64_t address)
 {
-	return address < frame->registers[REG_SP].number ? frame->registers[target] : (struct value){address, ORIGIN_SLOT};
+	return address < frame->registers[REG_SP].number ? frame->registers[target]
+	                                                 : (struct value){address, ORIGIN_SLOT};
 }
 
 // Evaluates a rule's DWARF expression, with `first` on its stack unless that is NULL.

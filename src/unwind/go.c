@@ -24,7 +24,17 @@ bool go_table_init(struct go_table *table, const uint8_t *bytes, size_t size)
 	uint8_t word_bytes = cursor_u8(&header);
 	if (padding || instruction_step != 1 || (word_bytes != 4 && word_bytes != 8))
 		return false;
-	enum { FUNCTION_COUNT, FILE_COUNT, TEXT, NAMES, UNITS, FILES, VALUES, FUNCTIONS, WORD_COUNT };
+	enum {
+		FUNCTION_COUNT,
+		FILE_COUNT,
+		TEXT,
+		NAMES,
+		UNITS,
+		FILES,
+		VALUES,
+		FUNCTIONS,
+		WORD_COUNT
+	};
 	uint64_t words[WORD_COUNT] = {0};
 	for (size_t i = 0; i < WORD_COUNT; i++)
 		cursor_read(&header, &words[i], word_bytes);

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-struct elf_file {
+struct image_file {
 	int fd;
 	uint64_t size_bytes;
 	bool is_32_bit;
@@ -19,28 +19,28 @@ struct elf_file {
 	size_t head_bytes;
 };
 
-struct elf_sections {
+struct image_sections {
 	VEC(Elf64_Shdr) all;
 	char *names;
 	size_t names_bytes;
 };
 
 // Reads the header and the segments of the file in `fd` and `size_bytes`.
-bool elf_file_read_headers(struct elf_file *file, struct error *err);
-void elf_file_cleanup(struct elf_file *file);
+bool image_file_read_headers(struct image_file *file, struct error *err);
+void image_file_cleanup(struct image_file *file);
 
 // A part of the file, for the caller to free. NULL if it is empty, missing or past the limit for one table.
-uint8_t *elf_file_read(const struct elf_file *file, uint64_t offset, uint64_t size);
+uint8_t *image_file_read(const struct image_file *file, uint64_t offset, uint64_t size);
 
 // The first segment of a type, or NULL.
-const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+const Elf64_Phdr *image_file_segment(const struct image_file *file, uint32_t type);
 
 // Leaves `sections` empty if the file has none that can be read.
-void elf_sections_read(const struct elf_file *file, struct elf_sections *sections);
-void elf_sections_cleanup(struct elf_sections *sections);
+void image_sections_read(const struct image_file *file, struct image_sections *sections);
+void image_sections_cleanup(struct image_sections *sections);
 
 // NULL unless the file holds the section's bytes.
-const Elf64_Shdr *elf_sections_find(const struct elf_sections *sections, const char *name);
+const Elf64_Shdr *image_sections_find(const struct image_sections *sections, const char *name);
 
-// Like elf_file_read, and undoes compression.
-uint8_t *elf_section_read(const struct elf_file *file, const Elf64_Shdr *section, size_t *size_out);
+// Like image_file_read, and undoes compression.
+uint8_t *image_section_read(const struct image_file *file, const Elf64_Shdr *section, size_t *size_out);

@@ -1,4 +1,4 @@
-#include "symbols/image_elf.h"
+#include "symbols/image_file.h"
 
 #include <zlib.h>
 
@@ -12,12 +12,12 @@ enum {
 	SECTION_NAMES_MOST_BYTES = 4 << 20,
 };
 
-static uint64_t read_word(const struct elf_file *file, struct cursor *cursor)
+static uint64_t read_word(const struct image_file *file, struct cursor *cursor)
 {
 	return file->is_32_bit ? cursor_u32(cursor) : cursor_u64(cursor);
 }
 
-uint8_t *elf_file_read(const struct elf_file *file, uint64_t offset, uint64_t size)
+uint8_t *image_file_read(const struct image_file *file, uint64_t offset, uint64_t size)
 {
 	if (!size || size > TABLE_MOST_BYTES || offset > file->size_bytes || size > file->size_bytes - offset)
 		return NULL;
@@ -27,7 +27,7 @@ uint8_t *elf_file_read(const struct elf_file *file, uint64_t offset, uint64_t si
 	return file_read_at(file->fd, bytes, size, offset) ? MOVE(bytes) : NULL;
 }
 
-static bool parse_header(struct elf_file *file, struct error *err)
+static bool parse_header(struct image_file *file, struct error *err)
 {
 	Elf64_Ehdr *header = &file->header;
 	struct cursor cursor = cursor_over(file->head, file->head_bytes);
@@ -45,7 +45,7 @@ static bool parse_header(struct elf_file *file, struct error *err)
 	return !cursor.failed || fail(err, "the ELF header is cut short");
 }
 
-static Elf64_Phdr parse_segment(const struct elf_file *file, struct cursor *cursor)
+static Elf64_Phdr parse_segment(const struct image_file *file, struct cursor *cursor)
 {
 	Elf64_Phdr wide;
 	if (!file->is_32_bit) {
@@ -58,9 +58,9 @@ static Elf64_Phdr parse_segment(const struct elf_file *file, struct cursor *curs
 	                    narrow.p_paddr, narrow.p_filesz, narrow.p_memsz,  narrow.p_align};
 }
 
-bool elf_file_read_headers(struct elf_file *file, struct error *err)
+bool image_file_read_headers(struct image_file *file, struct error *err)
 {
-	file->head = elf_file_read(file, 0, MIN(file->size_bytes, HEAD_BYTES));
+	file->head = image_file_read(file, 0, MIN(file->size_bytes, HEAD_BYTES));
 	if (!file->head)
 		return file->size_bytes ? fail_os(err, "reading the ELF header") : fail(err, "the file is empty");
 	file->head_bytes = MIN(file->size_bytes, HEAD_BYTES);
@@ -70,7 +70,7 @@ bool elf_file_read_headers(struct elf_file *file, struct error *err)
 	if (count > MOST_SEGMENTS)
 		return fail(err, "%zu ELF segments, more than the limit of %d", count, MOST_SEGMENTS);
 	size_t size = count * (file->is_32_bit ? sizeof(Elf32_Phdr) : sizeof(Elf64_Phdr));
-	SCOPED(mem) uint8_t *bytes = elf_file_read(file, file->header.e_phoff, size);
+	SCOPED(mem) uint8_t *bytes = image_file_read(file, file->header.e_phoff, size);
 	if (!bytes)
 		return fail(err, "the ELF program headers are missing");
 	for (struct cursor cursor = cursor_over(bytes, size); cursor.left;)
@@ -78,14 +78,14 @@ bool elf_file_read_headers(struct elf_file *file, struct error *err)
 	return true;
 }
 
-void elf_file_cleanup(struct elf_file *file)
+void image_file_cleanup(struct image_file *file)
 {
 	fd_cleanup(&file->fd);
 	vec_free(&file->segments);
 	free(file->head);
 }
 
-const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+const Elf64_Phdr *image_file_segment(const struct image_file *file, uint32_t type)
 {
 	VEC_FOR(segment, &file->segments)
 		if (segment->p_type == type)
@@ -93,7 +93,7 @@ const Elf64_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
 	return NULL;
 }
 
-static Elf64_Shdr parse_section(const struct elf_file *file, struct cursor cursor)
+static Elf64_Shdr parse_section(const struct image_file *file, struct cursor cursor)
 {
 	Elf64_Shdr section = {0};
 	section.sh_name = cursor_u32(&cursor);
@@ -105,28 +105,28 @@ static Elf64_Shdr parse_section(const struct elf_file *file, struct cursor curso
 	return section;
 }
 
-void elf_sections_read(const struct elf_file *file, struct elf_sections *sections)
+void image_sections_read(const struct image_file *file, struct image_sections *sections)
 {
 	size_t entry_bytes = file->is_32_bit ? sizeof(Elf32_Shdr) : sizeof(Elf64_Shdr);
 	size_t size = file->header.e_shnum * entry_bytes;
-	SCOPED(mem) uint8_t *bytes = elf_file_read(file, file->header.e_shoff, size);
+	SCOPED(mem) uint8_t *bytes = image_file_read(file, file->header.e_shoff, size);
 	if (!bytes || file->header.e_shstrndx >= file->header.e_shnum)
 		return;
 	for (struct cursor cursor = cursor_over(bytes, size); cursor.left;)
 		vec_push(&sections->all, parse_section(file, cursor_split(&cursor, entry_bytes)));
 	Elf64_Shdr names = parse_section(file, cursor_at(bytes, size, file->header.e_shstrndx * entry_bytes));
 	if (names.sh_size <= SECTION_NAMES_MOST_BYTES)
-		sections->names = (char *)elf_file_read(file, names.sh_offset, names.sh_size);
+		sections->names = (char *)image_file_read(file, names.sh_offset, names.sh_size);
 	sections->names_bytes = sections->names ? names.sh_size : 0;
 }
 
-void elf_sections_cleanup(struct elf_sections *sections)
+void image_sections_cleanup(struct image_sections *sections)
 {
 	vec_free(&sections->all);
 	free(sections->names);
 }
 
-const Elf64_Shdr *elf_sections_find(const struct elf_sections *sections, const char *name)
+const Elf64_Shdr *image_sections_find(const struct image_sections *sections, const char *name)
 {
 	size_t size = strlen(name) + 1;
 	VEC_FOR(section, &sections->all)
@@ -136,9 +136,9 @@ const Elf64_Shdr *elf_sections_find(const struct elf_sections *sections, const c
 	return NULL;
 }
 
-uint8_t *elf_section_read(const struct elf_file *file, const Elf64_Shdr *section, size_t *size_out)
+uint8_t *image_section_read(const struct image_file *file, const Elf64_Shdr *section, size_t *size_out)
 {
-	SCOPED(mem) uint8_t *stored = elf_file_read(file, section->sh_offset, section->sh_size);
+	SCOPED(mem) uint8_t *stored = image_file_read(file, section->sh_offset, section->sh_size);
 	*size_out = stored ? section->sh_size : 0;
 	if (!stored || !(section->sh_flags & SHF_COMPRESSED))
 		return MOVE(stored);

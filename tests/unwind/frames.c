@@ -1,0 +1,61 @@
+// Goes through each kind of frame once, for unwind_steps to check at every instruction.
+#include <alloca.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SEPARATE __attribute__((noinline))
+
+static volatile int sink;
+
+static SEPARATE void use(volatile char *bytes)
+{
+	bytes[0] = 1;
+}
+
+static int compare(const void *left, const void *right)
+{
+	return *(const int *)left - *(const int *)right;
+}
+
+static SEPARATE void call_libraries(void)
+{
+	int numbers[] = {3, 1, 2};
+	qsort(numbers, 3, sizeof(*numbers), compare);
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	sink = getppid();
+}
+
+static SEPARATE void realign(int size)
+{
+	_Alignas(64) char aligned[64];
+	use(aligned);
+	use(alloca(size));
+	call_libraries();
+	use(aligned);
+}
+
+static SEPARATE void recurse(int depth)
+{
+	use(alloca(depth * 16 + 1));
+	if (depth)
+		recurse(depth - 1);
+	else
+		realign(sink % 64 + 1);
+	sink++;
+}
+
+static void *run_thread(void *unused)
+{
+	recurse(1);
+	return unused;
+}
+
+int main(void)
+{
+	recurse(3);
+	pthread_t thread;
+	return pthread_create(&thread, NULL, run_thread, NULL) || pthread_join(thread, NULL);
+}
