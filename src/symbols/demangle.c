@@ -133,8 +133,7 @@ static bool run_guarded(struct demangler *demangler)
 const char *demangle(struct demangler *demangler, const char *symbol, struct arena *arena)
 {
 	size_t length = symbol_stem_length(symbol);
-	bool mangled = length > 2 && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
-	if (mangled && demangler->overruns < MOST_OVERRUNS && start_timer(demangler)) {
+	if (symbol_is_mangled(symbol) && demangler->overruns < MOST_OVERRUNS && start_timer(demangler)) {
 		demangler->input.count = demangler->output.count = 0;
 		// A C++ symbol ends with its parameters, which are not read, so a cut one often still gives its name.
 		buffer_add(&demangler->input, symbol, MIN(length, MANGLED_MOST_BYTES));

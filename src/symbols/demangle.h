@@ -27,5 +27,10 @@ const char *demangle(struct demangler *demangler, const char *symbol, struct are
 
 void demangler_cleanup(struct demangler *demangler);
 
+static inline bool symbol_is_mangled(const char *symbol)
+{
+	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
 // How much of a symbol is left without a version and without the marks of a copy or a part, such as ".isra.0.cold".
 size_t symbol_stem_length(const char *symbol);

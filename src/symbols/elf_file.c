@@ -7,11 +7,15 @@
 #include "base/file.h"
 
 enum {
-	TABLES_MOST_BYTES = 1 << 30, // symbols, strings and relocations of one file
+	// What a file may make us hold follows from the room it takes on disk, so holes and compression gain it little.
+	BUDGET_LEAST_BYTES = 16 << 20,
+	BUDGET_PER_STORED_BYTE = 50,
 	SECTION_NAMES_MOST_BYTES = 16 << 20,
 	NOTES_MOST_BYTES = 64 << 10,
 	EMBEDDED_MOST_BYTES = 256 << 20
 };
+
+#define BUDGET_MOST_BYTES (4ULL << 30)
 
 static void start_libelf(void)
 {
@@ -70,7 +74,6 @@ static bool read_sections(struct elf_file *file)
 	if (!file->elf || elf_getshdrnum(file->elf, &count) || elf_getshdrstrndx(file->elf, &names_index))
 		return false;
 	file->is_32_bit = gelf_getclass(file->elf) == ELFCLASS32;
-	file->budget_bytes = TABLES_MOST_BYTES;
 	vec_extend_to(&file->sections, count);
 	VEC_FOR(section, &file->sections) {
 		section->handle = elf_getscn(file->elf, section - file->sections.items);
@@ -105,6 +108,8 @@ struct elf_file *elf_file_open(int fd, bool owns_fd)
 	if (fstat(fd, &status) || status.st_size < (off_t)sizeof(header) ||
 	    !file_read_at(fd, &header, sizeof(header), 0) || !header_is_usable(&header, sizeof(header)))
 		return NULL;
+	uint64_t stored_bytes = status.st_blocks ? (uint64_t)status.st_blocks * 512 : (uint64_t)status.st_size;
+	file->budget_bytes = MIN(BUDGET_LEAST_BYTES + stored_bytes * BUDGET_PER_STORED_BYTE, BUDGET_MOST_BYTES);
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	return read_sections(file) ? MOVE(file) : NULL;
 }
@@ -134,6 +139,7 @@ struct elf_file *elf_file_open_embedded(struct elf_file *file)
 		return NULL;
 	SCOPED(elf_file) struct elf_file *embedded = new_file(-1, false);
 	embedded->bytes = MOVE(bytes.items);
+	embedded->budget_bytes = bytes.count;
 	embedded->elf = elf_memory(embedded->bytes, bytes.count);
 	return read_sections(embedded) ? MOVE(embedded) : NULL;
 }
@@ -164,15 +170,34 @@ struct section *elf_file_section(const struct elf_file *file, const char *name)
 	return NULL;
 }
 
+static bool spend(struct elf_file *file, uint64_t size_bytes)
+{
+	if (size_bytes > file->budget_bytes)
+		return false;
+	file->budget_bytes -= size_bytes;
+	return true;
+}
+
+static bool unpack(struct elf_file *file, struct section *section)
+{
+	GElf_Chdr header;
+	if (section->header.sh_flags & SHF_COMPRESSED)
+		return gelf_getchdr(section->handle, &header) && spend(file, header.ch_size) &&
+		       elf_compress(section->handle, 0, 0) == 1;
+	if (!section->name || strncmp(section->name, ".zdebug_", 8) != 0)
+		return true;
+	// The older form: "ZLIB", then the size, big-endian.
+	Elf_Data *data = elf_getdata(section->handle, NULL);
+	struct cursor packed = cursor_at(data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0, 4);
+	return spend(file, be64toh(cursor_u64(&packed))) && elf_compress_gnu(section->handle, 0, 0) == 1;
+}
+
 Elf_Data *section_data(struct elf_file *file, struct section *section)
 {
 	if (!section)
 		return NULL;
-	if (!section->data && section->header.sh_size <= file->budget_bytes &&
-	    !(section->header.sh_flags & SHF_COMPRESSED)) {
-		file->budget_bytes -= section->header.sh_size;
+	if (!section->data && spend(file, section->header.sh_size) && unpack(file, section))
 		section->data = elf_getdata(section->handle, NULL);
-	}
 	return section->data && section->data->d_buf ? section->data : NULL;
 }
 

@@ -26,7 +26,7 @@ struct elf_file {
 	struct build_id build_id;
 };
 
-// NULL unless it is an x86 program or library with sections. With `owns_fd` it takes over `fd`, also on failure.
+// NULL unless it is a little-endian ELF file with sections. With `owns_fd` it takes over `fd`, also on failure.
 struct elf_file *elf_file_open(int fd, bool owns_fd);
 
 // The file of symbols that MiniDebugInfo packs into `file`, or NULL.
@@ -39,7 +39,7 @@ DEFINE_CLEANUP(elf_file, elf_file_free)
 struct section *elf_file_section(const struct elf_file *file, const char *name);
 struct section *elf_file_section_at(const struct elf_file *file, size_t index);
 
-// NULL if `section` is NULL, or unreadable, or over the budget. The data belongs to `file`.
+// Decompressed. NULL if `section` is NULL, or unreadable, or over the budget. The data belongs to `file`.
 Elf_Data *section_data(struct elf_file *file, struct section *section);
 
 // The same, as a cursor that has failed in those cases.

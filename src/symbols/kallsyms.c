@@ -146,7 +146,7 @@ static void finish_entries(struct kallsyms *kallsyms)
 		entry->size = size_of(entry, last ? NULL : entry + 1, bpf_module);
 		struct extent *extent = &kallsyms->extents.items[entry->module];
 		*extent = (struct extent){extent->start ? extent->start : entry->address, entry->address + entry->size};
-		if (entry->name[0] == '_' && entry->name[1] == 'R')
+		if (symbol_is_mangled(entry->name))
 			entry->name = (char *)demangle(&demangler, entry->name, &kallsyms->demangled);
 		else
 			entry->name[symbol_stem_length(entry->name)] = '\0';

@@ -34,6 +34,7 @@ struct names_search {
 	size_t path_count;
 	bool debuginfod; // ask the servers in DEBUGINFOD_URLS, if there are any; never set by the recorder
 	void (*on_download)(const char *module); // may be NULL
+	const struct symbol_index *index;        // of `paths`, so that many binaries share one walk; may be NULL
 };
 
 struct names;

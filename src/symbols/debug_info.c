@@ -1,0 +1,316 @@
+// Each unit that holds a wanted address is walked once, for all its addresses together, and only into the functions
+// that hold one. Units are found by their own ranges, as clang writes no .debug_aranges.
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+
+#include "symbols/addresses.h"
+#include "symbols/die_name.h"
+
+enum {
+	MOST_NESTING = 400,
+	MOST_INLINED = 128,
+	PATH_MOST_BYTES = 4096,
+	// Crafted DWARF can make the work quadratic, so it ends after this much CPU time.
+	MOST_SECONDS = 60,
+	STEPS_PER_CLOCK_READING = 4096
+};
+
+// A function, or a call inlined in one, that holds a wanted address.
+struct scope {
+	Dwarf_Die die;
+	uint32_t outer; // an id: 1 + an index into `scopes`; 0 for a real function
+	uint32_t depth;
+};
+
+// A wanted address in the current unit.
+struct target {
+	uint64_t address;
+	struct spot *spot;
+	uint32_t scope; // the id of the innermost one so far
+};
+
+struct walk {
+	Dwarf *dwarf;
+	struct arena *arena;
+	struct die_namer namer;
+	struct idmap path_ids; // by libdw's pointer
+	VEC(const char *) paths;
+	size_t steps;
+	time_t deadline_s;
+	bool given_up;
+
+	Dwarf_Die unit;
+	VEC(struct target) targets;
+	VEC(struct scope) scopes;
+	size_t unplaced; // targets without a function
+	bool thorough;   // look for functions inside types and other functions too
+};
+
+static void walk_cleanup(struct walk *walk)
+{
+	die_namer_cleanup(&walk->namer);
+	idmap_cleanup(&walk->path_ids);
+	vec_free(&walk->paths);
+	vec_free(&walk->targets);
+	vec_free(&walk->scopes);
+}
+
+static bool is_needed(const char *name)
+{
+	static const char *const needed[] = {"info", "abbrev", "line",     "str",        "line_str",
+	                                     "addr", "ranges", "rnglists", "str_offsets"};
+	size_t prefix = !strncmp(name, ".debug_", 7) ? 7 : !strncmp(name, ".zdebug_", 8) ? 8 : 0;
+	for (size_t i = 0; prefix && i < COUNT_OF(needed); i++)
+		if (!strcmp(name + prefix, needed[i]))
+			return true;
+	return false;
+}
+
+Dwarf *debug_info_open(struct elf_file *file)
+{
+	// A file that dwz shares out may hold nothing but strings.
+	if (!elf_file_section(file, ".debug_info") && !elf_file_section(file, ".zdebug_info") &&
+	    !elf_file_section(file, ".debug_str"))
+		return NULL;
+	for (size_t i = 1; i < file->sections.count; i++) {
+		struct section *section = &file->sections.items[i];
+		// libdw trusts a string section to end with a terminator.
+		struct cursor bytes =
+		        section_bytes(file, is_needed(section->name) ? elf_file_section_at(file, i) : NULL);
+		const char *tail = strrchr(section->name, '_');
+		if (bytes.left && (strcmp(tail, "_str") != 0 || !bytes.at[bytes.left - 1]))
+			continue;
+		// libdw reads and decompresses every section that it knows by name. This changes our copy only.
+		GElf_Shdr nameless = section->header;
+		nameless.sh_name = 0;
+		if (!gelf_update_shdr(section->handle, &nameless))
+			return NULL;
+	}
+	return *file->sections.items[0].name ? NULL : dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+static time_t cpu_seconds(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec;
+}
+
+static bool may_go_on(struct walk *walk)
+{
+	if (++walk->steps % STEPS_PER_CLOCK_READING == 0 && cpu_seconds() > walk->deadline_s)
+		walk->given_up = true;
+	return !walk->given_up;
+}
+
+// Steps through the address ranges of an entry. Start it zeroed.
+struct range {
+	ptrdiff_t offset;
+	Dwarf_Addr base, start, end;
+};
+
+static bool next_range(struct walk *walk, Dwarf_Die *die, struct range *range)
+{
+	while (may_go_on(walk) &&
+	       (range->offset = dwarf_ranges(die, range->offset, &range->base, &range->start, &range->end)) > 0)
+		if (range->start > 1) // linkers move discarded code to 0 or 1
+			return true;
+	return false;
+}
+
+// Moves the targets that `die` holds from the scope `outer` into a new one. Returns its id, or 0 if there were none.
+static uint32_t claim(struct walk *walk, Dwarf_Die *die, uint32_t outer)
+{
+	uint32_t id = walk->scopes.count + 1, depth = outer ? walk->scopes.items[outer - 1].depth + 1 : 0;
+	size_t claimed = 0;
+	struct target *targets = walk->targets.items;
+	for (struct range range = {0}; depth < MOST_INLINED && next_range(walk, die, &range);) {
+		size_t i = addresses_below(targets, walk->targets.count, sizeof(*targets), range.start);
+		for (; i < walk->targets.count && targets[i].address < range.end && may_go_on(walk); i++) {
+			if (targets[i].scope == outer) {
+				targets[i].scope = id;
+				claimed++;
+			}
+		}
+	}
+	if (!claimed)
+		return 0;
+	walk->unplaced -= outer ? 0 : claimed;
+	vec_push(&walk->scopes, (struct scope){*die, outer, depth});
+	return id;
+}
+
+// Whether to look inside `die`, and in which scope its children then are.
+static bool enter(struct walk *walk, Dwarf_Die *die, uint32_t *scope)
+{
+	switch (dwarf_tag(die)) {
+	case DW_TAG_subprogram:
+		*scope = claim(walk, die, 0);
+		return *scope || walk->thorough;
+	case DW_TAG_inlined_subroutine:
+		*scope = *scope ? claim(walk, die, *scope) : 0;
+		return *scope || walk->thorough;
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_lexical_block:
+	case DW_TAG_try_block:
+	case DW_TAG_catch_block:
+		return true;
+	case DW_TAG_class_type:
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return walk->thorough;
+	default:
+		return false;
+	}
+}
+
+// Returns the terminator of the children if it got that far, which saves libdw reading them again to step over them.
+static uint8_t *visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t scope, int nesting)
+{
+	Dwarf_Die die;
+	if (nesting > MOST_NESTING || dwarf_child(parent, &die))
+		return NULL;
+	while (may_go_on(walk)) {
+		uint32_t inner = scope;
+		uint8_t *end = enter(walk, &die, &inner) ? visit_children(walk, &die, inner, nesting + 1) : NULL;
+		if (!scope && !walk->unplaced)
+			break;
+		Dwarf_Die next = {0};
+		if (!end) {
+			int status = dwarf_siblingof(&die, &next);
+			if (status)
+				return status > 0 ? next.addr : NULL;
+		} else if (!dwarf_die_addr_die(walk->dwarf, end + 1, &next) || next.cu != die.cu) {
+			break;
+		} else if (!end[1]) {
+			return end + 1;
+		}
+		die = next;
+	}
+	return NULL;
+}
+
+static uint64_t number_of(Dwarf_Die *die, unsigned code, uint64_t otherwise)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+	return dwarf_formudata(dwarf_attr(die, code, &attribute), &value) ? otherwise : value;
+}
+
+// Adds the parts of a path, without the "." that builds scatter through it.
+static void add_path(struct buffer *out, const char *path)
+{
+	if (*path == '/')
+		buffer_add_char(out, '/');
+	for (size_t length; *path && out->count < PATH_MOST_BYTES; path += length + (path[length] == '/')) {
+		length = strcspn(path, "/");
+		if (!length || (length == 1 && *path == '.'))
+			continue;
+		if (out->count && out->items[out->count - 1] != '/')
+			buffer_add_char(out, '/');
+		buffer_add(out, path, MIN(length, PATH_MOST_BYTES));
+	}
+}
+
+static const char *source_path(struct walk *walk, const char *path)
+{
+	if (!path || !strcmp(path, "???"))
+		return NULL;
+	uint32_t *id = idmap_slot(&walk->path_ids, (uintptr_t)path);
+	if (!*id) {
+		SCOPED(buffer) struct buffer whole = {0};
+		Dwarf_Attribute attribute;
+		const char *folder = dwarf_formstring(dwarf_attr(&walk->unit, DW_AT_comp_dir, &attribute));
+		if (*path != '/' && folder && *folder == '/')
+			add_path(&whole, folder);
+		add_path(&whole, path);
+		vec_push(&walk->paths, arena_text(walk->arena, whole.items, whole.count));
+		*id = walk->paths.count;
+	}
+	return walk->paths.items[*id - 1];
+}
+
+static struct location call_site(struct walk *walk, Dwarf_Die *call)
+{
+	Dwarf_Files *files;
+	const char *path = dwarf_getsrcfiles(&walk->unit, &files, NULL)
+	                           ? NULL
+	                           : dwarf_filesrc(files, number_of(call, DW_AT_call_file, SIZE_MAX), NULL, NULL);
+	return (struct location){.file = source_path(walk, path), .line = number_of(call, DW_AT_call_line, 0)};
+}
+
+static struct location innermost_line(struct walk *walk, uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&walk->unit, address);
+	int line;
+	if (!row || dwarf_lineno(row, &line))
+		return (struct location){0};
+	return (struct location){.file = source_path(walk, dwarf_linesrc(row, NULL, NULL)), .line = line};
+}
+
+static void describe(struct walk *walk, const struct target *target)
+{
+	struct spot *spot = target->spot;
+	const char *symbol = spot->locations[0].function;
+	struct scope *scope = target->scope ? &walk->scopes.items[target->scope - 1] : NULL;
+	if (scope && scope->depth) {
+		spot->count = scope->depth + 1;
+		spot->locations = arena_alloc(walk->arena, spot->count * sizeof(*spot->locations));
+	}
+	struct location place = innermost_line(walk, target->address);
+	for (; scope && scope->outer; scope = &walk->scopes.items[scope->outer - 1]) {
+		place.function = die_name(&walk->namer, &scope->die);
+		spot->locations[scope->depth] = place;
+		if (!place.function) // it is in a file that is missing
+			spot->count = scope->depth;
+		place = call_site(walk, &scope->die);
+	}
+	// The symbol wins, so that a function has one name with and without DWARF.
+	place.function = symbol || !scope ? symbol : die_name(&walk->namer, &scope->die);
+	spot->locations[0] = place;
+}
+
+static void find_targets(struct walk *walk, struct spot *spots, size_t count, bool *taken)
+{
+	walk->targets.count = 0;
+	for (struct range range = {0}; next_range(walk, &walk->unit, &range);) {
+		size_t i = addresses_below(spots, count, sizeof(*spots), range.start);
+		for (; i < count && spots[i].address < range.end && may_go_on(walk); i++)
+			if (!EXCHANGE(taken[i], true))
+				vec_push(&walk->targets, (struct target){spots[i].address, &spots[i]});
+	}
+	vec_sort(&walk->targets, addresses_compare);
+}
+
+static void describe_unit(struct walk *walk)
+{
+	walk->scopes.count = 0;
+	walk->unplaced = walk->targets.count;
+	for (int pass = 0; pass < 2 && walk->unplaced; pass++) {
+		walk->thorough = pass;
+		visit_children(walk, &walk->unit, 0, 0);
+	}
+	for (size_t i = 0; i < walk->targets.count && may_go_on(walk); i++)
+		describe(walk, &walk->targets.items[i]);
+}
+
+void debug_info_describe(Dwarf *dwarf, struct spot *spots, size_t count, struct demangler *demangler,
+                         struct arena *arena)
+{
+	SCOPED(walk) struct walk walk = {dwarf, arena, {demangler, arena}, .deadline_s = cpu_seconds() + MOST_SECONDS};
+	SCOPED(mem) bool *taken = mem_zarray(count, sizeof(*taken));
+	// Asking for a unit's second entry would make libdw open, and map, whatever file a split unit names.
+	Dwarf_CU *unit = NULL;
+	for (size_t left = count;
+	     left && may_go_on(&walk) && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &walk.unit, NULL);
+	     left -= walk.targets.count) {
+		walk.targets.count = 0;
+		if (!walk.unit.addr) // a version that libdw does not know
+			continue;
+		find_targets(&walk, spots, count, taken);
+		describe_unit(&walk);
+	}
+}
