@@ -6,6 +6,11 @@
 #include "base/idmap.h"
 #include "symbols/demangle.h"
 
+// The children of one entry, as a stretch of `children`.
+struct die_family {
+	size_t first, count;
+};
+
 // Set `demangler` and `arena`, and leave the rest zero.
 struct die_namer {
 	struct demangler *demangler;
@@ -13,7 +18,7 @@ struct die_namer {
 	struct idmap name_ids; // by entry
 	VEC(const char *) names;
 	struct idmap family_ids; // by parent
-	VEC(struct die_family { size_t first, count; }) families;
+	VEC(struct die_family) families;
 	VEC(Dwarf_Die) children;
 };
 
