@@ -1,0 +1,65 @@
+"""CPU time agrees with the kernel's own accounting, and samples come at the rate that was asked for."""
+import pytest
+from harness import BUILD, IN_VM, MS, SECOND, Run, assert_chain, assert_whole, through, workload
+
+# At 1 kHz, chance alone moves the count of a thread that shares its CPU by about 1%.
+HZ = 4000
+
+
+@pytest.fixture(scope="module", params=["only", pytest.param("machine", marks=pytest.mark.vm_only)])
+def accounting(request, module_lab):
+    command = workload("accounting", HZ)
+    if request.param == "only":
+        return module_lab.record(command, "-F", HZ)
+    recorder = module_lab.start_recording("-F", HZ)
+    facts = module_lab.serve(command).facts
+    return Run(recorder.stop(), facts)
+
+
+def test_run_time_agrees_with_the_kernel(accounting):
+    for thread in accounting.facts["threads"]:
+        run_ns = accounting.trace.value(f"select sum(run_ns) from switches where tid = {thread['tid']}")
+        assert run_ns == pytest.approx(thread["cpu_ns"] + thread["steal_ns"], rel=0.02), thread
+
+
+def test_ready_time_agrees_with_the_kernel(accounting):
+    for thread in accounting.facts["threads"]:
+        ready_ns = accounting.trace.value(f"select sum(ready_ns) from switches where tid = {thread['tid']}")
+        assert ready_ns == pytest.approx(thread["ready_ns"], rel=0.02), thread
+
+
+def test_sampled_time_agrees_with_the_kernel(accounting):
+    for thread in accounting.facts["threads"]:
+        sampled_ns = accounting.trace.value(f"select sum(weight_ns) from samples where tid = {thread['tid']}")
+        assert 0.98 * (thread["cpu_ns"] - thread["frozen_ns"]) <= sampled_ns, thread
+        assert sampled_ns <= 1.02 * (thread["cpu_ns"] + thread["steal_ns"]), thread
+
+
+@pytest.mark.parametrize("options, hz", [((), 1000), (("-F", 8000), 8000)], ids=["default", "8000"])
+def test_sampling_rate(lab, options, hz):
+    run = lab.record(workload("chain-bfd"), *options)
+    samples = through(run.samples(), "burn")
+    assert {row["weight_ns"] for row in samples} == {SECOND // hz}
+    assert_chain(run)
+    # An emulated CPU needs longer than 125 us for a sample.
+    if not IN_VM:
+        gaps = sorted(b["time_ns"] - a["time_ns"] for a, b in zip(samples, samples[1:]))
+        assert gaps[len(gaps) // 2] == pytest.approx(SECOND / hz, rel=0.1)
+
+
+@pytest.mark.host_only
+def test_example_hot(lab):
+    trace, _ = lab.record_runs([BUILD / "examples/hot"], "-F", HZ)
+    weights = {r["function"]: r["ns"] for r in trace.rows("select function, sum(weight_ns) ns from samples group by 1")}
+    shares = [weights[f"{level}_cpu"] / sum(weights.values()) for level in ["high", "medium", "low"]]
+    assert shares == pytest.approx([0.70, 0.25, 0.05], abs=0.03)
+    assert "high_cpu" in trace.report("cpu")
+
+
+def test_example_stall(lab):
+    trace, _ = lab.record_runs([BUILD / "examples/stall"])
+    long_waits = trace.rows(f"select * from switches where state = 'sleeping' and wait_ns > {50 * MS}")
+    stalls = through(long_waits, "draw_frame")
+    assert_whole(stalls, "main;draw_frame")
+    assert all("!save_settings;" in row["waker_stack"] for row in stalls)
+    assert "draw_frame" in trace.report("waits")

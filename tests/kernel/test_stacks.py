@@ -1,0 +1,119 @@
+"""Stacks are whole and right without frame pointers, or say that they are not."""
+import pytest
+from harness import assert_chain, assert_whole, functions, has_calls, through, workload
+
+CASES = ["deep", "moderately_deep", "wide", "hollow", "tiny", "plt", "vdso", "signals", "alternate_stack", "twins"]
+
+
+@pytest.fixture(scope="module")
+def runs(module_lab):
+    return module_lab.record_each({case: workload("stacks", case) for case in CASES})
+
+
+def assert_whole_or_marked(rows, calls):
+    """A stack has all these calls, or is marked incomplete and has their inner end and nothing else."""
+    assert rows
+    for row in rows:
+        if row["stack_complete"]:
+            assert has_calls(row["stack"], calls), row
+        else:
+            mark, *names = functions(row["stack"])
+            assert mark == "[incomplete]"
+            outer = names[: names.index(calls.rpartition(";")[2]) + 1]
+            assert f";{calls}".endswith(";" + ";".join(outer)) or has_calls(row["stack"], calls), row
+
+
+@pytest.mark.parametrize("case", ["deep", "wide", "hollow"])
+def test_huge_stack_reaches_main_or_is_marked(runs, case):
+    calls = case + ";recurse" * 300 if case == "deep" else case
+    assert_whole_or_marked(through(runs[case].samples(), "burn"), f"main;{calls};work;burn")
+    assert_whole_or_marked(runs[case].naps(), f"main;{calls};work;nap")
+    assert len(runs[case].naps()) == 20
+
+
+def test_ten_kilobytes_of_stack_are_whole(runs):
+    calls = "main;moderately_deep" + ";recurse" * 10 + ";work"
+    assert_whole(through(runs["moderately_deep"].samples(), "burn"), calls + ";burn", at_least=50)
+    assert_whole(runs["moderately_deep"].naps(), calls + ";nap", at_least=20)
+
+
+def samples_between_naps(run, caller):
+    first, last = through(run.naps(), f"{caller};nap")
+    return [row for row in run.samples() if first["time_ns"] <= row["time_ns"] <= last["switch_out_ns"]]
+
+
+@pytest.mark.parametrize(
+    "case, is_inside",
+    [
+        ("tiny", lambda row: row["function"] == "tiny_function"),
+        ("plt", lambda row: row["module"] == "stacks" and functions(row["stack"])[-2] == "plt"),
+        ("vdso", lambda row: "vdso" in (row["module"] or "")),
+        ("signals", lambda row: has_calls(row["stack"], "on_signal;burn")),
+    ],
+    ids=["tiny", "plt", "vdso", "signals"],
+)
+def test_caller_is_in_every_sample(runs, case, is_inside):
+    samples = samples_between_naps(runs[case], case)
+    assert_whole(samples, f"main;{case}", at_least=50)
+    assert any(map(is_inside, samples))
+
+
+def test_signal_handler_waits_under_the_code_that_it_interrupted(runs):
+    naps = through(runs["signals"].naps(), "on_signal;nap")
+    assert_whole(naps, "main;signals;take_signals")
+    assert len(naps) == 50
+
+
+def test_handler_on_an_alternate_stack_reaches_main_or_is_marked(runs):
+    naps = through(runs["alternate_stack"].naps(), "on_signal;nap")
+    assert len(naps) == 50
+    for row in naps:
+        expected = "main;alternate_stack;take_signals" if row["stack_complete"] else "[incomplete]"
+        assert has_calls(row["stack"], expected), row
+
+
+def test_paths_that_block_at_the_same_instruction_and_stack_pointer_are_never_confused(runs):
+    run = runs["twins"]
+    assert_whole(run.naps(), "main;twins")
+    seen = [name[-1] for row in run.naps() for name in functions(row["stack"]) if name.startswith("twin_")]
+    assert "".join(seen) == run.facts["order"]
+    assert run.trace.stat("stacks_verified") > 0, "no stack was recognised in the kernel, so this proved nothing"
+
+
+def test_kernel_frames_follow_user_frames(runs):
+    for row in runs["twins"].naps():
+        in_kernel = [frame.startswith("kernel!") for frame in row["stack"].split(";")]
+        assert in_kernel == sorted(in_kernel)
+        kernel = functions(row["stack"], kernel=True)
+        assert kernel[0].startswith("entry_SYSCALL_64"), kernel
+        assert any("nanosleep" in name for name in kernel), kernel
+        assert not [name for name in kernel if "bpf" in name], "the probe's own frames are in the stack"
+
+
+@pytest.fixture(scope="module")
+def languages(module_lab):
+    commands = {name: workload(f"language-{name}") for name in ["c++", "rust", "go"]}
+    return module_lab.record_each(commands | {"32": workload("chain-32")})
+
+
+@pytest.mark.parametrize(
+    "language, calls",
+    [
+        ("c++", "main;shop::Cart<int>::checkout(int) const;shop::add_up(char const*, int)"),
+        ("rust", "language::main;language::shop::checkout;language::shop::add_up"),
+        ("go", "runtime.main;main.main;main.checkout;main.addUp"),
+    ],
+    ids=["c++", "rust", "go"],
+)
+def test_language_has_whole_stacks_and_readable_names(languages, language, calls):
+    run, innermost = languages[language], calls.rpartition(";")[2]
+    samples = through(run.samples(), innermost)
+    if language == "go":
+        # The scheduler preempts by signal, and the calls that it injects have frames of their own kind.
+        samples = [row for row in samples if row["function"] == innermost]
+    assert_whole(samples, calls, at_least=20)
+    assert_whole(through(run.sleeps(), innermost), calls)
+
+
+def test_32_bit_program(languages):
+    assert_chain(languages["32"])
