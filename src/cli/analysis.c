@@ -1,0 +1,172 @@
+#include "cli/analysis.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "base/units.h"
+#include "report/facts.h"
+#include "report/filter.h"
+
+enum {
+	FLAG_RANGE = 256,
+	FLAG_FORMAT,
+	FLAG_SYMBOLS,
+	FLAG_FIRST_OWN
+};
+
+enum {
+	NARROWEST_TERMINAL = 40
+};
+
+static void analysis_cleanup(struct analysis *analysis)
+{
+	model_cleanup(&analysis->model);
+	output_cleanup(&analysis->out);
+	vec_free(&analysis->symbol_paths);
+}
+
+static bool take_option(struct analysis *analysis, int flag, const struct option *own, struct error *err)
+{
+	static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"};
+	switch (flag) {
+	case '?':
+		return false;
+	case 'o':
+		analysis->output_path = strcmp(optarg, "-") != 0 ? optarg : NULL;
+		return true;
+	case FLAG_RANGE:
+		analysis->range_text = optarg;
+		return range_parse(optarg, &analysis->range, err);
+	case FLAG_FORMAT:
+		return parse_choice("format", optarg, formats, COUNT_OF(formats), &analysis->out.format, err);
+	case FLAG_SYMBOLS:
+		vec_push(&analysis->symbol_paths, optarg);
+		return !access(optarg, R_OK) || fail_os(err, "--symbols %s", optarg);
+	default:
+		// Taking the last of two filters would silently drop the first.
+		if (EXCHANGE(analysis->options[flag - FLAG_FIRST_OWN], optarg ? optarg : "") && optarg)
+			return fail_usage(err, "--%s was given twice", own[flag - FLAG_FIRST_OWN].name);
+		return true;
+	}
+}
+
+static bool parse_options(struct analysis *analysis, const struct option *own, int argc, char **argv, bool *help_out,
+                          struct error *err)
+{
+	enum {
+		COMMON_COUNT = 5
+	};
+	struct option options[COMMON_COUNT + ANALYSIS_MOST_OPTIONS + 1] = {
+	        {"help", no_argument, NULL, 'h'},
+	        {"output", required_argument, NULL, 'o'},
+	        {"range", required_argument, NULL, FLAG_RANGE},
+	        {"format", required_argument, NULL, FLAG_FORMAT},
+	        {"symbols", required_argument, NULL, FLAG_SYMBOLS},
+	};
+	for (int i = 0; own && own[i].name; i++)
+		options[COMMON_COUNT + i] = (struct option){own[i].name, own[i].has_arg, NULL, FLAG_FIRST_OWN + i};
+	for (int flag; !*help_out && (flag = next_option(argc, argv, ":ho:", options, err)) != -1;) {
+		*help_out = flag == 'h';
+		if (!*help_out && !take_option(analysis, flag, own, err))
+			return false;
+	}
+	return true;
+}
+
+static bool take_arguments(struct analysis *analysis, const char *name, const char *needed, int count, char **arguments,
+                           struct error *err)
+{
+	if (count < 1 || (count < 2 && needed))
+		return fail_usage(err, "%s needs a trace file%s%s: see 'wholetrace %s --help'", name,
+		                  needed ? " and " : "", needed ? needed : "", name);
+	if (count > 2)
+		return fail_usage(err, "'%.100s' is one argument too many: put quotes around text that has spaces",
+		                  arguments[2]);
+	analysis->path = arguments[0];
+	analysis->argument = count > 1 ? arguments[1] : NULL;
+	return true;
+}
+
+// Text that goes to a pipe or a file is not cut, so that grep finds whole names, unless COLUMNS asks for it.
+static void measure_terminal(struct analysis *analysis)
+{
+	analysis->to_terminal = !analysis->output_path && isatty(STDOUT_FILENO);
+	const char *columns = getenv("COLUMNS"), *no_colour = getenv("NO_COLOR"), *term = getenv("TERM");
+	struct winsize size = {0};
+	size_t width = columns ? strtoul(columns, NULL, 10) : 0;
+	if (analysis->to_terminal && !width)
+		width = !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : 80;
+	analysis->out.width = width ? MAX(width, NARROWEST_TERMINAL) : WIDTH_UNLIMITED;
+	analysis->out.colour = analysis->to_terminal && !(no_colour && *no_colour) && !(term && !strcmp(term, "dumb"));
+}
+
+// An older file is cut only once there is something to put in its place.
+static bool open_output(struct analysis *analysis, struct error *err)
+{
+	struct stat input, output;
+	if (!stat(analysis->path, &input) && !stat(analysis->output_path, &output) && input.st_dev == output.st_dev &&
+	    input.st_ino == output.st_ino)
+		return fail_usage(err, "-o %s would overwrite the trace", analysis->output_path);
+	int fd = open(analysis->output_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return fail_os(err, "creating %s", analysis->output_path);
+	analysis->out.fd = fd;
+	return true;
+}
+
+static bool close_output(struct analysis *analysis, bool complete)
+{
+	int fd = analysis->out.fd;
+	struct stat status;
+	off_t written = lseek(fd, 0, SEEK_CUR);
+	bool cut = (complete || written > 0) && !fstat(fd, &status) && S_ISREG(status.st_mode);
+	return !(cut && ftruncate(fd, written)) && !close(fd);
+}
+
+static void say_sentence(const char *sentence)
+{
+	say("%s", sentence);
+}
+
+static void say_download(const char *module)
+{
+	say("asking debuginfod for the symbols of %s", module);
+}
+
+bool analysis_open(struct analysis *analysis, struct error *err)
+{
+	SCOPED(trace) struct trace *trace = NULL;
+	int64_t typed_end_ns = analysis->range.to_ns;
+	if (!trace_open(analysis->path, &trace, err) || !range_fit(&analysis->range, trace->duration_ns, err))
+		return false;
+	if (typed_end_ns > trace->duration_ns && typed_end_ns != INT64_MAX)
+		say("the range ends beyond the trace, so it is cut at %s", format_duration(trace->duration_ns).text);
+	struct model_options options = {analysis->range, analysis->symbol_paths.items, analysis->symbol_paths.count,
+	                                say_download};
+	if (!model_adopt(MOVE(trace), &options, &analysis->model, err) ||
+	    !facts_warn(analysis->model, say_sentence, err))
+		return fail_while(err, "reading %s", analysis->path);
+	return !analysis->output_path || open_output(analysis, err);
+}
+
+int analysis_main(const struct command *command, const struct analysis_command *details, int argc, char **argv)
+{
+	SCOPED(analysis) struct analysis analysis = {.out.fd = STDOUT_FILENO};
+	struct error err;
+	bool help = false;
+	if (!parse_options(&analysis, details->options, argc, argv, &help, &err))
+		return say_error(&err);
+	if (help)
+		return show_help(command);
+	if (!take_arguments(&analysis, command->name, details->argument, argc - optind, argv + optind, &err))
+		return say_error(&err);
+	measure_terminal(&analysis);
+	signal(SIGPIPE, SIG_IGN);
+
+	bool done = details->run(&analysis, &err) && output_finish(&analysis.out, &err);
+	if (analysis.out.fd != STDOUT_FILENO && !close_output(&analysis, done) && done)
+		done = fail_os(&err, "writing %s", analysis.output_path);
+	return done ? EXIT_DONE : say_error(&err);
+}

@@ -1,0 +1,42 @@
+// What the commands that read a trace share: their common options, opening the trace, and where the output goes.
+#pragma once
+
+#include <getopt.h>
+
+#include "cli/command.h"
+#include "model/model.h"
+#include "report/output.h"
+
+#define ANALYSIS_HELP \
+	"  --range FROM..TO  only this stretch, such as 1.5s..2s; either end may be left out\n" \
+	"  --format FORMAT   text, csv or json; csv and json are exact and have every row\n" \
+	"  --symbols PATH    a folder or file with more symbols; may be repeated\n" \
+	"  -o FILE           write to a file\n"
+
+enum {
+	ANALYSIS_MOST_OPTIONS = 24
+};
+
+struct analysis {
+	const char *path, *argument;                // the trace, and what follows it or NULL
+	const char *options[ANALYSIS_MOST_OPTIONS]; // the command's own: "" for one without a value, NULL if not given
+	const char *range_text, *output_path;
+	struct range range;
+	VEC(const char *) symbol_paths;
+	struct model *model;
+	struct output out;
+	bool to_terminal;
+};
+
+struct analysis_command {
+	const struct option *options; // a name and has_arg for each of its own, then a zeroed one; or NULL
+	const char *argument;         // what must follow the file, such as "a table"; NULL if that is optional
+	// Checks what was typed, calls analysis_open, and writes to `analysis->out`.
+	bool (*run)(struct analysis *analysis, struct error *err);
+};
+
+// Returns the exit status.
+int analysis_main(const struct command *command, const struct analysis_command *details, int argc, char **argv);
+
+// Opens the model and the output, and says what the trace lacks.
+bool analysis_open(struct analysis *analysis, struct error *err);

@@ -1,0 +1,49 @@
+#include "report/report.h"
+#include "cli/analysis.h"
+
+#define DESCRIBE_OPTION(id, spelling, has_value) {spelling, has_value ? required_argument : no_argument},
+static const struct option options[] = {REPORT_OPTIONS(DESCRIBE_OPTION){0}};
+_Static_assert((int)OPTION_COUNT <= (int)ANALYSIS_MOST_OPTIONS, "struct analysis has room for each option");
+
+static bool write_report(struct analysis *analysis, struct error *err)
+{
+	struct request request = {
+	        .path = analysis->path, .range_text = analysis->range_text, .to_terminal = analysis->to_terminal};
+	memcpy(request.options, analysis->options, sizeof(request.options));
+	const struct report *report;
+	if (!report_prepare(analysis->argument, &request, analysis->out.format, &report, err) ||
+	    !analysis_open(analysis, err))
+		return false;
+	request.model = analysis->model;
+	request.range = analysis->range;
+	return report_run(report, &request, &analysis->out, err);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	return analysis_main(command, &(struct analysis_command){options, NULL, write_report}, argc, argv);
+}
+
+#define DESCRIBE_REPORT(name, help) "  " #name help "\n"
+
+// clang-format off
+const struct command report_command = {
+        .name = "report",
+        .summary = "Explain a trace: summary, CPU time, waits, flame graph, events",
+        .help = "Usage: wholetrace report FILE [REPORT] [OPTIONS]\n\n"
+                "Reports:\n" REPORTS(DESCRIBE_REPORT) "\n"
+                "For processes, cpu, waits and flame:\n"
+                "  --process NAME    only programs of this name\n"
+                "  --pid PID,...     only these processes\n"
+                "  --tid TID,...     only these threads (not for processes)\n"
+                "  --where EXPR      only rows for which this SQL expression holds\n"
+                "  --sort COLUMN     order by this column of the csv output (not for flame)\n"
+                "  --limit N         this many rows, or all\n\n"
+                "For every report:\n" ANALYSIS_HELP "\n"
+                "Examples:\n"
+                "  wholetrace report trace.wtr cpu --function malloc\n"
+                "  wholetrace report trace.wtr waits --by waker --process redis-server\n"
+                "  wholetrace report trace.wtr flame --range 2s..3s -o flame.svg\n",
+        .run = run,
+};
+// clang-format on

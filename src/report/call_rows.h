@@ -1,0 +1,22 @@
+// The nodes of a call tree as the rows of a report.
+#pragma once
+
+#include "query/tree.h"
+#include "report/report.h"
+
+// A node's function, or else what its label says. Either may be NULL.
+struct string node_name(const struct model *model, const struct tree_node *node);
+struct string node_module(const struct model *model, const struct tree_node *node);
+
+// Adds the columns self_ns, self_percent, total_ns, total_percent, module and function; or their values for a node.
+void call_rows_add_columns(struct result *result);
+void call_rows_add(struct result *result, const struct tree *tree, const struct tree_node *node, struct string name);
+
+// The functions of a TREE_FUNCTIONS tree, the largest first.
+struct result *call_rows_flat(struct model *model, const struct tree *tree, bool by_total, size_t limit);
+
+// Marks the `limit` heaviest nodes after the root that weigh at least `least`; with each node, its parent. Free it.
+bool *call_rows_choose(const struct tree *tree, size_t limit, int64_t least);
+
+// Writes the tree, as an outline in text and with `id` and `parent_id` otherwise.
+void call_rows_write_tree(const struct request *request, const struct tree *tree, bool show_self, struct output *out);

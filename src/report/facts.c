@@ -1,0 +1,83 @@
+#include "report/facts.h"
+
+#include "base/units.h"
+#include "query/pivot.h"
+#include "report/sheet.h"
+
+bool facts_load(struct model *model, struct facts *facts, struct error *err)
+{
+	return pivot_run(model, &(struct pivot){.from.table = "stats"}, &facts->rows, err);
+}
+
+void facts_cleanup(struct facts *facts)
+{
+	result_cleanup(&facts->rows);
+}
+
+static struct value find(const struct facts *facts, const char *name)
+{
+	for (size_t row = 0; row < facts->rows->row_count; row++) {
+		struct string candidate = sheet_text(facts->rows, row, "name");
+		if (candidate.text && !strcmp(candidate.text, name))
+			return sheet_value(facts->rows, row, "value");
+	}
+	return (struct value){0};
+}
+
+const char *facts_text(const struct facts *facts, const char *name)
+{
+	struct value value = find(facts, name);
+	return value.kind == VALUE_TEXT ? value.text : NULL;
+}
+
+int64_t facts_integer(const struct facts *facts, const char *name)
+{
+	struct value value = find(facts, name);
+	return value.kind == VALUE_INTEGER ? value.integer : 0;
+}
+
+static void warn_of_damage(const struct trace *trace, void (*warn)(const char *sentence))
+{
+	int64_t from_ns = INT64_MAX, to_ns = 0, size_bytes = 0;
+	VEC_FOR(damage, &trace->damage) {
+		from_ns = MIN(from_ns, damage->from_ns);
+		to_ns = MAX(to_ns, MIN(damage->to_ns, trace->duration_ns));
+		size_bytes += (int64_t)damage->size_bytes;
+	}
+	SCOPED(buffer) struct buffer text = {0};
+	if (!trace->finished)
+		buffer_printf(
+		        &text,
+		        "the trace is unfinished (the file was cut short or the recorder was killed) and ends at %s",
+		        format_duration(trace->duration_ns).text);
+	if (trace->damage.count)
+		buffer_printf(&text, "%s damaged: %s could not be read", text.count ? "; it is also" : "the trace is",
+		              format_size(size_bytes).text);
+	if (from_ns < to_ns)
+		buffer_printf(&text, ", so events from %s to %s may be missing", format_duration(from_ns).text,
+		              format_duration(to_ns).text);
+	if (text.count)
+		warn(buffer_text(&text));
+}
+
+bool facts_warn(struct model *model, void (*warn)(const char *sentence), struct error *err)
+{
+	warn_of_damage(model->trace, warn);
+	SCOPED(facts) struct facts facts = {0};
+	if (!facts_load(model, &facts, err))
+		return false;
+	int64_t events = facts_integer(&facts, "lost_events"), stacks = facts_integer(&facts, "lost_stacks");
+	if (events || model->trace->row_counts[EVENT_lost]) {
+		SCOPED(mem)
+		char *text = mem_printf("%s event%s lost while recording: the table 'lost' says when and why",
+		                        events ? format_count(events).text : "some", events == 1 ? " was" : "s were");
+		warn(text);
+	}
+	if (stacks) {
+		SCOPED(mem)
+		char *text = mem_printf("%s stack%s lost while recording: those events are shown without one",
+		                        format_count(stacks).text, stacks == 1 ? " was" : "s were");
+		warn(text);
+	}
+	return true;
+}

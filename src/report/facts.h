@@ -1,0 +1,18 @@
+// The `stats` table, by name.
+#pragma once
+
+#include "query/result.h"
+
+struct facts {
+	struct result *rows;
+};
+
+bool facts_load(struct model *model, struct facts *facts, struct error *err);
+void facts_cleanup(struct facts *facts);
+
+// NULL, or 0, for a fact that the trace does not have in that form.
+const char *facts_text(const struct facts *facts, const char *name);
+int64_t facts_integer(const struct facts *facts, const char *name);
+
+// Calls `warn` with a sentence for each way in which the trace is not all that happened.
+bool facts_warn(struct model *model, void (*warn)(const char *sentence), struct error *err);

@@ -1,0 +1,188 @@
+#include "report/glance.h"
+
+#include <fnmatch.h>
+
+enum {
+	LABEL_WIDTH = 13,
+	WIDEST_NAME = 56,
+	USER_LINES = 2,
+	KERNEL_LINES = 1,
+};
+
+static const char *const runtime_modules[] = {
+        "libc.so*", "libc-2.*",     "libpthread*", "ld-linux*", "ld-musl*", "libstdc++*",
+        "librt*",   "libgcc_s.so*", "*vdso*",      "libgomp*",  "libc++*",  NULL,
+};
+
+// clang-format off
+static const char *const kernel_plumbing[] = {
+        "__schedule*", "schedule", "schedule_idle", "schedule_preempt_disabled", "schedule_timeout",
+        "schedule_hrtimeout*", "context_switch", "io_schedule*", "preempt_schedule*", "futex_do_wait",
+        "try_to_wake_up", "ttwu_*", "wake_up_q", "wake_up_process", "wake_up_state", "__wake_up*", "*_wake_function",
+        "bpf_prog_*", "bpf_trace_run*", "__bpf_trace_*", "__traceiter_*", "trace_*",
+        "entry_SYSCALL*", "do_syscall_*", "x64_sys_call", "ia32_sys_call", "__do_sys_*", "__se_sys_*",
+        "asm_*", "ret_from_fork*", "kthread", NULL,
+};
+
+static const char *const user_plumbing[] = {
+        "_start", "__libc_start_*", "start_thread", "clone", "clone3", "__clone", "__clone3", "__GI___clone*",
+        "__futex_abstimed_wait*", "__GI___futex_abstimed_wait*", "futex_wait", "futex_wake", "__syscall_cancel*",
+        "__internal_syscall_cancel", NULL,
+};
+
+static const char *const joins[] = {
+        "do_wait", "kernel_wait4", "kernel_clone", "wait_for_vfork_done", "*pthread_join*", "*pthread_clockjoin*",
+        "wait4", "waitpid", "waitid", NULL,
+};
+// clang-format on
+
+static bool matches(struct string name, const char *const *patterns)
+{
+	for (; name.text && *patterns; patterns++)
+		if (!fnmatch(*patterns, name.text, 0))
+			return true;
+	return false;
+}
+
+struct traits {
+	bool known, is_plumbing, is_join;
+	enum code_owner owner : 8;
+};
+
+struct glance glance_over(const struct model *model)
+{
+	struct glance glance = {model};
+	if (model->stacks)
+		glance.traits = mem_zarray(model->stacks->functions.count, sizeof(struct traits));
+	VEC_FOR(binary, &model->binaries)
+		if (binary->kind == CODE_KERNEL && binary->name)
+			*idmap_slot(&glance.kernel_modules, binary->name) = 1;
+	return glance;
+}
+
+void glance_cleanup(struct glance *glance)
+{
+	idmap_cleanup(&glance->kernel_modules);
+	free(glance->traits);
+}
+
+static struct string name_of(const struct glance *glance, uint32_t function)
+{
+	return model_text(glance->model, glance->model->stacks->functions.items[function].name);
+}
+
+static struct traits traits_of(const struct glance *glance, uint32_t function)
+{
+	if (glance->traits[function].known)
+		return glance->traits[function];
+	uint32_t module = glance->model->stacks->functions.items[function].module;
+	enum code_owner owner = OWNER_KERNEL;
+	if (!idmap_get(&glance->kernel_modules, module))
+		owner = matches(model_text(glance->model, module), runtime_modules) ? OWNER_RUNTIME : OWNER_PROGRAM;
+	struct string name = name_of(glance, function);
+	bool is_plumbing = !name.text || matches(name, owner == OWNER_KERNEL ? kernel_plumbing : user_plumbing);
+	return glance->traits[function] = (struct traits){true, is_plumbing, matches(name, joins), owner};
+}
+
+enum code_owner glance_owner(const struct glance *glance, uint32_t function)
+{
+	return traits_of(glance, function).owner;
+}
+
+// One level of a stack, as a walk from the innermost function meets it.
+struct level {
+	struct string name;
+	enum code_owner owner;
+	bool is_join;
+	size_t repeats;
+};
+
+// Steps `*path` over plumbing, and then over a function and its recursive calls. False at the root.
+static bool next_level(const struct glance *glance, uint32_t *path, struct level *level)
+{
+	const struct path *paths = glance->model->stacks->paths.items;
+	while (*path) {
+		uint32_t function = paths[*path].function;
+		struct traits traits = traits_of(glance, function);
+		*level = (struct level){name_of(glance, function), traits.owner, traits.is_join};
+		for (; *path && paths[*path].function == function; *path = paths[*path].parent)
+			level->repeats++;
+		if (!traits.is_plumbing)
+			return true;
+	}
+	return false;
+}
+
+void glance_add_place(const struct glance *glance, uint32_t path, struct buffer *out)
+{
+	struct string kernel = {0}, runtime = {0}, program = {0};
+	for (struct level level; !program.text && next_level(glance, &path, &level);) {
+		if (level.owner == OWNER_KERNEL && !kernel.text)
+			kernel = level.name;
+		else if (level.owner == OWNER_RUNTIME)
+			runtime = level.name;
+		else if (level.owner == OWNER_PROGRAM && level.name.text[0] != '[')
+			program = level.name;
+	}
+	struct string called = runtime.text ? runtime : kernel;
+	buffer_add(out, program.text, program.length);
+	buffer_add_text(out, program.text && called.text ? " → " : "");
+	buffer_add(out, called.text, called.length);
+}
+
+bool glance_is_join(const struct glance *glance, uint32_t path)
+{
+	for (struct level level; next_level(glance, &path, &level) && level.owner != OWNER_PROGRAM;)
+		if (level.is_join)
+			return true;
+	return false;
+}
+
+static void write_label(const char *label, struct output *out)
+{
+	output_printf(out, INK_FAINT, "%*s  ", LABEL_WIDTH - 2, label);
+}
+
+// Writes the user or the kernel levels. Returns false if there were none.
+static bool write_levels(const struct glance *glance, uint32_t path, bool kernel, const char *label, struct output *out)
+{
+	static const enum ink inks[] = {[OWNER_PROGRAM] = INK_STRONG, [OWNER_KERNEL] = INK_KERNEL};
+	const size_t joint_width = 3, more_width = 4; // " ← " and " ← …"
+	size_t widest = out->width == WIDTH_UNLIMITED ? SIZE_MAX : MIN(WIDEST_NAME, out->width - LABEL_WIDTH - 10);
+	SCOPED(buffer) struct buffer name = {0};
+	unsigned line = 0;
+	for (struct level level; next_level(glance, &path, &level);) {
+		if ((level.owner == OWNER_KERNEL) != kernel)
+			continue;
+		name.count = 0;
+		text_escape(&name, level.name, SYNTAX_TERMINAL);
+		if (level.repeats > 1)
+			buffer_printf(&name, " ×%zu", level.repeats);
+		size_t width = text_width(string_in(&name));
+		bool is_full = line && out->column + joint_width + MIN(width, widest) + more_width > out->width;
+		if (is_full && line == (kernel ? KERNEL_LINES : USER_LINES)) {
+			output_printf(out, INK_FAINT, " ← …");
+			break;
+		}
+		if (is_full)
+			output_end_line(out);
+		if (is_full || !line)
+			write_label(line++ ? "" : label, out);
+		if (is_full || out->column > LABEL_WIDTH)
+			output_printf(out, INK_FAINT, is_full ? "← " : " ← ");
+		output_fitted(out, inks[level.owner], string_in(&name), widest, CUT_MIDDLE);
+	}
+	if (line)
+		output_end_line(out);
+	return line;
+}
+
+void glance_write(const struct glance *glance, uint32_t path, const char *label, struct output *out)
+{
+	bool has_user = write_levels(glance, path, false, label, out);
+	if (write_levels(glance, path, true, has_user ? "kernel" : label, out) || has_user)
+		return;
+	write_label(label, out);
+	output_printf(out, INK_FAINT, path ? "the scheduler" : "no stack was recorded");
+	output_end_line(out);
+}

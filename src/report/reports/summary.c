@@ -1,0 +1,328 @@
+// One screen about the subject of the recording: the recorded command with its descendants if there is one, and
+// otherwise whatever was active.
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "report/call_rows.h"
+#include "report/facts.h"
+#include "report/shares.h"
+#include "report/sheet.h"
+#include "report/top_waits.h"
+
+enum {
+	PROGRAM_ROWS = 3,
+	FUNCTION_ROWS = 6,
+	WAIT_ROWS = 4,
+	WIDEST = 120,
+	ACTIVE_SHARE = 100, // a program is active if it ran for this part of the trace
+};
+
+struct summary {
+	const struct request *request;
+	struct facts facts;
+	struct buffer subject; // SQL for the command's processes, if the trace has others too
+	struct result *programs, *others, *functions, *waits;
+	int64_t ready_ns;
+};
+
+static void summary_cleanup(struct summary *summary)
+{
+	facts_cleanup(&summary->facts);
+	buffer_cleanup(&summary->subject);
+	result_cleanup(&summary->programs);
+	result_cleanup(&summary->others);
+	result_cleanup(&summary->functions);
+	result_cleanup(&summary->waits);
+}
+
+static void add_key(struct buffer *list, int64_t key)
+{
+	buffer_printf(list, "%s%" PRId64, list->count ? "," : "process_key IN (", key);
+}
+
+static bool is_whole_machine(const struct summary *summary)
+{
+	const char *scope = facts_text(&summary->facts, "scope");
+	return !scope || strstr(scope, "machine");
+}
+
+// The first process with the command's pid, and all that descend from it. Creators have lower keys.
+static void find_subject(struct summary *summary)
+{
+	const struct model *model = summary->request->model;
+	int64_t pid = facts_integer(&summary->facts, "command_pid");
+	SCOPED(mem) bool *inside = mem_zarray(model->processes.count, sizeof(bool));
+	for (size_t key = 1; pid && is_whole_machine(summary) && key < model->processes.count; key++) {
+		const struct process *process = model_process(model, key);
+		inside[key] = inside[process->creator] || (process->pid == pid && !summary->subject.count);
+		if (inside[key])
+			add_key(&summary->subject, (int64_t)key);
+	}
+	buffer_add(&summary->subject, ")", summary->subject.count > 0);
+}
+
+static bool find_programs(const struct request *request, const char *where, struct result **result_out,
+                          struct error *err)
+{
+	bool sampled = request->model->trace->row_counts[EVENT_sample];
+	struct pivot pivot = {{sampled ? "samples" : "switches", request->range, where},
+	                      "process",
+	                      sampled ? "sum(weight_ns) as cpu_ns, distinct(pid) as processes"
+	                              : "sum(run_ns) as cpu_ns, distinct(pid) as processes",
+	                      .limit = PROGRAM_ROWS};
+	return shares_run(request->model, &pivot, result_out, err);
+}
+
+// On a whole machine most programs do nothing but wait. What counts is the waits of those that ran, and any that
+// the kernel could not interrupt, such as for a disk.
+static bool select_active(const struct request *request, struct buffer *where, struct error *err)
+{
+	SCOPED(result) struct result *runs = NULL;
+	if (!pivot_run(request->model, &(struct pivot){{"switches", request->range}, "process_key", "run_ns"}, &runs,
+	               err))
+		return false;
+	add_key(where, 0);
+	for (size_t row = 0; row < runs->row_count; row++)
+		if (sheet_integer(runs, row, "run_ns") >= request_duration_ns(request) / ACTIVE_SHARE)
+			add_key(where, sheet_integer(runs, row, "process_key"));
+	buffer_add_text(where, ") OR state = 'blocked'");
+	return true;
+}
+
+static bool find_waits(struct summary *summary, const char *subject, struct error *err)
+{
+	const struct request *request = summary->request;
+	SCOPED(buffer) struct buffer active = {0};
+	if (!subject && is_whole_machine(summary) && !select_active(request, &active, err))
+		return false;
+	struct selection from = {"switches", request->range, active.count ? buffer_text(&active) : subject};
+	return top_waits_find(request->model, &from, WAIT_ROWS, &summary->waits, &summary->ready_ns, err);
+}
+
+static bool gather(struct summary *summary, struct error *err)
+{
+	const struct request *request = summary->request;
+	if (!facts_load(request->model, &summary->facts, err))
+		return false;
+	find_subject(summary);
+	const char *subject = summary->subject.count ? buffer_text(&summary->subject) : NULL;
+	SCOPED(mem) char *others = subject ? mem_printf("NOT %s", subject) : NULL;
+	struct tree_query query = {
+	        {"samples", request->range, subject}, .weight = "weight_ns", .shape = TREE_FUNCTIONS};
+	SCOPED(tree) struct tree *tree = NULL;
+	if (!find_programs(request, subject, &summary->programs, err) ||
+	    (others && !find_programs(request, others, &summary->others, err)) ||
+	    !tree_build(request->model, &query, &tree, err))
+		return false;
+	struct result *functions = summary->functions = call_rows_flat(request->model, tree, false, FUNCTION_ROWS);
+	while (functions->row_count && !sheet_integer(functions, functions->row_count - 1, "self_ns"))
+		functions->row_count--;
+	return find_waits(summary, subject, err);
+}
+
+static void write_recording(const struct summary *summary, struct output *out)
+{
+	const struct request *request = summary->request;
+	const struct facts *facts = &summary->facts;
+	const char *command = facts_text(facts, "command"), *host = facts_text(facts, "host");
+	output_text(out, INK_STRONG, string_of(command ? command : request->path));
+	output_end_line(out);
+
+	SCOPED(buffer) struct buffer text = {0};
+	if (request->range_text)
+		buffer_printf(&text, "%s (%s) of ", format_duration(request_duration_ns(request)).text,
+		              request->range_text);
+	buffer_printf(&text, "%s", format_duration(request->model->trace->duration_ns).text);
+	if (host)
+		buffer_printf(&text, " on %s", host);
+	if (facts_integer(facts, "cpus"))
+		buffer_printf(&text, ", %" PRId64 " CPUs", facts_integer(facts, "cpus"));
+	buffer_printf(&text, ", %s events, ", format_count(facts_integer(facts, "events")).text);
+	int64_t lost = facts_integer(facts, "lost_events");
+	if (lost || request->model->trace->row_counts[EVENT_lost])
+		buffer_printf(&text, "%s lost", lost ? format_count(lost).text : "some");
+	else
+		buffer_add_text(&text, request->model->trace->damage.count ? "damaged" : "none lost");
+	output_paragraph(out, INK_PLAIN, "%s", buffer_text(&text));
+}
+
+static void write_section(const struct result *result, const char *columns, struct output *out)
+{
+	if (result->row_count)
+		sheet_write(
+		        &(struct sheet){result, .columns = columns, .plain_headings = true, .indent = 2, .terse = true},
+		        out);
+}
+
+static void write_others(const struct result *others, struct output *out)
+{
+	output_printf(out, INK_FAINT, "  Elsewhere on the machine, %s",
+	              format_duration(shares_total(others, "cpu_ns")).text);
+	for (size_t row = 0; row < others->row_count; row++) {
+		struct string name = sheet_text(others, row, "process");
+		output_printf(out, INK_FAINT, "%s %s %s", row ? "," : ":", name.text ? name.text : "unknown",
+		              format_duration(sheet_integer(others, row, "cpu_ns")).text);
+	}
+	output_end_line(out);
+}
+
+static void write_cpu(const struct summary *summary, struct output *out)
+{
+	int64_t cpu_ns = shares_total(summary->programs, "cpu_ns"), duration_ns = request_duration_ns(summary->request);
+	output_end_line(out);
+	output_printf(out, INK_STRONG, "CPU");
+	if (cpu_ns && duration_ns)
+		output_printf(out, INK_PLAIN, ": %s, or %.2f CPUs on average", format_duration(cpu_ns).text,
+		              (double)cpu_ns / (double)duration_ns);
+	else
+		output_printf(out, INK_PLAIN, ": no use was recorded");
+	if (summary->ready_ns > cpu_ns / 20)
+		output_printf(out, INK_PLAIN, "; threads queued for one for %s",
+		              format_duration(summary->ready_ns).text);
+	output_end_line(out);
+	write_section(summary->programs, "cpu_ns percent process processes", out);
+	if (summary->others && summary->others->row_count)
+		write_others(summary->others, out);
+	if (summary->functions->row_count)
+		output_end_line(out);
+	write_section(summary->functions, "self_ns self_percent total_percent function module", out);
+}
+
+static void write_waker(const struct sheet *sheet, size_t row, struct output *out)
+{
+	struct string kind = sheet_text(sheet->result, row, "waker_kind");
+	struct string thread = sheet_text(sheet->result, row, "waker_thread");
+	struct string place = sheet_text(sheet->result, row, "waker_place");
+	if (!kind.text)
+		return;
+	output_spaces(out, sheet->indent + 9);
+	output_printf(out, INK_FAINT, "woken by ");
+	if (thread.text)
+		output_text(out, INK_PLAIN, thread);
+	else
+		output_printf(out, INK_FAINT, "%s %s", kind.text[0] == 'i' ? "an" : "a", kind.text);
+	if (place.text && strcmp(kind.text, "timer") != 0) {
+		output_printf(out, INK_FAINT, " in ");
+		output_text(out, INK_PLAIN, place);
+	}
+	output_end_line(out);
+}
+
+static void write_waits(const struct summary *summary, struct output *out)
+{
+	output_end_line(out);
+	output_printf(out, INK_STRONG, "Waits");
+	if (!summary->waits->row_count)
+		output_printf(out, INK_PLAIN,
+		              summary->request->model->trace->row_counts[EVENT_switch]
+		                      ? ": none that matter"
+		                      : ": not recorded; they need the source 'switches'");
+	output_end_line(out);
+	if (summary->waits->row_count)
+		sheet_write(&(struct sheet){summary->waits, .columns = "wait_ns count process thread place",
+		                            .indent = 2, .plain_headings = true, .terse = true, .details = write_waker},
+		            out);
+}
+
+// Suggestions get pasted into a shell.
+static void add_word(struct buffer *line, const char *before, const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:@,";
+	bool quoted = !*word || word[strspn(word, plain)];
+	buffer_add_text(line, before);
+	buffer_add(line, "'", quoted);
+	for (; *word; word++)
+		buffer_add(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+	buffer_add(line, "'", quoted);
+}
+
+// A command that is cut is of no use, so these lines may be of any length.
+static void suggest(const struct request *request, const char *words, const char *option, struct string value,
+                    struct output *out)
+{
+	SCOPED(buffer) struct buffer line = {0}, escaped = {0};
+	add_word(&line, "wholetrace report ", request->path);
+	buffer_printf(&line, " %s", words);
+	text_escape(&escaped, value, SYNTAX_TERMINAL);
+	if (value.text && value.length < WIDEST && escaped.count == value.length)
+		add_word(&line, option, value.text);
+	if (request->range_text)
+		add_word(&line, " --range ", request->range_text);
+	size_t width = EXCHANGE(out->width, WIDTH_UNLIMITED);
+	output_printf(out, INK_COMMAND, "  %s", buffer_text(&line));
+	output_end_line(out);
+	out->width = width;
+}
+
+static void write_next(const struct summary *summary, struct output *out)
+{
+	const struct request *request = summary->request;
+	struct string none = {0};
+	output_end_line(out);
+	output_printf(out, INK_STRONG, "Next");
+	output_end_line(out);
+	if (summary->functions->row_count) {
+		struct string function = sheet_text(summary->functions, 0, "function");
+		bool is_named = function.text && function.text[0] != '[';
+		suggest(request, "cpu", " --function ", is_named ? function : none, out);
+		suggest(request, "flame -o flame.svg", NULL, none, out);
+	}
+	if (summary->waits->row_count)
+		suggest(request, "waits --by waker", " --process ", sheet_text(summary->waits, 0, "process"), out);
+	if (!summary->functions->row_count && !summary->waits->row_count)
+		suggest(request, "processes --tree", NULL, none, out);
+}
+
+// For scripts the sections are one table. Each names the columns that it takes these from.
+static const struct {
+	const char *name;
+	enum column_type type;
+} flat_columns[] = {{"section", TYPE_TEXT},      {"name", TYPE_TEXT},       {"value", TYPE_ANY},
+                    {"percent", TYPE_PERCENT},   {"count", TYPE_COUNT},     {"module", TYPE_TEXT},
+                    {"process", TYPE_TEXT},      {"thread", TYPE_TEXT},     {"waker_kind", TYPE_TEXT},
+                    {"waker_thread", TYPE_TEXT}, {"waker_place", TYPE_TEXT}};
+
+static void add_section(struct result *flat, const char *section, const struct result *rows, const char *name,
+                        const char *value, const char *percent)
+{
+	const char *renamed[] = {NULL, name, value, percent};
+	for (size_t row = 0; rows && row < rows->row_count; row++) {
+		result_add(flat, value_text(string_of(section)));
+		for (size_t i = 1; i < COUNT_OF(flat_columns); i++)
+			result_add(flat,
+			           sheet_value(rows, row, i < COUNT_OF(renamed) ? renamed[i] : flat_columns[i].name));
+	}
+}
+
+static void write_flat(const struct summary *summary, struct output *out)
+{
+	SCOPED(result) struct result *flat = result_create(summary->request->model);
+	for (size_t i = 0; i < COUNT_OF(flat_columns); i++)
+		result_add_column(flat, flat_columns[i].name, flat_columns[i].type);
+	add_section(flat, "stat", summary->facts.rows, "name", "value", "");
+	add_section(flat, "process", summary->programs, "process", "cpu_ns", "percent");
+	add_section(flat, "other_process", summary->others, "process", "cpu_ns", "percent");
+	add_section(flat, "function", summary->functions, "function", "self_ns", "self_percent");
+	add_section(flat, "wait", summary->waits, "place", "wait_ns", "");
+	sheet_write(&(struct sheet){flat}, out);
+}
+
+static bool run(const struct request *request, struct output *out, struct error *err)
+{
+	SCOPED(summary) struct summary summary = {request};
+	if (!gather(&summary, err))
+		return false;
+	if (out->format != FORMAT_TEXT) {
+		write_flat(&summary, out);
+		return true;
+	}
+	if (out->width == WIDTH_UNLIMITED)
+		out->width = WIDEST;
+	write_recording(&summary, out);
+	write_cpu(&summary, out);
+	write_waits(&summary, out);
+	write_next(&summary, out);
+	return true;
+}
+
+const struct report summary_report = {.run = run};
