@@ -73,6 +73,8 @@ Dwarf *debug_info_open(struct elf_file *file)
 	if (!elf_file_section(file, ".debug_info") && !elf_file_section(file, ".zdebug_info") &&
 	    !elf_file_section(file, ".debug_str"))
 		return NULL;
+	if (*file->sections.items[0].name) // its empty name is lent to others below
+		return NULL;
 	for (size_t i = 1; i < file->sections.count; i++) {
 		struct section *section = &file->sections.items[i];
 		// libdw trusts a string section to end with a terminator.
@@ -83,11 +85,11 @@ Dwarf *debug_info_open(struct elf_file *file)
 			continue;
 		// libdw reads and decompresses every section that it knows by name. This changes our copy only.
 		GElf_Shdr nameless = section->header;
-		nameless.sh_name = 0;
+		nameless.sh_name = file->sections.items[0].header.sh_name;
 		if (!gelf_update_shdr(section->handle, &nameless))
 			return NULL;
 	}
-	return *file->sections.items[0].name ? NULL : dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
 static time_t cpu_seconds(void)

@@ -1,8 +1,10 @@
 #include "symbols/elf_file.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
 #include <pthread.h>
 #include <sys/stat.h>
+#include <zstd.h>
 
 #include "base/file.h"
 
@@ -11,6 +13,7 @@ enum {
 	BUDGET_LEAST_BYTES = 16 << 20,
 	BUDGET_PER_STORED_BYTE = 50,
 	SECTION_NAMES_MOST_BYTES = 16 << 20,
+	COMPRESS_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older headers lack
 	NOTES_MOST_BYTES = 64 << 10,
 	EMBEDDED_MOST_BYTES = 256 << 20
 };
@@ -152,6 +155,8 @@ void elf_file_free(struct elf_file *file)
 	if (file->owns_fd)
 		close(file->fd);
 	free(file->bytes);
+	VEC_FOR(section, &file->sections)
+		free(section->unpacked);
 	vec_free(&file->sections);
 	free(file);
 }
@@ -178,26 +183,68 @@ static bool spend(struct elf_file *file, uint64_t size_bytes)
 	return true;
 }
 
-static bool unpack(struct elf_file *file, struct section *section)
+static bool inflate_exactly(uint32_t method, struct cursor packed, void *out, size_t size)
 {
-	GElf_Chdr header;
-	if (section->header.sh_flags & SHF_COMPRESSED)
-		return gelf_getchdr(section->handle, &header) && spend(file, header.ch_size) &&
-		       elf_compress(section->handle, 0, 0) == 1;
-	if (!section->name || strncmp(section->name, ".zdebug_", 8) != 0)
-		return true;
-	// The older form: "ZLIB", then the size, big-endian.
-	Elf_Data *data = elf_getdata(section->handle, NULL);
-	struct cursor packed = cursor_at(data ? data->d_buf : NULL, data && data->d_buf ? data->d_size : 0, 4);
-	return spend(file, be64toh(cursor_u64(&packed))) && elf_compress_gnu(section->handle, 0, 0) == 1;
+	if (method == COMPRESS_ZSTD)
+		return ZSTD_decompress(out, size, packed.at, packed.left) == size;
+	struct libdeflate_decompressor *inflater = mem_checked(libdeflate_alloc_decompressor());
+	bool done = method == ELFCOMPRESS_ZLIB &&
+	            libdeflate_zlib_decompress(inflater, packed.at, packed.left, out, size, NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(inflater);
+	return done;
+}
+
+// Steps over the header of a compressed section, and returns the size that it promises.
+static uint64_t read_packing(const struct elf_file *file, const struct section *section, struct cursor *packed,
+                             uint32_t *method_out)
+{
+	*method_out = cursor_u32(packed);
+	if (!(section->header.sh_flags & SHF_COMPRESSED)) {
+		*method_out = ELFCOMPRESS_ZLIB;
+		return be64toh(cursor_u64(packed));
+	}
+	cursor_take(packed, file->is_32_bit ? 0 : 4);
+	uint64_t size = file->is_32_bit ? cursor_u32(packed) : cursor_u64(packed);
+	cursor_take(packed, file->is_32_bit ? 4 : 8); // alignment
+	return size;
+}
+
+// libelf can do this too, but takes three times as long, keeps the packed bytes, and in older versions lacks zstd.
+static Elf_Data *unpack(struct elf_file *file, struct section *section)
+{
+	GElf_Shdr header = section->header;
+	SCOPED(mem) void *stored = mem_alloc(header.sh_size);
+	if (!file_read_at(file->fd, stored, header.sh_size, header.sh_offset))
+		return NULL;
+	struct cursor packed = cursor_over(stored, header.sh_size);
+	uint32_t method;
+	uint64_t size = read_packing(file, section, &packed, &method);
+	if (packed.failed || header.sh_type != SHT_PROGBITS || !spend(file, size))
+		return NULL;
+	SCOPED(mem) void *bytes = mem_alloc(size);
+	// libdw would unpack a second layer, outside the budget.
+	if (!inflate_exactly(method, packed, bytes, size) || (size >= 4 && !memcmp(bytes, "ZLIB", 4)))
+		return NULL;
+	// To libelf, and so to libdw, it becomes a plain section whose contents we supply.
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	header.sh_size = 0;
+	Elf_Data *data = gelf_update_shdr(section->handle, &header) ? elf_getdata(section->handle, NULL) : NULL;
+	if (data) {
+		data->d_buf = section->unpacked = MOVE(bytes);
+		data->d_size = size;
+	}
+	return data;
 }
 
 Elf_Data *section_data(struct elf_file *file, struct section *section)
 {
 	if (!section)
 		return NULL;
-	if (!section->data && spend(file, section->header.sh_size) && unpack(file, section))
-		section->data = elf_getdata(section->handle, NULL);
+	if (!EXCHANGE(section->was_read, true) && spend(file, section->header.sh_size)) {
+		bool is_packed = (section->header.sh_flags & SHF_COMPRESSED) ||
+		                 (section->name && !strncmp(section->name, ".zdebug_", 8));
+		section->data = is_packed ? unpack(file, section) : elf_getdata(section->handle, NULL);
+	}
 	return section->data && section->data->d_buf ? section->data : NULL;
 }
 

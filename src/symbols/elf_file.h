@@ -12,7 +12,9 @@ struct section {
 	Elf_Scn *handle;
 	GElf_Shdr header;
 	const char *name;
-	Elf_Data *data; // once read
+	bool was_read;
+	Elf_Data *data;
+	void *unpacked;
 };
 
 struct elf_file {
