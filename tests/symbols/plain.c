@@ -5,6 +5,9 @@
 
 static volatile int sink;
 
+// NOLINTNEXTLINE(readability-redundant-declaration): it sends the caller's branch to a cold part
+__attribute__((cold)) int puts(const char *text);
+
 static inline __attribute__((always_inline)) void inner(int value)
 {
 	sink = value * 7; // the innermost line
