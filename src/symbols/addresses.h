@@ -1,6 +1,7 @@
 // Reading and finding code addresses.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -35,6 +36,12 @@ static inline int addresses_compare(const void *left, const void *right)
 	memcpy(&a, left, sizeof(a));
 	memcpy(&b, right, sizeof(b));
 	return (a > b) - (a < b);
+}
+
+// Linkers leave the DWARF of code that they discard in place, and move it to one of these addresses.
+static inline bool address_is_discarded(uint64_t address)
+{
+	return address <= 1 || address >= UINT64_MAX - 1;
 }
 
 // The value of a hex digit, or -1.

@@ -3,17 +3,20 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
+#include <sys/resource.h>
 
 #include "symbols/addresses.h"
 #include "symbols/die_name.h"
+#include "symbols/line_table.h"
 
 enum {
 	MOST_NESTING = 400,
 	MOST_INLINED = 128,
-	PATH_MOST_BYTES = 4096,
-	// Crafted DWARF can make the work quadratic, so it ends after this much CPU time.
+	// Crafted DWARF can make the work, and what libdw allocates, quadratic. A lookup ends when it has used this
+	// much.
 	MOST_SECONDS = 60,
-	STEPS_PER_CLOCK_READING = 4096
+	MOST_NEW_PAGES = 512 << 10,
+	STEPS_PER_CHECK = 4096
 };
 
 // A function, or a call inlined in one, that holds a wanted address.
@@ -34,24 +37,25 @@ struct walk {
 	Dwarf *dwarf;
 	struct arena *arena;
 	struct die_namer namer;
-	struct idmap path_ids; // by libdw's pointer
-	VEC(const char *) paths;
+	struct elf_file *file;
 	size_t steps;
-	time_t deadline_s;
+	struct rusage at_start;
 	bool given_up;
 
 	Dwarf_Die unit;
 	VEC(struct target) targets;
 	VEC(struct scope) scopes;
-	size_t unplaced; // targets without a function
-	bool thorough;   // look for functions inside types and other functions too
+	struct line_table lines;
+	VEC(struct line_answer) answers; // one for each target
+	size_t unplaced;                 // targets without a function
+	bool thorough;                   // look for functions inside types and other functions too
 };
 
 static void walk_cleanup(struct walk *walk)
 {
 	die_namer_cleanup(&walk->namer);
-	idmap_cleanup(&walk->path_ids);
-	vec_free(&walk->paths);
+	line_table_cleanup(&walk->lines);
+	vec_free(&walk->answers);
 	vec_free(&walk->targets);
 	vec_free(&walk->scopes);
 }
@@ -70,8 +74,7 @@ static bool is_needed(const char *name)
 Dwarf *debug_info_open(struct elf_file *file)
 {
 	// A file that dwz shares out may hold nothing but strings.
-	if (!elf_file_section(file, ".debug_info") && !elf_file_section(file, ".zdebug_info") &&
-	    !elf_file_section(file, ".debug_str"))
+	if (!elf_file_debug_section(file, "info") && !elf_file_debug_section(file, "str"))
 		return NULL;
 	if (*file->sections.items[0].name) // its empty name is lent to others below
 		return NULL;
@@ -92,18 +95,19 @@ Dwarf *debug_info_open(struct elf_file *file)
 	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
-static time_t cpu_seconds(void)
+// For before a step that can be long.
+static bool within_limits(struct walk *walk)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec;
+	struct rusage now;
+	getrusage(RUSAGE_THREAD, &now);
+	walk->given_up = now.ru_utime.tv_sec - walk->at_start.ru_utime.tv_sec > MOST_SECONDS ||
+	                 now.ru_minflt - walk->at_start.ru_minflt > MOST_NEW_PAGES;
+	return !walk->given_up;
 }
 
 static bool may_go_on(struct walk *walk)
 {
-	if (++walk->steps % STEPS_PER_CLOCK_READING == 0 && cpu_seconds() > walk->deadline_s)
-		walk->given_up = true;
-	return !walk->given_up;
+	return ++walk->steps % STEPS_PER_CHECK ? !walk->given_up : within_limits(walk);
 }
 
 // Steps through the address ranges of an entry. Start it zeroed.
@@ -116,7 +120,7 @@ static bool next_range(struct walk *walk, Dwarf_Die *die, struct range *range)
 {
 	while (may_go_on(walk) &&
 	       (range->offset = dwarf_ranges(die, range->offset, &range->base, &range->start, &range->end)) > 0)
-		if (range->start > 1) // linkers move discarded code to 0 or 1
+		if (!address_is_discarded(range->start))
 			return true;
 	return false;
 }
@@ -202,58 +206,23 @@ static uint64_t number_of(Dwarf_Die *die, unsigned code, uint64_t otherwise)
 	return dwarf_formudata(dwarf_attr(die, code, &attribute), &value) ? otherwise : value;
 }
 
-// Adds the parts of a path, without the "." that builds scatter through it.
-static void add_path(struct buffer *out, const char *path)
+static struct location place_at(struct walk *walk, uint64_t file, uint32_t line)
 {
-	if (*path == '/')
-		buffer_add_char(out, '/');
-	for (size_t length; *path && out->count < PATH_MOST_BYTES; path += length + (path[length] == '/')) {
-		length = strcspn(path, "/");
-		if (!length || (length == 1 && *path == '.'))
-			continue;
-		if (out->count && out->items[out->count - 1] != '/')
-			buffer_add_char(out, '/');
-		buffer_add(out, path, MIN(length, PATH_MOST_BYTES));
-	}
+	return (struct location){.file = line_table_path(&walk->lines, file, walk->arena), .line = line};
 }
 
-static const char *source_path(struct walk *walk, const char *path)
+static void find_lines(struct walk *walk)
 {
-	if (!path || !strcmp(path, "???"))
-		return NULL;
-	uint32_t *id = idmap_slot(&walk->path_ids, (uintptr_t)path);
-	if (!*id) {
-		SCOPED(buffer) struct buffer whole = {0};
-		Dwarf_Attribute attribute;
-		const char *folder = dwarf_formstring(dwarf_attr(&walk->unit, DW_AT_comp_dir, &attribute));
-		if (*path != '/' && folder && *folder == '/')
-			add_path(&whole, folder);
-		add_path(&whole, path);
-		vec_push(&walk->paths, arena_text(walk->arena, whole.items, whole.count));
-		*id = walk->paths.count;
-	}
-	return walk->paths.items[*id - 1];
+	walk->answers.count = 0;
+	VEC_FOR(target, &walk->targets)
+		vec_push(&walk->answers, (struct line_answer){target->address, .file = UINT64_MAX});
+	Dwarf_Attribute attribute;
+	line_table_read(&walk->lines, walk->file, number_of(&walk->unit, DW_AT_stmt_list, UINT64_MAX),
+	                dwarf_formstring(dwarf_attr(&walk->unit, DW_AT_comp_dir, &attribute)));
+	line_table_find(&walk->lines, walk->answers.items, walk->answers.count);
 }
 
-static struct location call_site(struct walk *walk, Dwarf_Die *call)
-{
-	Dwarf_Files *files;
-	const char *path = dwarf_getsrcfiles(&walk->unit, &files, NULL)
-	                           ? NULL
-	                           : dwarf_filesrc(files, number_of(call, DW_AT_call_file, SIZE_MAX), NULL, NULL);
-	return (struct location){.file = source_path(walk, path), .line = number_of(call, DW_AT_call_line, 0)};
-}
-
-static struct location innermost_line(struct walk *walk, uint64_t address)
-{
-	Dwarf_Line *row = dwarf_getsrc_die(&walk->unit, address);
-	int line;
-	if (!row || dwarf_lineno(row, &line))
-		return (struct location){0};
-	return (struct location){.file = source_path(walk, dwarf_linesrc(row, NULL, NULL)), .line = line};
-}
-
-static void describe(struct walk *walk, const struct target *target)
+static void describe(struct walk *walk, const struct target *target, const struct line_answer *answer)
 {
 	struct spot *spot = target->spot;
 	const char *symbol = spot->locations[0].function;
@@ -262,13 +231,14 @@ static void describe(struct walk *walk, const struct target *target)
 		spot->count = scope->depth + 1;
 		spot->locations = arena_alloc(walk->arena, spot->count * sizeof(*spot->locations));
 	}
-	struct location place = innermost_line(walk, target->address);
+	struct location place = place_at(walk, answer->file, answer->line);
 	for (; scope && scope->outer; scope = &walk->scopes.items[scope->outer - 1]) {
 		place.function = die_name(&walk->namer, &scope->die);
 		spot->locations[scope->depth] = place;
 		if (!place.function) // it is in a file that is missing
 			spot->count = scope->depth;
-		place = call_site(walk, &scope->die);
+		place = place_at(walk, number_of(&scope->die, DW_AT_call_file, UINT64_MAX),
+		                 number_of(&scope->die, DW_AT_call_line, 0));
 	}
 	// The symbol wins, so that a function has one name with and without DWARF.
 	place.function = symbol || !scope ? symbol : die_name(&walk->namer, &scope->die);
@@ -295,24 +265,27 @@ static void describe_unit(struct walk *walk)
 		walk->thorough = pass;
 		visit_children(walk, &walk->unit, 0, 0);
 	}
-	for (size_t i = 0; i < walk->targets.count && may_go_on(walk); i++)
-		describe(walk, &walk->targets.items[i]);
+	find_lines(walk);
+	for (size_t i = 0; i < walk->targets.count && within_limits(walk); i++)
+		describe(walk, &walk->targets.items[i], &walk->answers.items[i]);
 }
 
-void debug_info_describe(Dwarf *dwarf, struct spot *spots, size_t count, struct demangler *demangler,
-                         struct arena *arena)
+void debug_info_describe(Dwarf *dwarf, struct elf_file *file, struct spot *spots, size_t count,
+                         struct demangler *demangler, struct arena *arena)
 {
-	SCOPED(walk) struct walk walk = {dwarf, arena, {demangler, arena}, .deadline_s = cpu_seconds() + MOST_SECONDS};
+	SCOPED(walk) struct walk walk = {dwarf, arena, {demangler, arena}, file};
+	getrusage(RUSAGE_THREAD, &walk.at_start);
 	SCOPED(mem) bool *taken = mem_zarray(count, sizeof(*taken));
 	// Asking for a unit's second entry would make libdw open, and map, whatever file a split unit names.
 	Dwarf_CU *unit = NULL;
 	for (size_t left = count;
-	     left && may_go_on(&walk) && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &walk.unit, NULL);
+	     left && within_limits(&walk) && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &walk.unit, NULL);
 	     left -= walk.targets.count) {
 		walk.targets.count = 0;
 		if (!walk.unit.addr) // a version that libdw does not know
 			continue;
 		find_targets(&walk, spots, count, taken);
-		describe_unit(&walk);
+		if (walk.targets.count)
+			describe_unit(&walk);
 	}
 }

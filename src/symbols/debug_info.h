@@ -1,4 +1,4 @@
-// Source lines and inlined calls from untrusted DWARF, through libdw.
+// Source lines and inlined calls from untrusted DWARF.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -19,5 +19,5 @@ struct spot {
 Dwarf *debug_info_open(struct elf_file *file);
 
 // Adds lines and inlined calls to `spots`, which are in order of address, without repeats, and have one location each.
-void debug_info_describe(Dwarf *dwarf, struct spot *spots, size_t count, struct demangler *demangler,
-                         struct arena *arena);
+void debug_info_describe(Dwarf *dwarf, struct elf_file *file, struct spot *spots, size_t count,
+                         struct demangler *demangler, struct arena *arena);

@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 #include <lzma.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -173,6 +174,15 @@ struct section *elf_file_section(const struct elf_file *file, const char *name)
 		if (!strcmp(file->sections.items[i].name, name))
 			return elf_file_section_at(file, i);
 	return NULL;
+}
+
+struct section *elf_file_debug_section(const struct elf_file *file, const char *kind)
+{
+	char name[32];
+	snprintf(name, sizeof(name), ".debug_%s", kind);
+	struct section *section = elf_file_section(file, name);
+	snprintf(name, sizeof(name), ".zdebug_%s", kind);
+	return section ? section : elf_file_section(file, name);
 }
 
 static bool spend(struct elf_file *file, uint64_t size_bytes)

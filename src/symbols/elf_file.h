@@ -39,6 +39,7 @@ DEFINE_CLEANUP(elf_file, elf_file_free)
 
 // These give NULL for a section that is absent, or has no contents in this file.
 struct section *elf_file_section(const struct elf_file *file, const char *name);
+struct section *elf_file_debug_section(const struct elf_file *file, const char *kind); // .debug_KIND or .zdebug_KIND
 struct section *elf_file_section_at(const struct elf_file *file, size_t index);
 
 // Decompressed. NULL if `section` is NULL, or unreadable, or over the budget. The data belongs to `file`.

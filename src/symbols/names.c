@@ -62,7 +62,7 @@ struct names *names_open(const struct names_subject *subject)
 
 static bool use_dwarf(struct names *names, struct elf_file *file, const char *path)
 {
-	if (names->dwarf || (!elf_file_section(file, ".debug_line") && !elf_file_section(file, ".zdebug_line")))
+	if (names->dwarf || !elf_file_debug_section(file, "line"))
 		return false;
 	names->dwarf = debug_info_open(file);
 	if (!names->dwarf)
@@ -266,7 +266,7 @@ void names_lookup(struct names *names, const uint64_t *addresses, size_t count, 
 		spot->count = 1;
 	}
 	if (names->dwarf)
-		debug_info_describe(names->dwarf, spots, spot_count, &lookup.demangler, arena);
+		debug_info_describe(names->dwarf, names->debug_file, spots, spot_count, &lookup.demangler, arena);
 	for (size_t i = 0; i < count; i++) {
 		struct spot *spot = &spots[addresses_below(spots, spot_count, sizeof(*spots), addresses[i])];
 		if (!spot->locations->function)

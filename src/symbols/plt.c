@@ -84,12 +84,18 @@ static void name_stubs(struct plt *plt, struct elf_file *file, struct section *r
 	}
 }
 
-// What 32-bit stubs expect in %ebx.
-static uint64_t find_got(const struct elf_file *file)
+// What 32-bit stubs expect in %ebx. mold's choice differs from the other linkers', and its first stub gives it away.
+static uint64_t find_got(struct elf_file *file)
 {
 	const struct section *got = elf_file_section(file, ".got.plt");
 	got = got ? got : elf_file_section(file, ".got");
-	return got ? got->header.sh_addr : 0;
+	if (!got)
+		return 0;
+	struct cursor code = section_bytes(file, elf_file_section(file, ".plt"));
+	skip_prefix(&code, "\xf3\x0f\x1e\xfb", 4);
+	// push %ecx; lea OFFSET(%ebx), %ecx, which is the second slot
+	return skip_prefix(&code, "\x51\x8d\x8b", 3) ? got->header.sh_addr + 4 - cursor_u32(&code)
+	                                             : got->header.sh_addr;
 }
 
 static void load(struct plt *plt, struct elf_file *file)

@@ -92,7 +92,7 @@ def place(file, path):
     return Path(shutil.move(file, path))
 
 
-@pytest.mark.parametrize("flags", ["gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5", "gcc -g -m32",
+@pytest.mark.parametrize("flags", ["gcc -gdwarf-3", "gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5", "gcc -g -m32",
                                    "gcc -g -gz=zlib", "gcc -g -gz=zlib -m32", "gcc -g -gz=zlib-gnu", "gcc -g -flto",
                                    "gcc -g -no-pie", "gcc -g -gdwarf64", "clang -g -fuse-ld=lld",
                                    "gcc -g -Wl,--compress-debug-sections=zstd"])
@@ -106,6 +106,16 @@ def test_lines_and_inlined_calls(flags):
              for word in ("outer", "middle", "innermost")]
     assert [(name, str(PLAIN), line) for name, line in zip(INLINED, lines)] in named.frames
     assert named.real == Named(app, code(app)).real
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_discarded_code_does_not_shadow_real_code(linker):
+    unused = "static volatile int v;\nvoid unused(void) {\n" + "v++;\n" * 3000 + "}\n"
+    Path("both.c").write_text(unused + f'#include "sub/../{os.path.relpath(PLAIN)}"\n')
+    os.mkdir("sub")
+    app = build("-g", "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}", source="both.c")
+    named = Named(app, functions(app)["exported"], "--deep")
+    assert INLINED in named.chains and {level[1] for frame in named.frames for level in frame} == {str(PLAIN)}
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

@@ -82,7 +82,6 @@ static void a_silent_loop_is_ended(void **state)
 	SCOPED(arena) struct arena arena = {0};
 	const char *name = demangle(&demangler, symbol, &arena);
 	assert_true(!strcmp(name, symbol) || !strcmp(name, "a"));
-	print_message("overruns %u\n", demangler.overruns);
 	assert_string_equal(demangle(&demangler, "_Z4nextv", &arena), "next");
 }
 
