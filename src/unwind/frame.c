@@ -67,10 +67,13 @@ bool frame_step_by_row(struct frame *frame, const struct cfi_row *row, bool is_s
 	if (!frame_settle(frame, &caller[REG_SP], ORIGIN_STACK))
 		return false;
 	// A caller lies higher up, but a signal may come from any stack, and vfork holds its return address in a
-	// register.
-	if (!is_signal_frame && caller[REG_SP].number < frame->registers[REG_SP].number + !frame->interrupted)
+	// register. Distances are compared, not addresses, which could wrap around when the stack moves.
+	uint64_t base = frame->input->registers[REG_SP], distance = caller[REG_SP].number - base;
+	bool is_outside = distance > frame->input->stack_bytes;
+	if (!is_signal_frame && (is_outside || distance < frame->registers[REG_SP].number - base + !frame->interrupted))
 		return false;
-	memcpy(frame->registers, caller, sizeof(caller));
+	for (unsigned i = 0; i < REG_COUNT; i++)
+		frame->registers[i] = is_outside && i != REG_SP && i != REG_IP ? lost : caller[i];
 	frame->interrupted = is_signal_frame;
 	return true;
 }

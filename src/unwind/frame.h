@@ -8,6 +8,10 @@
 
 #include "unwind/cfi.h"
 
+enum {
+	POPPED_MOST_BYTES = 256
+};
+
 enum origin {
 	// Settled: the dependencies listed so far fix the value.
 	ORIGIN_CONSTANT,
@@ -95,11 +99,11 @@ static inline bool frame_settle(struct frame *frame, struct value *value, enum o
 }
 
 // Where a register is that the tables place at `address`. Compilers do not describe the pops of an epilogue, so a
-// place below the stack pointer means that the register has its value back.
+// place just below the stack pointer means that the register has its value back.
 static inline struct value frame_saved(const struct frame *frame, unsigned target, uint64_t address)
 {
-	return address < frame->registers[REG_SP].number ? frame->registers[target]
-	                                                 : (struct value){address, ORIGIN_SLOT};
+	bool popped = frame->registers[REG_SP].number - address - 1 < POPPED_MOST_BYTES;
+	return popped ? frame->registers[target] : (struct value){address, ORIGIN_SLOT};
 }
 
 // Evaluates a rule's DWARF expression, with `first` on its stack unless that is NULL.

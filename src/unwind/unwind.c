@@ -125,6 +125,18 @@ static int words_to_search(struct walk *walk)
 	return (int)MIN((bp - frame->registers[REG_SP].number) / frame->word_bytes, GUESS_MOST_WORDS);
 }
 
+// Where, among the words pushed below a return address, the caller's frame pointer seems to be.
+static int16_t guess_bp_offset(struct walk *walk, uint64_t cfa)
+{
+	struct frame *frame = &walk->frame;
+	for (uint64_t slot = cfa - 2 * frame->word_bytes, word; slot >= frame->registers[REG_SP].number && slot < cfa;
+	     slot -= frame->word_bytes)
+		if (frame_read(frame, slot, true, &word) && word >= cfa &&
+		    target_of(walk, word + frame->word_bytes) == TARGET_DESCRIBED)
+			return (int16_t)(slot - cfa);
+	return RULE_BP_UNCHANGED;
+}
+
 static bool try_guess(struct walk *walk, int word)
 {
 	struct frame *frame = &walk->frame;
@@ -132,7 +144,9 @@ static bool try_guess(struct walk *walk, int word)
 	if (target_of(walk, frame->registers[REG_SP].number + offset) != TARGET_DESCRIBED)
 		return false;
 	walk->guess = MAX(walk->guess, word);
-	return step_by_rule(frame, (struct rule){offset + (int32_t)frame->word_bytes, RULE_BP_UNCHANGED, RULE_FROM_SP});
+	struct rule rule = {.kind = RULE_FROM_SP, .cfa_offset = offset + (int32_t)frame->word_bytes};
+	rule.bp_offset = guess_bp_offset(walk, frame->registers[REG_SP].number + rule.cfa_offset);
+	return step_by_rule(frame, rule);
 }
 
 // For interrupted code in a file that does not describe it: stubs, start-up code and hand-written functions.

@@ -59,7 +59,8 @@ struct unwind_result {
 	bool complete; // the last frame is the thread's entry
 };
 
-// What a walk depended on, besides the instruction pointer and the stack pointer's low 12 bits.
+// What a walk depended on, besides the instruction pointer and the stack pointer's low 12 bits. It takes the mappings
+// and the copy's length as given, so an incomplete walk might get further with more of either.
 struct unwind_dependencies {
 	struct unwind_slot {
 		uint32_t offset; // from the stack pointer; the word has the thread's width

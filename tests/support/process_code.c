@@ -29,8 +29,6 @@ void process_code_update(struct process_code *process, pid_t pid, bool is_32_bit
 		int path_at = 0;
 		if (sscanf(line, "%lx-%lx %4s %lx %*s %*s %n", &code.start, &code.end, access, &offset, &path_at) != 4)
 			continue;
-		if (!strcmp(line + path_at, "[stack]"))
-			process->stack_end = code.end;
 		if (access[2] != 'x' || process_code_at(process, code.start))
 			continue;
 		struct image *image = open_image(line + path_at, is_32_bit);
@@ -75,6 +73,26 @@ static void fill_with_decoys(const struct unwind_input *input, uint8_t *stack, s
 		memcpy(stack + i * word_bytes, input->stack + random_next(seed) % count * word_bytes, word_bytes);
 }
 
+// False if the slots contradict each other.
+static bool place_slots(const struct unwind_input *input, const struct unwind_dependencies *dependencies,
+                        uint64_t shift, uint8_t *stack)
+{
+	size_t word_bytes = input->is_32_bit ? 4 : 8;
+	for (int checking = 0; checking < 2; checking++) {
+		for (size_t i = 0; i < dependencies->slot_count; i++) {
+			struct unwind_slot slot = dependencies->slots[i];
+			uint64_t word = 0;
+			memcpy(&word, input->stack + slot.offset, word_bytes);
+			word += slot.relative ? shift : 0;
+			if (!checking)
+				memcpy(stack + slot.offset, &word, word_bytes);
+			else if (memcmp(stack + slot.offset, &word, word_bytes) != 0)
+				return false;
+		}
+	}
+	return true;
+}
+
 bool dependencies_suffice(const struct unwind_input *input, struct unwind_cache *cache, uint64_t *seed)
 {
 	static struct unwind_result expected, actual;
@@ -87,13 +105,9 @@ bool dependencies_suffice(const struct unwind_input *input, struct unwind_cache 
 	uint64_t shift = -(random_next(seed) % 64 * 4096);
 	SCOPED(mem) uint8_t *stack = mem_zalloc(input->stack_bytes + 1);
 	fill_with_decoys(input, stack, word_bytes, seed);
-	for (size_t i = 0; i < dependencies.slot_count; i++) {
-		struct unwind_slot slot = dependencies.slots[i];
-		uint64_t word = 0;
-		memcpy(&word, input->stack + slot.offset, word_bytes);
-		word += slot.relative ? shift : 0;
-		memcpy(stack + slot.offset, &word, word_bytes);
-	}
+	// A word that served both as a number and as an address pins the stack where it is.
+	if (!place_slots(input, &dependencies, shift, stack))
+		place_slots(input, &dependencies, shift = 0, stack);
 	struct unwind_input moved = *input;
 	moved.stack = stack;
 	for (size_t i = 0; i < REG_IP; i++) {

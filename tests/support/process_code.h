@@ -12,7 +12,6 @@ struct mapped_code {
 
 struct process_code {
 	VEC(struct mapped_code) mappings;
-	uint64_t stack_end; // of the first thread
 };
 
 // Adds the executable mappings that are not yet known.

@@ -1,8 +1,9 @@
-// Usage: unwind_steps COMMAND...
+// Usage: unwind_steps start|trap COMMAND...
 //
 // Runs a command one instruction at a time, threads included, keeps the true list of its calls, and holds the
 // unwinder to it at every step. Prints "VERDICT PATH LINKED_ADDRESS" for each step that is not right, and then
-// "steps COUNT". The command must not handle signals or switch stacks.
+// "steps COUNT". The command must not handle signals or switch stacks. Steps are slow, so with `trap` they begin
+// only when the command executes int3, and the calls made before then are taken from the unwinder.
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
@@ -16,8 +17,6 @@ enum {
 	COPY_BYTES = 64 << 10,
 	CODE_SEGMENT_32_BIT = 0x23,
 	INSTRUCTION_MOST_BYTES = 15,
-	// The start of a program is long, and the same few loops.
-	CHECK_DEPENDENCIES_EVERY = 7,
 };
 
 struct call {
@@ -76,12 +75,27 @@ static void follow_calls(struct thread *thread, const struct unwind_input *input
 	thread->last_sp = sp;
 }
 
+static void assume_calls(struct thread *thread, const struct unwind_input *input)
+{
+	static struct unwind_result result;
+	struct unwind_dependencies dependencies;
+	unwind(input, cache, &result, &dependencies);
+	for (size_t frame = result.frame_count - 1, i = dependencies.slot_count; frame && i--;) {
+		uint64_t word = 0;
+		memcpy(&word, input->stack + dependencies.slots[i].offset, input->is_32_bit ? 4 : 8);
+		if (word - 1 != result.frames[frame])
+			continue;
+		vec_push(&thread->calls, (struct call){input->registers[REG_SP] + dependencies.slots[i].offset, word});
+		frame--;
+	}
+}
+
 // NULL if the unwinder is right.
 static const char *judge(const struct thread *thread, const struct unwind_input *input)
 {
 	static struct unwind_result result;
 	unwind(input, cache, &result, NULL);
-	if (step_count % CHECK_DEPENDENCIES_EVERY == 0 && !dependencies_suffice(input, cache, &seed))
+	if (!dependencies_suffice(input, cache, &seed))
 		return "unsound";
 	size_t left = thread->calls.count;
 	for (size_t i = 1; i < result.frame_count; i++) {
@@ -102,8 +116,9 @@ static void check_step(pid_t tid)
 	if (!process_code_at(&process, ip))
 		process_code_update(&process, tid, input.is_32_bit);
 	struct thread *thread = thread_of(tid);
+	if (!step_count++)
+		assume_calls(thread, &input);
 	follow_calls(thread, &input);
-	step_count++;
 	const char *verdict = judge(thread, &input);
 	const struct mapped_code *mapping = process_code_at(&process, ip);
 	if (verdict && mapping)
@@ -112,25 +127,32 @@ static void check_step(pid_t tid)
 
 int main(int argc, char **argv)
 {
-	if (argc < 2)
+	if (argc < 3)
 		return 2;
 	pid_t child = fork();
 	if (child == 0) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
-		execvp(argv[1], argv + 1);
+		execvp(argv[2], argv + 2);
 		_exit(127);
 	}
 	cache = mem_zalloc(unwind_cache_size());
 	int status = 0;
+	if (!strcmp(argv[1], "trap") && waitpid(child, &status, 0) == child)
+		ptrace(PTRACE_CONT, child, NULL, NULL);
 	for (pid_t tid; (tid = waitpid(-1, &status, __WALL)) > 0;) {
 		if (!WIFSTOPPED(status))
 			continue;
+		bool is_ours = WSTOPSIG(status) == SIGTRAP || WSTOPSIG(status) == SIGSTOP;
+		if (!step_count && !is_ours) {
+			ptrace(PTRACE_CONT, tid, NULL, (long)WSTOPSIG(status));
+			continue;
+		}
 		if (!step_count)
 			ptrace(PTRACE_SETOPTIONS, tid, NULL, PTRACE_O_TRACECLONE | PTRACE_O_EXITKILL);
 		check_step(tid);
-		bool is_ours = WSTOPSIG(status) == SIGTRAP || WSTOPSIG(status) == SIGSTOP;
 		ptrace(PTRACE_SINGLESTEP, tid, NULL, is_ours ? 0L : WSTOPSIG(status));
 	}
+	process_code_cleanup(&process);
 	printf("steps %lu\n", step_count);
 	return status != 0;
 }

@@ -14,6 +14,19 @@ static SEPARATE void use(volatile char *bytes)
 	bytes[0] = 1;
 }
 
+// Hand-written, with no unwind information, and with data in the frame pointer.
+void bare(void);
+void _fini(void); // the C library describes it no better
+#ifdef __x86_64__
+__asm__(".text\n"
+        "bare: push %rbx; push %rbp; mov $1, %ebp; mov $2, %ebx; pop %rbp; pop %rbx; ret\n"
+        ".type bare, @function; .size bare, . - bare");
+#else
+void bare(void)
+{
+}
+#endif
+
 static int compare(const void *left, const void *right)
 {
 	return *(const int *)left - *(const int *)right;
@@ -23,8 +36,11 @@ static SEPARATE void call_libraries(void)
 {
 	int numbers[] = {3, 1, 2};
 	qsort(numbers, 3, sizeof(*numbers), compare);
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	// Reading the clock would start over at each tick, and steps are slow.
+	struct timespec resolution;
+	clock_getres(CLOCK_MONOTONIC, &resolution);
+	sink = (int)time(NULL);
+	bare();
 	sink = getppid();
 }
 
@@ -55,7 +71,10 @@ static void *run_thread(void *unused)
 
 int main(void)
 {
+	__asm__ volatile("int3");
 	recurse(3);
 	pthread_t thread;
-	return pthread_create(&thread, NULL, run_thread, NULL) || pthread_join(thread, NULL);
+	int status = pthread_create(&thread, NULL, run_thread, NULL) || pthread_join(thread, NULL);
+	_fini();
+	_exit(status);
 }
