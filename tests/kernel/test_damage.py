@@ -1,4 +1,5 @@
 """A recording that loses events, is killed or runs out of disk keeps what it can and says what is gone."""
+import json
 import re
 import shutil
 import signal
@@ -15,7 +16,8 @@ def switch_outs(pid):
 
 
 def scheduler_events(trace):
-    return len(re.findall(r"\b(?:switch|wakeup)\b", trace.report("dump")))
+    events = json.loads(trace.report("dump", "--format", "json"))
+    return sum(event["event"] in ("switch", "wakeup") for event in events)
 
 
 def test_kept_plus_lost_equals_made(lab):

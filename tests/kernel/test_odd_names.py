@@ -3,12 +3,13 @@ import csv
 import io
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 from harness import WHOLETRACE, assert_whole, through, workload
 
 LONG_NAME = "sixteen_letters_" * 4096
-REPORTS = ["summary", "stats", "processes", "cpu", "waits", "dump"]
+REPORTS = ["summary", "stats", "processes --tree", "cpu --by thread", "cpu --tree", "waits", "waits --by waker", "dump"]
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +41,17 @@ def test_symbol_of_64_kib(run):
 
 @pytest.mark.parametrize("output_format", ["text", "csv", "json"])
 def test_reports_and_tables(run, output_format):
-    commands = [["report", run.trace.path, name] for name in REPORTS]
+    commands = [["report", run.trace.path, *name.split()] for name in REPORTS]
     commands.append(["table", run.trace.path, "samples", "--group", "thread,stack"])
     commands.append(["sql", run.trace.path, "select thread, stack from switches"])
     for command in commands:
         text = run.trace.lab.run([WHOLETRACE, *command, "--format", output_format]).stdout
         assert_readable(text, output_format)
     assert "a) R 1 (" in text
+
+
+def test_flame_graphs(run):
+    assert "sixteen_letters_" in "".join(ElementTree.fromstring(run.trace.report("flame")).itertext())
+    folded = run.trace.report("flame", "--folded")
+    assert LONG_NAME in folded
+    assert all(re.fullmatch(r"[^\x00-\x1f]+ \d+", line) for line in folded.splitlines())
