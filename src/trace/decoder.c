@@ -1,0 +1,147 @@
+// Turns a chunk's columns back into values and events.
+#include <inttypes.h>
+
+#include "trace/column.h"
+#include "trace/format.h"
+#include "trace/reader.h"
+#include "trace/schema.h"
+
+struct trace_decoder {
+	struct column_decoder column;
+	struct buffer rows;
+	struct arena text;
+	uint64_t lengths[CHUNK_MOST_ROWS];
+	struct string values[CHUNK_MOST_ROWS]; // the widest kind
+};
+
+struct trace_decoder *trace_decoder_create(void)
+{
+	// Not zeroed, so that the pages which a small trace never needs are never touched.
+	struct trace_decoder *decoder = mem_alloc(sizeof(*decoder));
+	decoder->column.zstd = mem_checked(ZSTD_createDCtx());
+	decoder->rows = (struct buffer){0};
+	decoder->text = (struct arena){0};
+	return decoder;
+}
+
+void trace_decoder_free(struct trace_decoder *decoder)
+{
+	ZSTD_freeDCtx(decoder->column.zstd);
+	buffer_cleanup(&decoder->rows);
+	arena_cleanup(&decoder->text);
+	free(decoder);
+}
+
+static bool decode_text(struct trace_decoder *decoder, struct cursor *in, size_t count, struct string *strings)
+{
+	if (!column_decode(&decoder->column, in, sizeof(uint64_t), count, decoder->lengths))
+		return false;
+	uint64_t total = 0;
+	for (size_t i = 0; i < count; i++)
+		total += MIN(decoder->lengths[i], CHUNK_MOST_TEXT_BYTES + 1);
+	if (total > CHUNK_MOST_TEXT_BYTES)
+		return false;
+	// The bytes land at the end, and move forward one string at a time to make room for terminators.
+	char *to = arena_alloc(&decoder->text, total + count);
+	const char *from = to + count;
+	if (!block_decode(&decoder->column, in, total, to + count))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		size_t length = decoder->lengths[i];
+		memmove(to, from, length);
+		to[length] = '\0';
+		strings[i] = (struct string){to, strlen(to)};
+		to += length + 1;
+		from += length;
+	}
+	return true;
+}
+
+static void fill_unknown(enum field_kind kind, size_t count, void *values)
+{
+	memset(values, kind == KIND_I32 ? -1 : 0, count * field_kinds[kind].size);
+	for (size_t i = 0; kind == KIND_TEXT && i < count; i++)
+		((struct string *)values)[i].text = "";
+}
+
+static bool decode_field(struct trace_decoder *decoder, const struct trace_chunk *chunk, size_t index, void *values,
+                         struct error *err)
+{
+	const struct event_field *field = &chunk->type->fields[index];
+	if (chunk->stored->columns[index] < 0) {
+		fill_unknown(field->kind, chunk->row_count, values);
+		return true;
+	}
+	struct cursor payload = cursor_over(chunk->payload, chunk->payload_bytes);
+	for (int skipped = 0; skipped < chunk->stored->columns[index]; skipped++)
+		cursor_take(&payload, cursor_uleb(&payload));
+	struct cursor in = cursor_split(&payload, cursor_uleb(&payload));
+	if (field->kind == KIND_TEXT
+	            ? decode_text(decoder, &in, chunk->row_count, values)
+	            : column_decode(&decoder->column, &in, field_kinds[field->kind].size, chunk->row_count, values))
+		return true;
+	return fail(err, "the %s chunk at byte %" PRIu64 " is corrupt in its field %s", chunk->type->name,
+	            chunk->offset, field->name);
+}
+
+bool trace_decode_field(struct trace_decoder *decoder, const struct trace_chunk *chunk, size_t field_offset,
+                        void *values_out, struct error *err)
+{
+	arena_cleanup(&decoder->text);
+	for (size_t i = 0; i < chunk->type->field_count; i++)
+		if (chunk->type->fields[i].offset == field_offset)
+			return decode_field(decoder, chunk, i, values_out, err);
+	return fail(err, "%s events have no field at offset %zu", chunk->type->name, field_offset);
+}
+
+static inline void scatter(char *rows, size_t stride, const char *values, size_t width, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		memcpy(rows + i * stride, values + i * width, width);
+}
+
+bool trace_decode_rows(struct trace_decoder *decoder, const struct trace_chunk *chunk, const void **rows_out,
+                       struct error *err)
+{
+	const struct event_type *type = chunk->type;
+	arena_cleanup(&decoder->text);
+	vec_reserve(&decoder->rows, (size_t)chunk->row_count * type->size);
+	for (size_t i = 0; i < type->field_count; i++) {
+		if (!decode_field(decoder, chunk, i, decoder->values, err))
+			return false;
+		char *rows = decoder->rows.items + type->fields[i].offset;
+		// A constant width turns each copy into one move.
+		switch (field_kinds[type->fields[i].kind].size) {
+#define SCATTER_CASE(width) \
+	case width: \
+		scatter(rows, type->size, (const char *)decoder->values, width, chunk->row_count); \
+		break;
+			SCATTER_CASE(1)
+			SCATTER_CASE(2)
+			SCATTER_CASE(4)
+			SCATTER_CASE(8)
+			SCATTER_CASE(sizeof(struct string))
+		}
+	}
+	*rows_out = decoder->rows.items;
+	return true;
+}
+
+bool trace_each(const struct trace *trace, enum event_id id,
+                bool (*visit)(void *context, const void *event, struct error *err), void *context, struct error *err)
+{
+	if (!trace->row_counts[id])
+		return true;
+	SCOPED(trace_decoder) struct trace_decoder *decoder = trace_decoder_create();
+	VEC_FOR(chunk, &trace->chunks) {
+		const void *rows;
+		if (chunk->type != &event_types[id])
+			continue;
+		if (!trace_decode_rows(decoder, chunk, &rows, err))
+			return false;
+		for (size_t i = 0; i < chunk->row_count; i++)
+			if (!visit(context, (const char *)rows + i * chunk->type->size, err))
+				return false;
+	}
+	return true;
+}

@@ -1,0 +1,41 @@
+// The bytes of a .wtr file, as docs/file-format.md describes them. Private to src/trace.
+#pragma once
+
+#include <stdint.h>
+#include <xxhash.h>
+
+#define FILE_MAGIC "\x89WTR\r\n\x1a\n"
+#define CHUNK_MARKER "WTRC"
+
+enum {
+	FORMAT_VERSION = 1
+};
+
+struct file_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t version_inverted; // tells a later format from a damaged header
+};
+
+enum {
+	TYPE_SCHEMA = 0xffff,
+	TYPE_CLOSING = 0xfffe, // holds the schema again
+	FLAG_ENDS_BATCH = 1,   // no event added before this chunk's is still to come
+	CHUNK_MOST_TEXT_BYTES = 4 << 20,
+};
+
+struct chunk_header {
+	char marker[4];
+	uint16_t type; // index in the schema
+	uint16_t flags;
+	uint32_t row_count;
+	uint32_t payload_bytes;
+	int64_t first_ns, last_ns;
+	uint64_t payload_checksum;
+	uint64_t header_checksum; // of the fields above
+};
+
+static inline uint64_t chunk_header_checksum(const struct chunk_header *header)
+{
+	return XXH3_64bits(header, offsetof(struct chunk_header, header_checksum));
+}

@@ -1,0 +1,240 @@
+// Finds the intact chunks of a file, and what lies between them.
+#include "trace/reader.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "trace/format.h"
+#include "trace/schema.h"
+
+// Later than any real trace ends, and early enough that sums of times cannot overflow.
+#define LATEST_NS (INT64_C(1) << 60)
+#define MOST_PIPED_BYTES ((size_t)4 << 30)
+
+struct trace_private {
+	void *mapping;
+	struct buffer piped;
+	struct arena arena;
+};
+
+struct scan {
+	struct trace *trace;
+	const uint8_t *bytes;
+	size_t size;
+	struct schema schema;
+	int64_t settled_ns; // every event up to here is in the batches that have ended
+	size_t open_damage; // the first damage whose end in time is not yet known
+	bool inside_batch;
+};
+
+// Finds the first sound chunk header at or after `*offset`.
+static bool find_header(const struct scan *scan, size_t *offset, struct chunk_header *header)
+{
+	for (size_t at = *offset; at + sizeof(*header) <= scan->size; at++) {
+		const uint8_t *marker = memmem(scan->bytes + at, scan->size - at, CHUNK_MARKER, sizeof(header->marker));
+		if (!marker)
+			return false;
+		at = marker - scan->bytes;
+		struct cursor in = cursor_at(scan->bytes, scan->size, at);
+		cursor_read(&in, header, sizeof(*header));
+		if (!in.failed && header->header_checksum == chunk_header_checksum(header)) {
+			*offset = at;
+			return true;
+		}
+	}
+	return false;
+}
+
+// The chunk's payload; failed if it is cut or corrupt.
+static struct cursor checked_payload(const struct scan *scan, size_t offset, const struct chunk_header *header)
+{
+	struct cursor rest = cursor_at(scan->bytes, scan->size, offset + sizeof(*header));
+	struct cursor payload = cursor_split(&rest, header->payload_bytes);
+	if (!payload.failed && XXH3_64bits(payload.at, payload.left) != header->payload_checksum)
+		cursor_fail(&payload);
+	return payload;
+}
+
+static bool load_schema(struct scan *scan, struct error *err)
+{
+	struct chunk_header header;
+	for (size_t offset = 0; find_header(scan, &offset, &header); offset += sizeof(header) + header.payload_bytes) {
+		if (header.type != TYPE_SCHEMA && header.type != TYPE_CLOSING)
+			continue;
+		struct cursor payload = checked_payload(scan, offset, &header);
+		if (!payload.failed)
+			return schema_decode(payload, &scan->trace->private->arena, &scan->schema, err);
+	}
+	return fail(err, "it is cut short or corrupt at its very start, where its events are described");
+}
+
+static void add_unknown_damage(struct scan *scan, size_t from, size_t to)
+{
+	vec_push(&scan->trace->damage,
+	         (struct trace_damage){
+	                 .offset = from, .size_bytes = to - from, .from_ns = scan->settled_ns, .to_ns = -1});
+}
+
+static void end_batch(struct scan *scan)
+{
+	struct trace *trace = scan->trace;
+	for (; scan->open_damage < trace->damage.count; scan->open_damage++)
+		if (trace->damage.items[scan->open_damage].to_ns < 0)
+			trace->damage.items[scan->open_damage].to_ns = trace->duration_ns;
+	scan->settled_ns = trace->duration_ns;
+}
+
+static bool header_is_plausible(const struct scan *scan, const struct chunk_header *header)
+{
+	return header->type < scan->schema.type_count && header->row_count && header->row_count <= CHUNK_MOST_ROWS &&
+	       header->first_ns >= 0 && header->first_ns <= header->last_ns && header->last_ns < LATEST_NS;
+}
+
+static void add_chunk(struct scan *scan, size_t offset, const struct chunk_header *header)
+{
+	struct trace *trace = scan->trace;
+	size_t end = MIN(offset + sizeof(*header) + header->payload_bytes, scan->size);
+	if (!header_is_plausible(scan, header)) {
+		add_unknown_damage(scan, offset, end);
+		return;
+	}
+	const struct stored_type *stored = &scan->schema.types[header->type];
+	struct cursor payload = checked_payload(scan, offset, header);
+	scan->inside_batch = !(header->flags & FLAG_ENDS_BATCH);
+	if (payload.failed) {
+		vec_push(&trace->damage, (struct trace_damage){offset, end - offset, header->first_ns, header->last_ns,
+		                                               stored->type->name, header->row_count});
+		return;
+	}
+	vec_push(&trace->chunks,
+	         (struct trace_chunk){stored->type, header->row_count, header->first_ns, header->last_ns, offset,
+	                              stored, payload.at, header->payload_bytes});
+	if (stored->id >= 0)
+		trace->row_counts[stored->id] += header->row_count;
+	if (stored->type->counted)
+		trace->event_count += header->row_count;
+	trace->duration_ns = MAX(trace->duration_ns, header->last_ns);
+	if (!scan->inside_batch)
+		end_batch(scan);
+}
+
+static void list_chunks(struct scan *scan)
+{
+	size_t expected = sizeof(struct file_header);
+	struct chunk_header header;
+	for (size_t offset = expected; !scan->trace->finished && find_header(scan, &offset, &header);
+	     offset = expected) {
+		if (offset > expected)
+			add_unknown_damage(scan, expected, offset);
+		expected = MIN(offset + sizeof(header) + header.payload_bytes, scan->size);
+		if (header.type == TYPE_CLOSING)
+			scan->trace->finished = true;
+		else if (header.type != TYPE_SCHEMA)
+			add_chunk(scan, offset, &header);
+	}
+	// A batch that was cut holds some kinds of event for its stretch of time, and lacks others.
+	if (expected < scan->size || (scan->inside_batch && !scan->trace->finished))
+		add_unknown_damage(scan, expected, scan->size);
+	end_batch(scan);
+}
+
+static bool check_file_header(const struct scan *scan, struct error *err)
+{
+	struct file_header header;
+	if (!scan->size)
+		return fail(err, "the file is empty");
+	if (memcmp(scan->bytes, FILE_MAGIC, MIN(scan->size, sizeof(header.magic))) != 0) {
+		size_t offset = 0;
+		// With only its first bytes overwritten, it is still one of ours.
+		if (find_header(scan, &offset, &(struct chunk_header){0}) && offset < 64 << 10)
+			return true;
+		return fail(err, "it is not a wholetrace trace: 'wholetrace record' makes one");
+	}
+	struct cursor in = cursor_over(scan->bytes, scan->size);
+	cursor_read(&in, &header, sizeof(header));
+	if (header.version > FORMAT_VERSION && header.version == ~header.version_inverted)
+		return fail(err, "it has format version %u, and this release reads up to %d: upgrade wholetrace",
+		            header.version, FORMAT_VERSION);
+	return true;
+}
+
+static bool scan_trace(struct trace *trace, const void *bytes, size_t size, struct error *err)
+{
+	enum {
+		FOREIGN_TEST_BYTES = 1 << 20
+	};
+	trace->size_bytes = size;
+	struct scan start = {.bytes = bytes, .size = MIN(size, FOREIGN_TEST_BYTES)};
+	struct scan scan = {.trace = trace, .bytes = bytes, .size = size};
+	if (!check_file_header(&start, err) || !load_schema(&scan, err))
+		return false;
+	list_chunks(&scan);
+	return true;
+}
+
+static struct trace *trace_create(void)
+{
+	struct trace *trace = mem_zalloc(sizeof(*trace));
+	trace->private = mem_zalloc(sizeof(*trace->private));
+	return trace;
+}
+
+bool trace_open_memory(const void *bytes, size_t size, struct trace **trace_out, struct error *err)
+{
+	SCOPED(trace) struct trace *trace = trace_create();
+	if (!scan_trace(trace, bytes, size, err))
+		return false;
+	*trace_out = MOVE(trace);
+	return true;
+}
+
+static bool scan_stream(struct trace *trace, int fd, struct error *err)
+{
+	struct buffer *piped = &trace->private->piped;
+	// The first part tells a foreign stream, which may have no end.
+	if (!file_read_rest(fd, piped, 1 << 20) && errno != EFBIG)
+		return fail(err, "%s", strerror(errno));
+	if (!check_file_header(&(struct scan){.bytes = (uint8_t *)piped->items, .size = piped->count}, err))
+		return false;
+	if (!file_read_rest(fd, piped, MOST_PIPED_BYTES))
+		return fail_os(err, "taking up to 4 GiB from a pipe");
+	return scan_trace(trace, piped->items, piped->count, err);
+}
+
+static bool scan_file(struct trace *trace, int fd, struct error *err)
+{
+	struct stat status;
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return scan_stream(trace, fd, err);
+	void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (mapping == MAP_FAILED)
+		return fail_os(err, "mapping it");
+	trace->private->mapping = mapping;
+	return scan_trace(trace, mapping, status.st_size, err);
+}
+
+bool trace_open(const char *path, struct trace **trace_out, struct error *err)
+{
+	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return fail_os(err, "opening %s", path);
+	SCOPED(trace) struct trace *trace = trace_create();
+	if (!scan_file(trace, fd, err))
+		return fail_while(err, "reading %s", path);
+	*trace_out = MOVE(trace);
+	return true;
+}
+
+void trace_close(struct trace *trace)
+{
+	if (trace->private->mapping)
+		munmap(trace->private->mapping, trace->size_bytes);
+	buffer_cleanup(&trace->private->piped);
+	arena_cleanup(&trace->private->arena);
+	free(trace->private);
+	vec_free(&trace->chunks);
+	vec_free(&trace->damage);
+	free(trace);
+}
