@@ -67,9 +67,8 @@ static void parse_line(struct kallsyms *kallsyms, char *line)
 	entry.type = (unsigned char)at[1];
 	entry.name = is_code(at[1], name) ? name : NULL;
 	// A kernel with all its symbols lists more data than code. The first of each run is enough to end a function.
-	const struct entry *last =
-	        kallsyms->entries.count ? &kallsyms->entries.items[kallsyms->entries.count - 1] : NULL;
-	if (entry.name || module || !last || last->name)
+	size_t count = kallsyms->entries.count;
+	if (entry.name || module || !count || kallsyms->entries.items[count - 1].name)
 		vec_push(&kallsyms->entries, entry);
 }
 

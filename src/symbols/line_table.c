@@ -87,13 +87,15 @@ static void read_described_list(struct header *header, struct line_files *list)
 static void read_plain_list(struct cursor *bytes, struct line_files *list, const char *first, bool has_details)
 {
 	vec_push(list, (struct line_file){first});
-	for (const char *name; *(name = cursor_string(bytes)) && list->count < MOST_FILES;) {
+	while (bytes->left && *bytes->at && list->count < MOST_FILES) {
+		const char *name = cursor_string(bytes);
 		vec_push(list, (struct line_file){name, has_details ? cursor_uleb(bytes) : 0});
 		if (has_details) {
 			cursor_uleb(bytes); // time
 			cursor_uleb(bytes); // size
 		}
 	}
+	cursor_u8(bytes);
 }
 
 static bool read_header(struct line_table *table, struct header *header, unsigned version)

@@ -92,10 +92,10 @@ def place(file, path):
     return Path(shutil.move(file, path))
 
 
-@pytest.mark.parametrize("flags", ["gcc -gdwarf-3", "gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5", "gcc -g -m32",
-                                   "gcc -g -gz=zlib", "gcc -g -gz=zlib -m32", "gcc -g -gz=zlib-gnu", "gcc -g -flto",
-                                   "gcc -g -no-pie", "gcc -g -gdwarf64", "clang -g -fuse-ld=lld",
-                                   "gcc -g -Wl,--compress-debug-sections=zstd"])
+@pytest.mark.parametrize("flags", [
+    "gcc -gdwarf-3", "gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5", "gcc -g -m32",
+    "gcc -g -gz=zlib", "gcc -g -gz=zlib -m32", "gcc -g -gz=zlib-gnu", "gcc -g -Wl,--compress-debug-sections=zstd",
+    "gcc -g -flto", "gcc -g -no-pie", "gcc -g -gdwarf64", "clang -g -fuse-ld=lld"])
 def test_lines_and_inlined_calls(flags):
     compiler, *flags = flags.split()
     app = build(*flags, "-rdynamic", compiler=compiler)
