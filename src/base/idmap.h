@@ -21,10 +21,15 @@ static inline uint64_t idmap_pair(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
-static inline struct idmap_entry *idmap_probe(const struct idmap *map, uint64_t key)
+static inline size_t idmap_hash(uint64_t key)
 {
 	__uint128_t product = (__uint128_t)(key ^ 0x2d358dccaa6c78a5ULL) * 0x9e3779b97f4a7c15ULL;
-	for (size_t at = (uint64_t)product >> 20 ^ (uint64_t)(product >> 64);; at++) {
+	return (uint64_t)product >> 20 ^ (uint64_t)(product >> 64);
+}
+
+static inline struct idmap_entry *idmap_probe(const struct idmap *map, uint64_t key)
+{
+	for (size_t at = idmap_hash(key);; at++) {
 		struct idmap_entry *entry = &map->entries[at & (map->capacity - 1)];
 		if (!entry->id || entry->key == key)
 			return entry;

@@ -17,6 +17,11 @@ static inline bool range_is_whole(struct range range)
 	return !range.from_ns && !range.to_ns;
 }
 
+static inline bool range_has(struct range range, int64_t time_ns)
+{
+	return time_ns >= range.from_ns && time_ns < range.to_ns;
+}
+
 // NULL, among the 64-bit values that fill columns.
 #define MISSING INT64_MIN
 
@@ -56,11 +61,13 @@ struct model_options {
 struct model {
 	struct trace *trace;
 	struct model_options options;
+	int64_t end_ns; // of the trace; small enough that times can be added
 	struct strings strings;
 	VEC(uint32_t) string_ids;      // the pool's id for each of the file's
 	VEC(struct process) processes; // these three are indexed by the file's ids, which tables show as keys
 	VEC(struct thread) threads;
 	VEC(struct binary) binaries;
+	struct renamer *renamer;
 	struct stacks *stacks;
 	VEC(struct table *) tables;
 };
@@ -72,6 +79,22 @@ bool model_adopt(struct trace *trace, const struct model_options *options, struc
 
 void model_close(struct model *model);
 DEFINE_CLEANUP(model, model_close)
+
+// Calls `visit` with each event of a type, in order. The events are as the file has them: unchecked.
+bool model_each(const struct model *model, enum event_id id, void (*visit)(void *context, const void *event),
+                void *context, struct error *err);
+
+// The range with its ends spelled out. One that reaches the end of the trace includes that instant.
+struct range model_range(const struct model *model, struct range range);
+
+// A bound on the ids that events of this type can define, given what the file holds and what damage may have taken.
+size_t model_id_limit(const struct model *model, enum event_id id);
+
+// A time from the file, brought within the trace.
+static inline int64_t model_time(const struct model *model, int64_t time_ns)
+{
+	return time_ns < 0 ? 0 : MIN(time_ns, model->end_ns);
+}
 
 // The text is NULL for id 0, and lives as long as the model.
 static inline struct string model_text(const struct model *model, uint32_t id)
@@ -88,9 +111,14 @@ static inline uint32_t model_string(const struct model *model, uint32_t file_id)
 	return file_id < model->string_ids.count ? model->string_ids.items[file_id] : 0;
 }
 
+static inline uint32_t model_process_id(const struct model *model, uint32_t id)
+{
+	return id < model->processes.count ? id : 0;
+}
+
 static inline const struct process *model_process(const struct model *model, uint32_t id)
 {
-	return &model->processes.items[id < model->processes.count ? id : 0];
+	return &model->processes.items[model_process_id(model, id)];
 }
 
 static inline const struct thread *model_thread(const struct model *model, uint32_t id)

@@ -25,6 +25,12 @@ struct frame {
 	uint32_t function; // an index in `functions`; 0 if the file does not define the frame
 	uint32_t file, line;
 	uint32_t calls, call_count; // its functions, the real one first, are these elements of `calls`
+	uint32_t jit_names, jit_name_count; // likewise, if it is generated code that has had several names
+};
+
+struct jit_name {
+	int64_t from_ns;
+	uint32_t frame; // a copy of the frame with the name of that time
 };
 
 struct stack {
@@ -38,9 +44,11 @@ struct stacks {
 	VEC(struct path) paths;
 	VEC(struct frame) frames; // these two are indexed by the file's ids, and then go on
 	VEC(struct stack) all;
+	size_t file_frame_count, file_stack_count;
 	VEC(uint32_t) calls;
-	struct idmap function_by_label, path_by_step;
-	struct jit_names *jit;
+	VEC(struct jit_name) jit_names; // for the frames that have several, by frame and then time
+	struct idmap function_by_name, function_by_label, path_by_step, stack_by_step;
+	VEC(uint32_t) chain; // scratch
 };
 
 // Reads and names every frame and stack, unless that is done. Looks for more names if the options or DEBUGINFOD_URLS
@@ -75,6 +83,3 @@ void path_format(const struct model *model, uint32_t path, struct buffer *out);
 
 // The path that path_format would write as this text, or 0.
 uint32_t path_find(const struct model *model, struct string text);
-
-// Orders paths by their labels from the root on.
-int path_compare(const struct model *model, uint32_t a, uint32_t b);

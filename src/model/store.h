@@ -14,12 +14,15 @@ enum store_form {
 
 #define STORE_FIRST_LARGE 0x80000000U // a small store's cell for `large[0]`, which is MISSING
 
+#define STORE_SAFE_SUM (1ULL << 62) // below this `large_size`, no sum of a small store's values overflows
+
 struct store {
 	enum store_form form;
 	uint32_t code_count;
 	void *cells;
 	size_t size_bytes;
 	VEC(int64_t) large;
+	uint64_t large_size; // the sum of their magnitudes, or at least STORE_SAFE_SUM
 };
 
 // Each makes room for `most_rows` zeroed cells. Room that is never written costs no memory.
@@ -41,4 +44,29 @@ static inline int64_t store_get(const struct store *store, size_t row)
 	}
 	uint32_t cell = ((const uint32_t *)store->cells)[row];
 	return cell < STORE_FIRST_LARGE ? cell : store->large.items[cell - STORE_FIRST_LARGE];
+}
+
+uint32_t store_add_large(struct store *store, int64_t value);
+
+// Does nothing to a store that has no room, so that a builder can offer every cell and keep only the wanted ones.
+static inline void store_set(struct store *store, size_t row, int64_t value)
+{
+	if (store->form == STORE_NONE)
+		return;
+	if (store->form == STORE_SMALL)
+		((uint32_t *)store->cells)[row] =
+		        (uint64_t)value < STORE_FIRST_LARGE ? (uint32_t)value : store_add_large(store, value);
+	else if (store->form == STORE_CODES_8)
+		((uint8_t *)store->cells)[row] = value;
+	else if (store->form == STORE_CODES_16)
+		((uint16_t *)store->cells)[row] = value;
+	else if (store->form == STORE_CODES_32)
+		((uint32_t *)store->cells)[row] = value;
+	else
+		((int64_t *)store->cells)[row] = value;
+}
+
+static inline bool store_is_coded(const struct store *store)
+{
+	return store->form >= STORE_CODES_8 && store->form <= STORE_CODES_32;
 }

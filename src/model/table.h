@@ -25,6 +25,18 @@ enum column_type {
 const char *column_type_name(enum column_type type);
 const char *column_type_unit(enum column_type type);
 
+// Whether it makes sense to add values up.
+static inline bool column_type_is_quantity(enum column_type type)
+{
+	return type == TYPE_COUNT || type == TYPE_DURATION || type == TYPE_BYTES;
+}
+
+// Whether the values are plain integers, which compare as they are stored.
+static inline bool column_type_is_integer(enum column_type type)
+{
+	return type <= TYPE_FLAG;
+}
+
 struct column_decl {
 	const char *name;
 	enum column_type type;
@@ -41,7 +53,20 @@ enum {
 	TABLE_MOST_STORES = 16
 };
 
-struct table;
+struct table_build {
+	uint32_t wanted; // a bit for each store
+	size_t row_count;
+	struct store stores[TABLE_MOST_STORES];
+};
+
+// Each makes room in a store, if it is wanted.
+void build_values(struct table_build *build, unsigned store, enum store_form form, size_t most_rows);
+void build_codes(struct table_build *build, unsigned store, uint32_t code_count, size_t most_rows);
+
+static inline bool build_wants(const struct table_build *build, unsigned store)
+{
+	return build->wanted >> store & 1;
+}
 
 struct table_decl {
 	const char *name;
@@ -51,9 +76,10 @@ struct table_decl {
 	size_t column_count;
 
 	// The columns that say when a row is: from `start` up to `end` plus `length`. Without `end` that is `start`.
-	// A NULL time lies beyond that end of the trace. A table without `start` is the same in every range.
+	// A table without `start` is the same in every range.
 	struct {
 		const char *start, *end, *length;
+		bool lifetime; // a NULL time lies beyond that end of the trace; otherwise the other time stands in
 	} span;
 
 	// The default view, in the words of query/pivot.h.
@@ -64,9 +90,8 @@ struct table_decl {
 		const char *measures; // what groups show unless told
 	} view;
 
-	// Sets `row_count`, and fills at least the stores whose bits are in `wanted`, unless they are filled already.
-	// It yields the same rows each time.
-	bool (*build)(struct model *model, struct table *table, uint32_t wanted, struct error *err);
+	// Counts the rows, which are the same each time, and fills at least the wanted stores.
+	bool (*build)(struct model *model, struct table_build *build, struct error *err);
 };
 
 extern const struct table_decl *const table_decls[];
@@ -76,10 +101,14 @@ extern const size_t table_decl_count;
 bool table_decl_find(const char *name, const struct table_decl **decl_out, struct error *err);
 bool column_decl_find(const struct table_decl *decl, const char *name, unsigned *index_out, struct error *err);
 
+// The index of a column that a declaration names, or -1 for NULL.
+int column_decl_index(const struct table_decl *decl, const char *name);
+
 struct column {
 	const struct column_decl *decl;
 	const struct store *store; // NULL until it is loaded
 	int64_t *values;           // by cell, if the column is a lookup
+	const struct column *anchor; // the one that `starts_at` or `ends_at` names
 };
 
 struct table {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/table.h"
+#include "query/rows.h"
 
 enum value_kind {
 	VALUE_NULL,
@@ -45,6 +45,9 @@ static inline struct value value_text(struct string text)
 // The value that a table's column of this type means by `raw`.
 struct value value_of(const struct model *model, enum column_type type, int64_t raw);
 
+// The value, with an address or a stack turned into text in `scratch`, whose earlier contents go.
+struct value value_spell(const struct model *model, struct value value, struct buffer *scratch);
+
 struct result_column {
 	const char *name;
 	enum column_type type; // gives the unit; each value still says what kind it is
@@ -57,8 +60,10 @@ struct result {
 	size_t row_count;
 	size_t full_row_count; // what it would be without a limit
 
-	VEC(struct value) cells; // read through result_get: a list leaves its cells in the table
-	struct listing *listing;
+	// Read through result_get: a list leaves its values in the table's `listed` columns, and has no cells.
+	VEC(struct value) cells;
+	struct rows list;
+	VEC(unsigned) listed;
 	struct strings texts;
 };
 

@@ -1,14 +1,56 @@
 // Some rows of a table, as a range shows them. Queries read columns through this, a block at a time.
+//
+// A position counts within the chosen rows. Reading changes nothing, so any number of threads may do it.
 #pragma once
 
 #include "model/table.h"
 
+enum {
+	BLOCK_ROWS = 1024
+};
+
 struct rows {
 	struct model *model;
 	struct table *table;
-	struct range range;
-	uint32_t *ids; // the table's rows, or NULL for the first `count`
+	struct range range; // zeroed if nothing needs clipping
+	uint32_t *ids;      // the table's rows, or NULL for the first `count`
 	uint32_t count;
 };
 
+static inline uint64_t column_bit(unsigned column)
+{
+	return 1ULL << column;
+}
+
+// Chooses the rows that touch the range, and loads the columns whose bits are in `columns`.
+bool rows_open(struct model *model, const struct table_decl *decl, struct range range, uint64_t columns,
+               struct rows *rows_out, struct error *err);
+
+// Keeps only the rows at these positions, in this order. Takes the array over.
+void rows_keep(struct rows *rows, uint32_t *positions, uint32_t count);
+
 void rows_cleanup(struct rows *rows);
+
+static inline uint32_t rows_id(const struct rows *rows, uint32_t position)
+{
+	return rows->ids ? rows->ids[position] : position;
+}
+
+static inline enum column_type rows_type(const struct rows *rows, unsigned column)
+{
+	return rows->table->decl->columns[column].type;
+}
+
+static inline bool rows_clip(const struct rows *rows, const struct column *column)
+{
+	return column->anchor && rows->range.to_ns;
+}
+
+int64_t rows_get(const struct rows *rows, unsigned column, uint32_t position);
+
+// The values at `count` positions from `first` on, which is at most BLOCK_ROWS.
+void rows_read(const struct rows *rows, unsigned column, uint32_t first, uint32_t count, int64_t *values_out);
+
+// The same for the cells of a store.
+void rows_read_cells(const struct rows *rows, const struct store *store, uint32_t first, uint32_t count,
+                     int64_t *cells_out);

@@ -1,0 +1,17 @@
+// Gives each of the file's frames its functions: from the file's symbols, from debug files found now, from the names
+// of generated code, or else from its address. Only model/stacks.c calls this.
+#pragma once
+
+#include "model/stacks.h"
+
+// The first entries of `functions`, after the blank one.
+enum {
+	FUNCTION_INCOMPLETE = 1,
+	FUNCTION_UNKNOWN
+};
+
+// Fills `functions`, `frames`, `calls` and `jit_names`.
+bool frames_load(struct model *model, struct error *err);
+
+// The frame that stands for `frame` at that time: itself, unless it is generated code with several names.
+uint32_t frames_resolve(const struct stacks *stacks, uint32_t frame, int64_t time_ns);

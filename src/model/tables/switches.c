@@ -1,0 +1,46 @@
+#include "model/lookups.h"
+#include "model/schedule.h"
+
+static DEFINE_LOOKUP(state, known_id(model_intern(model, field_label(KIND_STATE, cell))))
+static DEFINE_LOOKUP(waker_kind, known_id(model_intern(model, field_label(KIND_CONTEXT, cell))))
+
+static const struct column_decl columns[] = {
+        {"time_ns", TYPE_TIME, SWITCH_TIME, NULL, "Switch-in: the wait is over and the run begins"},
+        {"switch_out_ns", TYPE_TIME, SWITCH_OUT, NULL, "The switch-out before it"},
+        {"cpu", TYPE_NUMBER, SWITCH_CPU, lookup_cpu, "CPU that it then ran on"},
+        THREAD_COLUMNS(SWITCH_THREAD),
+        {"state", TYPE_TEXT, SWITCH_STATE, state,
+         "Why it was off the CPU: ready (preempted), sleeping, blocked, idle, stopped or new; running if it was not"},
+        {"wait_ns", TYPE_DURATION, SWITCH_WAIT, NULL, "From switch-out to wake-up; 0 after preemption",
+         .starts_at = "switch_out_ns"},
+        {"ready_ns", TYPE_DURATION, SWITCH_READY, NULL, "From there to switch-in", .ends_at = "time_ns"},
+        {"run_ns", TYPE_DURATION, SWITCH_RUN, NULL, "From there to the next switch-out", .starts_at = "time_ns"},
+        STACK_COLUMNS("stack", SWITCH_STACK, "Where the thread stopped"),
+        {"waker_kind", TYPE_TEXT, SWITCH_WAKER_KIND, waker_kind, "What woke it: thread, irq, softirq or timer"},
+        {"waker_process", TYPE_TEXT, SWITCH_WAKER, lookup_thread_process, "The waker's program, if it is a thread"},
+        {"waker_pid", TYPE_NUMBER, SWITCH_WAKER, lookup_thread_pid, "Its process id"},
+        {"waker_thread", TYPE_TEXT, SWITCH_WAKER, lookup_thread_name, "Its thread name"},
+        {"waker_tid", TYPE_NUMBER, SWITCH_WAKER, lookup_thread_tid, "Its thread id"},
+        {"waker_process_key", TYPE_NUMBER, SWITCH_WAKER, lookup_thread_process_key, "Its process_key"},
+        {"waker_thread_key", TYPE_NUMBER, SWITCH_WAKER, lookup_id, "Its thread_key"},
+        STACK_COLUMNS("waker_stack", SWITCH_WAKER_STACK, "The waker's stack, or the interrupt's"),
+};
+
+const struct table_decl switches_table = {
+        .name = "switches",
+        .about = "a thread's wait and the run that follows",
+        .notes = "A thread's rows cover its life within the trace, so the sum of `run_ns` is its CPU time. Rows are "
+                 "cut to the trace: one that was under way at the start has a `switch_out_ns` of 0, and a wait that "
+                 "is not over at the end has that end as its `time_ns`, no `cpu`, and a `run_ns` of 0. At exec, the "
+                 "run is split between the old program and the new one. A duration is NULL where events were lost "
+                 "during it (for a run, on its own CPU), or where the events contradict each other.",
+        .columns = columns,
+        .column_count = COUNT_OF(columns),
+        .span = {"switch_out_ns", "time_ns", "run_ns"},
+        .view = {.listed = "time_ns, cpu, process, tid, state, wait_ns, ready_ns, run_ns, waker_kind, waker_process, "
+                           "waker_tid",
+                 .sort = "time_ns",
+                 .group = "process, pid, thread, tid",
+                 .measures = "sum(run_ns), sum(ready_ns), sum(wait_ns), count"},
+        .build = schedule_build,
+};

@@ -1,0 +1,296 @@
+#include "query/aggregate.h"
+
+#include "base/parallel.h"
+#include "query/order.h"
+
+enum {
+	JOB_ROWS = 64 * BLOCK_ROWS
+};
+
+// A sum and a number of rows, side by side so that one instruction adds to both.
+typedef int64_t tally __attribute__((vector_size(16)));
+
+struct extent {
+	int64_t least, most;
+};
+
+// One column's totals by slot. Those that nothing asks for are NULL.
+struct totals {
+	tally *tallies;
+	uint32_t *nulls;
+	struct extent *extents;
+};
+
+// One worker's totals.
+struct partial {
+	uint32_t *row_counts; // only if no column is tallied
+	struct totals columns[TABLE_MOST_COLUMNS];
+};
+
+struct summary {
+	const struct grouping *grouping;
+	uint64_t tallied, bounded; // sets of columns; the second is within the first
+	struct partial *partials;  // merged into the first
+	unsigned partial_count;
+	int64_t *sorted[TABLE_MOST_COLUMNS]; // a column's values, by slot and then value
+	uint32_t *starts;                    // where each slot begins in those
+};
+
+static inline void tally_value(const struct totals *totals, uint32_t slot, int64_t value)
+{
+	totals->tallies[slot][1]++;
+	if (value == MISSING)
+		totals->nulls[slot]++;
+	else
+		totals->tallies[slot][0] = add_saturating(totals->tallies[slot][0], value);
+}
+
+// The usual case: durations or sizes, read in place. Their sum cannot overflow.
+static void tally_small(const struct totals *totals, const struct store *store, uint32_t first, uint32_t count,
+                        const uint32_t *slots)
+{
+	const uint32_t *cells = (const uint32_t *)store->cells + first;
+	tally *tallies = totals->tallies;
+	for (size_t i = 0; i < count; i++) {
+		if (__builtin_expect(cells[i] < STORE_FIRST_LARGE, 1))
+			tallies[slots[i]] += (tally){cells[i], 1};
+		else
+			tally_value(totals, slots[i], store->large.items[cells[i] - STORE_FIRST_LARGE]);
+	}
+}
+
+static void total_column(const struct rows *rows, const struct totals *totals, unsigned index, uint32_t first,
+                         uint32_t count, const uint32_t *slots)
+{
+	const struct column *column = &rows->table->columns[index];
+	if (column->store->form == STORE_SMALL && !rows->ids && !rows_clip(rows, column) && !totals->extents && column->store->large_size < STORE_SAFE_SUM) {
+		tally_small(totals, column->store, first, count, slots);
+		return;
+	}
+	int64_t values[BLOCK_ROWS];
+	rows_read(rows, index, first, count, values);
+	for (size_t i = 0; i < count; i++)
+		tally_value(totals, slots[i], values[i]);
+	for (size_t i = 0; totals->extents && i < count; i++) {
+		struct extent *extent = &totals->extents[slots[i]];
+		extent->least = MIN(extent->least, values[i] == MISSING ? INT64_MAX : values[i]);
+		extent->most = MAX(extent->most, values[i]);
+	}
+}
+
+static void total_job(void *context, size_t job, unsigned worker)
+{
+	const struct summary *summary = context;
+	const struct rows *rows = summary->grouping->rows;
+	const struct partial *partial = &summary->partials[worker];
+	size_t end = MIN((job + 1) * JOB_ROWS, rows->count);
+	for (size_t first = job * JOB_ROWS; first < end; first += BLOCK_ROWS) {
+		uint32_t count = MIN(BLOCK_ROWS, end - first), scratch[BLOCK_ROWS];
+		const uint32_t *slots = grouping_slots(summary->grouping, first, count, scratch);
+		for (size_t i = 0; partial->row_counts && i < count; i++)
+			partial->row_counts[slots[i]]++;
+		for (uint64_t left = summary->tallied; left; left &= left - 1) {
+			unsigned column = __builtin_ctzll(left);
+			total_column(rows, &partial->columns[column], column, first, count, slots);
+		}
+	}
+}
+
+static void partial_init(const struct summary *summary, struct partial *partial)
+{
+	// The spare slots keep different workers' totals out of each other's cache lines.
+	size_t slot_count = summary->grouping->slot_count + 32;
+	if (!summary->tallied)
+		partial->row_counts = mem_zarray(slot_count, sizeof(*partial->row_counts));
+	for (uint64_t left = summary->tallied; left; left &= left - 1) {
+		struct totals *totals = &partial->columns[__builtin_ctzll(left)];
+		totals->tallies = mem_zarray(slot_count, sizeof(*totals->tallies));
+		totals->nulls = mem_zarray(slot_count, sizeof(*totals->nulls));
+		if (!(summary->bounded & left & -left))
+			continue;
+		totals->extents = mem_resize(NULL, slot_count, sizeof(*totals->extents));
+		for (size_t slot = 0; slot < slot_count; slot++)
+			totals->extents[slot] = (struct extent){INT64_MAX, MISSING};
+	}
+}
+
+static void merge_totals(const struct totals *into, const struct totals *from, uint32_t slot_count)
+{
+	for (size_t slot = 0; slot < slot_count; slot++) {
+		into->tallies[slot][0] = add_saturating(into->tallies[slot][0], from->tallies[slot][0]);
+		into->tallies[slot][1] += from->tallies[slot][1];
+		into->nulls[slot] += from->nulls[slot];
+	}
+	for (size_t slot = 0; into->extents && slot < slot_count; slot++) {
+		into->extents[slot].least = MIN(into->extents[slot].least, from->extents[slot].least);
+		into->extents[slot].most = MAX(into->extents[slot].most, from->extents[slot].most);
+	}
+}
+
+static void merge_partial(const struct summary *summary, const struct partial *from)
+{
+	const struct partial *into = summary->partials;
+	uint32_t slot_count = summary->grouping->slot_count;
+	for (size_t slot = 0; into->row_counts && slot < slot_count; slot++)
+		into->row_counts[slot] += from->row_counts[slot];
+	for (uint64_t left = summary->tallied; left; left &= left - 1)
+		merge_totals(&into->columns[__builtin_ctzll(left)], &from->columns[__builtin_ctzll(left)], slot_count);
+}
+
+static void total_rows(struct summary *summary)
+{
+	size_t row_count = summary->grouping->rows->count, job_count = (row_count + JOB_ROWS - 1) / JOB_ROWS;
+	// With many slots, a set of totals for each worker would cost more than it saves.
+	bool spread = job_count > 1 && (size_t)summary->grouping->slot_count * parallel_width() * 4 < row_count;
+	summary->partial_count = spread ? parallel_width() : 1;
+	summary->partials = mem_zarray(summary->partial_count, sizeof(*summary->partials));
+	for (unsigned i = 0; i < summary->partial_count; i++)
+		partial_init(summary, &summary->partials[i]);
+	if (spread)
+		parallel_for(job_count, total_job, summary);
+	for (size_t job = 0; !spread && job < job_count; job++)
+		total_job(summary, job, 0);
+	for (unsigned i = 1; i < summary->partial_count; i++)
+		merge_partial(summary, &summary->partials[i]);
+}
+
+// Sorts all the values, and then deals them out to their slots.
+static void sort_column(struct summary *summary, unsigned column)
+{
+	const struct grouping *grouping = summary->grouping;
+	const struct rows *rows = grouping->rows;
+	SCOPED(mem) uint32_t *positions = order_identity(rows->count);
+	struct order order = {rows->model, &(struct sort_key){TYPE_NUMBER, false, column}, 1, order_get_row, rows};
+	order_sort(&order, positions, rows->count, 0);
+
+	SCOPED(mem) uint32_t *slots = mem_resize(NULL, rows->count, sizeof(*slots));
+	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
+		uint32_t count = MIN(BLOCK_ROWS, rows->count - first), scratch[BLOCK_ROWS];
+		memcpy(slots + first, grouping_slots(grouping, first, count, scratch), count * sizeof(*slots));
+	}
+	SCOPED(mem) uint32_t *ends = mem_copy(summary->starts, grouping->slot_count * sizeof(*ends));
+	int64_t *sorted = summary->sorted[column] = mem_resize(NULL, rows->count, sizeof(*sorted));
+	for (uint32_t i = 0; i < rows->count; i++)
+		sorted[ends[slots[positions[i]]]++] = rows_get(rows, column, positions[i]);
+}
+
+static void sort_columns(struct summary *summary, uint64_t columns)
+{
+	summary->starts = mem_zarray(summary->grouping->slot_count + 1, sizeof(*summary->starts));
+	for (uint32_t slot = 0; slot < summary->grouping->slot_count; slot++)
+		summary->starts[slot + 1] = summary->starts[slot] + summary_rows(summary, slot);
+	for (; columns; columns &= columns - 1)
+		sort_column(summary, __builtin_ctzll(columns));
+}
+
+struct summary *summary_create(const struct grouping *grouping, const struct aggregate *aggregates, size_t count)
+{
+	struct summary *summary = mem_zalloc(sizeof(*summary));
+	summary->grouping = grouping;
+	uint64_t sorted = 0;
+	for (size_t i = 0; i < count; i++) {
+		enum aggregate_kind kind = aggregates[i].kind;
+		uint64_t bit = kind == AGGREGATE_ROWS ? 0 : column_bit(aggregates[i].column);
+		summary->tallied |= bit;
+		summary->bounded |= kind == AGGREGATE_MIN || kind == AGGREGATE_MAX || kind == AGGREGATE_SHARED ? bit : 0;
+		sorted |= kind == AGGREGATE_DISTINCT || kind == AGGREGATE_PERCENTILE ? bit : 0;
+	}
+	total_rows(summary);
+	if (sorted)
+		sort_columns(summary, sorted);
+	return summary;
+}
+
+void summary_free(struct summary *summary)
+{
+	for (unsigned column = 0; column < TABLE_MOST_COLUMNS; column++) {
+		free(summary->sorted[column]);
+		for (unsigned i = 0; i < summary->partial_count; i++) {
+			free(summary->partials[i].columns[column].tallies);
+			free(summary->partials[i].columns[column].nulls);
+			free(summary->partials[i].columns[column].extents);
+		}
+	}
+	for (unsigned i = 0; i < summary->partial_count; i++)
+		free(summary->partials[i].row_counts);
+	free(summary->partials);
+	free(summary->starts);
+	free(summary);
+}
+
+uint32_t summary_rows(const struct summary *summary, uint32_t slot)
+{
+	if (!summary->tallied)
+		return summary->partials->row_counts[slot];
+	return summary->partials->columns[__builtin_ctzll(summary->tallied)].tallies[slot][1];
+}
+
+static int64_t count_distinct(const int64_t *sorted, int64_t count)
+{
+	int64_t distinct = count > 0;
+	for (int64_t i = 1; i < count; i++)
+		distinct += sorted[i] != sorted[i - 1];
+	return distinct;
+}
+
+static double average(const struct totals *totals, uint32_t slot)
+{
+	return (double)totals->tallies[slot][0] / (double)(totals->tallies[slot][1] - totals->nulls[slot]);
+}
+
+// An integer that sorts as the number does.
+static int64_t sortable(double number)
+{
+	int64_t bits;
+	memcpy(&bits, &number, sizeof(bits));
+	return bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
+int64_t summary_raw(const struct summary *summary, const struct aggregate *aggregate, uint32_t slot)
+{
+	if (aggregate->kind == AGGREGATE_ROWS)
+		return summary_rows(summary, slot);
+	const struct totals *totals = &summary->partials->columns[aggregate->column];
+	const int64_t *sorted = summary->sorted[aggregate->column];
+	int64_t count = totals->tallies[slot][1] - totals->nulls[slot];
+	if (aggregate->kind == AGGREGATE_COUNT)
+		return count;
+	if (aggregate->kind == AGGREGATE_DISTINCT)
+		return count_distinct(sorted + summary->starts[slot], count);
+	if (!count)
+		return MISSING;
+	switch (aggregate->kind) {
+	case AGGREGATE_SUM:
+		return totals->tallies[slot][0];
+	case AGGREGATE_AVERAGE:
+		return sortable(average(totals, slot));
+	case AGGREGATE_MIN:
+		return totals->extents[slot].least;
+	case AGGREGATE_MAX:
+		return totals->extents[slot].most;
+	case AGGREGATE_SHARED:
+		if (totals->nulls[slot] || totals->extents[slot].least != totals->extents[slot].most)
+			return MISSING;
+		return totals->extents[slot].least;
+	default:
+		return sorted[summary->starts[slot] + (count * aggregate->parts_per_million - 1) / 1000000];
+	}
+}
+
+struct value summary_value(const struct summary *summary, const struct aggregate *aggregate, uint32_t slot)
+{
+	const struct rows *rows = summary->grouping->rows;
+	int64_t raw = summary_raw(summary, aggregate, slot);
+	if (aggregate->kind == AGGREGATE_AVERAGE && raw != MISSING)
+		return value_real(average(&summary->partials->columns[aggregate->column], slot));
+	return value_of(rows->model, aggregate_type(rows->table->decl, aggregate), raw);
+}
+
+enum column_type aggregate_type(const struct table_decl *decl, const struct aggregate *aggregate)
+{
+	enum aggregate_kind kind = aggregate->kind;
+	if (kind == AGGREGATE_ROWS || kind == AGGREGATE_COUNT || kind == AGGREGATE_DISTINCT)
+		return TYPE_COUNT;
+	enum column_type type = decl->columns[aggregate->column].type;
+	return type == TYPE_FLAG && (kind == AGGREGATE_SUM || kind == AGGREGATE_AVERAGE) ? TYPE_COUNT : type;
+}

@@ -1,0 +1,150 @@
+#include "query/rows.h"
+
+#define GATHER(type) \
+	do { \
+		const type *cells = store->cells; \
+		if (rows->ids) \
+			for (size_t i = 0; i < count; i++) \
+				cells_out[i] = cells[rows->ids[first + i]]; \
+		else \
+			for (size_t i = 0; i < count; i++) \
+				cells_out[i] = cells[first + i]; \
+	} while (0)
+
+void rows_read_cells(const struct rows *rows, const struct store *store, uint32_t first, uint32_t count,
+                     int64_t *cells_out)
+{
+	if (store->form == STORE_CODES_8)
+		GATHER(uint8_t);
+	else if (store->form == STORE_CODES_16)
+		GATHER(uint16_t);
+	else if (store->form == STORE_WIDE)
+		GATHER(int64_t);
+	else
+		GATHER(uint32_t);
+	for (size_t i = 0; store->form == STORE_SMALL && i < count; i++)
+		if (cells_out[i] >= STORE_FIRST_LARGE)
+			cells_out[i] = store->large.items[cells_out[i] - STORE_FIRST_LARGE];
+}
+
+static void read_unclipped(const struct rows *rows, const struct column *column, uint32_t first, uint32_t count,
+                           int64_t *values_out)
+{
+	rows_read_cells(rows, column->store, first, count, values_out);
+	for (size_t i = 0; column->values && i < count; i++)
+		values_out[i] = column->values[values_out[i]];
+}
+
+static inline int64_t clip(struct range range, bool from_start, int64_t anchor_ns, int64_t duration_ns)
+{
+	if (duration_ns == MISSING || anchor_ns == MISSING)
+		return MISSING;
+	int64_t start_ns = from_start ? anchor_ns : anchor_ns - duration_ns;
+	int64_t from_ns = MAX(start_ns, range.from_ns), to_ns = MIN(start_ns + duration_ns, range.to_ns);
+	return to_ns > from_ns ? to_ns - from_ns : 0;
+}
+
+void rows_read(const struct rows *rows, unsigned index, uint32_t first, uint32_t count, int64_t *values_out)
+{
+	const struct column *column = &rows->table->columns[index];
+	read_unclipped(rows, column, first, count, values_out);
+	if (!rows_clip(rows, column))
+		return;
+	int64_t anchors[BLOCK_ROWS];
+	read_unclipped(rows, column->anchor, first, count, anchors);
+	for (size_t i = 0; i < count; i++)
+		values_out[i] = clip(rows->range, column->decl->starts_at, anchors[i], values_out[i]);
+}
+
+int64_t rows_get(const struct rows *rows, unsigned index, uint32_t position)
+{
+	const struct column *column = &rows->table->columns[index];
+	uint32_t row = rows_id(rows, position);
+	int64_t value = column_get(column, row);
+	if (!rows_clip(rows, column))
+		return value;
+	return clip(rows->range, column->decl->starts_at, column_get(column->anchor, row), value);
+}
+
+static uint64_t named_bit(const struct table_decl *decl, const char *name)
+{
+	return name ? column_bit(column_decl_index(decl, name)) : 0;
+}
+
+static uint64_t add_range_columns(const struct table_decl *decl, uint64_t columns)
+{
+	for (size_t i = 0; i < decl->column_count; i++)
+		if (columns & column_bit(i))
+			columns |= named_bit(decl, decl->columns[i].starts_at) | named_bit(decl, decl->columns[i].ends_at);
+	return columns | named_bit(decl, decl->span.start) | named_bit(decl, decl->span.end) |
+	       named_bit(decl, decl->span.length);
+}
+
+static inline bool touches(struct range range, bool lifetime, int64_t start_ns, int64_t end_ns, int64_t length_ns)
+{
+	if (start_ns == MISSING)
+		start_ns = lifetime ? 0 : end_ns;
+	if (end_ns == MISSING)
+		end_ns = lifetime ? INT64_MAX : start_ns;
+	else if (length_ns != MISSING)
+		end_ns += length_ns;
+	return start_ns < range.to_ns && (end_ns > range.from_ns || start_ns >= range.from_ns);
+}
+
+// Without a name, the values are all MISSING.
+static void read_named(const struct rows *rows, const char *name, uint32_t first, uint32_t count, int64_t *values_out)
+{
+	if (name)
+		read_unclipped(rows, &rows->table->columns[column_decl_index(rows->table->decl, name)], first, count,
+		               values_out);
+	for (size_t i = 0; !name && i < count; i++)
+		values_out[i] = MISSING;
+}
+
+static void keep_in_range(struct rows *rows)
+{
+	const struct table_decl *decl = rows->table->decl;
+	uint32_t *kept = mem_resize(NULL, rows->count, sizeof(*kept)), kept_count = 0;
+	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
+		uint32_t count = MIN(BLOCK_ROWS, rows->count - first);
+		int64_t starts[BLOCK_ROWS], ends[BLOCK_ROWS], lengths[BLOCK_ROWS];
+		read_named(rows, decl->span.start, first, count, starts);
+		read_named(rows, decl->span.end ? decl->span.end : decl->span.start, first, count, ends);
+		read_named(rows, decl->span.length, first, count, lengths);
+		for (uint32_t i = 0; i < count; i++)
+			if (touches(rows->range, decl->span.lifetime, starts[i], ends[i], lengths[i]))
+				kept[kept_count++] = first + i;
+	}
+	rows_keep(rows, kept, kept_count);
+}
+
+bool rows_open(struct model *model, const struct table_decl *decl, struct range range, uint64_t columns,
+               struct rows *rows_out, struct error *err)
+{
+	*rows_out = (struct rows){model};
+	range = model_range(model, range);
+	bool whole = !decl->span.start || (!range.from_ns && range.to_ns == INT64_MAX);
+	if (!table_load(model, decl, whole ? columns : add_range_columns(decl, columns), &rows_out->table, err))
+		return false;
+	rows_out->count = rows_out->table->row_count;
+	if (!whole) {
+		rows_out->range = range;
+		keep_in_range(rows_out);
+	}
+	return true;
+}
+
+void rows_keep(struct rows *rows, uint32_t *positions, uint32_t count)
+{
+	for (uint32_t i = 0; rows->ids && i < count; i++)
+		positions[i] = rows->ids[positions[i]];
+	free(rows->ids);
+	rows->ids = positions;
+	rows->count = count;
+}
+
+void rows_cleanup(struct rows *rows)
+{
+	free(rows->ids);
+	*rows = (struct rows){0};
+}

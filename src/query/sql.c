@@ -1,0 +1,70 @@
+#include "query/sql.h"
+
+#include "query/database.h"
+
+// A recursive query can go on for ever.
+#define LARGEST_RESULT_BYTES (4ULL << 30)
+
+static struct value keep_blob(struct result *result, const uint8_t *bytes, size_t size)
+{
+	SCOPED(buffer) struct buffer hex = {0};
+	for (size_t i = 0; i < size; i++)
+		buffer_printf(&hex, "%02x", bytes[i]);
+	return result_keep(result, buffer_text(&hex), hex.count);
+}
+
+static struct value keep_value(struct result *result, sqlite3_stmt *statement, int column)
+{
+	switch (sqlite3_column_type(statement, column)) {
+	case SQLITE_INTEGER:
+		return (struct value){.kind = VALUE_INTEGER, .integer = sqlite3_column_int64(statement, column)};
+	case SQLITE_FLOAT:
+		return value_real(sqlite3_column_double(statement, column));
+	case SQLITE_TEXT: {
+		const char *text = mem_checked((void *)sqlite3_column_text(statement, column));
+		return result_keep(result, text, sqlite3_column_bytes(statement, column));
+	}
+	case SQLITE_BLOB: {
+		const uint8_t *bytes = sqlite3_column_blob(statement, column);
+		return keep_blob(result, bytes, sqlite3_column_bytes(statement, column));
+	}
+	default:
+		return value_integer(MISSING);
+	}
+}
+
+// Returns the memory that the row takes.
+static size_t add_row(struct result *result, sqlite3_stmt *statement)
+{
+	size_t size_bytes = result->columns.count * sizeof(struct value);
+	for (int column = 0; column < (int)result->columns.count; column++) {
+		size_t known = result->texts.all.count;
+		struct value value = keep_value(result, statement, column);
+		size_bytes += result->texts.all.count > known ? value.length + 4 * sizeof(struct string) : 0;
+		result_add(result, value);
+	}
+	return size_bytes;
+}
+
+bool sql_run(struct model *model, const char *query, struct range range, struct result **result_out, struct error *err)
+{
+	SCOPED(database) struct database *database = NULL;
+	SCOPED(statement) sqlite3_stmt *statement = NULL;
+	if (!database_open(model, range, NULL, &database, err) || !database_prepare(database, query, &statement, err))
+		return false;
+	SCOPED(result) struct result *result = result_create(model);
+	for (int column = 0; column < sqlite3_column_count(statement); column++)
+		result_add_column(result, mem_checked((void *)sqlite3_column_name(statement, column)),
+		                  statement_column_type(statement, column));
+
+	for (size_t size_bytes = 0; size_bytes < LARGEST_RESULT_BYTES; size_bytes += add_row(result, statement)) {
+		bool more;
+		if (!database_step(database, statement, &more, err))
+			return false;
+		if (!more) {
+			*result_out = MOVE(result);
+			return true;
+		}
+	}
+	return fail(err, "the result is over %llu GiB: add a LIMIT", LARGEST_RESULT_BYTES >> 30);
+}
