@@ -6,10 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <cmocka.h>
-
 // cmocka's fail() would hide the product's.
-#undef fail
+#pragma push_macro("fail")
+#include <cmocka.h>
+#pragma pop_macro("fail")
 
 // The next number of the sequence that `state` seeds.
 uint64_t random_next(uint64_t *state);
