@@ -20,6 +20,7 @@ foreach(layer base trace unwind symbols control record model query report cli)
 endforeach()
 
 add_subdirectory(examples)
+add_subdirectory(bench EXCLUDE_FROM_ALL)
 
 if(WHOLETRACE_TESTS)
 	enable_testing()

@@ -140,10 +140,11 @@ static void jump(struct machine *machine, bool taken)
 // DW_OP_const1u to DW_OP_const8s: each size, unsigned and then signed.
 static uint64_t read_constant(struct cursor *program, uint8_t operation)
 {
-	unsigned bytes = 1 << ((operation - DW_OP_const1u) / 2 & 3), spare_bits = 64 - 8 * bytes;
+	unsigned form = operation - DW_OP_const1u, bytes = 1 << form / 2;
 	uint64_t number = 0;
 	cursor_read(program, &number, bytes);
-	return (operation - DW_OP_const1u) % 2 ? (uint64_t)((int64_t)(number << spare_bits) >> spare_bits) : number;
+	uint64_t sign = form % 2 ? 1ULL << ((8 * bytes - 1) & 63) : 0;
+	return (number ^ sign) - sign;
 }
 
 static void run(struct machine *machine, uint8_t operation)

@@ -1,0 +1,10 @@
+# The programs that bench/run measures with. Like stock binaries, they have no frame pointers.
+pkg_check_modules(bench_libbpf REQUIRED IMPORTED_TARGET libbpf)
+add_custom_target(bench_programs)
+foreach(name empty_probe ping_pong stopwatch)
+	add_executable(${name} programs/${name}.c)
+	target_compile_options(${name} PRIVATE -O2 -fomit-frame-pointer)
+	target_link_libraries(${name} PRIVATE wt_flags)
+	add_dependencies(bench_programs ${name})
+endforeach()
+target_link_libraries(empty_probe PRIVATE PkgConfig::bench_libbpf)

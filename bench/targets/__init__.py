@@ -1,0 +1,1 @@
+"""A function for each target, which measures it and yields its results."""
