@@ -13,7 +13,7 @@ def record_both(bench: Bench, workload: Workload, events: Events, name: str) -> 
 
 def long_build(bench: Bench) -> Workload:
     """About 30,000 samples."""
-    return workloads.gcc_build(bench, 60)
+    return workloads.gcc_build(bench, 40)
 
 
 @cache

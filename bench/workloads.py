@@ -57,7 +57,7 @@ return sum;
 
 
 def gcc_build(bench: Bench, files: int) -> Workload:
-    """make -j over generated files, the same in every run, that take gcc -O2 -g about half a second each."""
+    """make -j over generated files, the same in every run, that take gcc -O2 -g under a second each."""
     count = max(bench.size(files), 2)
     folder = bench.folder / f"sources-{count}"
     folder.mkdir(exist_ok=True)

@@ -11,8 +11,9 @@ from bench.workloads import Workload
 
 
 def describe(recorder: str, runs: Sequence[Run]) -> str:
-    return (f"{recorder}: {median(run.recorder_cpu_ns for run in runs) / 1e6:,.0f} ms of CPU a round; lost "
-            f"{sum(run.lost_events for run in runs):,} events and {sum(run.lost_stacks for run in runs):,} stacks in all")
+    cpu_ms = median(run.recorder_cpu_ns for run in runs) / 1e6
+    events, stacks = sum(run.lost_events for run in runs), sum(run.lost_stacks for run in runs)
+    return f"{recorder}: {cpu_ms:,.0f} ms of CPU a round; lost {events:,} events and {stacks:,} stacks in all"
 
 
 def added_cost(bench: Bench, title: str, workload: Workload, events: Events, as_percent: bool = False) -> Result:
@@ -36,7 +37,8 @@ def scheduler_event(bench: Bench) -> Iterator[Result]:
 
 
 def scheduler_event_with_stack(bench: Bench) -> Iterator[Result]:
-    yield added_cost(bench, "Time added per event with stacks", workloads.ping_pong(bench, 25_000), Events.SWITCH_STACKS)
+    yield added_cost(bench, "Time added per event with stacks", workloads.ping_pong(bench, 25_000),
+                     Events.SWITCH_STACKS)
 
 
 def redis_slowdown(bench: Bench) -> Iterator[Result]:
@@ -45,7 +47,7 @@ def redis_slowdown(bench: Bench) -> Iterator[Result]:
 
 
 def build_slowdown(bench: Bench) -> Iterator[Result]:
-    build = workloads.gcc_build(bench, 8 * len(os.sched_getaffinity(0)))
+    build = workloads.gcc_build(bench, 6 * len(os.sched_getaffinity(0)))
     path = bench.folder / "machine.wtr"
     ours, empty = bench.interleave(lambda: run_with_wholetrace(bench, build, [], path),
                                    lambda: run_with_empty_probe(bench, build))
