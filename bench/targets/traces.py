@@ -7,8 +7,9 @@ from bench.measure import Bench, CannotMeasure, run
 from bench.recorders import Events, Trace, query, record_ours, record_perf
 from bench.result import Result, times_less
 
-# Stock programs have no name for their own _start, but the C library's function that it calls has one.
-ENTRY = re.compile(r"\b(_start|_dl_start_user|__libc_start_main\w*|_*clone3?|__GI___clone3?|start_thread)\b")
+# Stock programs have no name for their own _start, and perf stops a little short of it, so the C library's start-up
+# functions count too.
+ENTRY = re.compile(r"\b(_start|_dl_start_user|__libc_start_\w+|_*clone3?|__GI___clone3?|start_thread)\b")
 
 
 def reaches_entry(frames_from_root: Sequence[str]) -> bool:
