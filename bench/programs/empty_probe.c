@@ -30,8 +30,8 @@ int main(int argc, char **argv)
 	if (hz <= 0)
 		errx(2, "usage: empty_probe HZ COMMAND...");
 	const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
-	int program_fd =
-	        bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, "empty", "Dual MIT/GPL", return_zero, COUNT_OF(return_zero), NULL);
+	int program_fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, "empty", "Dual MIT/GPL", return_zero,
+	                               COUNT_OF(return_zero), NULL);
 	if (program_fd < 0)
 		err(1, "loading the probe");
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)

@@ -30,7 +30,7 @@ def group_rows(bench: Bench) -> Iterator[Result]:
             raise CannotMeasure(f"DuckDB's groups and total ({first}) are not ours ({answer})")
         return median(float(line.split("real")[1].split()[0]) for line in timings) * 1e3
 
-    ours_ms, duckdb_ms = map(median, bench.interleave(ours, duckdb))
+    ours_ms, duckdb_ms = (median(rounds) for rounds in bench.interleave(ours, duckdb))
     rows_path.unlink()
     yield times_less("Group by two columns, sum a third", "{:,.1f} ms", ours_ms, duckdb_ms, 2, peer="DuckDB",
                      notes=[f"{int(answer['rows']):,} rows in {int(answer['groups']):,} groups; the answers agree"])
