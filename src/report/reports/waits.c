@@ -120,6 +120,8 @@ static bool run(const struct request *request, struct output *out, struct error 
 	if (choice.dormant)
 		output_paragraph(out, INK_FAINT, "Among them are %s of threads that were idle or asleep throughout.",
 		                 format_count((int64_t)choice.dormant).text);
+	if (out->format == FORMAT_TEXT && !request->options[OPTION_BY] && result->row_count)
+		output_paragraph(out, INK_FAINT, "--by stack shows where they waited, and --by waker for whom.");
 	return true;
 }
 
