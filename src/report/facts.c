@@ -39,7 +39,9 @@ int64_t facts_integer(const struct facts *facts, const char *name)
 static void warn_of_damage(const struct trace *trace, void (*warn)(const char *sentence))
 {
 	int64_t from_ns = INT64_MAX, to_ns = 0, size_bytes = 0;
-	VEC_FOR(damage, &trace->damage) {
+	VEC_FOR (damage, &trace->damage) {
+		if (!trace->finished && damage->offset + damage->size_bytes >= trace->size_bytes)
+			continue; // the cut itself
 		from_ns = MIN(from_ns, damage->from_ns);
 		to_ns = MAX(to_ns, MIN(damage->to_ns, trace->duration_ns));
 		size_bytes += (int64_t)damage->size_bytes;
@@ -50,7 +52,7 @@ static void warn_of_damage(const struct trace *trace, void (*warn)(const char *s
 		        &text,
 		        "the trace is unfinished (the file was cut short or the recorder was killed) and ends at %s",
 		        format_duration(trace->duration_ns).text);
-	if (trace->damage.count)
+	if (size_bytes)
 		buffer_printf(&text, "%s damaged: %s could not be read", text.count ? "; it is also" : "the trace is",
 		              format_size(size_bytes).text);
 	if (from_ns < to_ns)
@@ -67,9 +69,10 @@ bool facts_warn(struct model *model, void (*warn)(const char *sentence), struct 
 	if (!facts_load(model, &facts, err))
 		return false;
 	int64_t events = facts_integer(&facts, "lost_events"), stacks = facts_integer(&facts, "lost_stacks");
-	if (events || model->trace->row_counts[EVENT_lost]) {
+	// Without a `lost` event the count is of damaged chunks, which had their line.
+	if (model->trace->row_counts[EVENT_lost]) {
 		SCOPED(mem)
-		char *text = mem_printf("%s event%s lost while recording: the table 'lost' says when and why",
+		char *text = mem_printf("%s event%s lost: the table 'lost' says when and why",
 		                        events ? format_count(events).text : "some", events == 1 ? " was" : "s were");
 		warn(text);
 	}

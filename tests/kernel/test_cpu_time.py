@@ -62,4 +62,4 @@ def test_example_stall(lab):
     stalls = through(long_waits, "draw_frame")
     assert_whole(stalls, "main;draw_frame")
     assert all("!save_settings;" in row["waker_stack"] for row in stalls)
-    assert "draw_frame" in trace.report("waits")
+    assert "draw_frame" in trace.report("waits", "--by", "stack")

@@ -48,7 +48,7 @@ def test_redis_under_load(lab):
     )
     assert_whole(mentioning(waits, "epoll_wait"), "main;aeMain")
     assert run.trace.stat("lost_events") == 0
-    assert "epoll_wait" in run.trace.report("waits")
+    assert "epoll_wait" in run.trace.report("waits", "--by", "stack")
 
 
 def test_python(lab):
