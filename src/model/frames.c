@@ -196,7 +196,7 @@ static void rename_binaries(const struct namer *namer)
 {
 	struct model *model = namer->model;
 	SCOPED(vec) VEC(struct renaming) jobs = {0};
-	VEC_FOR (place, &namer->places) {
+	VEC_FOR(place, &namer->places) {
 		if (model_binary(model, place->binary)->kind != CODE_ELF)
 			continue;
 		if (!jobs.count || jobs.items[jobs.count - 1].places->binary != place->binary)
@@ -204,7 +204,7 @@ static void rename_binaries(const struct namer *namer)
 		jobs.items[jobs.count - 1].count++;
 	}
 	parallel_for(jobs.count, search_names, jobs.items);
-	VEC_FOR (job, &jobs) {
+	VEC_FOR(job, &jobs) {
 		if (job->names)
 			apply_names(model, job);
 		arena_cleanup(&job->arena);
@@ -318,7 +318,7 @@ bool frames_load(struct model *model, struct error *err)
 	rename_binaries(&namer);
 	if (!name_jit_frames(&namer, err))
 		return false;
-	VEC_FOR (frame, &stacks->frames)
+	VEC_FOR(frame, &stacks->frames)
 		if (frame->function && !frame->call_count)
 			name_by_address(model, frame);
 	return true;

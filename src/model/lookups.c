@@ -2,19 +2,19 @@
 
 #include "model/stacks.h"
 
-DEFINE_LOOKUP(lookup_id, known_id(cell))
-DEFINE_LOOKUP(lookup_cpu, known_number((int32_t)cell - 1))
+DEFINE_LOOKUP(lookup_id, known_id(cell));
+DEFINE_LOOKUP(lookup_cpu, known_number((int32_t)cell - 1));
 
-DEFINE_LOOKUP(lookup_process_name, known_id(model_process(model, cell)->name))
-DEFINE_LOOKUP(lookup_process_pid, known_number(model_process(model, cell)->pid))
+DEFINE_LOOKUP(lookup_process_name, known_id(model_process(model, cell)->name));
+DEFINE_LOOKUP(lookup_process_pid, known_number(model_process(model, cell)->pid));
 
-DEFINE_LOOKUP(lookup_thread_process, lookup_process_name(model, model_thread(model, cell)->process))
-DEFINE_LOOKUP(lookup_thread_pid, lookup_process_pid(model, model_thread(model, cell)->process))
-DEFINE_LOOKUP(lookup_thread_process_key, known_id(model_thread(model, cell)->process))
-DEFINE_LOOKUP(lookup_thread_name, known_id(model_thread(model, cell)->name))
-DEFINE_LOOKUP(lookup_thread_tid, known_number(model_thread(model, cell)->tid))
+DEFINE_LOOKUP(lookup_thread_process, lookup_process_name(model, model_thread(model, cell)->process));
+DEFINE_LOOKUP(lookup_thread_pid, lookup_process_pid(model, model_thread(model, cell)->process));
+DEFINE_LOOKUP(lookup_thread_process_key, known_id(model_thread(model, cell)->process));
+DEFINE_LOOKUP(lookup_thread_name, known_id(model_thread(model, cell)->name));
+DEFINE_LOOKUP(lookup_thread_tid, known_number(model_thread(model, cell)->tid));
 
-DEFINE_LOOKUP(lookup_stack, known_id(model->stacks->all.items[cell].path))
+DEFINE_LOOKUP(lookup_stack, known_id(model->stacks->all.items[cell].path));
 
 int64_t lookup_stack_complete(struct model *model, uint32_t cell)
 {
@@ -38,8 +38,8 @@ int64_t lookup_function(struct model *model, uint32_t cell)
 	return function->module ? function->name : MISSING;
 }
 
-DEFINE_LOOKUP(lookup_file, known_id(innermost(model, cell)->file))
-DEFINE_LOOKUP(lookup_line, known_id(innermost(model, cell)->line))
+DEFINE_LOOKUP(lookup_file, known_id(innermost(model, cell)->file));
+DEFINE_LOOKUP(lookup_line, known_id(innermost(model, cell)->line));
 
 int64_t lookup_address(struct model *model, uint32_t cell)
 {

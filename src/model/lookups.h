@@ -14,13 +14,14 @@ static inline int64_t known_number(int32_t number)
 	return number >= 0 ? number : MISSING;
 }
 
-// Defines a lookup whose expression uses `model` and `cell`.
+// Defines a lookup whose expression uses `model` and `cell`. The last line takes the semicolon.
 #define DEFINE_LOOKUP(name, expression) \
 	int64_t name(struct model *model, uint32_t cell) \
 	{ \
 		(void)model; \
 		return (expression); \
-	}
+	} \
+	struct model
 
 typedef int64_t lookup(struct model *model, uint32_t cell);
 

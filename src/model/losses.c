@@ -67,7 +67,7 @@ bool losses_read(struct model *model, struct losses *losses, struct error *err)
 {
 	if (!model_each(model, EVENT_lost, add_dropped, &(struct reading){model, losses}, err))
 		return false;
-	VEC_FOR (damage, &model->trace->damage)
+	VEC_FOR(damage, &model->trace->damage)
 		add_damaged(model, losses, damage);
 	vec_sort(losses, compare_losses);
 	return true;
@@ -100,14 +100,14 @@ static int compare_gaps(const void *left, const void *right)
 void gaps_init(struct gaps *gaps, const struct losses *losses, uint32_t affects)
 {
 	*gaps = (struct gaps){0};
-	VEC_FOR (loss, losses) {
+	VEC_FOR(loss, losses) {
 		if (loss->affects & affects) {
 			vec_push(&gaps->all, (struct gap){loss->cpu, loss->from_ns, loss->to_ns});
 			vec_push(&gaps->all, (struct gap){ANY_CPU, loss->from_ns, loss->to_ns});
 		}
 	}
 	vec_sort(&gaps->all, compare_gaps);
-	VEC_FOR (gap, &gaps->all)
+	VEC_FOR(gap, &gaps->all)
 		if (gap > gaps->all.items && gap[-1].cpu == gap->cpu)
 			gap->reach_ns = MAX(gap->reach_ns, gap[-1].reach_ns);
 }

@@ -14,7 +14,7 @@ size_t model_id_limit(const struct model *model, enum event_id id)
 {
 	const struct trace *trace = model->trace;
 	uint64_t gone = 0;
-	VEC_FOR (damage, &trace->damage)
+	VEC_FOR(damage, &trace->damage)
 		if (!damage->event || !strcmp(damage->event, event_types[id].name))
 			gone += damage->event ? damage->row_count : CHUNK_MOST_ROWS + 4 * damage->size_bytes;
 	gone = MIN(gone, CHUNK_MOST_ROWS + 4 * trace->size_bytes);
@@ -205,11 +205,9 @@ static const struct step {
 	enum event_id id;
 	void (*apply)(void *context, const void *row);
 } steps[] = {
-        {EVENT_string, add_string},           {EVENT_binary, add_binary},
-        {EVENT_naming, add_naming},           {EVENT_process, add_process},
-        {EVENT_process_name, rename_process}, {EVENT_process_end, end_process},
-        {EVENT_thread, add_thread},           {EVENT_thread_name, rename_thread},
-        {EVENT_thread_end, end_thread},
+        {EVENT_string, add_string},   {EVENT_binary, add_binary},           {EVENT_naming, add_naming},
+        {EVENT_process, add_process}, {EVENT_process_name, rename_process}, {EVENT_process_end, end_process},
+        {EVENT_thread, add_thread},   {EVENT_thread_name, rename_thread},   {EVENT_thread_end, end_thread},
 };
 
 static bool load_definitions(struct model *model, struct error *err)
@@ -252,7 +250,7 @@ bool model_open(const char *path, const struct model_options *options, struct mo
 
 void model_close(struct model *model)
 {
-	VEC_FOR (table, &model->tables)
+	VEC_FOR(table, &model->tables)
 		if (*table)
 			table_free(*table);
 	if (model->stacks)

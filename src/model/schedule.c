@@ -321,7 +321,8 @@ static void source_cleanup(struct source *source)
 
 // The current event's field, or 0 if it was not asked for.
 #define FIELD(source, event, field) BLOCK_FIELD((source)->block, event, field)[(source)->at]
-#define OPTIONAL_FIELD(source, event, field) (BLOCK_FIELD((source)->block, event, field) ? FIELD(source, event, field) : 0)
+#define OPTIONAL_FIELD(source, event, field) \
+	(BLOCK_FIELD((source)->block, event, field) ? FIELD(source, event, field) : 0)
 
 static inline void take_wakeup(struct replay *replay, struct source *source)
 {
@@ -333,12 +334,14 @@ static inline void take_wakeup(struct replay *replay, struct source *source)
 
 static inline void take_switch(struct replay *replay, struct source *source)
 {
-	struct switch_event event = {source->next_ns,
-	                             FIELD(source, switch, cpu),
-	                             FIELD(source, switch, prev),
-	                             FIELD(source, switch, next),
-	                             FIELD(source, switch, state),
-	                             OPTIONAL_FIELD(source, switch, stack)};
+	struct switch_event event = {
+		source->next_ns,
+		FIELD(source, switch, cpu),
+		FIELD(source, switch, prev),
+		FIELD(source, switch, next),
+		FIELD(source, switch, state),
+		OPTIONAL_FIELD(source, switch, stack)
+	};
 	apply_switch(replay, &event);
 	source_advance(source);
 }
@@ -398,7 +401,7 @@ static bool find_end(const struct model *model, int64_t *end_ns, struct error *e
 	struct checkpoint_event last;
 	if (!losses_last_checkpoint(model, &last, err))
 		return false;
-	VEC_FOR (chunk, &model->trace->chunks)
+	VEC_FOR(chunk, &model->trace->chunks)
 		if (chunk->type == &event_types[EVENT_switch])
 			last.time_ns = MAX(last.time_ns, chunk->last_ns);
 	*end_ns = model_time(model, last.time_ns);
@@ -407,7 +410,8 @@ static bool find_end(const struct model *model, int64_t *end_ns, struct error *e
 
 static bool make_stores(struct model *model, struct table_build *build, struct error *err)
 {
-	// A switch adds a row for the thread that arrives, and one for the thread that leaves if its arrival is missing.
+	// A switch adds a row for the thread that arrives, and one for the thread that leaves if its arrival is
+	// missing.
 	size_t most_rows = 2 * (model->trace->row_counts[EVENT_switch] + model->threads.count);
 	if (most_rows >= NO_ROW)
 		return fail(err, "the trace has over %d switches", INT32_MAX);

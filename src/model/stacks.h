@@ -24,7 +24,7 @@ struct frame {
 	uint32_t binary;
 	uint32_t function; // an index in `functions`; 0 if the file does not define the frame
 	uint32_t file, line;
-	uint32_t calls, call_count; // its functions, the real one first, are these elements of `calls`
+	uint32_t calls, call_count;         // its functions, the real one first, are these elements of `calls`
 	uint32_t jit_names, jit_name_count; // likewise, if it is generated code that has had several names
 };
 

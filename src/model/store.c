@@ -9,7 +9,8 @@ enum {
 // Faulting in small pages costs more than filling them, so big stores ask for huge ones.
 static void *map_cells(size_t size_bytes)
 {
-	void *cells = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *cells =
+	        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	madvise(mem_checked(cells == MAP_FAILED ? NULL : cells), size_bytes, MADV_HUGEPAGE);
 	return cells;
 }

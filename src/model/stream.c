@@ -126,7 +126,7 @@ struct stream *stream_open(const struct model *model, enum event_id id, uint64_t
 
 	range = model_range(model, range);
 	size_t most_rows = 0;
-	VEC_FOR (chunk, &model->trace->chunks) {
+	VEC_FOR(chunk, &model->trace->chunks) {
 		if (chunk->type == stream->type && chunk->row_count &&
 		    model_time(model, chunk->last_ns) >= range.from_ns &&
 		    model_time(model, chunk->first_ns) < range.to_ns) {

@@ -24,10 +24,12 @@ const size_t table_decl_count = COUNT_OF(table_decls);
 static const struct {
 	const char *name, *unit;
 } types[] = {
-        [TYPE_NUMBER] = {"number"},           [TYPE_COUNT] = {"count"},          [TYPE_TIME] = {"time", "ns"},
-        [TYPE_DURATION] = {"duration", "ns"}, [TYPE_BYTES] = {"size", "bytes"},  [TYPE_FLAG] = {"flag"},
-        [TYPE_ADDRESS] = {"address"},         [TYPE_TEXT] = {"text"},            [TYPE_STACK] = {"stack"},
-        [TYPE_ANY] = {"any"},                 [TYPE_PERCENT] = {"percent", "%"},
+        [TYPE_NUMBER] = {"number"},        [TYPE_COUNT] = {"count"},
+        [TYPE_TIME] = {"time", "ns"},      [TYPE_DURATION] = {"duration", "ns"},
+        [TYPE_BYTES] = {"size", "bytes"},  [TYPE_FLAG] = {"flag"},
+        [TYPE_ADDRESS] = {"address"},      [TYPE_TEXT] = {"text"},
+        [TYPE_STACK] = {"stack"},          [TYPE_ANY] = {"any"},
+        [TYPE_PERCENT] = {"percent", "%"},
 };
 
 const char *column_type_name(enum column_type type)

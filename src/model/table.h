@@ -106,8 +106,8 @@ int column_decl_index(const struct table_decl *decl, const char *name);
 
 struct column {
 	const struct column_decl *decl;
-	const struct store *store; // NULL until it is loaded
-	int64_t *values;           // by cell, if the column is a lookup
+	const struct store *store;   // NULL until it is loaded
+	int64_t *values;             // by cell, if the column is a lookup
 	const struct column *anchor; // the one that `starts_at` or `ends_at` names
 };
 

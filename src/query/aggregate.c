@@ -63,7 +63,8 @@ static void total_column(const struct rows *rows, const struct totals *totals, u
                          uint32_t count, const uint32_t *slots)
 {
 	const struct column *column = &rows->table->columns[index];
-	if (column->store->form == STORE_SMALL && !rows->ids && !rows_clip(rows, column) && !totals->extents && column->store->large_size < STORE_SAFE_SUM) {
+	if (column->store->form == STORE_SMALL && !rows->ids && !rows_clip(rows, column) && !totals->extents &&
+	    column->store->large_size < STORE_SAFE_SUM) {
 		tally_small(totals, column->store, first, count, slots);
 		return;
 	}
@@ -192,7 +193,8 @@ struct summary *summary_create(const struct grouping *grouping, const struct agg
 		enum aggregate_kind kind = aggregates[i].kind;
 		uint64_t bit = kind == AGGREGATE_ROWS ? 0 : column_bit(aggregates[i].column);
 		summary->tallied |= bit;
-		summary->bounded |= kind == AGGREGATE_MIN || kind == AGGREGATE_MAX || kind == AGGREGATE_SHARED ? bit : 0;
+		summary->bounded |=
+		        kind == AGGREGATE_MIN || kind == AGGREGATE_MAX || kind == AGGREGATE_SHARED ? bit : 0;
 		sorted |= kind == AGGREGATE_DISTINCT || kind == AGGREGATE_PERCENTILE ? bit : 0;
 	}
 	total_rows(summary);

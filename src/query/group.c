@@ -10,7 +10,8 @@ static void number_keys(struct idmap *map, const int64_t *keys, uint32_t count, 
 {
 	for (uint32_t i = 0; i < count; i++) {
 		if (map->capacity > FEW_SLOTS && i + PREFETCH_DISTANCE < count)
-			__builtin_prefetch(&map->entries[idmap_hash(keys[i + PREFETCH_DISTANCE]) & (map->capacity - 1)]);
+			__builtin_prefetch(
+			        &map->entries[idmap_hash(keys[i + PREFETCH_DISTANCE]) & (map->capacity - 1)]);
 		uint32_t *id = idmap_slot(map, keys[i]);
 		if (!*id)
 			*id = map->count;

@@ -9,8 +9,8 @@
 // The group columns that are lookups through one store.
 struct dimension {
 	const struct store *store;
-	uint32_t *steps;  // by cell: its code times the stride. Cells that agree in those columns share a code.
-	uint32_t *cells;  // by code: one such cell
+	uint32_t *steps; // by cell: its code times the stride. Cells that agree in those columns share a code.
+	uint32_t *cells; // by code: one such cell
 	uint32_t code_count, stride;
 };
 
@@ -21,7 +21,7 @@ struct grouping {
 	struct dimension dimensions[TABLE_MOST_STORES];
 	unsigned dimension_count;
 
-	uint32_t *slots;       // by position, if the rows were hashed
+	uint32_t *slots;        // by position, if the rows were hashed
 	VEC(uint32_t) examples; // then, by slot, the position of a row
 };
 

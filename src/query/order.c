@@ -80,7 +80,8 @@ static void rank_texts(const struct model *model, enum column_type type, int64_t
 		if (values[i] != MISSING && !EXCHANGE(ranks[values[i]], 1))
 			vec_push(&distinct, values[i]);
 	if (distinct.count)
-		qsort_r(distinct.items, distinct.count, sizeof(uint32_t), compare_texts, &(struct text_order){model, type});
+		qsort_r(distinct.items, distinct.count, sizeof(uint32_t), compare_texts,
+		        &(struct text_order){model, type});
 	for (uint32_t rank = 0; rank < distinct.count; rank++)
 		ranks[distinct.items[rank]] = rank;
 	for (uint32_t i = 0; i < count; i++)
@@ -115,7 +116,7 @@ static void rank_paths(const struct model *model, int64_t *values, uint32_t coun
 
 	SCOPED(mem) uint32_t *ranks = mem_zarray(path_count, sizeof(*ranks));
 	SCOPED(mem) uint32_t *taken = mem_zarray(path_count, sizeof(*taken));
-	VEC_FOR (path, &used) {
+	VEC_FOR(path, &used) {
 		ranks[*path] = taken[paths[*path].parent] + 1;
 		taken[paths[*path].parent] += sizes[*path] + 1;
 	}

@@ -25,7 +25,7 @@ static bool is_key(const struct plan *plan, const struct term *term)
 
 static const struct term *first_aggregate(const struct terms *terms)
 {
-	VEC_FOR (term, terms)
+	VEC_FOR(term, terms)
 		if (!term->bare)
 			return term;
 	return NULL;
@@ -36,7 +36,8 @@ static bool plan_columns(struct plan *plan, const struct pivot *pivot, struct er
 	if (!terms_parse(plan->decl, pivot->group, &plan->shown, err))
 		return false;
 	if (first_aggregate(&plan->shown))
-		return fail_usage(err, "cannot group by %s: only columns make groups", first_aggregate(&plan->shown)->name);
+		return fail_usage(err, "cannot group by %s: only columns make groups",
+		                  first_aggregate(&plan->shown)->name);
 	plan->keys = terms_columns(&plan->shown);
 	plan->key_count = plan->shown.count;
 
@@ -45,7 +46,7 @@ static bool plan_columns(struct plan *plan, const struct pivot *pivot, struct er
 	    (!shown.count && !terms_parse(plan->decl, plan->keys ? plan->decl->view.measures : "*", &shown, err)))
 		return false;
 	plan->grouped = plan->keys || first_aggregate(&shown);
-	VEC_FOR (term, &shown)
+	VEC_FOR(term, &shown)
 		if (!is_key(plan, term) || strcmp(term->name, plan->decl->columns[term->aggregate.column].name) != 0)
 			vec_push(&plan->shown, *term);
 	return true;
@@ -54,7 +55,7 @@ static bool plan_columns(struct plan *plan, const struct pivot *pivot, struct er
 static void sort_by_first_measure(struct plan *plan)
 {
 	const struct term *best = NULL;
-	VEC_FOR (term, &plan->shown) {
+	VEC_FOR(term, &plan->shown) {
 		if (is_key(plan, term) || term->aggregate.kind == AGGREGATE_SHARED)
 			continue;
 		if (!best || (term->aggregate.kind == AGGREGATE_SUM && best->aggregate.kind != AGGREGATE_SUM))
@@ -62,7 +63,8 @@ static void sort_by_first_measure(struct plan *plan)
 	}
 	if (best) {
 		vec_push(&plan->sorted, *best);
-		plan->sorted.items[0].descending = column_type_is_quantity(aggregate_type(plan->decl, &best->aggregate));
+		plan->sorted.items[0].descending =
+		        column_type_is_quantity(aggregate_type(plan->decl, &best->aggregate));
 	}
 }
 
@@ -106,9 +108,11 @@ static uint32_t sort_items(const struct items *items, uint32_t *ids, uint32_t co
 {
 	const struct plan *plan = items->plan;
 	SCOPED(vec) VEC(struct sort_key) keys = {0};
-	VEC_FOR (term, &plan->sorted)
-		vec_push(&keys, (struct sort_key){aggregate_type(plan->decl, &term->aggregate), term->descending, keys.count});
-	return order_sort(&(struct order){items->rows->model, keys.items, keys.count, get_sorted, items}, ids, count, limit);
+	VEC_FOR(term, &plan->sorted)
+		vec_push(&keys,
+		         (struct sort_key){aggregate_type(plan->decl, &term->aggregate), term->descending, keys.count});
+	return order_sort(&(struct order){items->rows->model, keys.items, keys.count, get_sorted, items}, ids, count,
+	                  limit);
 }
 
 static void list_rows(const struct plan *plan, struct rows *rows, size_t limit, struct result *result)
@@ -118,7 +122,7 @@ static void list_rows(const struct plan *plan, struct rows *rows, size_t limit, 
 	rows_keep(rows, positions, sort_items(&(struct items){plan, rows}, positions, rows->count, limit));
 	result->row_count = rows->count;
 	result->list = EXCHANGE(*rows, (struct rows){0});
-	VEC_FOR (term, &plan->shown)
+	VEC_FOR(term, &plan->shown)
 		vec_push(&result->listed, term->aggregate.column);
 }
 
@@ -127,7 +131,7 @@ static struct summary *summarise(const struct plan *plan, const struct grouping 
 	SCOPED(vec) VEC(struct aggregate) aggregates = {0};
 	const struct terms *lists[] = {&plan->shown, &plan->sorted};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
-		VEC_FOR (term, lists[i])
+		VEC_FOR(term, lists[i])
 			if (!is_key(plan, term))
 				vec_push(&aggregates, term->aggregate);
 	return summary_create(grouping, aggregates.items, aggregates.count);
@@ -151,7 +155,8 @@ static struct value group_value(const struct items *items, const struct term *te
 	if (!is_key(items->plan, term))
 		return summary_value(items->summary, &term->aggregate, slot);
 	unsigned column = term->aggregate.column;
-	return value_of(items->rows->model, rows_type(items->rows, column), grouping_key(items->grouping, slot, column));
+	return value_of(items->rows->model, rows_type(items->rows, column),
+	                grouping_key(items->grouping, slot, column));
 }
 
 static void group_rows(const struct plan *plan, const struct rows *rows, size_t limit, struct result *result)
@@ -171,8 +176,8 @@ static void group_rows(const struct plan *plan, const struct rows *rows, size_t 
 
 	slots.count = sort_items(&items, slots.items, slots.count, limit);
 	vec_reserve(&result->cells, slots.count * plan->shown.count);
-	VEC_FOR (slot, &slots)
-		VEC_FOR (term, &plan->shown)
+	VEC_FOR(slot, &slots)
+		VEC_FOR(term, &plan->shown)
 			result_add(result, group_value(&items, term, *slot));
 }
 
@@ -188,7 +193,7 @@ bool pivot_run(struct model *model, const struct pivot *pivot, struct result **r
 		return false;
 
 	struct result *result = *result_out = result_create(model);
-	VEC_FOR (term, &plan.shown)
+	VEC_FOR(term, &plan.shown)
 		result_add_column(result, term->name, aggregate_type(plan.decl, &term->aggregate));
 	if (plan.grouped)
 		group_rows(&plan, &rows, pivot->limit, result);

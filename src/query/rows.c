@@ -75,7 +75,8 @@ static uint64_t add_range_columns(const struct table_decl *decl, uint64_t column
 {
 	for (size_t i = 0; i < decl->column_count; i++)
 		if (columns & column_bit(i))
-			columns |= named_bit(decl, decl->columns[i].starts_at) | named_bit(decl, decl->columns[i].ends_at);
+			columns |=
+			        named_bit(decl, decl->columns[i].starts_at) | named_bit(decl, decl->columns[i].ends_at);
 	return columns | named_bit(decl, decl->span.start) | named_bit(decl, decl->span.end) |
 	       named_bit(decl, decl->span.length);
 }

@@ -39,8 +39,8 @@ struct scan {
 	struct buffer text;
 };
 
-static int connect_table(sqlite3 *handle, void *context, int count, const char *const *arguments, sqlite3_vtab **table_out,
-                         char **error_out)
+static int connect_table(sqlite3 *handle, void *context, int count, const char *const *arguments,
+                         sqlite3_vtab **table_out, char **error_out)
 {
 	(void)count, (void)arguments, (void)error_out;
 	struct source *source = context;
@@ -48,8 +48,8 @@ static int connect_table(sqlite3 *handle, void *context, int count, const char *
 	for (size_t i = 0; i < source->decl->column_count; i++) {
 		enum column_type type = source->decl->columns[i].type;
 		const char *affinity = column_type_is_integer(type) ? "INTEGER" : type == TYPE_ANY ? "BLOB" : "TEXT";
-		buffer_printf(&schema, "%s\"%s\" %s %s", i ? ", " : "CREATE TABLE x(", source->decl->columns[i].name, affinity,
-		              column_type_name(type));
+		buffer_printf(&schema, "%s\"%s\" %s %s", i ? ", " : "CREATE TABLE x(", source->decl->columns[i].name,
+		              affinity, column_type_name(type));
 	}
 	buffer_add_char(&schema, ')');
 	int status = sqlite3_declare_vtab(handle, buffer_text(&schema));
@@ -74,7 +74,9 @@ static char test_of(const struct source *source, sqlite3_index_info *info, int a
 	bool integer = column_type_is_integer(type);
 	switch (constraint->op) {
 	case SQLITE_INDEX_CONSTRAINT_EQ:
-		return integer || (type != TYPE_ANY && !sqlite3_stricmp(sqlite3_vtab_collation(info, at), "BINARY")) ? '=' : 0;
+		return integer || (type != TYPE_ANY && !sqlite3_stricmp(sqlite3_vtab_collation(info, at), "BINARY"))
+		               ? '='
+		               : 0;
 	case SQLITE_INDEX_CONSTRAINT_LT:
 	case SQLITE_INDEX_CONSTRAINT_LE:
 		return integer ? '<' : 0;
@@ -187,9 +189,10 @@ static int compare_bounds(const void *left, const void *right)
 static struct index *find_index(const struct scan *scan)
 {
 	struct index wanted = {0};
-	for (unsigned i = 0; i < scan->bound_count && (!i || scan->bounds[i - 1].least == scan->bounds[i - 1].most); i++)
+	for (unsigned i = 0; i < scan->bound_count && (!i || scan->bounds[i - 1].least == scan->bounds[i - 1].most);
+	     i++)
 		wanted.columns[wanted.column_count++] = scan->bounds[i].column;
-	VEC_FOR (index, &scan->source->indexes)
+	VEC_FOR(index, &scan->source->indexes)
 		if ((*index)->column_count == wanted.column_count &&
 		    !memcmp((*index)->columns, wanted.columns, sizeof(wanted.columns)))
 			return *index;
@@ -292,7 +295,8 @@ static int scan_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, in
 {
 	struct scan *scan = (struct scan *)cursor;
 	const struct rows *rows = &scan->source->rows;
-	struct value value = value_of(rows->model, rows_type(rows, column), rows_get(rows, column, scan_position(scan)));
+	struct value value =
+	        value_of(rows->model, rows_type(rows, column), rows_get(rows, column, scan_position(scan)));
 	if (value.kind == VALUE_INTEGER) {
 		sqlite3_result_int64(context, value.integer);
 	} else if (value.kind == VALUE_TEXT) {
@@ -328,7 +332,7 @@ const sqlite3_module scan_module = {
 
 void source_cleanup(struct source *source)
 {
-	VEC_FOR (index, &source->indexes) {
+	VEC_FOR(index, &source->indexes) {
 		free((*index)->positions);
 		free(*index);
 	}

@@ -37,7 +37,8 @@ static uint32_t *choose_examples(const struct grouping *grouping, struct rows *s
 {
 	const struct rows *rows = grouping->rows;
 	uint32_t *examples = mem_zarray(grouping->slot_count, sizeof(*examples));
-	*subject = (struct rows){rows->model, rows->table, rows->range, mem_zarray(grouping->slot_count, sizeof(uint32_t))};
+	*subject = (struct rows){rows->model, rows->table, rows->range,
+	                         mem_zarray(grouping->slot_count, sizeof(uint32_t))};
 	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
 		uint32_t count = MIN(BLOCK_ROWS, rows->count - first), scratch[BLOCK_ROWS];
 		const uint32_t *slots = grouping_slots(grouping, first, count, scratch);

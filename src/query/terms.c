@@ -9,8 +9,13 @@
 
 static const char *const function_names[] = {"count", "distinct", "sum", "avg", "min", "max", "median", "p90", "p99"};
 static const struct aggregate functions[] = {
-        {AGGREGATE_COUNT}, {AGGREGATE_DISTINCT}, {AGGREGATE_SUM}, {AGGREGATE_AVERAGE},
-        {AGGREGATE_MIN},   {AGGREGATE_MAX},      {AGGREGATE_PERCENTILE, .parts_per_million = 500000},
+        {AGGREGATE_COUNT},
+        {AGGREGATE_DISTINCT},
+        {AGGREGATE_SUM},
+        {AGGREGATE_AVERAGE},
+        {AGGREGATE_MIN},
+        {AGGREGATE_MAX},
+        {AGGREGATE_PERCENTILE, .parts_per_million = 500000},
 };
 
 struct word {
@@ -63,7 +68,8 @@ static bool take_word(struct parser *parser, const char *what, struct word *word
 	if (!length)
 		return expected(parser, what);
 	if (length > LONGEST_TERM_NAME)
-		return fail_usage(parser->err, "the name '%.40s...' is over %d bytes long", parser->at, LONGEST_TERM_NAME);
+		return fail_usage(parser->err, "the name '%.40s...' is over %d bytes long", parser->at,
+		                  LONGEST_TERM_NAME);
 	*(char *)mempcpy(word->text, parser->at, length) = '\0';
 	parser->at += length;
 	return true;
@@ -164,7 +170,7 @@ static bool parse_shown(struct parser *parser, const struct terms *shown, struct
 static const struct term *take_shown_name(struct parser *parser, const struct terms *shown)
 {
 	struct parser after = *parser;
-	VEC_FOR (term, shown) {
+	VEC_FOR(term, shown) {
 		after.at = parser->at;
 		if (take_keyword(&after, term->name) && peek(&after) != '(') {
 			*parser = after;
@@ -183,13 +189,14 @@ static bool parse_sorted(struct parser *parser, const struct terms *shown, struc
 		term = *named;
 	else if (!parse_term(parser, &term))
 		return false;
-	VEC_FOR (other, shown)
+	VEC_FOR(other, shown)
 		if (!named && term.bare && other->aggregate.kind && other->aggregate.column == term.aggregate.column)
 			term = *other;
 
 	take_char(parser, ':');
 	direction = take_keyword(parser, "desc") ? -1 : take_keyword(parser, "asc") ? 1 : direction;
-	term.descending = direction ? direction < 0 : column_type_is_quantity(aggregate_type(parser->decl, &term.aggregate));
+	term.descending =
+	        direction ? direction < 0 : column_type_is_quantity(aggregate_type(parser->decl, &term.aggregate));
 	vec_push(terms, term);
 	return true;
 }
@@ -222,7 +229,7 @@ bool terms_parse_sort(const struct table_decl *decl, const char *text, const str
 uint64_t terms_columns(const struct terms *terms)
 {
 	uint64_t columns = 0;
-	VEC_FOR (term, terms)
+	VEC_FOR(term, terms)
 		if (term->aggregate.kind != AGGREGATE_ROWS)
 			columns |= column_bit(term->aggregate.column);
 	return columns;

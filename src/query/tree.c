@@ -44,7 +44,8 @@ static uint32_t find_child(struct growth *growth, uint32_t parent, uint32_t step
 	if (!*id) {
 		*id = growth->nodes.count;
 		uint32_t function = step < growth->model->stacks->functions.count ? step : 0;
-		vec_push(&growth->nodes, (struct tree_node){label, function, parent, growth->nodes.items[parent].depth + 1});
+		vec_push(&growth->nodes,
+		         (struct tree_node){label, function, parent, growth->nodes.items[parent].depth + 1});
 	}
 	return *id;
 }
@@ -52,7 +53,8 @@ static uint32_t find_child(struct growth *growth, uint32_t parent, uint32_t step
 static uint32_t find_callee(struct growth *growth, uint32_t parent, uint32_t path)
 {
 	const struct model *model = growth->model;
-	return find_child(growth, parent, model->stacks->paths.items[path].function, value_text(path_label(model, path)));
+	return find_child(growth, parent, model->stacks->paths.items[path].function,
+	                  value_text(path_label(model, path)));
 }
 
 // The node for the part of `path` below `outer`. Each path is walked only once for each base.
@@ -107,7 +109,7 @@ static void add_stack(struct growth *growth, uint32_t base, uint32_t path, int64
 static bool no_such_function(const struct model *model, const char *typed, struct error *err)
 {
 	SCOPED(vec) VEC(const char *) names = {0};
-	VEC_FOR (function, &model->stacks->functions)
+	VEC_FOR(function, &model->stacks->functions)
 		if (function->label)
 			vec_push(&names, model_text(model, strchr(typed, '!') ? function->label : function->name).text);
 	const char *nearest = suggest_nearest(typed, names.items, names.count);
@@ -219,7 +221,8 @@ static bool grow(struct growth *growth, const struct tree_columns *columns, cons
 		if (growth->matches && !growth->matches[path])
 			continue;
 		if (columns->group >= 0)
-			base = find_group(growth, rows_type(rows, columns->group), grouping_key(&grouping, slot, columns->group));
+			base = find_group(growth, rows_type(rows, columns->group),
+			                  grouping_key(&grouping, slot, columns->group));
 		add_stack(growth, base, path, weight, summary_rows(summary, slot));
 		if (growth->nodes.count > MOST_NODES)
 			return fail(err, "the tree has over %d nodes: choose fewer rows or levels", MOST_NODES);
@@ -311,7 +314,8 @@ bool tree_build(struct model *model, const struct tree_query *query, struct tree
 	SCOPED(rows) struct rows rows = {0};
 	if (!find_columns(query, &columns, err) ||
 	    !select_rows(model, columns.decl, &query->from,
-	                 column_bit(columns.stack) | optional_bit(columns.weight) | optional_bit(columns.group), &rows, err))
+	                 column_bit(columns.stack) | optional_bit(columns.weight) | optional_bit(columns.group), &rows,
+	                 err))
 		return false;
 
 	SCOPED(growth) struct growth growth = {model, query, UINT32_MAX};

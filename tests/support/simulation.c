@@ -73,7 +73,8 @@ static void seat_thread(struct simulation *sim, struct seat *seat, enum origin o
 		TRACE_ADD(sim->writer, process, sim->now_ns, process, origin, (int32_t)id, 1, 0,
 		          numbered(sim, "program", process));
 	}
-	TRACE_ADD(sim->writer, thread, sim->now_ns, id, origin, sim->process_count, (int32_t)id, numbered(sim, "worker", id));
+	TRACE_ADD(sim->writer, thread, sim->now_ns, id, origin, sim->process_count, (int32_t)id,
+	          numbered(sim, "worker", id));
 	*seat = (struct seat){id, state, sim->now_ns};
 }
 
@@ -86,7 +87,8 @@ static uint32_t draw_stack(struct simulation *sim)
 static uint32_t write_wakeup(struct simulation *sim, uint16_t cpu, const struct seat *wakee)
 {
 	uint32_t current = sim->running[cpu] ? sim->running[cpu]->id : THREAD_IDLE;
-	enum waker_context context = current != THREAD_IDLE && draw(sim, 4) ? CONTEXT_THREAD : CONTEXT_IRQ + draw(sim, 3);
+	enum waker_context context =
+	        current != THREAD_IDLE && draw(sim, 4) ? CONTEXT_THREAD : CONTEXT_IRQ + draw(sim, 3);
 	uint32_t stack = draw_stack(sim);
 	if (keeps_event(sim, cpu))
 		TRACE_ADD(sim->writer, wakeup, sim->now_ns, cpu, wakee->id, current, context, stack);
@@ -110,8 +112,8 @@ static void switch_to(struct simulation *sim, uint16_t cpu, struct seat *next, e
 	state = !prev ? STATE_READY : prev->exiting && state != STATE_READY ? STATE_DEAD : state;
 	uint32_t stack = prev ? draw_stack(sim) : 0;
 	if (keeps_event(sim, cpu))
-		TRACE_ADD(sim->writer, switch, sim->now_ns, cpu, prev ? prev->id : THREAD_IDLE, next ? next->id : THREAD_IDLE,
-		          state, stack);
+		TRACE_ADD(sim->writer, switch, sim->now_ns, cpu, prev ? prev->id : THREAD_IDLE,
+		          next ? next->id : THREAD_IDLE, state, stack);
 	if (prev)
 		change_state(sim, prev, state);
 	if (state == STATE_DEAD)
@@ -194,7 +196,8 @@ static void start_threads(struct simulation *sim)
 		seat_thread(sim, seat, ORIGIN_EXISTING, runs ? STATE_RUNNING : STATE_READY + draw(sim, 3));
 		if (runs)
 			sim->running[i] = seat;
-		TRACE_ADD(sim->writer, thread_state, 0, runs ? i : 0, seat->id, seat->state, runs ? 0 : draw_stack(sim));
+		TRACE_ADD(sim->writer, thread_state, 0, runs ? i : 0, seat->id, seat->state,
+		          runs ? 0 : draw_stack(sim));
 	}
 }
 
@@ -209,7 +212,8 @@ bool simulation_write(const struct simulation_options *options, int fd, struct b
 	define_stacks(&sim);
 	start_threads(&sim);
 	// The limit on time ends a simulation whose threads have all exited.
-	while (sim.event_count < options->event_count && sim.now_ns < (int64_t)options->event_count * 16 * LONGEST_STEP_NS)
+	while (sim.event_count < options->event_count &&
+	       sim.now_ns < (int64_t)options->event_count * 16 * LONGEST_STEP_NS)
 		step(&sim);
 
 	sim.now_ns += LONGEST_STEP_NS;
@@ -217,8 +221,8 @@ bool simulation_write(const struct simulation_options *options, int fd, struct b
 		if (seats[i].id)
 			change_state(&sim, &seats[i], STATE_DEAD);
 	if (sim.lost_count)
-		TRACE_ADD(writer, lost, options->lost.from_ns, options->lost.to_ns - options->lost.from_ns, 0, sim.lost_count,
-		          LOST_SWITCHES);
+		TRACE_ADD(writer, lost, options->lost.from_ns, options->lost.to_ns - options->lost.from_ns, 0,
+		          sim.lost_count, LOST_SWITCHES);
 	TRACE_ADD(writer, checkpoint, sim.now_ns);
 	return trace_writer_finish(writer, err);
 }

@@ -27,7 +27,8 @@ static void builder_cleanup(struct builder *builder)
 static uint32_t make_frame(struct builder *builder, char *label)
 {
 	char *module = strchr(label, '!') ? strsep(&label, "!") : "app";
-	uint32_t name = trace_writer_string(builder->writer, module), function = trace_writer_string(builder->writer, label);
+	uint32_t name = trace_writer_string(builder->writer, module),
+	         function = trace_writer_string(builder->writer, label);
 	uint32_t *binary = idmap_slot(&builder->binaries, name);
 	if (!*binary) {
 		*binary = ++builder->last_ids[EVENT_binary];
@@ -75,7 +76,8 @@ static bool parse_value(struct builder *builder, const struct event_field *field
 	else if (strstr(field->name, "_ns"))
 		return parse_duration(text, (int64_t *)value, builder->err);
 	else
-		for (*value = 0; !field_label(field->kind, *value) || strcmp(field_label(field->kind, *value), text) != 0;)
+		for (*value = 0;
+		     !field_label(field->kind, *value) || strcmp(field_label(field->kind, *value), text) != 0;)
 			if (++*value > UINT8_MAX)
 				return fail(builder->err, "'%s' is not a value of %s", text, field->name);
 	return true;
@@ -160,7 +162,8 @@ static bool add_line(struct builder *builder, char *line)
 bool trace_text_write(const char *text, int fd, struct error *err)
 {
 	SCOPED(builder)
-	struct builder builder = {.last_ids = {[EVENT_thread] = THREAD_IDLE, [EVENT_stack] = STACK_INCOMPLETE}, .err = err};
+	struct builder builder = {.last_ids = {[EVENT_thread] = THREAD_IDLE, [EVENT_stack] = STACK_INCOMPLETE},
+	                          .err = err};
 	if (!trace_writer_create(fd, &builder.writer, err))
 		return false;
 	SCOPED(mem) char *copy = mem_strdup(text);

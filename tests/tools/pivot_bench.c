@@ -30,8 +30,9 @@ struct settings {
 
 static bool parse_settings(int count, char **arguments, struct settings *settings, struct error *err)
 {
-	static const struct option options[] = {{"csv", 1, NULL, 'c'},     {"trace", 1, NULL, 't'}, {"runs", 1, NULL, 'r'},
-	                                        {"threads", 1, NULL, 'n'}, {"group", 1, NULL, 'g'}, {0}};
+	static const struct option options[] = {{"csv", 1, NULL, 'c'},   {"trace", 1, NULL, 't'},
+	                                        {"runs", 1, NULL, 'r'},  {"threads", 1, NULL, 'n'},
+	                                        {"group", 1, NULL, 'g'}, {0}};
 	for (int option; (option = getopt_long(count, arguments, "", options, NULL)) != -1;) {
 		if (option == 'c')
 			settings->csv_path = optarg;
@@ -104,8 +105,8 @@ static bool time_pivot(struct model *model, const struct settings *settings, str
 	}
 	vec_sort(&times, compare_times);
 	printf("rows=%" PRIu32 " groups=%zu total=%" PRId64 " median_ns=%" PRId64 " least_ns=%" PRId64 "\n", rows.count,
-	       first->row_count, first->columns.items[first->columns.count - 1].total.integer, times.items[times.count / 2],
-	       times.items[0]);
+	       first->row_count, first->columns.items[first->columns.count - 1].total.integer,
+	       times.items[times.count / 2], times.items[0]);
 	return true;
 }
 

@@ -44,7 +44,7 @@ static bool build_lost(struct model *model, struct table_build *build, struct er
 	struct store *stores = build->stores;
 	for (unsigned store = TIME; store <= REASON; store++)
 		store_init(&stores[store], STORE_WIDE, losses.count);
-	VEC_FOR (loss, &losses) {
+	VEC_FOR(loss, &losses) {
 		size_t row = build->row_count++;
 		store_set(&stores[TIME], row, loss->from_ns);
 		store_set(&stores[DURATION], row, loss->to_ns - loss->from_ns);

@@ -18,10 +18,10 @@ static int64_t symbols(struct model *model, uint32_t cell)
 	return binary->named ? model_intern(model, field_label(KIND_DETAIL, binary->detail)) : MISSING;
 }
 
-static DEFINE_LOOKUP(module, known_id(model_binary(model, cell)->name))
-static DEFINE_LOOKUP(path, known_id(model_binary(model, cell)->path))
-static DEFINE_LOOKUP(build_id, known_id(model_binary(model, cell)->build_id))
-static DEFINE_LOOKUP(kind, known_id(model_intern(model, field_label(KIND_CODE, model_binary(model, cell)->kind))))
+static DEFINE_LOOKUP(module, known_id(model_binary(model, cell)->name));
+static DEFINE_LOOKUP(path, known_id(model_binary(model, cell)->path));
+static DEFINE_LOOKUP(build_id, known_id(model_binary(model, cell)->build_id));
+static DEFINE_LOOKUP(kind, known_id(model_intern(model, field_label(KIND_CODE, model_binary(model, cell)->kind))));
 
 static const struct column_decl columns[] = {
         PROCESS_COLUMNS(PROCESS),

@@ -4,15 +4,16 @@ enum {
 	PROCESS
 };
 
-static DEFINE_LOOKUP(parent_pid, known_number(model_process(model, cell)->parent_pid))
-static DEFINE_LOOKUP(creator_key, known_id(model_process(model, cell)->creator))
-static DEFINE_LOOKUP(origin, known_id(model_intern(model, field_label(KIND_ORIGIN, model_process(model, cell)->origin))))
-static DEFINE_LOOKUP(command_line, known_id(model_process(model, cell)->command_line))
-static DEFINE_LOOKUP(start_ns, model_process(model, cell)->start_ns)
-static DEFINE_LOOKUP(end_ns, model_process(model, cell)->end_ns)
-static DEFINE_LOOKUP(exit_code, known_number(model_process(model, cell)->exit_code))
-static DEFINE_LOOKUP(exit_signal, known_number(model_process(model, cell)->signal))
-static DEFINE_LOOKUP(cgroup, known_id(model_process(model, cell)->cgroup))
+static DEFINE_LOOKUP(parent_pid, known_number(model_process(model, cell)->parent_pid));
+static DEFINE_LOOKUP(creator_key, known_id(model_process(model, cell)->creator));
+static DEFINE_LOOKUP(origin,
+                     known_id(model_intern(model, field_label(KIND_ORIGIN, model_process(model, cell)->origin))));
+static DEFINE_LOOKUP(command_line, known_id(model_process(model, cell)->command_line));
+static DEFINE_LOOKUP(start_ns, model_process(model, cell)->start_ns);
+static DEFINE_LOOKUP(end_ns, model_process(model, cell)->end_ns);
+static DEFINE_LOOKUP(exit_code, known_number(model_process(model, cell)->exit_code));
+static DEFINE_LOOKUP(exit_signal, known_number(model_process(model, cell)->signal));
+static DEFINE_LOOKUP(cgroup, known_id(model_process(model, cell)->cgroup));
 
 static const struct column_decl columns[] = {
         PROCESS_COLUMNS(PROCESS),

@@ -60,7 +60,7 @@ static bool add_measures(struct facts *facts, struct error *err)
 	if (!losses_read(facts->model, &losses, err) || !losses_last_checkpoint(facts->model, &last, err))
 		return false;
 	int64_t lost_events = 0;
-	VEC_FOR (loss, &losses)
+	VEC_FOR(loss, &losses)
 		if (loss->count != MISSING)
 			lost_events += MIN(loss->count, INT64_MAX - lost_events);
 

@@ -1,8 +1,8 @@
 #include "model/lookups.h"
 #include "model/schedule.h"
 
-static DEFINE_LOOKUP(state, known_id(model_intern(model, field_label(KIND_STATE, cell))))
-static DEFINE_LOOKUP(waker_kind, known_id(model_intern(model, field_label(KIND_CONTEXT, cell))))
+static DEFINE_LOOKUP(state, known_id(model_intern(model, field_label(KIND_STATE, cell))));
+static DEFINE_LOOKUP(waker_kind, known_id(model_intern(model, field_label(KIND_CONTEXT, cell))));
 
 static const struct column_decl columns[] = {
         {"time_ns", TYPE_TIME, SWITCH_TIME, NULL, "Switch-in: the wait is over and the run begins"},

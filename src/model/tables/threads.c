@@ -4,8 +4,8 @@ enum {
 	THREAD
 };
 
-static DEFINE_LOOKUP(start_ns, model_thread(model, cell)->start_ns)
-static DEFINE_LOOKUP(end_ns, model_thread(model, cell)->end_ns)
+static DEFINE_LOOKUP(start_ns, model_thread(model, cell)->start_ns);
+static DEFINE_LOOKUP(end_ns, model_thread(model, cell)->end_ns);
 
 static const struct column_decl columns[] = {
         THREAD_COLUMNS(THREAD),
