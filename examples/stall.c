@@ -2,7 +2,7 @@
 // Hardly any CPU time is used, so samples show nothing; the waits and their wakers do.
 //
 //     sudo wholetrace record --only -o stall.wtr -- build/examples/stall
-//     wholetrace report stall.wtr waits
+//     wholetrace report stall.wtr waits --by waker
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
