@@ -29,6 +29,8 @@ static inline char *put_digits(char *at, uint64_t digits, unsigned count)
 // Each returns the end of what it wrote.
 static inline char *put_small_decimal(char *at, uint32_t number)
 {
+	if (number < 10)
+		return put_digits(at, number, 1);
 	uint64_t digits = eight_digits(number);
 	unsigned zeros = __builtin_ctzll(digits | 1ULL << 56) / 8;
 	return put_digits(at, digits >> 8 * zeros, 8 - zeros);
@@ -53,7 +55,10 @@ static inline char *put_seconds(char *at, uint64_t ns)
 	uint64_t seconds = ns / 1000000000;
 	uint32_t fraction = ns % 1000000000;
 	memset(at, ' ', 4);
-	at = put_decimal(at + (seconds < 10) + (seconds < 100) + (seconds < 1000), seconds);
+	if (seconds < 1000)
+		at = put_small_decimal(at + 1 + (seconds < 10) + (seconds < 100), seconds);
+	else
+		at = put_decimal(at, seconds);
 	at[0] = '.';
 	at[1] = (char)('0' + fraction / 100000000);
 	return put_digits(at + 2, eight_digits(fraction % 100000000), 8);

@@ -15,7 +15,7 @@ enum {
 struct piece {
 	const struct trace_chunk *chunk;
 	const struct event_source *source;
-	char *rows;
+	struct buffer rows;
 	struct arena texts;
 	size_t run_count; // of those that are not used up
 	struct error *failure;
@@ -37,6 +37,7 @@ struct event_order {
 	VEC(struct run) runs;
 	VEC(int64_t) bounds_ns; // slice `i` is from bound `i` up to bound `i + 1`
 	VEC(struct trace_decoder *) decoders;
+	VEC(struct buffer) spare_rows; // fresh memory would cost a page fault for every few hundred events
 };
 
 static int64_t time_at(const char *row)
@@ -74,9 +75,10 @@ struct event_order *event_order_create(struct model *model, const struct event_s
 	return order;
 }
 
-static void release_piece(struct piece *piece)
+static void release_piece(struct event_order *order, struct piece *piece)
 {
-	free(MOVE(piece->rows));
+	if (piece->rows.items)
+		vec_push(&order->spare_rows, EXCHANGE(piece->rows, (struct buffer){0}));
 	free(MOVE(piece->failure));
 	arena_cleanup(&piece->texts);
 }
@@ -84,7 +86,10 @@ static void release_piece(struct piece *piece)
 void event_order_free(struct event_order *order)
 {
 	VEC_FOR(piece, &order->pieces)
-		release_piece(piece);
+		release_piece(order, piece);
+	VEC_FOR(rows, &order->spare_rows)
+		buffer_cleanup(rows);
+	vec_free(&order->spare_rows);
 	VEC_FOR(decoder, &order->decoders)
 		trace_decoder_free(*decoder);
 	vec_free(&order->pieces);
@@ -110,10 +115,11 @@ static void decode_piece(void *context, size_t job, unsigned worker)
 		piece->failure = mem_copy(&err, sizeof(err));
 		return;
 	}
-	piece->rows = mem_copy(rows, (size_t)piece->chunk->row_count * type->size);
+	piece->rows.count = 0;
+	buffer_add(&piece->rows, rows, (size_t)piece->chunk->row_count * type->size);
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++)
 		for (size_t row = 0; field->kind == KIND_TEXT && row < piece->chunk->row_count; row++)
-			keep_text(piece, (struct string *)(piece->rows + row * type->size + field->offset));
+			keep_text(piece, (struct string *)(piece->rows.items + row * type->size + field->offset));
 }
 
 // This can add to the model, so it is not for the workers.
@@ -122,7 +128,7 @@ static void resolve_stacks(struct model *model, struct piece *piece)
 	const struct event_type *type = piece->chunk->type;
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++) {
 		for (size_t i = 0; field->kind == KIND_STACK && i < piece->chunk->row_count; i++) {
-			char *row = piece->rows + i * type->size;
+			char *row = piece->rows.items + i * type->size;
 			uint32_t *stack = (uint32_t *)(row + field->offset);
 			*stack = stacks_path(model, *stack, time_at(row));
 		}
@@ -132,8 +138,8 @@ static void resolve_stacks(struct model *model, struct piece *piece)
 static void find_runs(struct event_order *order, struct piece *piece)
 {
 	size_t size = piece->chunk->type->size;
-	const char *end = piece->rows + piece->chunk->row_count * size;
-	for (const char *start = piece->rows, *at; start < end; start = at) {
+	const char *end = piece->rows.items + piece->chunk->row_count * size;
+	for (const char *start = piece->rows.items, *at; start < end; start = at) {
 		for (at = start + size; at < end && time_at(at) >= time_at(at - size);)
 			at += size;
 		vec_push(&order->runs, (struct run){.at = start, .end = at, .row_size = size, .piece = piece});
@@ -145,8 +151,12 @@ static bool decode_batch(struct event_order *order, struct error *err)
 {
 	order->first_new = order->decoded;
 	size_t wanted = BATCH_ROWS_PER_WORKER * MIN(parallel_width(), 8U);
-	for (size_t rows = 0; order->decoded < order->pieces.count && rows < wanted;)
-		rows += order->pieces.items[order->decoded++].chunk->row_count;
+	for (size_t rows = 0; order->decoded < order->pieces.count && rows < wanted;) {
+		struct piece *piece = &order->pieces.items[order->decoded++];
+		rows += piece->chunk->row_count;
+		if (order->spare_rows.count)
+			piece->rows = order->spare_rows.items[--order->spare_rows.count];
+	}
 	parallel_for(order->decoded - order->first_new, decode_piece, order);
 	for (size_t i = order->first_new; i < order->decoded; i++) {
 		struct piece *piece = &order->pieces.items[i];
@@ -183,7 +193,7 @@ static void drop_rows_before(struct event_order *order, int64_t time_ns)
 		if (run->at < run->end)
 			order->runs.items[kept++] = *run;
 		else if (!--run->piece->run_count)
-			release_piece(run->piece);
+			release_piece(order, run->piece);
 	}
 	order->runs.count = kept;
 }

@@ -39,7 +39,7 @@ int64_t facts_integer(const struct facts *facts, const char *name)
 static void warn_of_damage(const struct trace *trace, void (*warn)(const char *sentence))
 {
 	int64_t from_ns = INT64_MAX, to_ns = 0, size_bytes = 0;
-	VEC_FOR (damage, &trace->damage) {
+	VEC_FOR(damage, &trace->damage) {
 		if (!trace->finished && damage->offset + damage->size_bytes >= trace->size_bytes)
 			continue; // the cut itself
 		from_ns = MIN(from_ns, damage->from_ns);

@@ -8,6 +8,15 @@ static void begin_term(struct buffer *where)
 	buffer_add_text(where, where->count ? " AND " : "");
 }
 
+void filter_add_text(struct buffer *where, const char *column, const char *text)
+{
+	begin_term(where);
+	buffer_printf(where, "%s %s", column, text ? "= '" : "IS NULL");
+	for (const char *at = text; at && *at; at++)
+		buffer_add(where, *at == '\'' ? "''" : at, *at == '\'' ? 2 : 1);
+	buffer_add(where, "'", text != NULL);
+}
+
 static bool has_id(const struct model *model, bool is_pid, long id)
 {
 	VEC_FOR(process, &model->processes)
@@ -57,11 +66,7 @@ static bool add_process(const struct model *model, const char *typed, struct buf
 			return false;
 		name = names.items[index];
 	}
-	begin_term(where);
-	buffer_add_text(where, "process = '");
-	for (; *name; name++)
-		buffer_add(where, *name == '\'' ? "''" : name, *name == '\'' ? 2 : 1);
-	buffer_add_char(where, '\'');
+	filter_add_text(where, "process", name);
 	return true;
 }
 

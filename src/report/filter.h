@@ -7,6 +7,9 @@
 // An id or a name that the trace does not have is a usage error.
 bool filter_build(const struct request *request, struct buffer *where, struct error *err);
 
+// Appends the condition that a column holds this text, or is NULL, after AND if there are others.
+void filter_add_text(struct buffer *where, const char *column, const char *text);
+
 // "1.5s..2s", "..2s" or "1.5s..". An open end is INT64_MAX.
 bool range_parse(const char *text, struct range *range_out, struct error *err);
 

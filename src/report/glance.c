@@ -44,16 +44,9 @@ static bool matches(struct string name, const char *const *patterns)
 	return false;
 }
 
-struct traits {
-	bool known, is_plumbing, is_join;
-	enum code_owner owner : 8;
-};
-
 struct glance glance_over(const struct model *model)
 {
 	struct glance glance = {model};
-	if (model->stacks)
-		glance.traits = mem_zarray(model->stacks->functions.count, sizeof(struct traits));
 	VEC_FOR(binary, &model->binaries)
 		if (binary->kind == CODE_KERNEL && binary->name)
 			*idmap_slot(&glance.kernel_modules, binary->name) = 1;
@@ -63,28 +56,29 @@ struct glance glance_over(const struct model *model)
 void glance_cleanup(struct glance *glance)
 {
 	idmap_cleanup(&glance->kernel_modules);
-	free(glance->traits);
+	vec_free(&glance->traits);
 }
 
-static struct string name_of(const struct glance *glance, uint32_t function)
+static struct string name_of(struct glance *glance, uint32_t function)
 {
 	return model_text(glance->model, glance->model->stacks->functions.items[function].name);
 }
 
-static struct traits traits_of(const struct glance *glance, uint32_t function)
+static struct traits traits_of(struct glance *glance, uint32_t function)
 {
-	if (glance->traits[function].known)
-		return glance->traits[function];
+	vec_extend_to(&glance->traits, function + 1);
+	if (glance->traits.items[function].known)
+		return glance->traits.items[function];
 	uint32_t module = glance->model->stacks->functions.items[function].module;
 	enum code_owner owner = OWNER_KERNEL;
 	if (!idmap_get(&glance->kernel_modules, module))
 		owner = matches(model_text(glance->model, module), runtime_modules) ? OWNER_RUNTIME : OWNER_PROGRAM;
 	struct string name = name_of(glance, function);
 	bool is_plumbing = !name.text || matches(name, owner == OWNER_KERNEL ? kernel_plumbing : user_plumbing);
-	return glance->traits[function] = (struct traits){true, is_plumbing, matches(name, joins), owner};
+	return glance->traits.items[function] = (struct traits){true, is_plumbing, matches(name, joins), owner};
 }
 
-enum code_owner glance_owner(const struct glance *glance, uint32_t function)
+enum code_owner glance_owner(struct glance *glance, uint32_t function)
 {
 	return traits_of(glance, function).owner;
 }
@@ -98,7 +92,7 @@ struct level {
 };
 
 // Steps `*path` over plumbing, and then over a function and its recursive calls. False at the root.
-static bool next_level(const struct glance *glance, uint32_t *path, struct level *level)
+static bool next_level(struct glance *glance, uint32_t *path, struct level *level)
 {
 	const struct path *paths = glance->model->stacks->paths.items;
 	while (*path) {
@@ -113,7 +107,7 @@ static bool next_level(const struct glance *glance, uint32_t *path, struct level
 	return false;
 }
 
-void glance_add_place(const struct glance *glance, uint32_t path, struct buffer *out)
+void glance_add_place(struct glance *glance, uint32_t path, struct buffer *out)
 {
 	struct string kernel = {0}, runtime = {0}, program = {0};
 	for (struct level level; !program.text && next_level(glance, &path, &level);) {
@@ -130,7 +124,7 @@ void glance_add_place(const struct glance *glance, uint32_t path, struct buffer 
 	buffer_add(out, called.text, called.length);
 }
 
-bool glance_is_join(const struct glance *glance, uint32_t path)
+bool glance_is_join(struct glance *glance, uint32_t path)
 {
 	for (struct level level; next_level(glance, &path, &level) && level.owner != OWNER_PROGRAM;)
 		if (level.is_join)
@@ -144,7 +138,7 @@ static void write_label(const char *label, struct output *out)
 }
 
 // Writes the user or the kernel levels. Returns false if there were none.
-static bool write_levels(const struct glance *glance, uint32_t path, bool kernel, const char *label, struct output *out)
+static bool write_levels(struct glance *glance, uint32_t path, bool kernel, const char *label, struct output *out)
 {
 	static const enum ink inks[] = {[OWNER_PROGRAM] = INK_STRONG, [OWNER_KERNEL] = INK_KERNEL};
 	const size_t joint_width = 3, more_width = 4; // " ← " and " ← …"
@@ -177,7 +171,7 @@ static bool write_levels(const struct glance *glance, uint32_t path, bool kernel
 	return line;
 }
 
-void glance_write(const struct glance *glance, uint32_t path, const char *label, struct output *out)
+void glance_write(struct glance *glance, uint32_t path, const char *label, struct output *out)
 {
 	bool has_user = write_levels(glance, path, false, label, out);
 	if (write_levels(glance, path, true, has_user ? "kernel" : label, out) || has_user)

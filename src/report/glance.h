@@ -10,23 +10,28 @@ enum code_owner {
 	OWNER_KERNEL,
 };
 
+struct traits {
+	bool known, is_plumbing, is_join;
+	enum code_owner owner;
+};
+
 struct glance {
 	const struct model *model;
 	struct idmap kernel_modules;
-	struct traits *traits; // by function, filled on first use
+	VEC(struct traits) traits; // by function, filled on first use
 };
 
 struct glance glance_over(const struct model *model);
 void glance_cleanup(struct glance *glance);
 
-enum code_owner glance_owner(const struct glance *glance, uint32_t function);
+enum code_owner glance_owner(struct glance *glance, uint32_t function);
 
 // Appends the one place that best says what a stack is doing: "load_config → read", or a kernel thread's function.
-void glance_add_place(const struct glance *glance, uint32_t path, struct buffer *out);
+void glance_add_place(struct glance *glance, uint32_t path, struct buffer *out);
 
 // Whether a stack waits for a thread or a child to end, which is somebody else's time.
-bool glance_is_join(const struct glance *glance, uint32_t path);
+bool glance_is_join(struct glance *glance, uint32_t path);
 
 // Writes a line or two of user functions and one of kernel functions, innermost first. Those that every stack has (the
 // scheduler, system call and thread entry) are left out, and recursion is counted.
-void glance_write(const struct glance *glance, uint32_t path, const char *label, struct output *out);
+void glance_write(struct glance *glance, uint32_t path, const char *label, struct output *out);

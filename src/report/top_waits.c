@@ -1,5 +1,6 @@
 #include "report/top_waits.h"
 
+#include "report/filter.h"
 #include "report/glance.h"
 #include "report/shares.h"
 #include "report/sheet.h"
@@ -67,33 +68,52 @@ static int compare_waits(const void *left, const void *right)
 	return a->wait_ns != b->wait_ns ? COMPARE(b->wait_ns, a->wait_ns) : COMPARE(a->row, b->row);
 }
 
-static void add_place(struct merger *merger, size_t row, const char *column, struct result *result)
+static void add_place(struct merger *merger, uint32_t path, struct result *result)
 {
 	merger->text.count = 0;
-	glance_add_place(&merger->glance, sheet_integer(merger->groups, row, column), &merger->text);
+	glance_add_place(&merger->glance, path, &merger->text);
 	result_add(result, merger->text.count ? result_keep(result, merger->text.items, merger->text.count)
 	                                      : (struct value){0});
+}
+
+// A query of its own for each wait that is shown: all pairs of a stack and a waker can be as many as the rows.
+static bool add_waker(struct merger *merger, const struct selection *from, size_t row, struct result *result,
+                      struct error *err)
+{
+	SCOPED(buffer) struct buffer where = {0}, stack = {0};
+	uint32_t path = sheet_integer(merger->groups, row, "stack");
+	path_format(result->model, path, &stack);
+	if (from->where)
+		buffer_printf(&where, "(%s)", from->where);
+	filter_add_text(&where, "process", sheet_text(merger->groups, row, "process").text);
+	filter_add_text(&where, "stack", path ? buffer_text(&stack) : NULL);
+	struct pivot pivot = {{from->table, from->range, buffer_text(&where)},
+	                      "waker_kind,waker_thread,waker_stack",
+	                      "wait_ns",
+	                      .limit = 1};
+	SCOPED(result) struct result *wakers = NULL;
+	if (!pivot_run(result->model, &pivot, &wakers, err))
+		return false;
+	result_add(result, wakers->row_count ? sheet_value(wakers, 0, "waker_kind") : (struct value){0});
+	result_add(result, wakers->row_count ? sheet_value(wakers, 0, "waker_thread") : (struct value){0});
+	add_place(merger, wakers->row_count ? sheet_integer(wakers, 0, "waker_stack") : 0, result);
+	return true;
 }
 
 static void add_wait(struct merger *merger, const struct wait *wait, struct result *result)
 {
 	const struct result *groups = merger->groups;
-	struct value waker = sheet_value(groups, wait->row, "waker_thread");
 	result_add(result, value_integer(wait->wait_ns));
 	result_add(result, value_integer(wait->count));
 	result_add(result, sheet_value(groups, wait->row, "process"));
 	result_add(result, wait->several_threads ? (struct value){0} : sheet_value(groups, wait->row, "thread"));
-	add_place(merger, wait->row, "stack", result);
-	result_add(result, sheet_value(groups, wait->row, "waker_kind"));
-	result_add(result, waker);
-	add_place(merger, wait->row, "waker_stack", result);
+	add_place(merger, sheet_integer(groups, wait->row, "stack"), result);
 }
 
 bool top_waits_find(struct model *model, const struct selection *from, size_t limit, struct result **result_out,
                     int64_t *ready_ns_out, struct error *err)
 {
-	struct pivot pivot = {*from, "process,thread,state,stack,waker_kind,waker_thread,waker_stack",
-	                      "wait_ns,ready_ns,run_ns,count"};
+	struct pivot pivot = {*from, "process,thread,state,stack", "wait_ns,ready_ns,run_ns,count"};
 	SCOPED(result) struct result *groups = NULL;
 	if (!pivot_run(model, &pivot, &groups, err))
 		return false;
@@ -103,13 +123,17 @@ bool top_waits_find(struct model *model, const struct selection *from, size_t li
 		merge_group(&merger, row);
 	vec_sort(&merger.waits, compare_waits);
 
-	struct result *result = *result_out = result_create(model);
+	SCOPED(result) struct result *result = result_create(model);
 	result_add_column(result, "wait_ns", TYPE_DURATION);
 	result_add_column(result, "count", TYPE_COUNT);
 	static const char *const texts[] = {"process", "thread", "place", "waker_kind", "waker_thread", "waker_place"};
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		result_add_column(result, texts[i], TYPE_TEXT);
-	for (size_t i = 0; i < MIN(limit, merger.waits.count); i++)
+	for (size_t i = 0; i < MIN(limit, merger.waits.count); i++) {
 		add_wait(&merger, &merger.waits.items[i], result);
+		if (!add_waker(&merger, from, merger.waits.items[i].row, result, err))
+			return false;
+	}
+	*result_out = MOVE(result);
 	return true;
 }

@@ -54,7 +54,7 @@ static bool write_stacks(const struct request *request, struct output *out, stru
 	return true;
 }
 
-static struct flame_box make_box(const struct glance *glance, const struct tree_node *node)
+static struct flame_box make_box(struct glance *glance, const struct tree_node *node)
 {
 	struct flame_box box = {node_name(glance->model, node), node_module(glance->model, node), node->total,
 	                        node->depth};

@@ -32,7 +32,7 @@ struct details {
 	bool waker;
 };
 
-static void write_waker(const struct glance *glance, const struct result *result, size_t row, struct output *out)
+static void write_waker(struct glance *glance, const struct result *result, size_t row, struct output *out)
 {
 	struct string kind = sheet_text(result, row, "waker_kind"), process = sheet_text(result, row, "waker_process");
 	struct string thread = sheet_text(result, row, "waker_thread");
@@ -55,7 +55,7 @@ static void write_waker(const struct glance *glance, const struct result *result
 
 static void write_details(const struct sheet *sheet, size_t row, struct output *out)
 {
-	const struct details *details = sheet->context;
+	struct details *details = sheet->context;
 	glance_write(&details->glance, sheet_integer(sheet->result, row, "stack"), "in", out);
 	if (details->waker)
 		write_waker(&details->glance, sheet->result, row, out);
