@@ -5,9 +5,9 @@
 
 #include "base/mem.h"
 
-#define VEC(type) \
+#define VEC(...) \
 	struct { \
-		type *items; \
+		__VA_ARGS__ *items; \
 		size_t count, capacity; \
 	}
 

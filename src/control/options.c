@@ -1,0 +1,91 @@
+#include "control/options.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+#include "base/units.h"
+
+static bool add_names(struct name_list *list, const char *text, struct error *err)
+{
+	size_t before = list->count;
+	SCOPED(mem) char *copy = mem_strdup(text);
+	char *rest;
+	for (char *word = strtok_r(copy, ", \t\r\n", &rest); word; word = strtok_r(NULL, ", \t\r\n", &rest)) {
+		for (char *at = word; *at; at++)
+			*at = (char)tolower((unsigned char)*at);
+		vec_push(list, mem_strdup(word));
+	}
+	return list->count > before || fail_usage(err, "the list is empty");
+}
+
+static void name_list_cleanup(struct name_list *list)
+{
+	VEC_FOR(name, list)
+		free(*name);
+	vec_free(list);
+}
+
+static bool add_pids(struct record_options *options, const char *text, struct error *err)
+{
+	SCOPED(name_list) struct name_list words = {0};
+	if (!add_names(&words, text, err))
+		return false;
+	VEC_FOR(word, &words) {
+		char *end;
+		long pid = strtol(*word, &end, 10);
+		if (*end || pid <= 0 || pid > INT_MAX)
+			return fail_usage(err, "'%.100s' is not a process id: pidof or pgrep finds one by name", *word);
+		vec_push(&options->pids, (pid_t)pid);
+	}
+	return true;
+}
+
+static bool set_frequency(struct record_options *options, const char *text, struct error *err)
+{
+	if (!parse_frequency(text, &options->sample_hz, err))
+		return false;
+	return (options->sample_hz >= 1 && options->sample_hz <= MOST_SAMPLE_HZ) ||
+	       fail_usage(err, "it must be from 1 to %d Hz", MOST_SAMPLE_HZ);
+}
+
+static bool set_buffer(struct record_options *options, const char *text, struct error *err)
+{
+	int64_t bytes;
+	if (!parse_size(text, &bytes, err))
+		return false;
+	if (bytes < LEAST_BUFFER_BYTES || bytes > MOST_BUFFER_BYTES)
+		return fail_usage(err, "it must be from %dK to %dM", LEAST_BUFFER_BYTES >> 10, MOST_BUFFER_BYTES >> 20);
+	for (options->buffer_bytes = LEAST_BUFFER_BYTES; options->buffer_bytes < bytes;)
+		options->buffer_bytes *= 2;
+	return true;
+}
+
+static bool set_option(struct record_options *options, const char *name, const char *value, struct error *err)
+{
+	if (!strcmp(name, "sources"))
+		return add_names(&options->sources, value, err);
+	if (!strcmp(name, "stacks"))
+		return add_names(&options->stacks, value, err);
+	if (!strcmp(name, "pid"))
+		return add_pids(options, value, err);
+	if (!strcmp(name, "frequency"))
+		return set_frequency(options, value, err);
+	if (!strcmp(name, "buffer"))
+		return set_buffer(options, value, err);
+	if (!strcmp(name, "duration"))
+		return parse_duration(value, &options->duration_ns, err) &&
+		       (options->duration_ns || fail_usage(err, "it must be more than zero"));
+	return fail_usage(err, "there is no such setting");
+}
+
+bool record_options_set(struct record_options *options, const char *name, const char *value, struct error *err)
+{
+	return set_option(options, name, value, err) || fail_while(err, "%s", name);
+}
+
+void record_options_cleanup(struct record_options *options)
+{
+	name_list_cleanup(&options->sources);
+	name_list_cleanup(&options->stacks);
+	vec_free(&options->pids);
+}

@@ -1,0 +1,69 @@
+// The code that traced processes map: finds each file once, checks that it is the one that was mapped, and keeps it
+// open so that it can be unwound and named after it is deleted. It starts zeroed but for the tree. One thread calls.
+#pragma once
+
+#include "record/job.h"
+#include "record/mappings.h"
+#include "symbols/names.h"
+#include "trace/stack_tree.h"
+
+// Where a process keeps the names of the code that it generates.
+struct jit_files {
+	uint32_t own_pid, uid;
+	int64_t start_ns; // of the process, by the probes' clock
+	int dump_fd;      // or -1
+};
+
+struct binary {
+	enum code_kind kind;
+	struct frame_set frames;
+	char *name, *path;
+	struct build_id build_id;
+	int root_fd;         // the root folder of a process that mapped it; borrowed, or -1
+	struct image *image; // NULL if the file could not be had
+	struct job *job;     // opening the image or loading its tables; the image is the job's meanwhile
+	struct opening *opening;
+	bool tables_asked;
+	uint8_t failed_opens;
+	struct jit_files jit;
+
+	// For naming.c.
+	struct names *names;
+	size_t named_count;
+	bool process_ended;
+};
+
+// The process that a mapping belongs to.
+struct mapper {
+	uint32_t pid, uid;
+	int root_fd; // borrowed from `struct binaries`; -1 until it is known, and updated here
+};
+
+struct binaries {
+	struct stack_tree *tree;
+	VEC(struct binary *) all;
+	struct strings keys;
+	VEC(struct binary *) by_key; // indexed by the id in `keys`
+	VEC(struct root {
+		uint64_t mount, inode;
+		int fd;
+	}) roots;
+	struct binary *vdso[2];
+	uint64_t parsed_count;
+};
+
+struct binary *binaries_find_file(struct binaries *binaries, const struct mapping_notice *notice,
+                                  struct mapper *mapper);
+struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit);
+struct binary *binaries_add_jit(struct binaries *binaries, struct mapper *mapper, struct jit_files files);
+
+// Opens the jitdump that a process has mapped, if it is the process's own. Returns the descriptor or -1.
+int binaries_open_jitdump(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper);
+
+// The image, unless a job has it.
+struct image *binary_image(struct binary *binary);
+
+// Loads the unwind tables on first use. NULL if there are none, or none yet.
+const struct unwind_tables *binary_tables(struct binary *binary);
+
+void binaries_cleanup(struct binaries *binaries);

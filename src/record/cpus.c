@@ -1,0 +1,114 @@
+#include "record/cpus.h"
+
+#include <ctype.h>
+#include <sys/epoll.h>
+
+#include "base/file.h"
+#include "record/clock.h"
+#include "record/spaces.h"
+
+bool cpus_count(unsigned *count_out, struct error *err)
+{
+	SCOPED(buffer) struct buffer list = {0};
+	if (!file_read_path("/sys/devices/system/cpu/present", &list, 64 << 10))
+		return fail_os(err, "recording needs /sys mounted: reading /sys/devices/system/cpu/present");
+	// The list is in order, so the last number is the greatest.
+	char *text = buffer_text(&list), *last = text + strcspn(text, "\n");
+	while (last > text && isdigit((unsigned char)last[-1]))
+		last--;
+	*count_out = strtoul(last, NULL, 10) + 1;
+	return true;
+}
+
+static bool open_mappings(struct session *session, unsigned cpu, int epoll_fd, struct error *err)
+{
+	struct perf_ring *ring = &session->cpus[cpu].mappings;
+	return perf_ring_open(ring, cpu, err) &&
+	       (!epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ring->fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}) ||
+	        fail_os(err, "watching the mappings of CPU %u", cpu));
+}
+
+static bool open_sources(struct session *session, unsigned cpu, struct error *err)
+{
+	for (size_t i = 0; i < session->active.count; i++) {
+		const struct source *source = session->active.items[i].source;
+		if (source->open_cpu && !source->open_cpu(session, cpu, &session->cpus[cpu].event_fds[i], err))
+			return false;
+	}
+	return true;
+}
+
+static void close_sources(struct session_cpu *cpu)
+{
+	for (size_t i = 0; i < MOST_SOURCES; i++)
+		if (cpu->event_fds[i] >= 0)
+			close(MOVE_FD(cpu->event_fds[i]));
+}
+
+bool cpus_open_mappings(struct session *session, int epoll_fd, struct error *err)
+{
+	session->cpus = mem_zarray(session->probes->cpu_count, sizeof(*session->cpus));
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++) {
+		session->cpus[cpu].mappings.fd = -1;
+		memset(session->cpus[cpu].event_fds, -1, sizeof(session->cpus[cpu].event_fds));
+	}
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)
+		if (!open_mappings(session, cpu, epoll_fd, err) && err->os_code != ENODEV)
+			return false;
+	return true;
+}
+
+bool cpus_open_sources(struct session *session, struct error *err)
+{
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)
+		if (session->cpus[cpu].mappings.fd >= 0 && !open_sources(session, cpu, err) && err->os_code != ENODEV)
+			return false;
+	return true;
+}
+
+void cpus_close_sources(struct session *session)
+{
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)
+		close_sources(&session->cpus[cpu]);
+}
+
+static bool reopen(struct session *session, unsigned cpu, int epoll_fd)
+{
+	struct session_cpu *state = &session->cpus[cpu];
+	struct error ignored;
+	close_sources(state);
+	perf_ring_read(&state->mappings, cpu, &session->mapping_queue);
+	perf_ring_close(&state->mappings);
+	if (open_mappings(session, cpu, epoll_fd, &ignored) && open_sources(session, cpu, &ignored))
+		return true;
+	perf_ring_close(&state->mappings);
+	return false;
+}
+
+void cpus_follow_hotplug(struct session *session, int epoll_fd)
+{
+	int64_t now_ns = probe_clock_ns();
+	bool came_back = false;
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++) {
+		struct session_cpu *state = &session->cpus[cpu];
+		uint32_t count = __atomic_load_n(&probes_ring(session->probes, cpu)->hotplug_count, __ATOMIC_ACQUIRE);
+		if (EXCHANGE(state->hotplug_count, count) != count && reopen(session, cpu, epoll_fd)) {
+			session_add_loss(session, state->alive_ns, probe_clock_ns(), (int)cpu, 0,
+			                 LOST_SAMPLES | LOST_MAPPINGS, "CPU offline");
+			came_back = true;
+		}
+		if (state->mappings.fd >= 0)
+			state->alive_ns = now_ns;
+	}
+	if (came_back)
+		spaces_read_all(session);
+}
+
+void cpus_cleanup(struct session *session)
+{
+	for (unsigned cpu = 0; session->cpus && cpu < session->probes->cpu_count; cpu++) {
+		close_sources(&session->cpus[cpu]);
+		perf_ring_close(&session->cpus[cpu].mappings);
+	}
+	free(session->cpus);
+}

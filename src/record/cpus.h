@@ -1,0 +1,19 @@
+// The perf events on each CPU, which must be opened again whenever a CPU comes back online.
+#pragma once
+
+#include "record/session.h"
+
+// How many CPUs could be online without new hardware.
+bool cpus_count(unsigned *count_out, struct error *err);
+
+// Starts following mappings on every online CPU.
+bool cpus_open_mappings(struct session *session, int epoll_fd, struct error *err);
+
+// Starts the sources' own events.
+bool cpus_open_sources(struct session *session, struct error *err);
+void cpus_close_sources(struct session *session);
+
+// Reopens the events of CPUs that have gone off or on, and notes the gap.
+void cpus_follow_hotplug(struct session *session, int epoll_fd);
+
+void cpus_cleanup(struct session *session);

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// What the probes and the recorder both see: the settings, each CPU's ring, its records, and the learned stacks.
+#pragma once
+
+#include <linux/types.h>
+
+#define PROBE_INLINE static inline __attribute__((always_inline, unused))
+
+// Constant once the probes are loaded, so that the verifier drops the code that is not needed.
+struct probe_config {
+	__u64 seal_secret;
+	__u32 ring_bytes; // a power of two
+	__u32 most_copy_bytes;
+	__u32 pid_namespace; // inode number of the recorder's
+	__u32 launch_pid;    // joins the scope when it calls exec
+	__u8 scoped;         // only processes in the scope map are recorded
+	__u8 scope_is_namespace;
+	__u8 direct_kernel_reads; // the kernel has bpf_rdonly_cast
+	__u8 sample_stacks, switch_stacks;
+};
+
+enum {
+	MOST_TIDS = 1 << 22,
+	TID_IDLE = 0,
+	TID_OUTSIDE = MOST_TIDS,
+	PAGE_BYTES = 4096,
+	MOST_COPY_BYTES = 512 << 10,
+	MOST_ARGUMENT_BYTES = 64 << 10,
+	MOST_KERNEL_FRAMES = 127,
+	MOST_KERNEL_COPY_BYTES = 4096,
+	SCRATCH_BYTES = 16 << 10,
+	// A record is never split: one that starts near the ring's end runs on into this much more memory.
+	RING_SLACK_BYTES = MOST_COPY_BYTES + (16 << 10),
+};
+
+// What a CPU is running. The values are those of enum waker_context.
+enum cpu_context {
+	IN_THREAD = 1,
+	IN_IRQ,
+	IN_SOFTIRQ,
+	IN_TIMER
+};
+
+// One CPU's ring. Positions count bytes from the start of the recording.
+struct ring {
+	__u64 head;           // probes reserve by moving this
+	__u64 copy_budget_ns; // a copy is allowed once the clock has passed this
+	__u64 pointer_as_number;
+	__u8 interrupt; // enum cpu_context, or 0 outside interrupts
+	__u8 outer_interrupt[IN_TIMER + 1];
+
+	__attribute__((aligned(128))) __u64 tail; // the recorder has read up to here
+	__u64 lost_count;
+	__u64 lost_first_ns, lost_last_ns; // the recorder zeroes the first
+	__u32 lost_kinds;                  // a bit for each enum record_kind
+	__u32 hotplug_count;
+
+	__attribute__((aligned(128))) __u8 scratch[2 * SCRATCH_BYTES]; // twice, to give the verifier simple bounds
+	__u8 data[];
+};
+
+enum record_kind {
+	RECORD_FORK,
+	RECORD_EXEC,
+	RECORD_EXIT,
+	RECORD_RENAME,
+	RECORD_SAMPLE,
+	RECORD_SWITCH,
+	RECORD_WAKEUP,
+	RECORD_KINDS,
+};
+
+// How a record holds one half of its stack. Any other value is the id of a learned stack.
+enum {
+	HALF_UNWANTED,
+	HALF_ABSENT, // the thread has no such half
+	HALF_LOST,
+	HALF_FOLLOWS, // after the record's own fields: a kernel_walk, then a user_copy
+	HALF_FIRST_ID,
+};
+
+struct record {
+	__u64 seal; // stored last, which publishes the record
+	__u64 time_ns;
+	__u32 tid; // as the kernel numbers it, whatever the PID namespace
+	__u32 detail;
+	__u32 kernel_half, user_half;
+};
+
+// The upper half of a seal tells a record from what an earlier lap left in its place. It is secret because a traced
+// program chooses the bytes of its stack copies.
+PROBE_INLINE __u32 seal_tag(__u64 secret, __u64 position)
+{
+	return (position >> 3) + secret;
+}
+
+PROBE_INLINE __u64 seal_of(__u64 secret, __u64 position, __u32 size_bytes, enum record_kind kind)
+{
+	return (__u64)seal_tag(secret, position) << 32 | size_bytes << 8 | kind;
+}
+
+struct kernel_walk {
+	__u64 key; // 0 if it is not to be learned
+	__u16 frame_count;
+	__u16 copy_bytes;
+	__u8 in_system_call, in_interrupt;
+	__u64 frames[MOST_KERNEL_FRAMES]; // innermost first
+	__u64 copy[];                     // the stack from the probe's arguments up
+};
+
+enum {
+	USER_REGISTERS = 17,
+	USER_BP = 6,
+	USER_SP = 7,
+	USER_IP = 16
+}; // DWARF's numbering
+
+struct user_state {
+	__u64 registers[USER_REGISTERS];
+	__u32 stack_bytes; // how much is worth copying
+	__u32 is_32_bit;
+};
+
+struct user_copy {
+	__u64 key; // 0 if it is not to be learned
+	struct user_state state;
+	__u8 stack[];
+};
+
+// A learned stack holds where to look and a hash of what must be there. The hash starts from the key and the id, so an
+// entry that is read while the recorder rewrites it fails like any other mismatch, and needs no lock.
+PROBE_INLINE __u64 check_add(__u64 check, __u64 word)
+{
+	return (check ^ word) * 0x9e3779b97f4a7c15ULL;
+}
+
+PROBE_INLINE __u64 check_start(__u64 key, __u32 id)
+{
+	return check_add(key, id);
+}
+
+enum {
+	KERNEL_SETS = 256,
+	KERNEL_WAYS = 8,
+	KERNEL_SLOTS = 49
+};
+
+struct learned_kernel {
+	__u64 key, check;
+	__u64 outermost; // what the first slot holds: most wrong entries fail on this alone
+	__u32 id;
+	__u16 slot_count;
+	__u16 slots[KERNEL_SLOTS]; // offsets from the probe's arguments
+};
+
+enum {
+	USER_SETS = 1024,
+	USER_WAYS = 4,
+	USER_SEGMENTS = 32,
+	USER_SLOTS = 276,
+	SLOT_RELATIVE = 0x8000
+};
+
+struct learned_user {
+	__u64 key, check;
+	__u32 id;
+	__u16 slot_count;
+	__u8 segment_count;
+	__u8 uses_bp;
+	struct learned_segment {
+		__u32 from; // offset from the stack pointer
+		__u16 to;   // offset in the scratch space
+		__u16 bytes;
+	} segments[USER_SEGMENTS];
+	__u16 slots[USER_SLOTS]; // offsets in the scratch space; SLOT_RELATIVE takes the stack pointer from the word
+};
+
+// The first of the entries that a key may be in.
+PROBE_INLINE __u32 learned_set(__u64 key, __u32 sets, __u32 ways)
+{
+	return (key >> 48) % sets * ways;
+}
+
+struct task_info {
+	__u64 start_ns;
+	__u64 cgroup_id;
+	__u32 tid, tgid, parent_tgid;           // as the kernel numbers them
+	__u32 our_tid, our_pid, our_parent_pid; // in the recorder's PID namespace, or 0
+	__u32 own_pid;                          // in its own
+	__u32 uid;
+	char name[16];
+};
+
+// The record's tid is the creator's.
+struct fork_record {
+	struct record head;
+	struct task_info child;
+};
+
+// The record's tid is the one from before, and its detail counts the bytes of the arguments.
+struct exec_record {
+	struct record head;
+	struct task_info task;
+	__u64 all_argument_bytes;
+	char file_name[64];
+	char arguments[];
+};
+
+// The detail is the status, as wait() gives it.
+struct exit_record {
+	struct record head;
+	__u32 uid;
+	__u32 is_last;
+};
+
+struct rename_record {
+	struct record head;
+	char name[16];
+};
+
+struct sample_record {
+	struct record head;
+	__u64 ip; // names the function when there is no stack
+};
+
+// A switch has the leaving thread as its tid and the arriving one as its detail; a wake-up, the waker and the wakee.
+struct scheduler_record {
+	struct record head;
+	__u64 cause; // the kernel's state bits, or an enum cpu_context
+};
+
+// What the task iterator says of each thread.
+struct task_listing {
+	struct task_info task;
+	__u64 time_ns;
+	__u64 switch_count;
+	__u32 state;
+	__u16 cpu;
+	__u8 on_cpu, has_user_half;
+	struct user_state user;
+	__u64 frame_count; // this many kernel frames follow
+};
+
+PROBE_INLINE int is_kernel_address(__u64 address)
+{
+	return (__s64)address < 0;
+}

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Records with a stack: learn, then verify.
+//
+// For each half, kernel and user, a probe first tries the stacks that the recorder has taught it. If the words that
+// one depends on are unchanged, its id is all that the record needs. Otherwise the record carries the kernel's own
+// walk, or a copy of the user stack, for the recorder to unwind and perhaps teach.
+//
+// The functions that are not inlined are global, so the verifier checks each once rather than once for every path.
+// Verifying uses the CPU's scratch space, and so is for probes that run with interrupts off.
+#pragma once
+
+#include "record/probe/x86_64.h"
+
+MAPPED_ARRAY(learned_kernel, sizeof(struct learned_kernel), KERNEL_SETS *KERNEL_WAYS);
+MAPPED_ARRAY(learned_user, sizeof(struct learned_user), USER_SETS *USER_WAYS);
+
+extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym __weak;
+
+struct stack_plan {
+	__u64 kernel_key, user_key;
+	__u64 kernel_base; // where the kernel copy starts
+	__u32 kernel_half, user_half;
+	__u32 kernel_copy_bytes, user_copy_bytes;
+	bool in_system_call, in_interrupt;
+};
+
+PROBE_INLINE struct pt_regs *user_registers(struct task_struct *task)
+{
+	return (struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+// Not so for the kernel's own threads and I/O workers, late in exit, or in exec between the old program and the new.
+PROBE_INLINE bool has_user_half(struct task_struct *task)
+{
+	return !(task->flags & PF_KTHREAD) && task->mm && task->mm->start_code && user_registers(task)->ip;
+}
+
+// Up to the top of the stack if that is known and near. A goroutine's or signal handler's stack may be anywhere.
+PROBE_INLINE __u32 user_stack_bytes(struct task_struct *task)
+{
+	enum {
+		USUAL_BYTES = 64 << 10
+	};
+	__u64 sp = user_registers(task)->sp;
+	__u64 bytes = at_most(task->mm->start_stack + 8 - sp, thread_pointer(task) - sp);
+	return at_most(bytes <= MOST_COPY_BYTES ? (bytes + 7) & ~7 : USUAL_BYTES, config.most_copy_bytes);
+}
+
+PROBE_INLINE __u64 as_number(struct ring *ring, const void *pointer)
+{
+	*(volatile __u64 *)&ring->pointer_as_number = (__u64)pointer;
+	return *(volatile __u64 *)&ring->pointer_as_number;
+}
+
+PROBE_INLINE __u64 read_kernel_word(__u64 address)
+{
+	if (config.direct_kernel_reads) {
+		// Any structure will do that starts with a word.
+		const struct pt_regs *word = bpf_rdonly_cast((void *)address, bpf_core_type_id_kernel(struct pt_regs));
+		return word->r15;
+	}
+	__u64 word;
+	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+__noinline int kernel_stack_matches(__u32 index, __u64 key, __u64 base)
+{
+	const struct learned_kernel *learned = bpf_map_lookup_elem(&learned_kernel, &index);
+	if (!learned)
+		return 0;
+	__u32 id = *(const volatile __u32 *)&learned->id;
+	__u64 check = check_start(key, id);
+	for (__u64 i = 1; i < KERNEL_SLOTS && i < learned->slot_count; i++)
+		check = check_add(check, read_kernel_word(base + learned->slots[i]));
+	return check == learned->check ? (int)id : 0;
+}
+
+__noinline int find_kernel_stack(__u64 key, __u64 base, __u32 stack_bytes)
+{
+	__u32 first = learned_set(key, KERNEL_SETS, KERNEL_WAYS);
+	for (__u32 way = 0; way < KERNEL_WAYS; way++) {
+		__u32 index = first + way;
+		const struct learned_kernel *learned = bpf_map_lookup_elem(&learned_kernel, &index);
+		if (!learned || learned->key != key || learned->slots[0] >= stack_bytes ||
+		    read_kernel_word(base + learned->slots[0]) != learned->outermost)
+			continue;
+		int id = kernel_stack_matches(first + way, key, base);
+		if (id)
+			return id;
+	}
+	return HALF_FOLLOWS;
+}
+
+__noinline int read_segments(__u32 cpu, __u32 index, __u64 sp)
+{
+	struct ring *ring = ring_of(cpu);
+	const struct learned_user *learned = bpf_map_lookup_elem(&learned_user, &index);
+	if (!ring || !learned)
+		return false;
+	for (__u64 i = 0; i < USER_SEGMENTS && i < learned->segment_count; i++) {
+		const struct learned_segment *segment = &learned->segments[i];
+		if (bpf_probe_read_user(ring->scratch + segment->to % SCRATCH_BYTES, segment->bytes % SCRATCH_BYTES,
+		                        (void *)(sp + segment->from)))
+			return false;
+	}
+	return true;
+}
+
+__noinline __u64 check_slots(__u32 cpu, __u32 index, __u64 check, __u64 sp, __u64 word_mask)
+{
+	const struct ring *ring = ring_of(cpu);
+	const struct learned_user *learned = bpf_map_lookup_elem(&learned_user, &index);
+	if (!ring || !learned)
+		return 0;
+	for (__u64 i = 0; i < USER_SLOTS && i < learned->slot_count; i++) {
+		__u64 slot = learned->slots[i];
+		__u64 word = *(const __u64 *)(ring->scratch + slot % SCRATCH_BYTES);
+		check = check_add(check, (word - sp * (slot / SLOT_RELATIVE)) & word_mask);
+	}
+	return check;
+}
+
+__noinline int find_user_stack(__u32 cpu, __u64 key, __u64 sp, __u64 bp, __u64 word_mask)
+{
+	__u32 first = learned_set(key, USER_SETS, USER_WAYS);
+	for (__u32 way = 0; way < USER_WAYS; way++) {
+		__u32 index = first + way;
+		const struct learned_user *learned = bpf_map_lookup_elem(&learned_user, &index);
+		if (!learned || learned->key != key)
+			continue;
+		__u32 id = *(const volatile __u32 *)&learned->id;
+		__u64 check = check_add(check_start(key, id), ((bp - sp) & word_mask) * learned->uses_bp);
+		if (read_segments(cpu, first + way, sp) &&
+		    check_slots(cpu, first + way, check, sp, word_mask) == learned->check)
+			return (int)id;
+	}
+	return HALF_FOLLOWS;
+}
+
+// One read if all the pages are there; otherwise one for each page, and those that fail are zeros.
+__noinline int copy_user_stack(__u32 cpu, __u64 position, __u64 offset, __u64 sp, __u64 bytes)
+{
+	struct ring *ring = ring_of(cpu);
+	if (!ring || offset > 8 << 10)
+		return 0;
+	__u8 *to = (__u8 *)ring_at(ring, position) + offset;
+	if (!bpf_probe_read_user(to, at_most(bytes, MOST_COPY_BYTES), (void *)sp))
+		return 0;
+	for (__u64 page = 0; page <= MOST_COPY_BYTES / PAGE_BYTES; page++) {
+		__u64 from = (sp & -(__u64)PAGE_BYTES) + page * PAGE_BYTES;
+		__u64 done = page ? from - sp : 0, end = from + PAGE_BYTES - sp;
+		if (done >= bytes)
+			break;
+		// Masks, not comparisons, so that the verifier has one path to follow.
+		__u64 left = bytes - done, part = end - done;
+		part += (left - part) & (__s64)(left - part) >> 63;
+		OPAQUE(done);
+		OPAQUE(part);
+		bpf_probe_read_user(to + done % MOST_COPY_BYTES, part % (2 * PAGE_BYTES), (void *)(sp + done));
+	}
+	return 0;
+}
+
+// Copies may fill half of the ring, which leaves the rest for events.
+PROBE_INLINE bool has_room_for_copy(const struct ring *ring, __u32 bytes)
+{
+	return ring_used_bytes(ring) + bytes <= config.ring_bytes / 2;
+}
+
+// Events can come at any rate, so their copies have a budget on each CPU: 250 MB or 60,000 copies a second, of which a
+// tenth of a second's worth can be saved up.
+__noinline int afford_copy(__u32 cpu, __u32 bytes)
+{
+	enum {
+		NS_PER_BYTE = 4,
+		LEAST_CHARGE_BYTES = 4096,
+		SAVINGS_NS = 100000000
+	};
+	struct ring *ring = ring_of(cpu);
+	__u64 now_ns = bpf_ktime_get_boot_ns();
+	if (!ring || ring->copy_budget_ns > now_ns || !has_room_for_copy(ring, bytes))
+		return false;
+	if (ring->copy_budget_ns < now_ns - SAVINGS_NS)
+		ring->copy_budget_ns = now_ns - SAVINGS_NS;
+	ring->copy_budget_ns += (__u64)NS_PER_BYTE * (bytes < LEAST_CHARGE_BYTES ? LEAST_CHARGE_BYTES : bytes);
+	return true;
+}
+
+// `site` tells apart the probes, and whatever else a probe knows that goes with a different stack.
+PROBE_INLINE void plan_kernel_half(struct stack_plan *plan, void *context, __u32 cpu, struct ring *ring,
+                                   struct task_struct *task, __u32 site)
+{
+	struct pt_regs *regs = user_registers(task);
+	__u64 base = as_number(ring, context), top = as_number(ring, regs);
+	__u64 bytes = base >= (__u64)task->stack && base < top ? top - base : PAGE_BYTES - base % PAGE_BYTES;
+	// The kernel moves a system call's frames by a random distance. Elsewhere the depth is a good key.
+	__u64 place = bytes << 32;
+	if (!plan->in_interrupt && !(task->flags & PF_KTHREAD) && regs->ip && system_call_number(regs) >= 0) {
+		plan->in_system_call = true;
+		place = system_call_number(regs);
+	}
+	plan->kernel_key = check_add(check_add(1, site), place) | 1;
+	plan->kernel_base = base;
+	plan->kernel_half = find_kernel_stack(plan->kernel_key, base, bytes);
+	bytes = at_most(bytes, MOST_KERNEL_COPY_BYTES) & ~7;
+	if (plan->kernel_half == HALF_FOLLOWS && afford_copy(cpu, bytes))
+		plan->kernel_copy_bytes = bytes;
+	else if (plan->kernel_half == HALF_FOLLOWS && !has_room_for_copy(ring, sizeof(struct kernel_walk)))
+		plan->kernel_half = HALF_LOST;
+}
+
+// Threads of one pool have stacks at different addresses but the same offsets in a page, so they share what is learned.
+PROBE_INLINE void plan_user_half(struct stack_plan *plan, __u32 cpu, struct task_struct *task)
+{
+	if (plan->in_interrupt || !has_user_half(task)) {
+		plan->user_half = HALF_ABSENT;
+		return;
+	}
+	struct pt_regs *regs = user_registers(task);
+	__u64 sp = regs->sp;
+	plan->user_key = check_add(check_add(check_add(1, address_space_id(task->mm)), regs->ip), sp % PAGE_BYTES) | 1;
+	plan->user_half = find_user_stack(cpu, plan->user_key, sp, regs->bp, is_32_bit(regs) ? 0xffffffff : ~0ULL);
+	if (plan->user_half != HALF_FOLLOWS)
+		return;
+	plan->user_copy_bytes = user_stack_bytes(task);
+	if (!afford_copy(cpu, plan->user_copy_bytes))
+		plan->user_half = HALF_LOST;
+}
+
+// The size of a record whose own fields take `own_bytes`.
+PROBE_INLINE __u32 planned_bytes(const struct stack_plan *plan, __u32 own_bytes)
+{
+	if (plan->kernel_half == HALF_FOLLOWS)
+		own_bytes += sizeof(struct kernel_walk) + plan->kernel_copy_bytes;
+	if (plan->user_half == HALF_FOLLOWS)
+		own_bytes += sizeof(struct user_copy) + plan->user_copy_bytes;
+	return own_bytes;
+}
+
+PROBE_INLINE void save_user_state(struct task_struct *task, __u32 stack_bytes, struct user_state *state)
+{
+	save_registers(user_registers(task), state->registers);
+	state->stack_bytes = stack_bytes;
+	state->is_32_bit = is_32_bit(user_registers(task));
+}
+
+PROBE_INLINE void write_stack(const struct stack_plan *plan, void *context, __u32 cpu, struct record *record,
+                              const struct reservation *reserved, __u64 offset)
+{
+	record->kernel_half = plan->kernel_half;
+	record->user_half = plan->user_half;
+	if (plan->kernel_half == HALF_FOLLOWS) {
+		struct kernel_walk *walk = (void *)record + offset;
+		long frame_bytes = bpf_get_stack(context, walk->frames, sizeof(walk->frames), 0);
+		__u64 copy_bytes = at_most(plan->kernel_copy_bytes, MOST_KERNEL_COPY_BYTES);
+		walk->key = plan->kernel_key;
+		walk->frame_count = (frame_bytes & ~(frame_bytes >> 63)) >> 3;
+		walk->copy_bytes = copy_bytes;
+		walk->in_system_call = plan->in_system_call;
+		walk->in_interrupt = plan->in_interrupt;
+		bpf_probe_read_kernel(walk->copy, copy_bytes, (void *)plan->kernel_base);
+		offset += sizeof(*walk) + copy_bytes;
+	}
+	if (plan->user_half == HALF_FOLLOWS) {
+		struct user_copy *copy = (void *)record + offset;
+		copy->key = plan->user_key;
+		save_user_state(bpf_get_current_task_btf(), plan->user_copy_bytes, &copy->state);
+		copy_user_stack(cpu, reserved->position, offset + sizeof(*copy), copy->state.registers[USER_SP],
+		                plan->user_copy_bytes);
+	}
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// What probes need to know of the processor.
+#pragma once
+
+#include "record/probe/ring.h"
+
+// The interrupts that do not pass through irq_handler_entry, and may wake a thread.
+#define INTERRUPT_VECTORS(V) V(call_function) V(call_function_single) V(irq_work)
+
+// A number that no other address space ever has.
+PROBE_INLINE __u64 address_space_id(const struct mm_struct *mm)
+{
+	return mm->context.ctx_id;
+}
+
+// The C library keeps a thread's control block just above its stack.
+PROBE_INLINE __u64 thread_pointer(const struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+// Negative if the thread entered the kernel by an interrupt or a fault.
+PROBE_INLINE int system_call_number(const struct pt_regs *regs)
+{
+	return (int)regs->orig_ax;
+}
+
+PROBE_INLINE bool is_32_bit(const struct pt_regs *regs)
+{
+	enum {
+		USER32_CS = 0x23
+	};
+	// The member is a long in some kernels and a short in others, and libbpf can only resize a load of all of it.
+	__u64 cs = regs->cs;
+	OPAQUE(cs);
+	return (__u16)cs == USER32_CS;
+}
+
+PROBE_INLINE void save_registers(const struct pt_regs *regs, __u64 *out)
+{
+	out[0] = regs->ax;
+	out[1] = regs->dx;
+	out[2] = regs->cx;
+	out[3] = regs->bx;
+	out[4] = regs->si;
+	out[5] = regs->di;
+	out[6] = regs->bp;
+	out[7] = regs->sp;
+	out[8] = regs->r8;
+	out[9] = regs->r9;
+	out[10] = regs->r10;
+	out[11] = regs->r11;
+	out[12] = regs->r12;
+	out[13] = regs->r13;
+	out[14] = regs->r14;
+	out[15] = regs->r15;
+	out[16] = regs->ip;
+}
+
+// The registers that a sample interrupted. Their layout is fixed, as part of the interface to perf event programs.
+struct sample_context {
+	__u64 general[16];
+	__u64 ip;
+};

@@ -1,0 +1,241 @@
+#include "record/recorder.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+
+#include "base/units.h"
+#include "record/clock.h"
+#include "record/cpus.h"
+#include "record/naming.h"
+#include "record/setup.h"
+#include "record/snapshot.h"
+#include "record/spaces.h"
+
+// The rings are read this often even if no probe asks, and the file is brought up to date this often.
+#define DRAIN_EVERY_NS (50 * NS_PER_MS)
+#define FLUSH_EVERY_NS (500 * NS_PER_MS)
+
+struct recorder {
+	struct session session;
+	struct naming naming;
+	int epoll_fd;
+	int64_t flushed_ns; // by the probes' clock
+	bool last_names_started;
+};
+
+bool recorder_check(const struct record_options *options, struct error *err)
+{
+	return setup_check_options(options, err) && setup_check_privileges(err);
+}
+
+// A recorder that waits its turn among hundreds of busy threads loses their events. Each traced binary stays open.
+static void claim_resources(void)
+{
+	setpriority(PRIO_PROCESS, 0, -20);
+	struct rlimit files;
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static void drain_fully(struct session *session, int64_t horizon_ns)
+{
+	while (!session_drain(session, horizon_ns))
+		usleep(100);
+}
+
+static bool prepare(struct recorder *recorder, struct recorder_command command, struct error *err)
+{
+	struct session *session = &recorder->session;
+	if (!setup_session(session, command.pid, command.arguments, err) ||
+	    !kernel_stacks_create(&session->tree, session->probes->learned_kernel, &session->kernel_stacks, err))
+		return false;
+	session->user_stacks =
+	        user_stacks_create(&session->tree, session->probes->learned_user, session->probes->cpu_count);
+	rings_init(&session->rings, session->probes);
+	if (session->options->only_command)
+		tasks_expect(&session->tasks, command.pid, command.uid);
+
+	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (recorder->epoll_fd < 0 || epoll_ctl(recorder->epoll_fd, EPOLL_CTL_ADD, session->probes->doorbell_fd,
+	                                        &(struct epoll_event){.events = EPOLLIN}))
+		return fail_os(err, "watching the probes");
+	return probes_attach(session->probes, session->active.items[0].source->name, err) &&
+	       cpus_open_mappings(session, recorder->epoll_fd, err);
+}
+
+static void add_start_time(struct session *session)
+{
+	char text[32];
+	struct tm parts;
+	int64_t wall_ns = clock_ns(CLOCK_REALTIME) - (probe_clock_ns() - session->origin_ns);
+	strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){wall_ns / NS_PER_S}, &parts));
+	session_add_fact(session, "start_time", "%s.%06" PRId64 "Z", text, (int64_t)(wall_ns % NS_PER_S / NS_PER_US));
+	session_add_fact(session, "start_since_boot_ns", "%" PRId64, session->origin_ns);
+}
+
+static bool begin(struct recorder *recorder, struct error *err)
+{
+	struct session *session = &recorder->session;
+	SCOPED(snapshot) struct snapshot snapshot = {0};
+	bool has_past = !session->options->only_command;
+	if (has_past && !snapshot_prepare(session, &snapshot, err))
+		return false;
+	for (size_t i = 1; i < session->active.count; i++)
+		if (!probes_attach(session->probes, session->active.items[i].source->name, err))
+			return false;
+	if (!cpus_open_sources(session, err))
+		return false;
+
+	recorder->flushed_ns = session->origin_ns = probe_clock_ns();
+	drain_fully(session, session->origin_ns);
+	session->started = true;
+	add_start_time(session);
+	return !has_past || !session->records_switches || snapshot_write_states(session, &snapshot, err);
+}
+
+bool recorder_start(const struct record_options *options, struct recorder_command command, int fd,
+                    struct recorder **recorder_out, struct error *err)
+{
+	SCOPED(recorder) struct recorder *recorder = mem_zalloc(sizeof(*recorder));
+	struct session *session = &recorder->session;
+	recorder->epoll_fd = -1;
+	session->options = options;
+	tasks_init(&session->tasks);
+	claim_resources();
+	if (!trace_writer_create(fd, &session->writer, err))
+		return false;
+	session->tree.writer = session->writer;
+	session->binaries.tree = &session->tree;
+	if (!prepare(recorder, command, err) || !begin(recorder, err) || !trace_writer_flush(session->writer, err))
+		return false;
+	*recorder_out = MOVE(recorder);
+	return true;
+}
+
+static void note_skipped_probes(struct recorder *recorder, int64_t now_ns)
+{
+	struct session *session = &recorder->session;
+	VEC_FOR(active, &session->active) {
+		uint64_t count = probes_skipped_count(session->probes, active->source->name);
+		if (count > active->skipped_count)
+			session_add_loss(session, recorder->flushed_ns, now_ns, -1,
+			                 count - EXCHANGE(active->skipped_count, count), active->source->lost_bit,
+			                 "the kernel skipped a probe that was already running");
+	}
+	recorder->flushed_ns = now_ns;
+}
+
+static void add_checkpoint(struct session *session)
+{
+	TRACE_ADD(session->writer, checkpoint, .time_ns = session->now_ns, .lost_stacks = session->lost_stacks,
+	          .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+}
+
+static bool flush(struct recorder *recorder, int64_t now_ns, struct error *err)
+{
+	struct session *session = &recorder->session;
+	note_skipped_probes(recorder, now_ns);
+	tasks_retire(session);
+	if (naming_collect(&recorder->naming, session->writer, 0))
+		naming_start(&recorder->naming, &session->binaries, session->origin_ns, session->now_ns, false);
+	add_checkpoint(session);
+	return trace_writer_flush(session->writer, err);
+}
+
+// True if `wake_fd` is readable.
+static bool wait_for_work(struct recorder *recorder, int wake_fd, int64_t patience_ns)
+{
+	struct pollfd watched[] = {{recorder->epoll_fd, POLLIN}, {wake_fd, POLLIN}};
+	ppoll(watched, COUNT_OF(watched), &(struct timespec){0, MAX(patience_ns, 0)}, NULL);
+	if (watched[0].revents) {
+		struct epoll_event events[64];
+		epoll_wait(recorder->epoll_fd, events, COUNT_OF(events), 0);
+		probes_clear_doorbell(recorder->session.probes);
+	}
+	return watched[1].revents;
+}
+
+bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, struct error *err)
+{
+	struct session *session = &recorder->session;
+	int64_t now_ns = probe_clock_ns(), until_ns = now_ns + duration_ns;
+	for (bool woken = false; !woken && now_ns < until_ns;) {
+		int64_t pause_ns = session->rings.stalled ? 100 * NS_PER_US : DRAIN_EVERY_NS;
+		woken = wait_for_work(recorder, wake_fd, MIN(pause_ns, until_ns - probe_clock_ns()));
+		cpus_follow_hotplug(session, recorder->epoll_fd);
+		now_ns = probe_clock_ns();
+		session_drain(session, now_ns);
+		if (now_ns - recorder->flushed_ns >= FLUSH_EVERY_NS && !flush(recorder, now_ns, err))
+			return false;
+	}
+	return true;
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	struct session *session = &recorder->session;
+	int64_t end_ns = probe_clock_ns();
+	drain_fully(session, end_ns);
+	note_skipped_probes(recorder, end_ns);
+	add_checkpoint(session);
+	cpus_close_sources(session);
+	probes_detach_all(session->probes);
+	spaces_end_all_jit(session);
+	session_add_fact(session, "binaries_parsed", "%" PRIu64, session->binaries.parsed_count);
+	session_add_fact(session, "stacks_verified", "%" PRIu64, session->stacks_verified);
+	session_add_fact(session, "stacks_copied", "%" PRIu64, session->stacks_copied);
+	// A failure shows again in recorder_finish.
+	trace_writer_flush(session->writer, &(struct error){0});
+}
+
+bool recorder_name(struct recorder *recorder, int64_t patience_ns)
+{
+	struct session *session = &recorder->session;
+	if (!naming_collect(&recorder->naming, session->writer, patience_ns))
+		return false;
+	if (EXCHANGE(recorder->last_names_started, true))
+		return true;
+	naming_start(&recorder->naming, &session->binaries, session->origin_ns, session->now_ns, true);
+	return naming_collect(&recorder->naming, session->writer, patience_ns);
+}
+
+bool recorder_finish(struct recorder *recorder, struct error *err)
+{
+	session_add_fact(&recorder->session, "recorder_total_cpu_ns", "%" PRId64, clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+	return trace_writer_finish(recorder->session.writer, err);
+}
+
+struct recorder_progress recorder_progress(const struct recorder *recorder)
+{
+	const struct session *session = &recorder->session;
+	return (struct recorder_progress){
+	        .elapsed_ns = probe_clock_ns() - session->origin_ns,
+	        .events = trace_writer_event_count(session->writer),
+	        .size_bytes = trace_writer_size_bytes(session->writer),
+	        .lost_events = session->lost_events,
+	        .lost_stacks = session->lost_stacks,
+	};
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	struct session *session = &recorder->session;
+	cpus_cleanup(session);
+	probes_cleanup(&session->probes);
+	if (naming_discard(&recorder->naming))
+		binaries_cleanup(&session->binaries);
+	if (session->user_stacks)
+		user_stacks_free(session->user_stacks);
+	if (session->kernel_stacks)
+		kernel_stacks_free(session->kernel_stacks);
+	rings_cleanup(&session->rings);
+	mapping_queue_cleanup(&session->mapping_queue);
+	tasks_cleanup(&session->tasks);
+	stack_tree_cleanup(&session->tree);
+	trace_writer_cleanup(&session->writer);
+	vec_free(&session->active);
+	fd_cleanup(&recorder->epoll_fd);
+	free(recorder);
+}

@@ -1,0 +1,165 @@
+#include "record/session.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "record/spaces.h"
+
+enum thread_state thread_state_from_kernel(uint32_t bits)
+{
+	enum {
+		INTERRUPTIBLE = 1,
+		UNINTERRUPTIBLE = 2,
+		STOPPED = 4,
+		TRACED = 8,
+		PARKED = 0x40,
+		DEAD = 0x80
+	};
+	enum {
+		WAKING = 0x200,
+		NO_LOAD = 0x400,
+		NEW = 0x800,
+		FROZEN = 0x8000
+	};
+	if (!bits || bits & WAKING)
+		return STATE_READY;
+	if (bits & INTERRUPTIBLE)
+		return STATE_SLEEPING;
+	if (bits & (NO_LOAD | PARKED))
+		return STATE_IDLE;
+	if (bits & (STOPPED | TRACED | FROZEN))
+		return STATE_STOPPED;
+	return bits & DEAD ? STATE_DEAD : bits & NEW ? STATE_NEW : STATE_BLOCKED;
+}
+
+void session_add_fact(struct session *session, const char *name, const char *format, ...)
+{
+	char value[512];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(value, sizeof(value), format, args);
+	va_end(args);
+	TRACE_ADD(session->writer, fact, .name = trace_writer_string(session->writer, name),
+	          .value = trace_writer_string(session->writer, value));
+}
+
+void session_add_loss(struct session *session, int64_t from_ns, int64_t to_ns, int cpu, uint64_t count,
+                      uint32_t affects, const char *reason)
+{
+	if (!session->started)
+		return;
+	from_ns = MAX(from_ns, session->origin_ns);
+	session->lost_events += count;
+	TRACE_ADD(session->writer, lost, .time_ns = from_ns - session->origin_ns,
+	          .duration_ns = MAX(to_ns - from_ns, 0), .cpu = cpu, .count = count, .affects = affects,
+	          .reason = trace_writer_string(session->writer, reason));
+}
+
+static uint32_t kernel_half(struct session *session, const struct ring_entry *entry, struct cursor *rest)
+{
+	if (entry->record->kernel_half != HALF_FOLLOWS)
+		return entry->record->kernel_half;
+	const struct kernel_walk *walk = cursor_take(rest, sizeof(*walk));
+	cursor_take(rest, walk->copy_bytes);
+	return kernel_stacks_add_walk(session->kernel_stacks, walk, entry->kind == RECORD_SAMPLE);
+}
+
+// 0 if the thread has no user half, and STACK_INCOMPLETE if it was lost.
+static uint32_t user_half(struct session *session, const struct ring_entry *entry, struct cursor *rest)
+{
+	const struct process *process = session->tasks.by_tid[entry->record->tid].process;
+	uint32_t half = entry->record->user_half;
+	if (half >= HALF_FIRST_ID) {
+		uint32_t stack = user_stacks_recall(session->user_stacks, process, half);
+		session->stacks_verified += stack != 0;
+		return stack ? stack : STACK_INCOMPLETE;
+	}
+	if (half != HALF_FOLLOWS)
+		return half == HALF_ABSENT ? 0 : STACK_INCOMPLETE;
+	const struct user_copy *copy = cursor_take(rest, sizeof(*copy));
+	session->stacks_copied++;
+	return user_stacks_unwind(session->user_stacks, process, entry->cpu, copy->key, &copy->state, copy->stack);
+}
+
+uint32_t session_stack(struct session *session, const struct ring_entry *entry, size_t own_bytes)
+{
+	if (entry->record->user_half == HALF_UNWANTED)
+		return 0;
+	struct cursor rest = ring_entry_rest(entry, own_bytes);
+	uint32_t kernel = kernel_half(session, entry, &rest), user = user_half(session, entry, &rest);
+	session->lost_stacks += kernel == HALF_LOST || user == STACK_INCOMPLETE;
+	// Without its inner half, a stack would seem to end in a function that it only passed through.
+	if (kernel == HALF_LOST || (kernel == HALF_ABSENT && user == STACK_INCOMPLETE))
+		return 0;
+	return kernel == HALF_ABSENT ? user : kernel_stacks_join(session->kernel_stacks, user, kernel);
+}
+
+static void advance(struct session *session, int64_t time_ns)
+{
+	if (session->started)
+		session->now_ns = MAX(session->now_ns, time_ns - session->origin_ns);
+}
+
+static inline void apply_notices(struct session *session, int64_t until_ns)
+{
+	for (const struct mapping_notice *notice; (notice = mapping_queue_take(&session->mapping_queue, until_ns));) {
+		advance(session, notice->time_ns);
+		spaces_on_notice(session, notice);
+	}
+}
+
+static void note_ring_losses(struct session *session, unsigned cpu, int64_t horizon_ns)
+{
+	struct ring *ring = probes_ring(session->probes, cpu);
+	uint64_t count = __atomic_load_n(&ring->lost_count, __ATOMIC_ACQUIRE);
+	if (count == session->cpus[cpu].lost_count)
+		return;
+	int64_t first_ns = (int64_t)__atomic_exchange_n(&ring->lost_first_ns, 0, __ATOMIC_ACQ_REL);
+	int64_t last_ns = (int64_t)__atomic_load_n(&ring->lost_last_ns, __ATOMIC_ACQUIRE);
+	uint32_t kinds = __atomic_exchange_n(&ring->lost_kinds, 0, __ATOMIC_ACQ_REL), affects = 0;
+	// A loss that raced with the last look left no time or kind.
+	for (int kind = 0; kind < RECORD_KINDS; kind++)
+		if (!kinds || kinds >> kind & 1)
+			affects |= session->lost_bits[kind];
+	session_add_loss(session, MIN(first_ns ? first_ns : last_ns, horizon_ns), last_ns, (int)cpu,
+	                 count - EXCHANGE(session->cpus[cpu].lost_count, count), affects, "buffer full");
+}
+
+static void note_perf_losses(struct session *session)
+{
+	bool lost_mappings = false;
+	VEC_FOR(loss, &session->mapping_queue.losses) {
+		session_add_loss(session, loss->from_ns, loss->to_ns, (int)loss->cpu, loss->count,
+		                 loss->throttled ? LOST_SAMPLES : LOST_MAPPINGS,
+		                 loss->throttled ? "the kernel throttled sampling" : "mapping buffer full");
+		lost_mappings |= !loss->throttled;
+	}
+	session->mapping_queue.losses.count = 0;
+	if (lost_mappings)
+		spaces_read_all(session);
+}
+
+bool session_drain(struct session *session, int64_t horizon_ns)
+{
+	// Records first: the mappings that their stacks lie in were then all reported before the queue is read.
+	rings_begin(&session->rings, horizon_ns);
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)
+		perf_ring_read(&session->cpus[cpu].mappings, cpu, &session->mapping_queue);
+	mapping_queue_sort(&session->mapping_queue);
+
+	for (struct ring_entry entry; rings_next(&session->rings, &entry);) {
+		int64_t time_ns = (int64_t)entry.record->time_ns;
+		apply_notices(session, time_ns);
+		advance(session, time_ns);
+		if (session->started || entry.kind <= RECORD_RENAME)
+			session->handlers[entry.kind](session, &entry);
+	}
+	if (!session->rings.stalled) {
+		apply_notices(session, horizon_ns);
+		advance(session, horizon_ns);
+	}
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)
+		note_ring_losses(session, cpu, horizon_ns);
+	note_perf_losses(session);
+	return !session->rings.stalled;
+}

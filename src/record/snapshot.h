@@ -1,0 +1,23 @@
+// What exists when a recording starts: processes and their mappings, and where each thread is waiting.
+//
+// The slow part comes before the busy probes are attached, and so before time 0. A stack that was read then is kept
+// if its thread has not run since.
+#pragma once
+
+#include "record/session.h"
+
+struct snapshot {
+	struct idmap by_tid;
+	VEC(struct resting_thread {
+		uint64_t switch_count;
+		uint32_t stack;
+	}) resting;
+};
+
+// Sets the scope, and adds the processes and threads that are in it.
+bool snapshot_prepare(struct session *session, struct snapshot *snapshot, struct error *err);
+
+// Writes the state of each thread, once the recording has started.
+bool snapshot_write_states(struct session *session, struct snapshot *snapshot, struct error *err);
+
+void snapshot_cleanup(struct snapshot *snapshot);

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// CPU samples. They land anywhere, so their stacks are always copied, and the sampling rate is their budget.
+#include "record/probe/stack.h"
+
+SEC("perf_event")
+int samples_take(struct sample_context *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct ring *ring = ring_of(cpu);
+	if (!ring || !task->pid || !in_scope(task))
+		return 0;
+
+	struct stack_plan plan = {0};
+	if (config.sample_stacks) {
+		plan.kernel_half = is_kernel_address(context->ip) ? HALF_FOLLOWS : HALF_ABSENT;
+		plan.user_half = has_user_half(task) ? HALF_FOLLOWS : HALF_ABSENT;
+		plan.user_copy_bytes = plan.user_half == HALF_FOLLOWS ? user_stack_bytes(task) : 0;
+		if (!has_room_for_copy(ring, planned_bytes(&plan, 0)))
+			plan = (struct stack_plan){.kernel_half = HALF_LOST, .user_half = HALF_LOST};
+	}
+	struct reservation reserved;
+	struct sample_record *record =
+	        record_begin(ring, RECORD_SAMPLE, planned_bytes(&plan, sizeof(*record)), &reserved);
+	if (!record)
+		return 0;
+	record->head.tid = task->pid;
+	record->ip = context->ip;
+	write_stack(&plan, context, cpu, &record->head, &reserved, sizeof(*record));
+	record_end(&record->head, &reserved);
+	return 0;
+}

@@ -1,0 +1,73 @@
+#include <inttypes.h>
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+#include "base/units.h"
+#include "record/session.h"
+
+static bool configure(struct session *session, struct probe_config *config, bool with_stacks, struct error *err)
+{
+	int64_t hz = session->options->sample_hz ? session->options->sample_hz : DEFAULT_SAMPLE_HZ;
+	SCOPED(buffer) struct buffer limit = {0};
+	if (file_read_path("/proc/sys/kernel/perf_event_max_sample_rate", &limit, 64)) {
+		int64_t most_hz = strtoll(buffer_text(&limit), NULL, 10);
+		if (hz > most_hz)
+			return fail(err,
+			            "the kernel allows %" PRId64 " samples a second: lower -F, or raise the setting "
+			            "kernel.perf_event_max_sample_rate",
+			            most_hz);
+	}
+	session->sample_period_ns = NS_PER_S / hz;
+	session_add_fact(session, "sample_hz", "%" PRId64, hz);
+	config->sample_stacks = with_stacks;
+	return true;
+}
+
+// A timer, since virtual machines often have no counters. The event's notices of throttling join the mapping records.
+static bool open_cpu(struct session *session, unsigned cpu, int *fd_out, struct error *err)
+{
+	struct perf_event_attr attr = {
+	        .config = PERF_COUNT_SW_CPU_CLOCK,
+	        .sample_period = session->sample_period_ns,
+	        .exclude_idle = 1,
+	        .disabled = 1,
+	};
+	SCOPED(fd) int fd = perf_open(attr, cpu);
+	if (fd < 0)
+		return fail_os(err, "opening the sampling timer on CPU %u", cpu);
+	if (!probes_attach_event(session->probes, "samples_take", fd, err))
+		return false;
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, session->cpus[cpu].mappings.fd) || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+		return fail_os(err, "starting the sampling timer on CPU %u", cpu);
+	*fd_out = MOVE_FD(fd);
+	return true;
+}
+
+// A sample without a stack still knows the function that it landed in.
+static uint32_t leaf_stack(struct session *session, const struct sample_record *record)
+{
+	if (is_kernel_address(record->ip))
+		return kernel_stacks_join(session->kernel_stacks, STACK_INCOMPLETE,
+		                          kernel_stacks_add(session->kernel_stacks, &record->ip, 1, true));
+	return user_stacks_leaf(session->user_stacks, session->tasks.by_tid[record->head.tid].process, record->ip);
+}
+
+static void on_sample(struct session *session, const struct ring_entry *entry)
+{
+	const struct sample_record *record = (const void *)entry->record;
+	uint32_t thread = session_thread(session, record->head.tid);
+	uint32_t stack = session_stack(session, entry, sizeof(*record));
+	TRACE_ADD(session->writer, sample, .time_ns = session->now_ns, .cpu = entry->cpu, .thread = thread,
+	          .weight_ns = session->sample_period_ns, .stack = stack ? stack : leaf_stack(session, record));
+}
+
+const struct source samples_source = {
+        .name = "samples",
+        .about = "What each CPU is running, a thousand times a second",
+        .by_default = true,
+        .stacks_by_default = true,
+        .lost_bit = LOST_SAMPLES,
+        .handlers = {[RECORD_SAMPLE] = on_sample},
+        .configure = configure,
+        .open_cpu = open_cpu,
+};

@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Context switches and wake-ups. Both run with interrupts off, in the thread whose stack is wanted.
+#include "record/probe/stack.h"
+
+PROBE_INLINE void write_scheduler_record(void *context, struct ring *ring, __u32 cpu, enum record_kind kind, __u32 tid,
+                                         __u32 other_tid, __u32 cause, bool with_stack)
+{
+	struct stack_plan plan = {.in_interrupt = kind == RECORD_WAKEUP && cause != IN_THREAD};
+	if (config.switch_stacks && with_stack) {
+		struct task_struct *task = bpf_get_current_task_btf();
+		plan_kernel_half(&plan, context, cpu, ring, task, cause << 8 | kind);
+		plan_user_half(&plan, cpu, task);
+	}
+	struct reservation reserved;
+	struct scheduler_record *record = record_begin(ring, kind, planned_bytes(&plan, sizeof(*record)), &reserved);
+	if (!record)
+		return;
+	record->head.tid = tid;
+	record->head.detail = other_tid;
+	record->cause = cause;
+	write_stack(&plan, context, cpu, &record->head, &reserved, sizeof(*record));
+	record_end(&record->head, &reserved);
+}
+
+PROBE_INLINE __u32 recorded_tid(const struct task_struct *task)
+{
+	__u32 tid = task->pid;
+	return tid == TID_IDLE || in_scope(task) ? tid : TID_OUTSIDE;
+}
+
+PROBE_INLINE bool is_recorded(__u32 tid)
+{
+	return tid % MOST_TIDS != 0;
+}
+
+SEC("tp_btf/sched_switch")
+int switches_switch(__u64 *context)
+{
+	struct task_struct *prev = (void *)context[1];
+	__u32 prev_tid = recorded_tid(prev), next_tid = recorded_tid((void *)context[2]);
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct ring *ring = ring_of(cpu);
+	if (!ring || !is_recorded(prev_tid | next_tid))
+		return 0;
+	// Some kernels report a sleep for a thread that a pending signal keeps runnable.
+	bool preempted = context[0];
+	__u32 state = preempted || !prev->__state ? 0 : context[3];
+	write_scheduler_record(context, ring, cpu, RECORD_SWITCH, prev_tid, next_tid, state,
+	                       is_recorded(prev_tid) && state != TASK_DEAD);
+	return 0;
+}
+
+PROBE_INLINE int record_wakeup(__u64 *context)
+{
+	struct task_struct *wakee = (void *)context[0];
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct ring *ring = ring_of(cpu);
+	if (!ring || !in_scope(wakee))
+		return 0;
+	__u32 tid = recorded_tid(bpf_get_current_task_btf());
+	// The idle task wakes threads only on an interrupt's behalf.
+	__u32 cause = ring->interrupt ? ring->interrupt : tid == TID_IDLE ? IN_IRQ : IN_THREAD;
+	write_scheduler_record(context, ring, cpu, RECORD_WAKEUP, tid, wakee->pid, cause,
+	                       cause != IN_THREAD || is_recorded(tid));
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int switches_waking(__u64 *context)
+{
+	return record_wakeup(context);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int switches_wakeup_new(__u64 *context)
+{
+	return record_wakeup(context);
+}
+
+// Which kind of interrupt each CPU is in, since the thread that an interrupt lands on is not the waker. The kernel's
+// own count is out of reach where it has no data symbols. Exits come first, so that they are attached first.
+
+PROBE_INLINE int enter_interrupt(enum cpu_context level, enum cpu_context shown)
+{
+	struct ring *ring = ring_of(bpf_get_smp_processor_id());
+	if (ring) {
+		ring->outer_interrupt[level] = ring->interrupt;
+		ring->interrupt = shown;
+	}
+	return 0;
+}
+
+PROBE_INLINE int leave_interrupt(enum cpu_context level)
+{
+	struct ring *ring = ring_of(bpf_get_smp_processor_id());
+	if (ring) {
+		// Nothing but a thread lies under a softirq.
+		ring->interrupt = level == IN_SOFTIRQ ? 0 : ring->outer_interrupt[level];
+		ring->outer_interrupt[level] = 0;
+	}
+	return 0;
+}
+
+#define TRACK_INTERRUPT(name, level, shown) \
+	SEC("raw_tp/" #name "_exit") int switches_in_##name##_0(__u64 *context) \
+	{ \
+		(void)context; \
+		return leave_interrupt(level); \
+	} \
+	SEC("raw_tp/" #name "_entry") int switches_in_##name##_1(__u64 *context) \
+	{ \
+		(void)context; \
+		return enter_interrupt(level, shown); \
+	}
+#define TRACK_VECTOR(name) TRACK_INTERRUPT(name, IN_IRQ, IN_IRQ)
+
+TRACK_INTERRUPT(irq_handler, IN_IRQ, IN_IRQ)
+TRACK_INTERRUPT(hrtimer_expire, IN_TIMER, IN_TIMER)
+TRACK_INTERRUPT(softirq, IN_SOFTIRQ,
+                (__u32)context[0] == TIMER_SOFTIRQ || (__u32)context[0] == HRTIMER_SOFTIRQ ? IN_TIMER : IN_SOFTIRQ)
+INTERRUPT_VECTORS(TRACK_VECTOR)

@@ -1,0 +1,41 @@
+#include "record/session.h"
+
+_Static_assert((int)IN_THREAD == (int)CONTEXT_THREAD && (int)IN_IRQ == (int)CONTEXT_IRQ &&
+                       (int)IN_SOFTIRQ == (int)CONTEXT_SOFTIRQ && (int)IN_TIMER == (int)CONTEXT_TIMER,
+               "probes report the trace's contexts");
+
+static bool configure(struct session *session, struct probe_config *config, bool with_stacks, struct error *err)
+{
+	(void)err;
+	session->records_switches = true;
+	config->switch_stacks = with_stacks;
+	return true;
+}
+
+static void on_switch(struct session *session, const struct ring_entry *entry)
+{
+	const struct scheduler_record *record = (const void *)entry->record;
+	uint32_t prev = session_thread(session, record->head.tid), next = session_thread(session, record->head.detail);
+	TRACE_ADD(session->writer, switch, .time_ns = session->now_ns, .cpu = entry->cpu, .prev = prev, .next = next,
+	          .state = prev ? thread_state_from_kernel(record->cause) : STATE_UNKNOWN,
+	          .stack = session_stack(session, entry, sizeof(*record)));
+}
+
+static void on_wakeup(struct session *session, const struct ring_entry *entry)
+{
+	const struct scheduler_record *record = (const void *)entry->record;
+	uint32_t thread = session_thread(session, record->head.tid),
+	         wakee = session_thread(session, record->head.detail);
+	TRACE_ADD(session->writer, wakeup, .time_ns = session->now_ns, .cpu = entry->cpu, .wakee = wakee,
+	          .thread = thread, .context = record->cause, .stack = session_stack(session, entry, sizeof(*record)));
+}
+
+const struct source switches_source = {
+        .name = "switches",
+        .about = "Every context switch and wake-up: who waited, where, for how long, and who ended the wait",
+        .by_default = true,
+        .stacks_by_default = true,
+        .lost_bit = LOST_SWITCHES,
+        .handlers = {[RECORD_SWITCH] = on_switch, [RECORD_WAKEUP] = on_wakeup},
+        .configure = configure,
+};

@@ -1,0 +1,144 @@
+#include "record/spaces.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "record/session.h"
+
+static void describe(struct session *session, const struct process *process, const struct mapping *mapping)
+{
+	TRACE_ADD(session->writer, mapping, .time_ns = session->now_ns, .process = process->id,
+	          .binary = mapping->binary->frames.binary, .address = mapping->start,
+	          .size = mapping->end - mapping->start, .offset = mapping->offset);
+}
+
+void spaces_describe(struct session *session, const struct process *process)
+{
+	VEC_FOR(mapping, &process->space.mappings)
+		describe(session, process, mapping);
+}
+
+static struct binary *jit_of(struct session *session, struct process *process)
+{
+	if (!process->jit)
+		process->jit = binaries_add_jit(&session->binaries, &process->mapper,
+		                                (struct jit_files){process->own_pid, 0, process->start_ns, -1});
+	return process->jit;
+}
+
+void spaces_end_jit(struct process *process)
+{
+	if (!process->jit)
+		return;
+	process->jit->jit.uid = process->mapper.uid;
+	MOVE(process->jit)->process_ended = true;
+}
+
+// A server may have given up root since it started.
+static void update_uid(struct process *process)
+{
+	char path[32];
+	struct stat status;
+	snprintf(path, sizeof(path), "/proc/%u", process->mapper.pid);
+	if (!stat(path, &status))
+		process->mapper.uid = status.st_uid;
+}
+
+void spaces_end_all_jit(struct session *session)
+{
+	for (uint32_t pid = 0; pid < session->tasks.pid_end; pid++) {
+		struct process *process = session->tasks.by_pid[pid];
+		if (process && process->jit) {
+			update_uid(process);
+			spaces_end_jit(process);
+		}
+	}
+}
+
+void spaces_clear(struct session *session, struct process *process)
+{
+	spaces_end_jit(process);
+	process->space.mappings.count = 0;
+	process->generation = ++session->tasks.generation;
+}
+
+// Shared anonymous memory has a path, but no file.
+static bool is_anonymous(const char *path)
+{
+	return path[0] != '/' || path[1] == '/' || !strcmp(path, "/dev/zero") || !strncmp(path, "/SYSV", 5) ||
+	       !strcmp(path, "/anon_hugepage");
+}
+
+static struct binary *find_binary(struct session *session, struct process *process, const struct mapping_notice *notice)
+{
+	if (!strcmp(notice->path, "[vdso]"))
+		return binaries_find_vdso(&session->binaries, notice->start <= UINT32_MAX);
+	if (is_anonymous(notice->path))
+		return jit_of(session, process);
+	struct binary *binary = binaries_find_file(&session->binaries, notice, &process->mapper);
+	// Memory files hold either a program or a JIT's code.
+	bool is_code_heap = !strncmp(notice->path, "/memfd:", 7) && !binary_image(binary) && !binary->build_id.size;
+	return is_code_heap ? jit_of(session, process) : binary;
+}
+
+static void add_mapping(struct session *session, struct process *process, const struct mapping_notice *notice)
+{
+	if (is_kernel_address(notice->start))
+		return;
+	// A JIT maps its dump for no other reason than to tell profilers where it is.
+	if (!fnmatch("jit-*.dump", basename(notice->path), 0)) {
+		struct jit_files *files = &jit_of(session, process)->jit;
+		if (files->dump_fd < 0)
+			files->dump_fd = binaries_open_jitdump(&session->binaries, notice, &process->mapper);
+		return;
+	}
+	struct mapping mapping = {notice->start, notice->start + notice->size, 0, 0,
+	                          find_binary(session, process, notice)};
+	if (mapping.binary->kind == CODE_ELF) {
+		const struct image *image = binary_image(mapping.binary);
+		mapping.offset = mapping.binary->path ? notice->offset : 0;
+		if (!image || !image_bias(image, notice->start, notice->size, mapping.offset, &mapping.bias))
+			mapping.bias = notice->start - mapping.offset;
+	}
+	enum space_change change = space_map(&process->space, mapping);
+	if (change == SPACE_REPLACED)
+		process->generation = ++session->tasks.generation;
+	if (change != SPACE_SAME && !process->in_exec)
+		describe(session, process, &mapping);
+}
+
+void spaces_on_notice(struct session *session, const struct mapping_notice *notice)
+{
+	struct process *process = notice->pid < MOST_TIDS ? session->tasks.by_pid[notice->pid] : NULL;
+	if (!process || process->ended)
+		return;
+	if (notice->is_exec) {
+		spaces_clear(session, process);
+		process->in_exec = true;
+	} else {
+		add_mapping(session, process, notice);
+	}
+}
+
+void spaces_read_proc(struct session *session, struct process *process, uint32_t tid)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
+	SCOPED(buffer) struct buffer maps = {0};
+	if (!file_read_path(path, &maps, 1 << 30))
+		return;
+	struct mapping_notice notice;
+	for (char *rest = buffer_text(&maps); maps_next(&rest, &notice);)
+		add_mapping(session, process, &notice);
+}
+
+void spaces_read_all(struct session *session)
+{
+	for (uint32_t pid = 1; pid < session->tasks.pid_end; pid++) {
+		struct process *process = session->tasks.by_pid[pid];
+		if (process && process->id && !process->ended)
+			spaces_read_proc(session, process, pid);
+	}
+}

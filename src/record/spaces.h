@@ -1,0 +1,21 @@
+// Keeps each process's address space up to date, and tells the trace what it holds.
+#pragma once
+
+#include "record/tasks.h"
+
+void spaces_on_notice(struct session *session, const struct mapping_notice *notice);
+
+// Adds what /proc says is mapped now. `tid` is any live thread of the process.
+void spaces_read_proc(struct session *session, struct process *process, uint32_t tid);
+
+// The same for every live process, after news of mappings was lost.
+void spaces_read_all(struct session *session);
+
+// Writes every mapping of a process that has just entered the trace.
+void spaces_describe(struct session *session, const struct process *process);
+
+void spaces_clear(struct session *session, struct process *process);
+
+// The process will generate no more code, so its names can be read.
+void spaces_end_jit(struct process *process);
+void spaces_end_all_jit(struct session *session);

@@ -1,0 +1,62 @@
+// The processes and threads in scope, with their address spaces, as they are at the point that the recorder has read
+// up to. Turns the kernel's ids, which are reused, into the trace's, which are not.
+#pragma once
+
+#include "record/binaries.h"
+#include "record/rings.h"
+#include "symbols/space.h"
+
+struct process {
+	uint32_t id; // 0 for the launched command until its exec
+	uint32_t tgid, own_pid;
+	struct mapper mapper;
+	int64_t start_ns; // by the probes' clock
+	uint32_t name, command_line;
+	bool ended;
+	bool in_exec;        // it has a new address space, which the trace will learn of with the new program
+	uint32_t references; // from threads and from `by_pid`
+	struct space space;
+	uint64_t generation; // equal for two spaces only if each address that both have means the same code
+	struct binary *jit;
+};
+
+struct thread {
+	uint32_t id; // 0 if none has had this tid
+	int64_t start_ns;
+	struct process *process; // NULL if unknown, or some time after the thread's end
+};
+
+struct tasks {
+	struct thread *by_tid;     // by the kernel's id
+	struct process **by_pid;   // by the id in the recorder's PID namespace
+	uint32_t tid_end, pid_end; // none is used from here on
+	uint32_t thread_count, process_count;
+	uint64_t generation;
+	VEC(struct retiring {
+		int64_t time_ns;
+		uint32_t tid, id;
+	}) retiring;
+	struct idmap cgroups; // a string for each cgroup id
+};
+
+struct session;
+
+void tasks_init(struct tasks *tasks);
+void tasks_cleanup(struct tasks *tasks);
+
+// Follows the mappings of a process that will enter the trace when it calls exec.
+void tasks_expect(struct tasks *tasks, uint32_t pid, uint32_t uid);
+
+// Adds a thread that existed before the recording, with its process. False if it is known already.
+bool tasks_add_existing(struct session *session, const struct task_info *task);
+
+void tasks_on_fork(struct session *session, const struct ring_entry *entry);
+void tasks_on_exec(struct session *session, const struct ring_entry *entry);
+void tasks_on_exit(struct session *session, const struct ring_entry *entry);
+void tasks_on_rename(struct session *session, const struct ring_entry *entry);
+
+// Forgets the address spaces of processes that ended some time ago.
+void tasks_retire(struct session *session);
+
+// Defines a thread whose beginning was lost.
+struct thread *tasks_add_unknown(struct session *session, uint32_t tid);

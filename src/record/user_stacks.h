@@ -1,0 +1,23 @@
+// The user half of stacks: unwinds the copies that probes send, and teaches the probes those that repeat.
+#pragma once
+
+#include "record/tasks.h"
+
+struct user_stacks;
+
+struct user_stacks *user_stacks_create(struct stack_tree *tree, struct learned_user *taught, unsigned cpu_count);
+void user_stacks_free(struct user_stacks *stacks);
+
+// `key` is the probe's, or 0 for a stack that is not to be taught. Returns the stack's id in the trace.
+uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *process, unsigned cpu, uint64_t key,
+                            const struct user_state *state, const void *bytes);
+
+// The stack that a probe recognised, or 0 if it has been forgotten since.
+uint32_t user_stacks_recall(struct user_stacks *stacks, const struct process *process, uint32_t learned_id);
+
+// An incomplete stack of one frame.
+uint32_t user_stacks_leaf(struct user_stacks *stacks, const struct process *process, uint64_t address);
+
+// Lays out where a probe must look and what it must find there. False if that does not fit in an entry.
+bool user_lesson_plan(const struct unwind_dependencies *dependencies, const struct user_state *state,
+                      const uint8_t *bytes, uint64_t key, uint32_t id, struct learned_user *entry_out);

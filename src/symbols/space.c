@@ -1,0 +1,63 @@
+#include "symbols/space.h"
+
+static size_t first_ending_after(const struct space *space, uint64_t address)
+{
+	size_t low = 0, high = space->mappings.count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (space->mappings.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct mapping *space_find(const struct space *space, uint64_t address)
+{
+	size_t at = first_ending_after(space, address);
+	if (at == space->mappings.count || space->mappings.items[at].start > address)
+		return NULL;
+	return &space->mappings.items[at];
+}
+
+enum space_change space_map(struct space *space, struct mapping mapping)
+{
+	if (mapping.start >= mapping.end)
+		return SPACE_SAME;
+	size_t first = first_ending_after(space, mapping.start), end = first;
+	bool replaces = false;
+	uint64_t covered_to = mapping.start;
+	for (; end < space->mappings.count && space->mappings.items[end].start < mapping.end; end++) {
+		const struct mapping *old = &space->mappings.items[end];
+		replaces |= old->binary != mapping.binary || old->bias != mapping.bias;
+		if (old->start <= covered_to)
+			covered_to = old->end;
+	}
+	if (!replaces && covered_to >= mapping.end)
+		return SPACE_SAME;
+
+	struct mapping pieces[3];
+	size_t piece_count = 0;
+	if (first < end && space->mappings.items[first].start < mapping.start) {
+		pieces[piece_count] = space->mappings.items[first];
+		pieces[piece_count++].end = mapping.start;
+	}
+	pieces[piece_count++] = mapping;
+	if (first < end && space->mappings.items[end - 1].end > mapping.end) {
+		struct mapping rest = space->mappings.items[end - 1];
+		rest.offset += mapping.end - EXCHANGE(rest.start, mapping.end);
+		pieces[piece_count++] = rest;
+	}
+	vec_reserve(&space->mappings, piece_count);
+	struct mapping *items = space->mappings.items;
+	memmove(items + first + piece_count, items + end, (space->mappings.count - end) * sizeof(*items));
+	memcpy(items + first, pieces, piece_count * sizeof(*items));
+	space->mappings.count += piece_count - (end - first);
+	return replaces ? SPACE_REPLACED : SPACE_GREW;
+}
+
+void space_cleanup(struct space *space)
+{
+	vec_free(&space->mappings);
+}
