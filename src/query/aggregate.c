@@ -4,7 +4,7 @@
 #include "query/order.h"
 
 enum {
-	JOB_ROWS = 64 * BLOCK_ROWS
+	JOB_ROWS = 128 * BLOCK_ROWS
 };
 
 // A sum and a number of rows, side by side so that one instruction adds to both.
@@ -45,27 +45,71 @@ static inline void tally_value(const struct totals *totals, uint32_t slot, int64
 		totals->tallies[slot][0] = add_saturating(totals->tallies[slot][0], value);
 }
 
-// The usual case: durations or sizes, read in place. Their sum cannot overflow.
-static void tally_small(const struct totals *totals, const struct store *store, uint32_t first, uint32_t count,
-                        const uint32_t *slots)
-{
-	const uint32_t *cells = (const uint32_t *)store->cells + first;
-	tally *tallies = totals->tallies;
-	for (size_t i = 0; i < count; i++) {
-		if (__builtin_expect(cells[i] < STORE_FIRST_LARGE, 1))
-			tallies[slots[i]] += (tally){cells[i], 1};
-		else
-			tally_value(totals, slots[i], store->large.items[cells[i] - STORE_FIRST_LARGE]);
-	}
-}
-
-static void total_column(const struct rows *rows, const struct totals *totals, unsigned index, uint32_t first,
-                         uint32_t count, const uint32_t *slots)
+// Whether the column is the usual kind: durations or sizes that can be read in place, and whose sum cannot overflow.
+static bool is_plain(const struct rows *rows, const struct totals *totals, unsigned index)
 {
 	const struct column *column = &rows->table->columns[index];
-	if (column->store->form == STORE_SMALL && !rows->ids && !rows_clip(rows, column) && !totals->extents &&
-	    column->store->large_size < STORE_SAFE_SUM) {
-		tally_small(totals, column->store, first, count, slots);
+	return column->store->form == STORE_SMALL && column->store->large_size < STORE_SAFE_SUM && !rows->ids &&
+	       !rows_clip(rows, column) && !totals->extents;
+}
+
+// Tallies the rows `i` from `first` up to `end` of a plain column, each in the slot that the expression gives.
+#define TALLY_PLAIN(totals, store, first, end, slot) \
+	do { \
+		const uint32_t *cells = (store)->cells; \
+		tally *tallies = (totals)->tallies; \
+		_Pragma("GCC unroll 4") for (size_t i = (first); i < (end); i++) \
+		{ \
+			if (__builtin_expect(cells[i] < STORE_FIRST_LARGE, 1)) \
+				tallies[slot] += (tally){cells[i], 1}; \
+			else \
+				tally_value(totals, slot, store_get(store, i)); \
+		} \
+	} while (0)
+
+static inline __attribute__((always_inline)) size_t get_code(const void *codes, enum store_form form, size_t row)
+{
+	return store_get(&(struct store){.form = form, .cells = (void *)codes}, row);
+}
+
+static inline __attribute__((always_inline)) void tally_pairs(const struct dimension *pair, enum store_form a_form,
+                                                              enum store_form b_form, const struct totals *totals,
+                                                              const struct store *store, size_t first, size_t end)
+{
+	const void *a = pair[0].store->cells, *b = pair[1].store->cells;
+	const uint32_t *a_steps = pair[0].steps, *b_steps = pair[1].steps;
+	TALLY_PLAIN(totals, store, first, end, a_steps[get_code(a, a_form, i)] + b_steps[get_code(b, b_form, i)]);
+}
+
+// One plain column by two narrow dimensions, such as threads and CPUs, takes one pass instead of three.
+static bool total_in_one_pass(const struct summary *summary, const struct partial *partial, size_t first, size_t end)
+{
+	const struct grouping *grouping = summary->grouping;
+	if (grouping->slots || grouping->dimension_count != 2 || __builtin_popcountll(summary->tallied) != 1)
+		return false;
+	unsigned column = __builtin_ctzll(summary->tallied);
+	const struct totals *totals = &partial->columns[column];
+	const struct store *store = grouping->rows->table->columns[column].store;
+	const struct dimension *pair = grouping->dimensions;
+	enum store_form a = pair[0].store->form, b = pair[1].store->form;
+	if (!is_plain(grouping->rows, totals, column) || a == STORE_CODES_32 || b == STORE_CODES_32)
+		return false;
+	if (a == STORE_CODES_8 && b == STORE_CODES_8)
+		tally_pairs(pair, STORE_CODES_8, STORE_CODES_8, totals, store, first, end);
+	else if (a == STORE_CODES_8)
+		tally_pairs(pair, STORE_CODES_8, STORE_CODES_16, totals, store, first, end);
+	else if (b == STORE_CODES_8)
+		tally_pairs(pair, STORE_CODES_16, STORE_CODES_8, totals, store, first, end);
+	else
+		tally_pairs(pair, STORE_CODES_16, STORE_CODES_16, totals, store, first, end);
+	return true;
+}
+
+static void total_column(const struct rows *rows, const struct totals *totals, unsigned index, size_t first,
+                         size_t count, const uint32_t *slots)
+{
+	if (is_plain(rows, totals, index)) {
+		TALLY_PLAIN(totals, rows->table->columns[index].store, first, first + count, slots[i - first]);
 		return;
 	}
 	int64_t values[BLOCK_ROWS];
@@ -85,6 +129,8 @@ static void total_job(void *context, size_t job, unsigned worker)
 	const struct rows *rows = summary->grouping->rows;
 	const struct partial *partial = &summary->partials[worker];
 	size_t end = MIN((job + 1) * JOB_ROWS, rows->count);
+	if (total_in_one_pass(summary, partial, job * JOB_ROWS, end))
+		return;
 	for (size_t first = job * JOB_ROWS; first < end; first += BLOCK_ROWS) {
 		uint32_t count = MIN(BLOCK_ROWS, end - first), scratch[BLOCK_ROWS];
 		const uint32_t *slots = grouping_slots(summary->grouping, first, count, scratch);
