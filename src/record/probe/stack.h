@@ -138,27 +138,31 @@ __noinline int find_user_stack(__u32 cpu, __u64 key, __u64 sp, __u64 bp, __u64 w
 	return HALF_FOLLOWS;
 }
 
+struct page_copy {
+	__u8 *to;
+	__u64 sp, bytes;
+};
+
+static long copy_page(__u32 page, const struct page_copy *copy)
+{
+	__u64 start = (copy->sp & -(__u64)PAGE_BYTES) + (__u64)page * PAGE_BYTES;
+	__u64 done = page ? start - copy->sp : 0, end = at_most(start + PAGE_BYTES - copy->sp, copy->bytes);
+	if (done >= end)
+		return 1;
+	bpf_probe_read_user(copy->to + at_most(done, MOST_COPY_BYTES), at_most(end - done, PAGE_BYTES),
+	                    (void *)(copy->sp + done));
+	return 0;
+}
+
 // One read if all the pages are there; otherwise one for each page, and those that fail are zeros.
 __noinline int copy_user_stack(__u32 cpu, __u64 position, __u64 offset, __u64 sp, __u64 bytes)
 {
 	struct ring *ring = ring_of(cpu);
-	if (!ring || offset > 8 << 10)
+	if (!ring)
 		return 0;
-	__u8 *to = (__u8 *)ring_at(ring, position) + offset;
-	if (!bpf_probe_read_user(to, at_most(bytes, MOST_COPY_BYTES), (void *)sp))
-		return 0;
-	for (__u64 page = 0; page <= MOST_COPY_BYTES / PAGE_BYTES; page++) {
-		__u64 from = (sp & -(__u64)PAGE_BYTES) + page * PAGE_BYTES;
-		__u64 done = page ? from - sp : 0, end = from + PAGE_BYTES - sp;
-		if (done >= bytes)
-			break;
-		// Masks, not comparisons, so that the verifier has one path to follow.
-		__u64 left = bytes - done, part = end - done;
-		part += (left - part) & (__s64)(left - part) >> 63;
-		OPAQUE(done);
-		OPAQUE(part);
-		bpf_probe_read_user(to + done % MOST_COPY_BYTES, part % (2 * PAGE_BYTES), (void *)(sp + done));
-	}
+	struct page_copy copy = {(__u8 *)ring_at(ring, position) + at_most(offset, 8 << 10), sp, bytes};
+	if (bpf_probe_read_user(copy.to, at_most(bytes, MOST_COPY_BYTES), (void *)sp))
+		bpf_loop(MOST_COPY_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
 	return 0;
 }
 
