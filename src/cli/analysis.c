@@ -69,7 +69,7 @@ static bool parse_options(struct analysis *analysis, const struct option *own, i
 		options[COMMON_COUNT + i] = (struct option){own[i].name, own[i].has_arg, NULL, FLAG_FIRST_OWN + i};
 	for (int flag; !*help_out && (flag = next_option(argc, argv, ":ho:", options, err)) != -1;) {
 		*help_out = flag == 'h';
-		if (!*help_out && !take_option(analysis, flag, own, err))
+		if (!*help_out && !take_option(analysis, flag, options + COMMON_COUNT, err))
 			return false;
 	}
 	return true;

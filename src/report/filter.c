@@ -64,7 +64,7 @@ static bool add_process(const struct model *model, const char *typed, struct buf
 		unsigned index;
 		if (!parse_choice("process", typed, names.items, names.count, &index, err))
 			return false;
-		name = names.items[index];
+		name = index < names.count ? names.items[index] : typed;
 	}
 	filter_add_text(where, "process", name);
 	return true;

@@ -92,7 +92,7 @@ struct level {
 };
 
 // Steps `*path` over plumbing, and then over a function and its recursive calls. False at the root.
-static bool next_level(struct glance *glance, uint32_t *path, struct level *level)
+static bool next_function(struct glance *glance, uint32_t *path, struct level *level)
 {
 	const struct path *paths = glance->model->stacks->paths.items;
 	while (*path) {
@@ -107,26 +107,54 @@ static bool next_level(struct glance *glance, uint32_t *path, struct level *leve
 	return false;
 }
 
+// The same, but a library's own calls give way to the one that the program made.
+static bool next_level(struct glance *glance, uint32_t *path, struct level *level)
+{
+	if (!next_function(glance, path, level))
+		return false;
+	struct level caller;
+	for (uint32_t outer = *path;
+	     level->owner == OWNER_RUNTIME && next_function(glance, &outer, &caller) && caller.owner == OWNER_RUNTIME;
+	     *path = outer)
+		*level = caller;
+	return true;
+}
+
+// A function without a symbol goes by "module+0x1a20", which tells a reader less than its caller's name.
+static bool has_symbol(struct string name)
+{
+	return name.text[0] != '[' && !strstr(name.text, "+0x");
+}
+
 void glance_add_place(struct glance *glance, uint32_t path, struct buffer *out)
 {
-	struct string kernel = {0}, runtime = {0}, program = {0};
-	for (struct level level; !program.text && next_level(glance, &path, &level);) {
-		if (level.owner == OWNER_KERNEL && !kernel.text)
-			kernel = level.name;
-		else if (level.owner == OWNER_RUNTIME)
-			runtime = level.name;
-		else if (level.owner == OWNER_PROGRAM && level.name.text[0] != '[')
-			program = level.name;
+	const char *called = NULL, *unnamed = NULL, *named = NULL;
+	for (struct level level; !named && next_level(glance, &path, &level);) {
+		if (level.owner == OWNER_PROGRAM && has_symbol(level.name))
+			named = level.name.text;
+		else if (level.owner == OWNER_PROGRAM && !unnamed && level.name.text[0] != '[')
+			unnamed = level.name.text;
+		else if (!unnamed && (level.owner == OWNER_RUNTIME || (level.owner == OWNER_KERNEL && !called)))
+			called = level.name.text;
 	}
-	struct string called = runtime.text ? runtime : kernel;
-	buffer_add(out, program.text, program.length);
-	buffer_add_text(out, program.text && called.text ? " → " : "");
-	buffer_add(out, called.text, called.length);
+	const char *caller = named ? named : unnamed;
+	buffer_add_text(out, caller ? caller : "");
+	if (caller && called)
+		buffer_add_text(out, named && unnamed ? " → … → " : " → ");
+	buffer_add_text(out, called ? called : "");
+}
+
+bool glance_is_exit(struct glance *glance, uint32_t path)
+{
+	for (struct level level; next_function(glance, &path, &level) && level.owner == OWNER_KERNEL;)
+		if (!strcmp(level.name.text, "zap_other_threads"))
+			return true;
+	return false;
 }
 
 bool glance_is_join(struct glance *glance, uint32_t path)
 {
-	for (struct level level; next_level(glance, &path, &level) && level.owner != OWNER_PROGRAM;)
+	for (struct level level; next_function(glance, &path, &level) && level.owner != OWNER_PROGRAM;)
 		if (level.is_join)
 			return true;
 	return false;

@@ -29,9 +29,12 @@ enum code_owner glance_owner(struct glance *glance, uint32_t function);
 // Appends the one place that best says what a stack is doing: "load_config → read", or a kernel thread's function.
 void glance_add_place(struct glance *glance, uint32_t path, struct buffer *out);
 
+// Whether a waker's stack is that of a process that ends, taking its other threads with it.
+bool glance_is_exit(struct glance *glance, uint32_t path);
+
 // Whether a stack waits for a thread or a child to end, which is somebody else's time.
 bool glance_is_join(struct glance *glance, uint32_t path);
 
 // Writes a line or two of user functions and one of kernel functions, innermost first. Those that every stack has (the
-// scheduler, system call and thread entry) are left out, and recursion is counted.
+// scheduler, system call and thread entry) and the C library's inner calls are left out, and recursion is counted.
 void glance_write(struct glance *glance, uint32_t path, const char *label, struct output *out);

@@ -10,9 +10,10 @@ static void mark_last_siblings(struct outline *outline)
 	SCOPED(vec) VEC(bool) followed = {0}; // by depth
 	for (size_t row = outline->depths.count; row--;) {
 		size_t depth = outline->depths.items[row];
-		vec_extend_to(&followed, depth + 1);
-		followed.count = depth + 1;
-		outline->is_last[row] = !EXCHANGE(followed.items[depth], true);
+		outline->is_last[row] = depth >= followed.count || !followed.items[depth];
+		vec_extend_to(&followed, depth);
+		followed.count = depth;
+		vec_push(&followed, true);
 	}
 }
 

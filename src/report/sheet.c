@@ -239,14 +239,14 @@ static void write_row(struct layout *layout, size_t row, struct output *out)
 {
 	const struct result *result = layout->sheet->result;
 	output_spaces(out, layout->sheet->indent);
-	size_t cut_count = layout->shown - layout->sheet->wrap;
+	size_t cut_count = layout->shown - (layout->shown && layout->sheet->wrap);
 	for (size_t i = 0; i < cut_count; i++) {
 		const struct text_column *column = &layout->columns.items[i];
 		struct value value = result_get(result, row, column->index);
 		write_cell(column, read_cell(layout, column, value),
 		           choose_ink(result->columns.items[column->index].type, value), column->is_text, out);
 	}
-	if (layout->sheet->wrap) {
+	if (cut_count < layout->shown) {
 		const struct text_column *column = &layout->columns.items[cut_count];
 		out->margin = out->column;
 		output_paragraph(out, INK_PLAIN, "%s",

@@ -16,6 +16,8 @@ struct wait {
 	size_t row; // of its largest group
 	int64_t wait_ns, count;
 	bool several_threads;
+	struct value waker_kind, waker_thread;
+	uint32_t waker_path;
 };
 
 struct merger {
@@ -76,44 +78,72 @@ static void add_place(struct merger *merger, uint32_t path, struct result *resul
 	                                      : (struct value){0});
 }
 
-// A query of its own for each wait that is shown: all pairs of a stack and a waker can be as many as the rows.
-static bool add_waker(struct merger *merger, const struct selection *from, size_t row, struct result *result,
-                      struct error *err)
+// A query of its own for each wait that may be shown: all pairs of a stack and a waker can be as many as the rows.
+static bool find_waker(struct merger *merger, const struct selection *from, struct wait *wait, struct error *err)
 {
+	struct model *model = merger->groups->model;
 	SCOPED(buffer) struct buffer where = {0}, stack = {0};
-	uint32_t path = sheet_integer(merger->groups, row, "stack");
-	path_format(result->model, path, &stack);
+	uint32_t path = sheet_integer(merger->groups, wait->row, "stack");
+	path_format(model, path, &stack);
 	if (from->where)
 		buffer_printf(&where, "(%s)", from->where);
-	filter_add_text(&where, "process", sheet_text(merger->groups, row, "process").text);
+	filter_add_text(&where, "process", sheet_text(merger->groups, wait->row, "process").text);
 	filter_add_text(&where, "stack", path ? buffer_text(&stack) : NULL);
-	struct pivot pivot = {{from->table, from->range, buffer_text(&where)},
-	                      "waker_kind,waker_thread,waker_stack",
-	                      "wait_ns",
-	                      .limit = 1};
+	struct selection same = {from->table, from->range, buffer_text(&where)};
 	SCOPED(result) struct result *wakers = NULL;
-	if (!pivot_run(result->model, &pivot, &wakers, err))
+	if (!pivot_run(model, &(struct pivot){same, "waker_kind,waker_thread,waker_stack", "wait_ns", .limit = 1},
+	               &wakers, err))
 		return false;
-	result_add(result, wakers->row_count ? sheet_value(wakers, 0, "waker_kind") : (struct value){0});
-	result_add(result, wakers->row_count ? sheet_value(wakers, 0, "waker_thread") : (struct value){0});
-	add_place(merger, wakers->row_count ? sheet_integer(wakers, 0, "waker_stack") : 0, result);
+	if (wakers->row_count) {
+		wait->waker_kind = sheet_value(wakers, 0, "waker_kind");
+		wait->waker_thread = sheet_value(wakers, 0, "waker_thread");
+		wait->waker_path = sheet_integer(wakers, 0, "waker_stack");
+	}
+	if (glance_is_exit(&merger->glance, wait->waker_path))
+		wait->rank = RANK_DORMANT;
+	return true;
+}
+
+// Leaves the waits that are to be shown. A waker can lower a wait's rank, so that the next gets its turn.
+static bool choose_waits(struct merger *merger, const struct top_waits_query *query, struct error *err)
+{
+	vec_sort(&merger->waits, compare_waits);
+	size_t kept = 0, settled = 0;
+	VEC_FOR(wait, &merger->waits) {
+		if (wait->wait_ns < query->least_ns || settled == query->limit || kept == 3 * query->limit)
+			continue;
+		enum rank rank = wait->rank;
+		if (!find_waker(merger, &query->from, wait, err))
+			return false;
+		settled += wait->rank == rank;
+		merger->waits.items[kept++] = *wait;
+	}
+	merger->waits.count = kept;
+	vec_sort(&merger->waits, compare_waits);
+	merger->waits.count = MIN(kept, query->limit);
 	return true;
 }
 
 static void add_wait(struct merger *merger, const struct wait *wait, struct result *result)
 {
 	const struct result *groups = merger->groups;
+	struct value process = sheet_value(groups, wait->row, "process");
+	struct value thread = wait->several_threads ? (struct value){0} : sheet_value(groups, wait->row, "thread");
 	result_add(result, value_integer(wait->wait_ns));
 	result_add(result, value_integer(wait->count));
-	result_add(result, sheet_value(groups, wait->row, "process"));
-	result_add(result, wait->several_threads ? (struct value){0} : sheet_value(groups, wait->row, "thread"));
+	result_add(result, process);
+	result_add(result, thread);
+	result_add(result, thread.kind ? thread : process);
 	add_place(merger, sheet_integer(groups, wait->row, "stack"), result);
+	result_add(result, wait->waker_kind);
+	result_add(result, wait->waker_thread);
+	add_place(merger, wait->waker_path, result);
 }
 
-bool top_waits_find(struct model *model, const struct selection *from, size_t limit, struct result **result_out,
+bool top_waits_find(struct model *model, const struct top_waits_query *query, struct result **result_out,
                     int64_t *ready_ns_out, struct error *err)
 {
-	struct pivot pivot = {*from, "process,thread,state,stack", "wait_ns,ready_ns,run_ns,count"};
+	struct pivot pivot = {query->from, "process,thread,state,stack", "wait_ns,ready_ns,run_ns,count"};
 	SCOPED(result) struct result *groups = NULL;
 	if (!pivot_run(model, &pivot, &groups, err))
 		return false;
@@ -121,19 +151,17 @@ bool top_waits_find(struct model *model, const struct selection *from, size_t li
 	SCOPED(merger) struct merger merger = {groups, glance_over(model)};
 	for (size_t row = 0; row < groups->row_count; row++)
 		merge_group(&merger, row);
-	vec_sort(&merger.waits, compare_waits);
+	if (!choose_waits(&merger, query, err))
+		return false;
 
-	SCOPED(result) struct result *result = result_create(model);
+	struct result *result = *result_out = result_create(model);
 	result_add_column(result, "wait_ns", TYPE_DURATION);
 	result_add_column(result, "count", TYPE_COUNT);
-	static const char *const texts[] = {"process", "thread", "place", "waker_kind", "waker_thread", "waker_place"};
+	static const char *const texts[] = {"process",    "thread",       "waiter",     "place",
+	                                    "waker_kind", "waker_thread", "waker_place"};
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
 		result_add_column(result, texts[i], TYPE_TEXT);
-	for (size_t i = 0; i < MIN(limit, merger.waits.count); i++) {
-		add_wait(&merger, &merger.waits.items[i], result);
-		if (!add_waker(&merger, from, merger.waits.items[i].row, result, err))
-			return false;
-	}
-	*result_out = MOVE(result);
+	VEC_FOR(wait, &merger.waits)
+		add_wait(&merger, wait, result);
 	return true;
 }

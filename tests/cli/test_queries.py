@@ -45,8 +45,8 @@ def test_sql(server):
     assert server.lines("sql", query, "--range", "..0.2s", "--format", "csv")[1] == "server,100000000,"
 
 
-EXAMPLES = re.findall(r"^    wholetrace (\w+) trace\.wtr (.*)", (Path(__file__).parents[2] / "docs/queries.md").read_text(),
-                      re.MULTILINE)
+MANUAL = Path(__file__).parents[2] / "docs/queries.md"
+EXAMPLES = re.findall(r"^    wholetrace (\w+) trace\.wtr (.*)", MANUAL.read_text(), re.MULTILINE)
 
 
 @pytest.mark.parametrize("command, arguments", EXAMPLES)

@@ -176,6 +176,25 @@ def test_summary_of_a_machine_leaves_out_idlers_and_puts_joins_last(make_trace):
         "commit → fsync", "main → wait4"]
 
 
+def test_summary_puts_idle_workers_last_and_names_what_has_a_name(make_trace):
+    trace = make_trace("""
+        fact name=scope value=command
+        process pid=2 name=app origin=existing
+        thread process=1 tid=2 name=main origin=existing
+        thread process=1 tid=3 name=worker origin=existing
+        thread_state cpu=0 thread=2 state=running
+        thread_state cpu=1 thread=3 state=running
+        switch 1ms cpu=1 prev=3 next=1 state=sleeping stack=app!work;libc.so.6!cond_wait
+        switch 100ms cpu=0 prev=2 next=1 state=sleeping stack=app!load;app!app+0x40;libc.so.6!fread;libc.so.6!read
+        wakeup 200ms wakee=2 context=irq
+        switch 200ms cpu=0 prev=1 next=2
+        wakeup 900ms wakee=3 thread=2 context=thread stack=app!exit;kernel!zap_other_threads;kernel!try_to_wake_up
+        switch 900ms cpu=1 prev=1 next=3
+        checkpoint 1s""")
+    assert [row["name"] for row in trace.json("report") if row["section"] == "wait"] == [
+        "load → … → fread", "work → cond_wait"]
+
+
 def test_stats(server):
     facts = dict(server.rows("name value", "report", "stats"))
     assert (facts["duration_ns"], facts["events"], facts["lost_events"]) == (1000 * MS, 23, 0)

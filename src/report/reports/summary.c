@@ -14,6 +14,8 @@ enum {
 	FUNCTION_ROWS = 6,
 	WAIT_ROWS = 4,
 	WIDEST = 120,
+	DOMINANT_PERCENT = 20,
+	FINEST_SHARE = 200, // of the trace, for a function or a wait to be named
 	ACTIVE_SHARE = 100, // a program is active if it ran for this part of the trace
 };
 
@@ -43,7 +45,7 @@ static void add_key(struct buffer *list, int64_t key)
 static bool is_whole_machine(const struct summary *summary)
 {
 	const char *scope = facts_text(&summary->facts, "scope");
-	return !scope || strstr(scope, "machine");
+	return !scope || !strcmp(scope, "machine") || !strcmp(scope, "PID namespace");
 }
 
 // The first process with the command's pid, and all that descend from it. Creators have lower keys.
@@ -95,8 +97,10 @@ static bool find_waits(struct summary *summary, const char *subject, struct erro
 	SCOPED(buffer) struct buffer active = {0};
 	if (!subject && is_whole_machine(summary) && !select_active(request, &active, err))
 		return false;
-	struct selection from = {"switches", request->range, active.count ? buffer_text(&active) : subject};
-	return top_waits_find(request->model, &from, WAIT_ROWS, &summary->waits, &summary->ready_ns, err);
+	struct top_waits_query query = {{"switches", request->range, active.count ? buffer_text(&active) : subject},
+	                                WAIT_ROWS,
+	                                request_duration_ns(request) / FINEST_SHARE};
+	return top_waits_find(request->model, &query, &summary->waits, &summary->ready_ns, err);
 }
 
 static bool gather(struct summary *summary, struct error *err)
@@ -115,7 +119,8 @@ static bool gather(struct summary *summary, struct error *err)
 	    !tree_build(request->model, &query, &tree, err))
 		return false;
 	struct result *functions = summary->functions = call_rows_flat(request->model, tree, false, FUNCTION_ROWS);
-	while (functions->row_count && !sheet_integer(functions, functions->row_count - 1, "self_ns"))
+	int64_t least_ns = MAX(tree->selected_weight, request_duration_ns(request)) / FINEST_SHARE;
+	while (functions->row_count && sheet_integer(functions, functions->row_count - 1, "self_ns") <= least_ns)
 		functions->row_count--;
 	return find_waits(summary, subject, err);
 }
@@ -130,9 +135,12 @@ static void write_recording(const struct summary *summary, struct output *out)
 
 	SCOPED(buffer) struct buffer text = {0};
 	if (request->range_text)
-		buffer_printf(&text, "%s (%s) of ", format_duration(request_duration_ns(request)).text,
+		buffer_printf(&text, "%s (%s) out of ", format_duration(request_duration_ns(request)).text,
 		              request->range_text);
 	buffer_printf(&text, "%s", format_duration(request->model->trace->duration_ns).text);
+	const char *scope = facts_text(facts, "scope");
+	if (scope && strcmp(scope, "command") != 0)
+		buffer_printf(&text, " of %s%s", is_whole_machine(summary) ? "the whole " : "", scope);
 	if (host)
 		buffer_printf(&text, " on %s", host);
 	if (facts_integer(facts, "cpus"))
@@ -171,14 +179,15 @@ static void write_cpu(const struct summary *summary, struct output *out)
 	int64_t cpu_ns = shares_total(summary->programs, "cpu_ns"), duration_ns = request_duration_ns(summary->request);
 	output_end_line(out);
 	output_printf(out, INK_STRONG, "CPU");
-	if (cpu_ns && duration_ns)
-		output_printf(out, INK_PLAIN, ": %s, or %.2f CPUs on average", format_duration(cpu_ns).text,
-		              (double)cpu_ns / (double)duration_ns);
+	double cpus = duration_ns ? (double)cpu_ns / (double)duration_ns : 0;
+	if (cpus > 1)
+		output_printf(out, INK_PLAIN, ": %s, or %.2f CPUs on average", format_duration(cpu_ns).text, cpus);
+	else if (cpu_ns)
+		output_printf(out, INK_PLAIN, ": %s, or %.1f%% of one CPU", format_duration(cpu_ns).text, 100 * cpus);
 	else
 		output_printf(out, INK_PLAIN, ": no use was recorded");
-	if (summary->ready_ns > cpu_ns / 20)
-		output_printf(out, INK_PLAIN, "; threads queued for one for %s",
-		              format_duration(summary->ready_ns).text);
+	if (summary->ready_ns > MAX(cpu_ns, duration_ns) / 20)
+		output_printf(out, INK_PLAIN, "; %s spent queueing for a CPU", format_duration(summary->ready_ns).text);
 	output_end_line(out);
 	write_section(summary->programs, "cpu_ns percent process processes", out);
 	if (summary->others && summary->others->row_count)
@@ -219,7 +228,9 @@ static void write_waits(const struct summary *summary, struct output *out)
 		                      : ": not recorded; they need the source 'switches'");
 	output_end_line(out);
 	if (summary->waits->row_count)
-		sheet_write(&(struct sheet){summary->waits, .columns = "wait_ns count process thread place",
+		sheet_write(&(struct sheet){summary->waits,
+		                            .columns = out->width < WIDEST ? "wait_ns count waiter place"
+		                                                           : "wait_ns count process thread place",
 		                            .indent = 2, .plain_headings = true, .terse = true, .details = write_waker},
 		            out);
 }
@@ -263,8 +274,11 @@ static void write_next(const struct summary *summary, struct output *out)
 	output_end_line(out);
 	if (summary->functions->row_count) {
 		struct string function = sheet_text(summary->functions, 0, "function");
-		bool is_named = function.text && function.text[0] != '[';
-		suggest(request, "cpu", " --function ", is_named ? function : none, out);
+		bool dominates = sheet_value(summary->functions, 0, "self_percent").real >= DOMINANT_PERCENT;
+		if (dominates && function.text && function.text[0] != '[')
+			suggest(request, "cpu", " --function ", function, out);
+		else
+			suggest(request, "cpu --tree", NULL, none, out);
 		suggest(request, "flame -o flame.svg", NULL, none, out);
 	}
 	if (summary->waits->row_count)

@@ -32,6 +32,12 @@ struct details {
 	bool waker;
 };
 
+static bool has_state(const struct result *result, size_t row, const char *name)
+{
+	struct string state = sheet_text(result, row, "state");
+	return state.text && !strcmp(state.text, name);
+}
+
 static void write_waker(struct glance *glance, const struct result *result, size_t row, struct output *out)
 {
 	struct string kind = sheet_text(result, row, "waker_kind"), process = sheet_text(result, row, "waker_process");
@@ -49,14 +55,16 @@ static void write_waker(struct glance *glance, const struct result *result, size
 	if (tid.kind == VALUE_INTEGER)
 		output_printf(out, INK_FAINT, " (tid %lld)", (long long)tid.integer);
 	output_end_line(out);
-	if (kind.text)
+	// Every sleep ends in the same few functions of the timer's.
+	if (kind.text && strcmp(kind.text, "timer") != 0)
 		glance_write(glance, sheet_integer(result, row, "waker_stack"), "from", out);
 }
 
 static void write_details(const struct sheet *sheet, size_t row, struct output *out)
 {
 	struct details *details = sheet->context;
-	glance_write(&details->glance, sheet_integer(sheet->result, row, "stack"), "in", out);
+	if (!has_state(sheet->result, row, "new"))
+		glance_write(&details->glance, sheet_integer(sheet->result, row, "stack"), "in", out);
 	if (details->waker)
 		write_waker(&details->glance, sheet->result, row, out);
 	output_end_line(out);
@@ -65,8 +73,7 @@ static void write_details(const struct sheet *sheet, size_t row, struct output *
 // A kernel thread without work, or a thread that never ran.
 static bool is_dormant(const struct result *result, size_t row)
 {
-	struct string state = sheet_text(result, row, "state");
-	return (state.text && !strcmp(state.text, "idle")) || !sheet_integer(result, row, "run_ns");
+	return has_state(result, row, "idle") || !sheet_integer(result, row, "run_ns");
 }
 
 struct choice {
