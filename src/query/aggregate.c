@@ -1,5 +1,6 @@
 #include "query/aggregate.h"
 
+#include "base/bulk.h"
 #include "base/parallel.h"
 #include "query/order.h"
 
@@ -148,14 +149,14 @@ static void partial_init(const struct summary *summary, struct partial *partial)
 	// The spare slots keep different workers' totals out of each other's cache lines.
 	size_t slot_count = summary->grouping->slot_count + 32;
 	if (!summary->tallied)
-		partial->row_counts = mem_zarray(slot_count, sizeof(*partial->row_counts));
+		partial->row_counts = bulk_array(slot_count, sizeof(*partial->row_counts));
 	for (uint64_t left = summary->tallied; left; left &= left - 1) {
 		struct totals *totals = &partial->columns[__builtin_ctzll(left)];
-		totals->tallies = mem_zarray(slot_count, sizeof(*totals->tallies));
-		totals->nulls = mem_zarray(slot_count, sizeof(*totals->nulls));
+		totals->tallies = bulk_array(slot_count, sizeof(*totals->tallies));
+		totals->nulls = bulk_array(slot_count, sizeof(*totals->nulls));
 		if (!(summary->bounded & left & -left))
 			continue;
-		totals->extents = mem_resize(NULL, slot_count, sizeof(*totals->extents));
+		totals->extents = bulk_array(slot_count, sizeof(*totals->extents));
 		for (size_t slot = 0; slot < slot_count; slot++)
 			totals->extents[slot] = (struct extent){INT64_MAX, MISSING};
 	}
@@ -201,24 +202,24 @@ static void total_rows(struct summary *summary)
 		merge_partial(summary, &summary->partials[i]);
 }
 
-// Sorts all the values, and then deals them out to their slots.
+// Deals the values that are not NULL out to their slots, and sorts each slot's.
 static void sort_column(struct summary *summary, unsigned column)
 {
 	const struct grouping *grouping = summary->grouping;
 	const struct rows *rows = grouping->rows;
-	SCOPED(mem) uint32_t *positions = order_identity(rows->count);
-	struct order order = {rows->model, &(struct sort_key){TYPE_NUMBER, false, column}, 1, order_get_row, rows};
-	order_sort(&order, positions, rows->count, 0);
-
-	SCOPED(mem) uint32_t *slots = mem_resize(NULL, rows->count, sizeof(*slots));
+	SCOPED(mem) uint32_t *ends = mem_copy(summary->starts, grouping->slot_count * sizeof(*ends));
+	int64_t *sorted = summary->sorted[column] = bulk_array(rows->count, sizeof(*sorted));
 	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
 		uint32_t count = MIN(BLOCK_ROWS, rows->count - first), scratch[BLOCK_ROWS];
-		memcpy(slots + first, grouping_slots(grouping, first, count, scratch), count * sizeof(*slots));
+		const uint32_t *slots = grouping_slots(grouping, first, count, scratch);
+		int64_t values[BLOCK_ROWS];
+		rows_read(rows, column, first, count, values);
+		for (uint32_t i = 0; i < count; i++)
+			if (values[i] != MISSING)
+				sorted[ends[slots[i]]++] = values[i];
 	}
-	SCOPED(mem) uint32_t *ends = mem_copy(summary->starts, grouping->slot_count * sizeof(*ends));
-	int64_t *sorted = summary->sorted[column] = mem_resize(NULL, rows->count, sizeof(*sorted));
-	for (uint32_t i = 0; i < rows->count; i++)
-		sorted[ends[slots[positions[i]]]++] = rows_get(rows, column, positions[i]);
+	for (uint32_t slot = 0; slot < grouping->slot_count; slot++)
+		order_sort_values(sorted + summary->starts[slot], ends[slot] - summary->starts[slot]);
 }
 
 static void sort_columns(struct summary *summary, uint64_t columns)

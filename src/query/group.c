@@ -1,5 +1,7 @@
 #include "query/group.h"
 
+#include "base/bulk.h"
+
 enum {
 	FEW_SLOTS = 1 << 12,
 	PREFETCH_DISTANCE = 16
@@ -127,7 +129,7 @@ static void hash_pass(struct grouping *grouping, const struct dimension *dimensi
 
 static void hash_rows(struct grouping *grouping, uint64_t others)
 {
-	grouping->slots = mem_zarray(grouping->rows->count, sizeof(*grouping->slots));
+	grouping->slots = bulk_array(grouping->rows->count, sizeof(*grouping->slots));
 	for (unsigned i = 0; i < grouping->dimension_count; i++)
 		hash_pass(grouping, &grouping->dimensions[i], 0);
 	for (; others; others &= others - 1)

@@ -1,5 +1,6 @@
 #include "query/order.h"
 
+#include "base/bulk.h"
 #include "model/stacks.h"
 #include "query/result.h"
 
@@ -15,7 +16,7 @@ int64_t order_get_row(const void *context, unsigned column, uint32_t position)
 
 uint32_t *order_identity(uint32_t count)
 {
-	uint32_t *items = mem_resize(NULL, count, sizeof(*items));
+	uint32_t *items = bulk_array(count, sizeof(*items));
 	for (uint32_t i = 0; i < count; i++)
 		items[i] = i;
 	return items;
@@ -48,11 +49,33 @@ static void sort_entries(struct entry **entries, uint32_t count)
 	}
 	if (sorted)
 		return;
-	SCOPED(mem) struct entry *spare = mem_resize(NULL, count, sizeof(*spare));
+	SCOPED(mem) struct entry *spare = bulk_array(count, sizeof(*spare));
 	for (unsigned shift = 0; shift < 64 && bits >> shift; shift += DIGIT_BITS) {
 		sort_digit(*entries, spare, count, shift);
 		spare = EXCHANGE(*entries, spare);
 	}
+}
+
+static int compare_values(const void *a, const void *b)
+{
+	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+void order_sort_values(int64_t *values, uint32_t count)
+{
+	if (count < DIGITS / 16) {
+		qsort(values, count, sizeof(*values), compare_values);
+		return;
+	}
+	int64_t least = INT64_MAX;
+	for (uint32_t i = 0; i < count; i++)
+		least = MIN(least, values[i]);
+	SCOPED(mem) struct entry *entries = bulk_array(count, sizeof(*entries));
+	for (uint32_t i = 0; i < count; i++)
+		entries[i].key = (uint64_t)values[i] - least;
+	sort_entries(&entries, count);
+	for (uint32_t i = 0; i < count; i++)
+		values[i] = (int64_t)(entries[i].key + least);
 }
 
 struct text_order {
@@ -131,7 +154,7 @@ static void rank_paths(const struct model *model, int64_t *values, uint32_t coun
 static struct entry *make_entries(const struct order *order, const struct sort_key *key, const uint32_t *items,
                                   uint32_t count)
 {
-	SCOPED(mem) int64_t *values = mem_resize(NULL, count, sizeof(*values));
+	SCOPED(mem) int64_t *values = bulk_array(count, sizeof(*values));
 	for (uint32_t i = 0; i < count; i++)
 		values[i] = order->get(order->context, key->source, items[i]);
 	if (key->type == TYPE_TEXT || key->type == TYPE_ANY)
@@ -148,7 +171,7 @@ static struct entry *make_entries(const struct order *order, const struct sort_k
 		}
 	}
 	uint64_t last = least > most ? 0 : most - least + (most - least < UINT64_MAX);
-	struct entry *entries = mem_resize(NULL, count, sizeof(*entries));
+	struct entry *entries = bulk_array(count, sizeof(*entries));
 	for (uint32_t i = 0; i < count; i++)
 		entries[i] = (struct entry){values[i] == MISSING ? last : (values[i] ^ flip) - least, items[i]};
 	return entries;
@@ -157,7 +180,7 @@ static struct entry *make_entries(const struct order *order, const struct sort_k
 // The `limit`th least key, found with a heap of the least so far.
 static uint64_t find_threshold(const struct entry *entries, uint32_t count, size_t limit)
 {
-	SCOPED(mem) uint64_t *heap = memset(mem_resize(NULL, limit, sizeof(*heap)), 0xff, limit * sizeof(*heap));
+	SCOPED(mem) uint64_t *heap = memset(bulk_array(limit, sizeof(*heap)), 0xff, limit * sizeof(*heap));
 	for (uint32_t i = 0; i < count; i++) {
 		if (entries[i].key >= heap[0])
 			continue;

@@ -21,6 +21,9 @@ struct order {
 // lost. Returns how many are sorted.
 uint32_t order_sort(const struct order *order, uint32_t *items, uint32_t count, size_t limit);
 
+// Into rising order. None is MISSING.
+void order_sort_values(int64_t *values, uint32_t count);
+
 // A `get` for a context that is a struct rows, sources that are its columns, and items that are its positions.
 int64_t order_get_row(const void *context, unsigned column, uint32_t position);
 

@@ -1,5 +1,7 @@
 #include "query/rows.h"
 
+#include "base/bulk.h"
+
 #define GATHER(type) \
 	do { \
 		const type *cells = store->cells; \
@@ -105,7 +107,7 @@ static void read_named(const struct rows *rows, const char *name, uint32_t first
 static void keep_in_range(struct rows *rows)
 {
 	const struct table_decl *decl = rows->table->decl;
-	uint32_t *kept = mem_resize(NULL, rows->count, sizeof(*kept)), kept_count = 0;
+	uint32_t *kept = bulk_array(rows->count, sizeof(*kept)), kept_count = 0;
 	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
 		uint32_t count = MIN(BLOCK_ROWS, rows->count - first);
 		int64_t starts[BLOCK_ROWS], ends[BLOCK_ROWS], lengths[BLOCK_ROWS];

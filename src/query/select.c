@@ -2,6 +2,7 @@
 // for each combination of their values, and the verdict holds for all the rows like it.
 #include "query/select.h"
 
+#include "base/bulk.h"
 #include "query/database.h"
 #include "query/group.h"
 
@@ -20,11 +21,11 @@ static bool judge(struct database *database, sqlite3_stmt *statement, bool *verd
 
 static bool filter_each(struct database *database, sqlite3_stmt *statement, struct rows *rows, struct error *err)
 {
-	SCOPED(mem) bool *verdicts = mem_zarray(rows->count, sizeof(*verdicts));
+	SCOPED(mem) bool *verdicts = bulk_array(rows->count, sizeof(*verdicts));
 	database_subject(database)->rows = *rows;
 	bool judged = judge(database, statement, verdicts, err);
 	database_subject(database)->rows = (struct rows){0};
-	uint32_t *kept = mem_resize(NULL, rows->count, sizeof(*kept)), kept_count = 0;
+	uint32_t *kept = bulk_array(rows->count, sizeof(*kept)), kept_count = 0;
 	for (uint32_t position = 0; position < rows->count; position++)
 		if (verdicts[position])
 			kept[kept_count++] = position;
@@ -62,7 +63,7 @@ static bool filter_alike(struct database *database, sqlite3_stmt *statement, str
 	if (!judge(database, statement, verdicts, err))
 		return false;
 
-	uint32_t *kept = mem_resize(NULL, rows->count, sizeof(*kept)), kept_count = 0;
+	uint32_t *kept = bulk_array(rows->count, sizeof(*kept)), kept_count = 0;
 	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
 		uint32_t count = MIN(BLOCK_ROWS, rows->count - first), scratch[BLOCK_ROWS];
 		const uint32_t *slots = grouping_slots(&grouping, first, count, scratch);

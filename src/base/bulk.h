@@ -1,0 +1,8 @@
+// Arrays that may run to many megabytes. Faulting in small pages costs more than filling them, so these ask for huge
+// ones.
+#pragma once
+
+#include <stddef.h>
+
+// Zeroed, and otherwise like mem_zarray. Release with free() or SCOPED(mem).
+__attribute__((malloc, returns_nonnull)) void *bulk_array(size_t count, size_t item_size);
