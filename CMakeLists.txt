@@ -15,6 +15,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/layer.cmake)
 
+add_subdirectory(ui)
+
 foreach(layer base trace unwind symbols control record model query report cli)
 	add_subdirectory(src/${layer})
 endforeach()
