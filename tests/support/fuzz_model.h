@@ -1,0 +1,7 @@
+// A trace of arbitrary events, for fuzzing what reads one.
+#pragma once
+
+#include "model/model.h"
+
+// The first bytes choose the model's range and whether the file is cut. NULL if it does not open.
+struct model *fuzz_model(const uint8_t *data, size_t size);
