@@ -8,7 +8,7 @@
 #include "report/output.h"
 
 #define ANALYSIS_HELP \
-	"  --range FROM..TO  only this stretch, such as 1.5s..2s; either end may be left out\n" \
+	"  --range FROM..TO  only this stretch, such as 1.5s..2s, ..2s or 1.5s..\n" \
 	"  --format FORMAT   text, csv or json; csv and json are exact and have every row\n" \
 	"  --symbols PATH    a folder or file with more symbols; may be repeated\n" \
 	"  -o FILE           write to a file\n"

@@ -7,6 +7,10 @@
 #include "model/stacks.h"
 #include "report/decimal.h"
 
+enum {
+	CACHE_BYTES = 16 << 20
+};
+
 static void add_integer(struct buffer *out, int64_t integer)
 {
 	if (integer < 0)
@@ -54,6 +58,35 @@ void cell_add_exact(struct buffer *out, const struct model *model, struct value 
 		text_add_value(out, string_in(&stack), syntax);
 		break;
 	}
+}
+
+void cell_cache_cleanup(struct cell_cache *cache)
+{
+	buffer_cleanup(&cache->texts);
+	vec_free(&cache->ends);
+	idmap_cleanup(&cache->id_by_path);
+	*cache = (struct cell_cache){0};
+}
+
+void cell_add_cached(struct buffer *out, struct cell_cache *cache, const struct model *model, struct value value,
+                     enum syntax syntax)
+{
+	if (value.kind != VALUE_STACK) {
+		cell_add_exact(out, model, value, syntax);
+		return;
+	}
+	if (!cache->ends.count || cache->texts.count > CACHE_BYTES) {
+		cell_cache_cleanup(cache);
+		vec_push(&cache->ends, 0);
+	}
+	uint32_t *id = idmap_slot(&cache->id_by_path, value.integer);
+	if (!*id) {
+		cell_add_exact(&cache->texts, model, value, syntax);
+		*id = cache->ends.count;
+		vec_push(&cache->ends, cache->texts.count);
+	}
+	size_t start = cache->ends.items[*id - 1];
+	buffer_add(out, buffer_text(&cache->texts) + start, cache->ends.items[*id] - start);
 }
 
 // False if the type has no unit.

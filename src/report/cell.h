@@ -7,6 +7,19 @@
 // Appends the value in full and without units, as CSV or JSON has it.
 void cell_add_exact(struct buffer *out, const struct model *model, struct value value, enum syntax syntax);
 
+// The stacks that were written lately in one syntax, since millions of rows share a few. A zeroed cache is empty.
+struct cell_cache {
+	struct buffer texts;
+	VEC(size_t) ends; // text `id` is from end `id - 1` up to end `id`
+	struct idmap id_by_path;
+};
+
+void cell_cache_cleanup(struct cell_cache *cache);
+
+// As cell_add_exact.
+void cell_add_cached(struct buffer *out, struct cell_cache *cache, const struct model *model, struct value value,
+                     enum syntax syntax);
+
 // Appends it as a person reads it: rounded, with the unit of its type, and escaped for a terminal.
 void cell_add_readable(struct buffer *out, const struct model *model, struct value value, enum column_type type);
 

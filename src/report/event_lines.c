@@ -1,13 +1,10 @@
 #include "report/event_lines.h"
 
-#include "model/stacks.h"
-#include "report/cell.h"
 #include "report/decimal.h"
 
 enum {
 	COPY_BYTES = 32, // short texts are copied in one piece of this size, so buffers have as much to spare
 	NAME_WIDTH = 8,
-	STACK_CACHE_BYTES = 16 << 20,
 };
 
 // The values that are written out beforehand, for each id. After these come the enumerations, by kind.
@@ -320,28 +317,12 @@ void event_lines_add_header(const struct event_lines *lines, struct buffer *out)
 void event_page_cleanup(struct event_page *page)
 {
 	buffer_cleanup(&page->text);
-	buffer_cleanup(&page->stack_texts);
-	vec_free(&page->stack_ends);
-	idmap_cleanup(&page->stack_by_path);
+	cell_cache_cleanup(&page->stacks);
 }
 
-static void add_stack(const struct event_lines *lines, uint32_t path, struct event_page *page)
+static struct value path_value(uint32_t path)
 {
-	if (!page->stack_ends.count || page->stack_texts.count > STACK_CACHE_BYTES) {
-		page->stack_texts.count = page->stack_ends.count = 0;
-		vec_push(&page->stack_ends, 0);
-		idmap_cleanup(&page->stack_by_path);
-		page->stack_by_path = (struct idmap){0};
-	}
-	uint32_t *id = idmap_slot(&page->stack_by_path, path);
-	if (!*id) {
-		struct value stack = {.kind = path ? VALUE_STACK : VALUE_NULL, .integer = path};
-		add_value(lines, &page->stack_texts, stack);
-		*id = page->stack_ends.count;
-		vec_push(&page->stack_ends, page->stack_texts.count);
-	}
-	size_t start = page->stack_ends.items[*id - 1];
-	buffer_add(&page->text, buffer_text(&page->stack_texts) + start, page->stack_ends.items[*id] - start);
+	return (struct value){.kind = path ? VALUE_STACK : VALUE_NULL, .integer = path};
 }
 
 static struct value read_other(const struct model *model, enum field_kind kind, const void *field)
@@ -366,7 +347,8 @@ static char *put_unbounded(const struct event_lines *lines, const struct plan *p
 {
 	size_t start = page->text.count = at - page->text.items;
 	if (step->operation == PUT_STACK)
-		add_stack(lines, *(const uint32_t *)field, page);
+		cell_add_cached(&page->text, &page->stacks, lines->model, path_value(*(const uint32_t *)field),
+		                lines->syntax);
 	else
 		add_value(lines, &page->text, read_other(lines->model, step->kind, field));
 	if (page->text.count == start && lines->format == FORMAT_TEXT)

@@ -4,6 +4,7 @@
 // Any number of threads may add lines at once, each to its own page.
 #pragma once
 
+#include "report/cell.h"
 #include "report/event_order.h"
 #include "report/output.h"
 
@@ -23,10 +24,7 @@ void event_lines_add_header(const struct event_lines *lines, struct buffer *out)
 // A zeroed page is empty.
 struct event_page {
 	struct buffer text;
-	// The stacks that it wrote lately.
-	struct buffer stack_texts;
-	VEC(size_t) stack_ends;
-	struct idmap stack_by_path;
+	struct cell_cache stacks;
 };
 
 void event_page_cleanup(struct event_page *page);

@@ -43,7 +43,7 @@ void outline_add_next(struct outline *outline, struct buffer *out)
 	add_strokes(outline, out);
 
 	bool is_last = outline->is_last[row], is_first = row && outline->depths.items[row - 1] < depth;
-	bool branches = depth && !(outline->chains && is_first && is_last);
+	bool branches = depth && !(outline->chains && depth > 1 && is_first && is_last);
 	if (branches)
 		buffer_add_text(out, is_last ? "└ " : "├ ");
 	vec_push(&outline->strokes, !branches ? NULL : is_last ? "  " : "│ ");

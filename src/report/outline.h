@@ -5,7 +5,7 @@
 
 // Add the depth of each row, in depth-first order with the roots at 0. Then ask for each row's lines in turn.
 struct outline {
-	bool chains; // an only child stands under its parent, so that a deep call stack needs no width
+	bool chains; // below the roots, an only child stands under its parent, so that depth needs no width
 	VEC(uint32_t) depths;
 
 	size_t next;

@@ -72,6 +72,7 @@ struct string sheet_text(const struct result *result, size_t row, const char *na
 static void write_csv(const struct sheet *sheet, struct output *out)
 {
 	const struct result *result = sheet->result;
+	SCOPED(cell_cache) struct cell_cache cache = {0};
 	for (size_t i = 0; i < result->columns.count; i++) {
 		text_add_value(&out->pending, string_of(result->columns.items[i].name), SYNTAX_CSV);
 		buffer_add_char(&out->pending, i + 1 < result->columns.count ? ',' : '\n');
@@ -82,7 +83,7 @@ static void write_csv(const struct sheet *sheet, struct output *out)
 			// Readers skip an empty line.
 			if (value.kind == VALUE_NULL && result->columns.count == 1)
 				value = value_text(string_of(""));
-			cell_add_exact(&out->pending, result->model, value, SYNTAX_CSV);
+			cell_add_cached(&out->pending, &cache, result->model, value, SYNTAX_CSV);
 			buffer_add_char(&out->pending, i + 1 < result->columns.count ? ',' : '\n');
 		}
 		output_drain(out);
@@ -107,6 +108,7 @@ static void make_json_keys(const struct result *result, struct strings *keys)
 static void write_json(const struct sheet *sheet, struct output *out)
 {
 	const struct result *result = sheet->result;
+	SCOPED(cell_cache) struct cell_cache cache = {0};
 	SCOPED(strings) struct strings keys = {0};
 	make_json_keys(result, &keys);
 	buffer_add_char(&out->pending, '[');
@@ -116,8 +118,8 @@ static void write_json(const struct sheet *sheet, struct output *out)
 			struct string key = strings_get(&keys, i + 1);
 			buffer_add(&out->pending, ",", i > 0);
 			buffer_add(&out->pending, key.text, key.length);
-			cell_add_exact(&out->pending, result->model, result_get(result, row_at(sheet, position), i),
-			               SYNTAX_JSON);
+			cell_add_cached(&out->pending, &cache, result->model,
+			                result_get(result, row_at(sheet, position), i), SYNTAX_JSON);
 		}
 		buffer_add_char(&out->pending, '}');
 		output_drain(out);

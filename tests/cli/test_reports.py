@@ -48,10 +48,10 @@ def test_call_trees(server):
     assert server.lines("report", "cpu", "--tree", "--process", "SERVER") == [
         "  total  total %     self  function  module",
         "85.0 ms   100.0%        0  server    -",
-        "85.0 ms   100.0%        0  main      server",
-        "50.0 ms    58.8%  50.0 ms  ├ high    server",
-        "35.0 ms    41.2%  25.0 ms  └ low     server",
-        "10.0 ms    11.8%  10.0 ms    high    server",
+        "85.0 ms   100.0%        0  └ main    server",
+        "50.0 ms    58.8%  50.0 ms    ├ high  server",
+        "35.0 ms    41.2%  25.0 ms    └ low   server",
+        "10.0 ms    11.8%  10.0 ms      high  server",
     ]
     assert server.rows("id parent_id function total_ns", "report", "cpu", "--inverted", "--pid", 10) == [
         (1, None, "high", 60 * MS), (2, 1, "main", 50 * MS), (3, 1, "low", 10 * MS), (4, 3, "main", 10 * MS),

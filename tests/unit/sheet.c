@@ -120,7 +120,7 @@ static void outlines_show_the_shape(void **state)
 {
 	(void)state;
 	check_outline(false, "0123220", "0\n└ 1\n  ├ 2\n  │ └ 3\n  ├ 2\n  └ 2\n0\n");
-	check_outline(true, "0123220", "0\n1\n├ 2\n│ 3\n├ 2\n└ 2\n0\n");
+	check_outline(true, "0123220", "0\n└ 1\n  ├ 2\n  │ 3\n  ├ 2\n  └ 2\n0\n");
 }
 
 int main(void)
