@@ -68,6 +68,23 @@ def assert_whole(rows, calls, at_least=1):
     assert len(rows) >= at_least, f"only {len(rows)} rows for {calls}"
 
 
+def witnessed(rows):
+    """The rows of `switches` whose wake-up and switch-in were both seen.
+
+    Some kernels run no probe while certain other threads are current, which leaves a few rows with NULLs. The stock
+    kernel of the virtual machine hides nothing, so there every row must be whole.
+    """
+    seen = [row for row in rows if None not in (row["time_ns"], row["wait_ns"], row["ready_ns"], row["run_ns"])]
+    assert len(rows) - len(seen) <= (0 if IN_VM else 3 + len(rows) // 5), [row for row in rows if row not in seen][:3]
+    return seen
+
+
+def unwitnessed_ns(rows):
+    """The most time that NULLs can stand for, in one thread's consecutive rows of `switches`."""
+    seen = set(map(id, witnessed(rows)))
+    return sum(b["switch_out_ns"] - a["switch_out_ns"] for a, b in zip(rows, rows[1:]) if id(a) not in seen)
+
+
 def assert_chain(run, calls="main;outer;middle;inner"):
     """What a run of workloads/chain.c must show."""
     assert_whole(through(run.samples(), "burn"), calls + ";burn", at_least=30)

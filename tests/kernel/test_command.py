@@ -102,10 +102,10 @@ def test_under_sudo_the_command_and_the_file_are_the_users(lab, home):
     assert "grep" in Trace(lab, path).column("select process from processes")
 
 
-@pytest.mark.parametrize("name", ["new.wtr", "existing.wtr"])
-def test_under_sudo_nothing_is_written_where_the_user_cannot_write(lab, existing, name):
+@pytest.mark.parametrize("name, cause", [("new.wtr", "Permission denied"), ("existing.wtr", "another user")])
+def test_under_sudo_nothing_is_written_where_the_user_cannot_write(lab, existing, name, cause):
     done = record(lab, name, "true", env=SUDO, status=125)
-    assert "Permission denied" in done.stderr
+    assert cause in done.stderr
     assert os.listdir(lab.folder) == [existing.name]
     assert existing.read_text() == PRECIOUS
 

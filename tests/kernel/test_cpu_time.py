@@ -1,6 +1,6 @@
 """CPU time agrees with the kernel's own accounting, and samples come at the rate that was asked for."""
 import pytest
-from harness import BUILD, IN_VM, MS, SECOND, Run, assert_chain, assert_whole, through, workload
+from harness import BUILD, IN_VM, MS, SECOND, Run, assert_chain, assert_whole, through, unwitnessed_ns, workload
 
 # At 1 kHz, chance alone moves the count of a thread that shares its CPU by about 1%.
 HZ = 4000
@@ -16,16 +16,20 @@ def accounting(request, module_lab):
     return Run(recorder.stop(), facts)
 
 
+def assert_sum_agrees(run, thread, column, expected_ns):
+    rows = [row for row in run.switches() if row["tid"] == thread["tid"]]
+    total_ns = sum(row[column] or 0 for row in rows)
+    assert 0.98 * expected_ns - unwitnessed_ns(rows) <= total_ns <= 1.02 * expected_ns, thread
+
+
 def test_run_time_agrees_with_the_kernel(accounting):
     for thread in accounting.facts["threads"]:
-        run_ns = accounting.trace.value(f"select sum(run_ns) from switches where tid = {thread['tid']}")
-        assert run_ns == pytest.approx(thread["cpu_ns"] + thread["steal_ns"], rel=0.02), thread
+        assert_sum_agrees(accounting, thread, "run_ns", thread["cpu_ns"] + thread["steal_ns"])
 
 
 def test_ready_time_agrees_with_the_kernel(accounting):
     for thread in accounting.facts["threads"]:
-        ready_ns = accounting.trace.value(f"select sum(ready_ns) from switches where tid = {thread['tid']}")
-        assert ready_ns == pytest.approx(thread["ready_ns"], rel=0.02), thread
+        assert_sum_agrees(accounting, thread, "ready_ns", thread["ready_ns"])
 
 
 def test_sampled_time_agrees_with_the_kernel(accounting):

@@ -79,9 +79,17 @@ def test_program_that_is_deleted_or_replaced_keeps_its_names(lab, when):
 
 def test_program_that_is_rebuilt_between_runs_has_each_builds_names(lab):
     program = install(lab, "chain-bfd", "program")
-    runs = lab.record_each({"old": [program], "new": f"cp {WORKLOADS}/chain-other {program}; {program}"})
-    assert_chain(runs["old"])
-    assert_chain(runs["new"], OTHER_CALLS)
+    runs = lab.record_each(
+        {
+            "first": [program],
+            "relinked": f"rm {program}; cp {WORKLOADS}/chain-other {program}; {program}",
+            "overwritten": f"cp {WORKLOADS}/chain-gold {program}; {program}",
+        }
+    )
+    assert_chain(runs["first"])
+    assert_chain(runs["overwritten"])
+    # The second build's bytes may be gone before its names are read, but it must not get the third's.
+    assert not through(runs["relinked"].samples(), "inner")
 
 
 def test_container_has_its_own_file_at_a_path_of_the_host(lab):
@@ -110,7 +118,7 @@ def test_libraries_at_the_same_address_split_the_time(lab):
     assert_whole(samples[counts[0]:], "main;use_plugin;plugin_run;plugin_b_work;burn", at_least=50)
     assert_whole(run.naps()[:300], "plugin_a_work;nap", at_least=300)
     assert_whole(run.naps()[300:], "plugin_b_work;nap", at_least=300)
-    assert samples[counts[0] - 1]["time_ns"] < run.naps()[0]["time_ns"] < samples[counts[0]]["time_ns"]
+    assert samples[counts[0] - 1]["time_ns"] < run.naps()[0]["switch_out_ns"] < samples[counts[0]]["time_ns"]
 
 
 def assert_nameless(run, module):

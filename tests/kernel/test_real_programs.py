@@ -65,6 +65,8 @@ def test_python(lab):
     assert "_PyEval_EvalFrameDefault" in run.trace.report("cpu")
 
 
+# Without the last option, functions that are still interpreted have no frame of their own.
+NODE = ["node", "--no-turbo-inlining", "--interpreted-frames-native-stack"]
 JAVA = ["java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"]
 
 
@@ -72,8 +74,8 @@ JAVA = ["java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "
 @pytest.mark.parametrize(
     "command, entry",
     [
-        (["node", "--perf-basic-prof", "--no-turbo-inlining", SOURCES / "language.js"], "node::Start"),
-        (["node", "--perf-prof", "--no-turbo-inlining", SOURCES / "language.js"], "node::Start"),
+        ([*NODE, "--perf-basic-prof", SOURCES / "language.js"], "node::Start"),
+        ([*NODE, "--perf-prof", SOURCES / "language.js"], "node::Start"),
         ([*JAVA, "-XX:-Inline", "-Xbatch", "-cp", WORKLOADS, "Language"], "start_thread"),
     ],
     ids=["node-perf-map", "node-jitdump", "java"],

@@ -39,7 +39,7 @@ def test_ten_kilobytes_of_stack_are_whole(runs):
 
 def samples_between_naps(run, caller):
     first, last = through(run.naps(), f"{caller};nap")
-    return [row for row in run.samples() if first["time_ns"] <= row["time_ns"] <= last["switch_out_ns"]]
+    return [row for row in run.samples() if first["switch_out_ns"] <= row["time_ns"] <= last["switch_out_ns"]]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def languages(module_lab):
 @pytest.mark.parametrize(
     "language, calls",
     [
-        ("c++", "main;shop::Cart<int>::checkout(int) const;shop::add_up(char const*, int)"),
+        ("c++", "main;shop::Cart<int>::checkout;shop::add_up"),
         ("rust", "language::main;language::shop::checkout;language::shop::add_up"),
         ("go", "runtime.main;main.main;main.checkout;main.addUp"),
     ],

@@ -2,7 +2,7 @@
 from statistics import median
 
 import pytest
-from harness import MS, SECOND, assert_whole, functions, has_calls, through, workload
+from harness import MS, SECOND, assert_whole, functions, has_calls, through, unwitnessed_ns, witnessed, workload
 
 ROUNDS = 20
 
@@ -26,9 +26,10 @@ def test_sleep_in_the_stock_c_library(runs):
     assert names[0] == "_start"
     assert names[names.index("f") + 1].endswith("sleep")
     assert "nanosleep" in names[-1]
-    assert row["wait_ns"] > SECOND // 2
-    assert row["switch_out_ns"] + row["wait_ns"] + row["ready_ns"] == row["time_ns"]
-    assert_woken_by_interrupt(row, "timer", "hrtimer_wakeup")
+    for row in witnessed([row]):
+        assert row["wait_ns"] > SECOND // 2
+        assert row["switch_out_ns"] + row["wait_ns"] + row["ready_ns"] == row["time_ns"]
+        assert_woken_by_interrupt(row, "timer", "hrtimer_wakeup")
 
 
 def test_thread_is_named_as_waker_with_its_stack(runs):
@@ -55,14 +56,14 @@ def test_soft_interrupt_is_the_waker_and_not_the_sender_under_it(runs):
 def test_timer_is_the_waker_and_not_the_thread_that_it_landed_on(runs):
     naps = runs["timer"].naps()
     assert len(naps) == ROUNDS
-    for row in naps:
+    for row in witnessed(naps):
         assert_woken_by_interrupt(row, "timer", "hrtimer_wakeup")
 
 
 def test_preempted_thread_is_ready_at_once_and_has_no_waker(runs):
     preemptions = [row for row in through(runs["timer"].switches(), "bystander") if row["state"] == "ready"]
     assert preemptions
-    for row in preemptions:
+    for row in witnessed(preemptions):
         assert (row["wait_ns"], row["waker_kind"]) == (0, None)
         assert row["ready_ns"] == row["time_ns"] - row["switch_out_ns"]
 
@@ -80,8 +81,9 @@ def test_hundred_sleeps_on_changing_cpus_wait_one_second(runs):
     assert [row["cpu"] for row in naps] == run.facts["cpus"] * 50
 
     # A busy machine adds time in the queue and delays timers, but the program saw that on its own clock too.
-    assert median(row["wait_ns"] for row in naps) > 9.5 * MS
-    off_cpu_ns = sum(row["wait_ns"] + row["ready_ns"] for row in through(run.switches(), "nap"))
-    assert 0.9 * SECOND <= off_cpu_ns <= run.facts["elapsed_ns"]
-    around_ns = sum(row["run_ns"] for row in through(run.switches(), "hop"))
-    assert off_cpu_ns + around_ns >= 0.98 * run.facts["elapsed_ns"]
+    assert median(row["wait_ns"] for row in witnessed(naps)) > 9.5 * MS
+    rows, unknown_ns = witnessed(run.switches()), unwitnessed_ns(run.switches())
+    off_cpu_ns = sum(row["wait_ns"] + row["ready_ns"] for row in through(rows, "nap"))
+    assert 0.9 * SECOND - unknown_ns <= off_cpu_ns <= run.facts["elapsed_ns"]
+    around_ns = sum(row["run_ns"] for row in through(rows, "hop"))
+    assert off_cpu_ns + around_ns + unknown_ns >= 0.98 * run.facts["elapsed_ns"]

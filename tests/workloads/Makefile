@@ -7,9 +7,9 @@ CFLAGS := -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-builtin -
 export PATH := /usr/bin:/bin:$(PATH)
 
 SIMPLE := accounting churn crowd dlopen jit odd_names secret server stacks wakers
-CHAINS := bfd gold lld mold no-pie static static-pie 32 other other-static
+CHAINS := bfd gold lld mold no-pie static static-pie other other-static
 DERIVED := chain-bfd.debug chain-other.debug chain-stripped chain-debuglink chain-minidebuginfo
-OTHERS := plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
+OTHERS := chain-32 plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
 
 all: $(addprefix $(OUT)/,$(SIMPLE) $(CHAINS:%=chain-%) $(DERIVED) $(OTHERS))
 .PHONY: all
@@ -26,7 +26,7 @@ $(OUT)/workload.o: workload.c $(COMMON)
 $(OUT)/%: %.c $(OUT)/workload.o $(COMMON)
 	$(LINK)
 
-$(OUT)/chain-%: chain.c $(OUT)/workload.o $(COMMON)
+$(CHAINS:%=$(OUT)/chain-%): chain.c $(OUT)/workload.o $(COMMON)
 	$(LINK)
 $(OUT)/chain-32: chain.c workload.c $(COMMON)
 	$(LINK) -m32
