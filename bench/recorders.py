@@ -29,6 +29,7 @@ class Run:
     total: Usage  # with the recorder, from its start until the file is saved
     lost_events: int = 0
     lost_stacks: int = 0
+    recording_cpu_ns: int = 0  # as wholetrace's trace states it
 
     @property
     def recorder_cpu_ns(self) -> int:
@@ -69,7 +70,7 @@ def query(path: Path, sql: str) -> list[dict[str, Any]]:
 def run_with_wholetrace(bench: Bench, workload: Workload, options: Command, path: Path) -> Run:
     measured = run_under(bench, [WHOLETRACE, "record", "-o", path, *options, "--"], workload)
     stats = {row["name"]: row["value"] for row in query(path, "select name, value from stats")}
-    return Run(*measured, int(stats["lost_events"]), int(stats["lost_stacks"]))
+    return Run(*measured, int(stats["lost_events"]), int(stats["lost_stacks"]), int(stats["recorder_cpu_ns"]))
 
 
 def record_ours(bench: Bench, workload: Workload, events: Events, name: str = "trace") -> Trace:

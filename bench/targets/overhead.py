@@ -55,8 +55,8 @@ def build_slowdown(bench: Bench) -> Iterator[Result]:
     ratios = [run.workload.wall_ns / base.workload.wall_ns for run, base in zip(ours, empty)]
     ours_s, empty_s = (median(run.workload.wall_ns for run in runs) / 1e9 for runs in (ours, empty))
     share = median(run.recorder_cpu_ns / run.workload.cpu_ns for run in ours)
+    stated_share = median(run.recording_cpu_ns / run.workload.cpu_ns for run in ours)
     notes = [f"rounds range from {min(ratios) - 1:+.1%} to {max(ratios) - 1:+.1%}", describe("wholetrace", ours),
-             f"that is {share:.2%} of the build's CPU time, and includes "
-             f"{median(run.start_and_save_ns for run in ours) / 1e6:,.0f} ms to start and save"]
+             f"that is {share:.2%} of the build's CPU time; the trace's recorder_cpu_ns is {stated_share:.2%} of it"]
     yield Result("Parallel build, default profile", f"{ours_s:.2f} s", f"{empty_s:.2f} s", "empty probe",
                  f"{median(ratios) - 1:+.1%}", "+1%", median(ratios) <= 1.01, notes)

@@ -17,15 +17,15 @@ def reaches_entry(frames_from_root: Sequence[str]) -> bool:
 
 
 def our_shares(trace: Trace) -> tuple[float, float, float]:
-    """Of all samples: those marked complete, those that begin at an entry by name, and those that are both."""
+    """Of all samples: those marked complete, those that begin at an entry by name, and those with no user frame."""
     rows = query(trace.path, "select stack, stack_complete, count(*) as n from samples group by 1, 2")
-    marked = named = both = 0
+    marked = named = kernel = 0
     for row in rows:
-        by_name = reaches_entry((row["stack"] or "").split(";"))
+        frames = (row["stack"] or "").split(";")
         marked += row["n"] * bool(row["stack_complete"])
-        named += row["n"] * by_name
-        both += row["n"] * (by_name and bool(row["stack_complete"]))
-    return marked / trace.events, named / trace.events, both / trace.events
+        named += row["n"] * reaches_entry(frames)
+        kernel += row["n"] * frames[0].startswith("kernel!")
+    return marked / trace.events, named / trace.events, kernel / trace.events
 
 
 def perf_share(trace: Trace) -> float:
@@ -36,8 +36,8 @@ def perf_share(trace: Trace) -> float:
 def stack_result(name: str, ours: Trace, perf: Trace) -> Result:
     if not ours.events or not perf.events:
         raise CannotMeasure(f"{name} gave no samples")
-    marked, named, both = our_shares(ours)
-    note = f"{ours.events:,} samples; {named:.2%} begin at an entry by name, {both:.2%} are also marked complete"
+    marked, named, kernel = our_shares(ours)
+    note = f"{ours.events:,} samples; {named:.2%} begin at an entry by name, {kernel:.2%} have only kernel frames"
     return Result(f"Whole stacks: {name}", f"{marked:.2%}", f"{perf_share(perf):.2%}", "perf", "", "99.5%",
                   marked >= 0.995, [note])
 

@@ -49,20 +49,22 @@ static inline uint64_t frame_wrap(const struct frame *frame, uint64_t number)
 static inline bool frame_peek(const struct frame *frame, uint64_t address, uint64_t *word_out)
 {
 	const struct unwind_input *input = frame->input;
-	uint64_t offset = address - input->registers[REG_SP];
-	if (offset >= input->stack_bytes || input->stack_bytes - offset < frame->word_bytes)
+	uint64_t offset = address - input->registers[REG_SP] + input->red_zone_bytes;
+	size_t size = input->red_zone_bytes + input->stack_bytes;
+	if (offset >= size || size - offset < frame->word_bytes)
 		return false;
+	const uint8_t *bytes = input->stack - input->red_zone_bytes + offset;
 	if (frame->word_bytes == 8) {
-		memcpy(word_out, input->stack + offset, 8);
+		memcpy(word_out, bytes, 8);
 	} else {
 		uint32_t word;
-		memcpy(&word, input->stack + offset, 4);
+		memcpy(&word, bytes, 4);
 		*word_out = word;
 	}
 	return true;
 }
 
-// Reads a stack word and lists it as a dependency.
+// Reads a stack word and lists it as a dependency, which one in the red zone cannot be.
 static inline bool frame_read(struct frame *frame, uint64_t address, bool relative, uint64_t *word_out)
 {
 	if (!frame_peek(frame, address, word_out))

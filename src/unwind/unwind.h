@@ -49,6 +49,9 @@ struct unwind_input {
 	// False if nothing executable is mapped at the address.
 	bool (*find_code)(void *context, uint64_t address, struct unwind_code *code_out);
 	void *context;
+	// How many bytes before `stack` are there too. OpenSSL's SHA-2 keeps its frame's address in the 8 below the
+	// stack pointer.
+	size_t red_zone_bytes;
 };
 
 struct unwind_result {

@@ -110,6 +110,7 @@ bool dependencies_suffice(const struct unwind_input *input, struct unwind_cache 
 		place_slots(input, &dependencies, shift = 0, stack);
 	struct unwind_input moved = *input;
 	moved.stack = stack;
+	moved.red_zone_bytes = 0;
 	for (size_t i = 0; i < REG_IP; i++) {
 		bool kept = i == REG_SP || (i == REG_BP && dependencies.uses_bp);
 		moved.registers[i] =

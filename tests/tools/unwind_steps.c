@@ -15,6 +15,7 @@
 
 enum {
 	COPY_BYTES = 64 << 10,
+	RED_ZONE_BYTES = 128,
 	CODE_SEGMENT_32_BIT = 0x23,
 	INSTRUCTION_MOST_BYTES = 15,
 };
@@ -49,13 +50,14 @@ static struct unwind_input capture(pid_t tid)
 	struct user_regs_struct at;
 	ptrace(PTRACE_GETREGS, tid, NULL, &at);
 	ssize_t size = process_vm_readv(tid, &(struct iovec){copy, sizeof(copy)}, 1,
-	                                &(struct iovec){(void *)at.rsp, sizeof(copy)}, 1, 0);
+	                                &(struct iovec){(void *)(at.rsp - RED_ZONE_BYTES), sizeof(copy)}, 1, 0);
 	return (struct unwind_input){
 	        .registers = {at.rax, at.rdx, at.rcx, at.rbx, at.rsi, at.rdi, at.rbp, at.rsp, at.r8, at.r9, at.r10,
 	                      at.r11, at.r12, at.r13, at.r14, at.r15, at.rip},
 	        .is_32_bit = at.cs == CODE_SEGMENT_32_BIT,
-	        .stack = copy,
-	        .stack_bytes = MAX(size, 0),
+	        .stack = copy + RED_ZONE_BYTES,
+	        .stack_bytes = MAX(size - RED_ZONE_BYTES, 0),
+	        .red_zone_bytes = RED_ZONE_BYTES,
 	        .find_code = process_code_find,
 	        .context = &process,
 	};

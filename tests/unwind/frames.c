@@ -16,12 +16,21 @@ static SEPARATE void use(volatile char *bytes)
 
 // Hand-written, with no unwind information, and with data in the frame pointer.
 void bare(void);
+void red_zone(void);
 void _fini(void); // the C library describes it no better
 #ifdef __x86_64__
 __asm__(".text\n"
         "bare: push %rbx; push %rbp; mov $1, %ebp; mov $2, %ebx; pop %rbp; pop %rbx; ret\n"
         ".type bare, @function; .size bare, . - bare");
+// Like OpenSSL's SHA-2, it keeps its frame's address below the stack pointer: CFA = [rsp - 8] + 8.
+__asm__("red_zone: .cfi_startproc; mov %rsp, %rax; .cfi_def_cfa_register %rax; and $-64, %rsp; mov %rax, -8(%rsp)\n"
+        ".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8; xor %eax, %eax; mov -8(%rsp), %rsp\n"
+        ".cfi_def_cfa %rsp, 8; ret; .cfi_endproc");
 #else
+void red_zone(void)
+{
+}
+
 void bare(void)
 {
 }
@@ -41,6 +50,7 @@ static SEPARATE void call_libraries(void)
 	clock_getres(CLOCK_MONOTONIC, &resolution);
 	sink = (int)time(NULL);
 	bare();
+	red_zone();
 	sink = getppid();
 }
 
