@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "record/clock.h"
 
 // The rings hold about this much at the default rate.
 #define PATIENCE_NS (400 * NS_PER_MS)
@@ -25,6 +26,10 @@ struct opening {
 	struct image *image;
 	int jitdump_fd;
 	uid_t owner;
+
+	// The recorder's own.
+	struct job *job;
+	struct binary *stand_in;
 };
 
 // Keeps the root folder of a live process, so that its files can be found after it has gone.
@@ -88,51 +93,46 @@ static void search_for_file(void *context)
 	       accept_file(opening, file_open_regular(AT_FDCWD, notice->path)));
 }
 
-static struct opening *opening_create(struct binaries *binaries, const struct mapping_notice *notice,
-                                      struct mapper *mapper)
+static struct opening *opening_start(struct binaries *binaries, const struct mapping_notice *notice,
+                                     struct mapper *mapper, bool is_jitdump)
 {
 	update_root(binaries, mapper);
 	struct opening *opening = mem_alloc(sizeof(*opening));
-	*opening =
-	        (struct opening){.notice = *notice, .root_fd = mapper->root_fd, .uid = mapper->uid, .jitdump_fd = -1};
+	*opening = (struct opening){*notice, mapper->root_fd, is_jitdump, mapper->uid, .jitdump_fd = -1};
 	opening->notice.pid = mapper->pid;
 	opening->notice.path = mem_strdup(notice->path);
+	opening->job = job_start(search_for_file, opening);
 	return opening;
 }
 
 static void opening_free(struct opening *opening)
 {
+	image_cleanup(&opening->image);
+	fd_cleanup(&opening->jitdump_fd);
 	free(opening->notice.path);
 	free(opening);
 }
 
+// After one slow file, others are waited for only briefly: a stalled file system must not cost events again and again.
+static bool wait_for_file(struct binaries *binaries, struct job **job)
+{
+	bool is_patient = clock_ns(CLOCK_MONOTONIC) >= binaries->impatient_until_ns;
+	if (job_wait(job, is_patient ? PATIENCE_NS : PATIENCE_NS / 20))
+		return true;
+	binaries->impatient_until_ns = clock_ns(CLOCK_MONOTONIC) + 5 * NS_PER_S;
+	return false;
+}
+
 int binaries_open_jitdump(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
 {
-	struct opening *opening = opening_create(binaries, notice, mapper);
-	opening->is_jitdump = true;
-	struct job *job = job_start(search_for_file, opening);
-	if (!job_wait(&job, PATIENCE_NS))
-		return -1; // the job keeps its memory
-	int fd = opening->jitdump_fd;
+	struct opening *opening = opening_start(binaries, notice, mapper, true);
+	if (!wait_for_file(binaries, &opening->job)) {
+		vec_push(&binaries->late, opening);
+		return -1;
+	}
+	int fd = MOVE_FD(opening->jitdump_fd);
 	opening_free(opening);
 	return fd;
-}
-
-static bool settle(struct binary *binary, int64_t patience_ns)
-{
-	if (!job_wait(&binary->job, patience_ns))
-		return false;
-	if (binary->opening) {
-		binary->image = binary->opening->image;
-		binary->failed_opens += !binary->image;
-		opening_free(MOVE(binary->opening));
-	}
-	return true;
-}
-
-struct image *binary_image(struct binary *binary)
-{
-	return settle(binary, 0) ? binary->image : NULL;
 }
 
 static void load_tables(void *image)
@@ -140,16 +140,13 @@ static void load_tables(void *image)
 	image_load_tables(image);
 }
 
-const struct unwind_tables *binary_tables(struct binary *binary)
+const struct unwind_tables *binaries_tables(struct binaries *binaries, struct binary *binary)
 {
-	if (!binary_image(binary))
-		return NULL;
-	if (!EXCHANGE(binary->tables_asked, true)) {
-		binary->job = job_start(load_tables, binary->image);
-		if (!settle(binary, PATIENCE_NS))
-			return NULL;
+	if (binary->image && !EXCHANGE(binary->tables_asked, true)) {
+		binary->loading = job_start(load_tables, binary->image);
+		wait_for_file(binaries, &binary->loading);
 	}
-	return image_tables(binary->image);
+	return binary->image && job_wait(&binary->loading, 0) ? image_tables(binary->image) : NULL;
 }
 
 static struct binary *binary_create(enum code_kind kind, const char *name, const char *path)
@@ -201,57 +198,81 @@ static struct binary **slot_for(struct binaries *binaries, const struct mapping_
 	return &binaries->by_key.items[id];
 }
 
-// Returns whether the file belongs to root.
-static bool open_binary(struct binaries *binaries, struct binary *binary, const struct mapping_notice *notice,
-                        struct mapper *mapper)
-{
-	binary->opening = opening_create(binaries, notice, mapper);
-	binary->root_fd = mapper->root_fd;
-	binary->job = job_start(search_for_file, binary->opening);
-	bool is_roots = job_wait(&binary->job, PATIENCE_NS) && binary->opening->image && !binary->opening->owner;
-	settle(binary, 0);
-	return is_roots;
-}
-
 // A file that was rewritten in place keeps its inode, and one that was restored has its old build id again.
-static bool is_current(struct binary *binary)
+static bool is_usable(const struct binary *binary)
 {
-	return binary && (!binary_image(binary) || image_unchanged(binary->image));
+	return binary && binary->image && image_unchanged(binary->image);
 }
 
-static struct binary *add_file(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
+// Takes the image that a finished search found.
+static struct binary *add_file(struct binaries *binaries, struct opening *opening)
+{
+	// /proc names a file by its inode, and perf's records by its build id.
+	struct mapping_notice identified = opening->notice;
+	identified.build_id = *image_build_id(opening->image);
+	uint32_t uid = opening->owner ? opening->uid : 0;
+	struct binary *binary = *slot_for(binaries, &identified, uid);
+	if (!is_usable(binary)) {
+		binary = binary_create(CODE_ELF, basename(identified.path), identified.path);
+		binary->image = MOVE(opening->image);
+		binary->build_id = identified.build_id;
+		binary->root_fd = opening->root_fd;
+		binaries->parsed_count++;
+		*slot_for(binaries, &identified, uid) = define(binaries, binary);
+	}
+	return *slot_for(binaries, &opening->notice, uid) = binary;
+}
+
+// Its frames are offsets in the file, not linked addresses, so it gets no build id to be named by later.
+static struct binary *add_stand_in(struct binaries *binaries, const struct mapping_notice *notice, uint32_t uid)
 {
 	struct binary *binary = binary_create(CODE_ELF, basename(notice->path), notice->path);
-	uint32_t uid = open_binary(binaries, binary, notice, mapper) ? 0 : mapper->uid;
-	struct mapping_notice identified = *notice;
-	if (binary->image)
-		identified.build_id = *image_build_id(binary->image);
-	binary->build_id = identified.build_id;
-
-	// /proc names a file by its inode, and perf's records by its build id.
-	struct binary *known = *slot_for(binaries, &identified, uid);
-	if (binary->image && is_current(known) && known->image) {
-		binary_free(binary);
-		return *slot_for(binaries, notice, uid) = known;
-	}
-	binaries->parsed_count += binary->image != NULL;
-	*slot_for(binaries, &identified, uid) = binary;
 	return *slot_for(binaries, notice, uid) = define(binaries, binary);
 }
 
 struct binary *binaries_find_file(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
 {
 	struct binary *binary = *slot_for(binaries, notice, 0);
-	if (!binary)
-		binary = *slot_for(binaries, notice, mapper->uid);
-	if (!is_current(binary))
-		return add_file(binaries, notice, mapper);
-	if (binary->image || binary->job || binary->failed_opens >= MOST_FAILED_OPENS)
+	if (is_usable(binary) || (mapper->uid && is_usable(binary = *slot_for(binaries, notice, mapper->uid))))
 		return binary;
-	// The process that mapped it first may have gone too soon. Its frames are file offsets, so they stay apart.
-	struct binary *again = add_file(binaries, notice, mapper);
-	again->failed_opens += binary->failed_opens;
-	return again;
+	// A file that could not be had is tried a few times, since the process that mapped it may have gone too soon.
+	struct binary *stand_in = binary && !binary->image ? binary : NULL;
+	if (stand_in && (stand_in->is_late || stand_in->failed_opens >= MOST_FAILED_OPENS))
+		return stand_in;
+
+	struct opening *opening = opening_start(binaries, notice, mapper, false);
+	bool is_done = wait_for_file(binaries, &opening->job);
+	if (is_done && opening->image) {
+		binary = add_file(binaries, opening);
+	} else {
+		binary = stand_in ? stand_in : add_stand_in(binaries, notice, mapper->uid);
+		binary->failed_opens++;
+		binary->is_late = !is_done;
+	}
+	opening->stand_in = binary;
+	if (is_done)
+		opening_free(opening);
+	else
+		vec_push(&binaries->late, opening);
+	return binary;
+}
+
+bool binaries_take_late(struct binaries *binaries, struct binary **stand_in_out, struct binary **binary_out)
+{
+	for (size_t i = binaries->late.count; i--;) {
+		struct opening *opening = binaries->late.items[i];
+		if (!job_wait(&opening->job, 0))
+			continue;
+		binaries->late.items[i] = binaries->late.items[--binaries->late.count];
+		*stand_in_out = opening->stand_in;
+		*binary_out = opening->image ? add_file(binaries, opening) : NULL;
+		if (opening->stand_in)
+			opening->stand_in->is_late = false;
+		opening_free(opening);
+		if (*binary_out)
+			return true;
+	}
+	return false;
 }
 
 struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit)
@@ -264,20 +285,24 @@ struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit)
 	return binaries->vdso[is_32_bit] = define(binaries, binary);
 }
 
-struct binary *binaries_add_jit(struct binaries *binaries, struct mapper *mapper, struct jit_files files)
+struct binary *binaries_add_jit(struct binaries *binaries, struct mapper *mapper)
 {
 	struct binary *binary = binary_create(CODE_JIT, "[jit]", NULL);
 	update_root(binaries, mapper);
 	binary->root_fd = mapper->root_fd;
-	binary->jit = files;
 	return define(binaries, binary);
 }
 
 void binaries_cleanup(struct binaries *binaries)
 {
 	VEC_FOR(binary, &binaries->all)
-		if (settle(*binary, 0))
+		if (job_wait(&(*binary)->loading, 0))
 			binary_free(*binary);
+	// A job that is still stuck keeps its memory.
+	VEC_FOR(opening, &binaries->late)
+		if (job_wait(&(*opening)->job, 0))
+			opening_free(*opening);
+	vec_free(&binaries->late);
 	VEC_FOR(root, &binaries->roots)
 		close(root->fd);
 	vec_free(&binaries->all);

@@ -20,10 +20,10 @@ struct binary {
 	char *name, *path;
 	struct build_id build_id;
 	int root_fd;         // the root folder of a process that mapped it; borrowed, or -1
-	struct image *image; // NULL if the file could not be had
-	struct job *job;     // opening the image or loading its tables; the image is the job's meanwhile
-	struct opening *opening;
+	struct image *image; // NULL in a stand-in for a file that could not be had
+	struct job *loading; // of the image's tables
 	bool tables_asked;
+	bool is_late; // a stand-in whose file is still being opened
 	uint8_t failed_opens;
 	struct jit_files jit;
 
@@ -49,21 +49,23 @@ struct binaries {
 		int fd;
 	}) roots;
 	struct binary *vdso[2];
+	VEC(struct opening *) late;
+	int64_t impatient_until_ns;
 	uint64_t parsed_count;
 };
 
 struct binary *binaries_find_file(struct binaries *binaries, const struct mapping_notice *notice,
                                   struct mapper *mapper);
 struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit);
-struct binary *binaries_add_jit(struct binaries *binaries, struct mapper *mapper, struct jit_files files);
+struct binary *binaries_add_jit(struct binaries *binaries, struct mapper *mapper);
 
 // Opens the jitdump that a process has mapped, if it is the process's own. Returns the descriptor or -1.
 int binaries_open_jitdump(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper);
 
-// The image, unless a job has it.
-struct image *binary_image(struct binary *binary);
+// Gives a file that took too long to open, with the stand-in that mappings got in its place.
+bool binaries_take_late(struct binaries *binaries, struct binary **stand_in_out, struct binary **binary_out);
 
-// Loads the unwind tables on first use. NULL if there are none, or none yet.
-const struct unwind_tables *binary_tables(struct binary *binary);
+// Loads the unwind tables on first use. NULL if there is no image, or they are still loading.
+const struct unwind_tables *binaries_tables(struct binaries *binaries, struct binary *binary);
 
 void binaries_cleanup(struct binaries *binaries);

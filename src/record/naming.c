@@ -13,7 +13,6 @@
 // One binary's share of a round. The job may use the binary's `names` and image, and nothing else of it that changes.
 struct naming_task {
 	struct binary *binary;
-	struct image *image;
 	uint64_t *addresses;
 	size_t count;
 	size_t first; // those before it have names from symbol tables already
@@ -33,7 +32,7 @@ static void name_elf(struct naming_task *task, bool deeply)
 	struct binary *binary = task->binary;
 	if (!binary->names) {
 		binary->names = names_open(&(struct names_subject){binary->name, binary->path, binary->build_id,
-		                                                   task->image, binary->root_fd});
+		                                                   binary->image, binary->root_fd});
 	}
 	if (deeply) {
 		enum name_detail before = names_detail(binary->names);
@@ -109,19 +108,18 @@ static void run_round(void *context)
 			run_task(round, i, 0);
 }
 
-static void add_task(struct naming_round *round, struct binary *binary)
+static void add_task(struct naming_round *round, struct binaries *binaries, struct binary *binary)
 {
 	size_t count = binary->frames.addresses.count, named = binary->named_count;
 	bool is_jit = binary->kind == CODE_JIT;
-	struct image *image = binary_image(binary);
-	if (!count || (is_jit ? !binary->process_ended : !image) || (named == count && (is_jit || !round->is_last)))
+	if (!count || (is_jit ? !binary->process_ended : !binary->image) ||
+	    (named == count && (is_jit || !round->is_last)))
 		return;
-	if (!is_jit && !binary_tables(binary) && binary->job) // still loading
+	if (!is_jit && !binaries_tables(binaries, binary))
 		return;
 	size_t skipped = is_jit || round->is_last ? 0 : named;
 	vec_push(&round->tasks, (struct naming_task){
 	                                .binary = binary,
-	                                .image = image,
 	                                .addresses = mem_copy(binary->frames.addresses.items + skipped,
 	                                                      (count - skipped) * sizeof(uint64_t)),
 	                                .count = count - skipped,
@@ -137,7 +135,7 @@ void naming_start(struct naming *naming, struct binaries *binaries, int64_t orig
 	round->elapsed_ns = elapsed_ns;
 	round->is_last = is_last;
 	VEC_FOR(binary, &binaries->all)
-		add_task(round, *binary);
+		add_task(round, binaries, *binary);
 	if (!round->tasks.count)
 		return;
 	naming->round = MOVE(round);

@@ -52,7 +52,7 @@ static bool prepare(struct recorder *recorder, struct recorder_command command, 
 	    !kernel_stacks_create(&session->tree, session->probes->learned_kernel, &session->kernel_stacks, err))
 		return false;
 	session->user_stacks =
-	        user_stacks_create(&session->tree, session->probes->learned_user, session->probes->cpu_count);
+	        user_stacks_create(&session->binaries, session->probes->learned_user, session->probes->cpu_count);
 	rings_init(&session->rings, session->probes);
 	if (session->options->only_command)
 		tasks_expect(&session->tasks, command.pid, command.uid);
@@ -186,6 +186,7 @@ void recorder_stop(struct recorder *recorder)
 	session_add_fact(session, "binaries_parsed", "%" PRIu64, session->binaries.parsed_count);
 	session_add_fact(session, "stacks_verified", "%" PRIu64, session->stacks_verified);
 	session_add_fact(session, "stacks_copied", "%" PRIu64, session->stacks_copied);
+	session_add_fact(session, "kernel_stacks_walked", "%" PRIu64, session->kernel_stacks_walked);
 	// A failure shows again in recorder_finish.
 	trace_writer_flush(session->writer, &(struct error){0});
 }

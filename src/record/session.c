@@ -61,6 +61,7 @@ static uint32_t kernel_half(struct session *session, const struct ring_entry *en
 		return entry->record->kernel_half;
 	const struct kernel_walk *walk = cursor_take(rest, sizeof(*walk));
 	cursor_take(rest, walk->copy_bytes);
+	session->kernel_stacks_walked++;
 	return kernel_stacks_add_walk(session->kernel_stacks, walk, entry->kind == RECORD_SAMPLE);
 }
 
@@ -141,6 +142,7 @@ static void note_perf_losses(struct session *session)
 
 bool session_drain(struct session *session, int64_t horizon_ns)
 {
+	spaces_use_late_files(session);
 	// Records first: the mappings that their stacks lie in were then all reported before the queue is read.
 	rings_begin(&session->rings, horizon_ns);
 	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)

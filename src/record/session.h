@@ -62,7 +62,7 @@ struct session {
 	bool started;      // until then, what happens only prepares the state, at time 0
 	int64_t origin_ns; // time 0 of the trace, by the probes' clock
 	int64_t now_ns;    // how far the trace has been written
-	uint64_t lost_events, lost_stacks, stacks_verified, stacks_copied;
+	uint64_t lost_events, lost_stacks, stacks_verified, stacks_copied, kernel_stacks_walked;
 };
 
 // Writes out every record and mapping up to a time that has passed, by the probes' clock. False if a probe is still

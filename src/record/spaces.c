@@ -23,8 +23,7 @@ void spaces_describe(struct session *session, const struct process *process)
 static struct binary *jit_of(struct session *session, struct process *process)
 {
 	if (!process->jit)
-		process->jit = binaries_add_jit(&session->binaries, &process->mapper,
-		                                (struct jit_files){process->own_pid, 0, process->start_ns, -1});
+		process->jit = binaries_add_jit(&session->binaries, &process->mapper);
 	return process->jit;
 }
 
@@ -32,7 +31,8 @@ void spaces_end_jit(struct process *process)
 {
 	if (!process->jit)
 		return;
-	process->jit->jit.uid = process->mapper.uid;
+	struct jit_files *files = &process->jit->jit;
+	*files = (struct jit_files){process->own_pid, process->mapper.uid, process->start_ns, files->dump_fd};
 	MOVE(process->jit)->process_ended = true;
 }
 
@@ -79,8 +79,22 @@ static struct binary *find_binary(struct session *session, struct process *proce
 		return jit_of(session, process);
 	struct binary *binary = binaries_find_file(&session->binaries, notice, &process->mapper);
 	// Memory files hold either a program or a JIT's code.
-	bool is_code_heap = !strncmp(notice->path, "/memfd:", 7) && !binary_image(binary) && !binary->build_id.size;
+	bool is_code_heap = !strncmp(notice->path, "/memfd:", 7) && !binary->image && !binary->is_late;
 	return is_code_heap ? jit_of(session, process) : binary;
+}
+
+static void place(struct session *session, struct process *process, uint64_t start, uint64_t size, uint64_t offset,
+                  struct binary *binary)
+{
+	struct mapping mapping = {start, start + size, offset, 0, binary};
+	if (binary->kind == CODE_ELF &&
+	    (!binary->image || !image_bias(binary->image, start, size, offset, &mapping.bias)))
+		mapping.bias = start - offset;
+	enum space_change change = space_map(&process->space, mapping);
+	if (change == SPACE_REPLACED)
+		process->generation = ++session->tasks.generation;
+	if (change != SPACE_SAME && !process->in_exec)
+		describe(session, process, &mapping);
 }
 
 static void add_mapping(struct session *session, struct process *process, const struct mapping_notice *notice)
@@ -94,19 +108,8 @@ static void add_mapping(struct session *session, struct process *process, const 
 			files->dump_fd = binaries_open_jitdump(&session->binaries, notice, &process->mapper);
 		return;
 	}
-	struct mapping mapping = {notice->start, notice->start + notice->size, 0, 0,
-	                          find_binary(session, process, notice)};
-	if (mapping.binary->kind == CODE_ELF) {
-		const struct image *image = binary_image(mapping.binary);
-		mapping.offset = mapping.binary->path ? notice->offset : 0;
-		if (!image || !image_bias(image, notice->start, notice->size, mapping.offset, &mapping.bias))
-			mapping.bias = notice->start - mapping.offset;
-	}
-	enum space_change change = space_map(&process->space, mapping);
-	if (change == SPACE_REPLACED)
-		process->generation = ++session->tasks.generation;
-	if (change != SPACE_SAME && !process->in_exec)
-		describe(session, process, &mapping);
+	struct binary *binary = find_binary(session, process, notice);
+	place(session, process, notice->start, notice->size, binary->path ? notice->offset : 0, binary);
 }
 
 void spaces_on_notice(struct session *session, const struct mapping_notice *notice)
@@ -140,5 +143,19 @@ void spaces_read_all(struct session *session)
 		struct process *process = session->tasks.by_pid[pid];
 		if (process && process->id && !process->ended)
 			spaces_read_proc(session, process, pid);
+	}
+}
+
+void spaces_use_late_files(struct session *session)
+{
+	for (struct binary *stand_in, *binary; binaries_take_late(&session->binaries, &stand_in, &binary);) {
+		for (uint32_t pid = 1; pid < session->tasks.pid_end; pid++) {
+			struct process *process = session->tasks.by_pid[pid];
+			for (size_t i = 0; process && !process->ended && i < process->space.mappings.count; i++) {
+				struct mapping old = process->space.mappings.items[i];
+				if (old.binary == stand_in)
+					place(session, process, old.start, old.end - old.start, old.offset, binary);
+			}
+		}
 	}
 }

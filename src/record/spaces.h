@@ -11,6 +11,9 @@ void spaces_read_proc(struct session *session, struct process *process, uint32_t
 // The same for every live process, after news of mappings was lost.
 void spaces_read_all(struct session *session);
 
+// Replaces stand-ins with the files that have now been opened.
+void spaces_use_late_files(struct session *session);
+
 // Writes every mapping of a process that has just entered the trace.
 void spaces_describe(struct session *session, const struct process *process);
 

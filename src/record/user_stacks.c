@@ -29,6 +29,7 @@ struct recent_stack {
 };
 
 struct user_stacks {
+	struct binaries *binaries;
 	struct stack_tree *tree;
 	struct frame_set unknown_code;
 	struct unwind_cache *cache;
@@ -46,10 +47,11 @@ struct user_stacks {
 	struct lesson lessons[LESSONS]; // by id, round and round
 };
 
-struct user_stacks *user_stacks_create(struct stack_tree *tree, struct learned_user *taught, unsigned cpu_count)
+struct user_stacks *user_stacks_create(struct binaries *binaries, struct learned_user *taught, unsigned cpu_count)
 {
 	struct user_stacks *stacks = mem_zalloc(sizeof(*stacks));
-	stacks->tree = tree;
+	stacks->binaries = binaries;
+	stacks->tree = binaries->tree;
 	stacks->taught = taught;
 	stacks->cache = mem_zalloc(unwind_cache_size());
 	stacks->recent = mem_zarray(cpu_count, sizeof(*stacks->recent));
@@ -76,10 +78,11 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *code_
 	const struct mapping *mapping = space_find(&stacks->process->space, address);
 	if (!mapping)
 		return false;
-	*code_out = (struct unwind_code){mapping->start, mapping->end, mapping->bias, binary_tables(mapping->binary)};
+	*code_out = (struct unwind_code){mapping->start, mapping->end, mapping->bias,
+	                                 binaries_tables(stacks->binaries, mapping->binary)};
 	// A file that cannot be read is no reason to think that its code keeps frame pointers.
 	if (mapping->binary->kind == CODE_ELF && !code_out->tables) {
-		stacks->tables_pending |= mapping->binary->job != NULL;
+		stacks->tables_pending |= mapping->binary->loading || mapping->binary->is_late;
 		return false;
 	}
 	return true;

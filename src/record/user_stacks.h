@@ -5,7 +5,7 @@
 
 struct user_stacks;
 
-struct user_stacks *user_stacks_create(struct stack_tree *tree, struct learned_user *taught, unsigned cpu_count);
+struct user_stacks *user_stacks_create(struct binaries *binaries, struct learned_user *taught, unsigned cpu_count);
 void user_stacks_free(struct user_stacks *stacks);
 
 // `key` is the probe's, or 0 for a stack that is not to be taught. Returns the stack's id in the trace.

@@ -50,6 +50,15 @@ int switches_switch(__u64 *context)
 	return 0;
 }
 
+// The idle task wakes threads only on an interrupt's behalf, and ksoftirqd is woken on the way out of an interrupt.
+PROBE_INLINE enum cpu_context context_outside_handlers(__u32 tid, const struct task_struct *wakee)
+{
+	const __u64 ksoftirq = 0x71726974666f736bULL;
+	if (wakee->flags & PF_KTHREAD && *(const __u64 *)wakee->comm == ksoftirq)
+		return IN_SOFTIRQ;
+	return tid == TID_IDLE ? IN_IRQ : IN_THREAD;
+}
+
 PROBE_INLINE int record_wakeup(__u64 *context)
 {
 	struct task_struct *wakee = (void *)context[0];
@@ -58,8 +67,7 @@ PROBE_INLINE int record_wakeup(__u64 *context)
 	if (!ring || !in_scope(wakee))
 		return 0;
 	__u32 tid = recorded_tid(bpf_get_current_task_btf());
-	// The idle task wakes threads only on an interrupt's behalf.
-	__u32 cause = ring->interrupt ? ring->interrupt : tid == TID_IDLE ? IN_IRQ : IN_THREAD;
+	__u32 cause = ring->interrupt ? ring->interrupt : context_outside_handlers(tid, wakee);
 	write_scheduler_record(context, ring, cpu, RECORD_WAKEUP, tid, wakee->pid, cause,
 	                       cause != IN_THREAD || is_recorded(tid));
 	return 0;
