@@ -150,8 +150,9 @@ static size_t count_up_to(const struct cfi_table *table, uint64_t address)
 
 static bool find_in(const struct cfi_table *table, uint64_t address, struct cfi_function *function)
 {
+	// A signal trampoline ends with its system call, so a thread inside that call is just past its end.
 	return read_indexed(table, count_up_to(table, address) - 1, function) && function->start <= address &&
-	       address < function->end;
+	       (address < function->end || (function->is_signal_frame && address == function->end));
 }
 
 bool cfi_find(const struct unwind_tables *tables, uint64_t address, struct cfi_function *function_out)

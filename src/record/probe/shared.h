@@ -25,6 +25,7 @@ enum {
 	TID_OUTSIDE = MOST_TIDS,
 	PAGE_BYTES = 4096,
 	MOST_COPY_BYTES = 512 << 10,
+	RED_ZONE_BYTES = 16,
 	MOST_ARGUMENT_BYTES = 64 << 10,
 	MOST_KERNEL_FRAMES = 127,
 	MOST_KERNEL_COPY_BYTES = 4096,
@@ -124,6 +125,7 @@ struct user_state {
 struct user_copy {
 	__u64 key; // 0 if it is not to be learned
 	struct user_state state;
+	__u8 red_zone[RED_ZONE_BYTES]; // from below the stack pointer, where some hand-written code keeps its frame
 	__u8 stack[];
 };
 

@@ -43,7 +43,8 @@ PROBE_INLINE __u32 user_stack_bytes(struct task_struct *task)
 	};
 	__u64 sp = user_registers(task)->sp;
 	__u64 bytes = at_most(task->mm->start_stack + 8 - sp, thread_pointer(task) - sp);
-	return at_most(bytes <= MOST_COPY_BYTES ? (bytes + 7) & ~7 : USUAL_BYTES, config.most_copy_bytes);
+	return at_most(bytes <= MOST_COPY_BYTES ? (bytes + 7) & ~7 : USUAL_BYTES,
+	               config.most_copy_bytes - RED_ZONE_BYTES);
 }
 
 PROBE_INLINE __u64 as_number(struct ring *ring, const void *pointer)
@@ -270,7 +271,8 @@ PROBE_INLINE void write_stack(const struct stack_plan *plan, void *context, __u3
 		struct user_copy *copy = (void *)record + offset;
 		copy->key = plan->user_key;
 		save_user_state(bpf_get_current_task_btf(), plan->user_copy_bytes, &copy->state);
-		copy_user_stack(cpu, reserved->position, offset + sizeof(*copy), copy->state.registers[USER_SP],
-		                plan->user_copy_bytes);
+		copy_user_stack(cpu, reserved->position, offset + sizeof(*copy) - RED_ZONE_BYTES,
+		                copy->state.registers[USER_SP] - RED_ZONE_BYTES,
+		                plan->user_copy_bytes + RED_ZONE_BYTES);
 	}
 }
