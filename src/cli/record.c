@@ -135,6 +135,9 @@ static void print_progress(const struct recorder_progress *progress, const char 
 	if (progress->lost_events || progress->lost_stacks)
 		fprintf(stderr, "lost %s events and %s stacks%s", format_count((int64_t)progress->lost_events).text,
 		        format_count((int64_t)progress->lost_stacks).text, after);
+	else if (progress->unreported_switches)
+		fprintf(stderr, "none lost, but the kernel left out %s of its switches%s",
+		        format_count((int64_t)progress->unreported_switches).text, after);
 	else
 		fprintf(stderr, "none lost%s", after);
 }

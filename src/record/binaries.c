@@ -145,6 +145,7 @@ const struct unwind_tables *binaries_tables(struct binaries *binaries, struct bi
 	if (binary->image && !EXCHANGE(binary->tables_asked, true)) {
 		binary->loading = job_start(load_tables, binary->image);
 		wait_for_file(binaries, &binary->loading);
+		binaries->has_unnamed = true;
 	}
 	return binary->image && job_wait(&binary->loading, 0) ? image_tables(binary->image) : NULL;
 }

@@ -51,6 +51,7 @@ struct binaries {
 	struct binary *vdso[2];
 	VEC(struct opening *) late;
 	int64_t impatient_until_ns;
+	bool has_unnamed; // a binary has got its first frame since the last round of naming
 	uint64_t parsed_count;
 };
 

@@ -136,6 +136,7 @@ void naming_start(struct naming *naming, struct binaries *binaries, int64_t orig
 	round->is_last = is_last;
 	VEC_FOR(binary, &binaries->all)
 		add_task(round, binaries, *binary);
+	binaries->has_unnamed = false;
 	if (!round->tasks.count)
 		return;
 	naming->round = MOVE(round);

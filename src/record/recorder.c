@@ -133,13 +133,19 @@ static void add_checkpoint(struct session *session)
 	          .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID));
 }
 
+static void name_new_frames(struct recorder *recorder)
+{
+	struct session *session = &recorder->session;
+	if (naming_collect(&recorder->naming, session->writer, 0))
+		naming_start(&recorder->naming, &session->binaries, session->origin_ns, session->now_ns, false);
+}
+
 static bool flush(struct recorder *recorder, int64_t now_ns, struct error *err)
 {
 	struct session *session = &recorder->session;
 	note_skipped_probes(recorder, now_ns);
 	tasks_retire(session);
-	if (naming_collect(&recorder->naming, session->writer, 0))
-		naming_start(&recorder->naming, &session->binaries, session->origin_ns, session->now_ns, false);
+	name_new_frames(recorder);
 	add_checkpoint(session);
 	return trace_writer_flush(session->writer, err);
 }
@@ -167,6 +173,9 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 		cpus_follow_hotplug(session, recorder->epoll_fd);
 		now_ns = probe_clock_ns();
 		session_drain(session, now_ns);
+		// Symbols are read at once, since the file may be overwritten as soon as its process ends.
+		if (session->binaries.has_unnamed)
+			name_new_frames(recorder);
 		if (now_ns - recorder->flushed_ns >= FLUSH_EVERY_NS && !flush(recorder, now_ns, err))
 			return false;
 	}
@@ -183,6 +192,8 @@ void recorder_stop(struct recorder *recorder)
 	cpus_close_sources(session);
 	probes_detach_all(session->probes);
 	spaces_end_all_jit(session);
+	if (session->records_switches)
+		session_add_fact(session, "unreported_switches", "%" PRIu64, session->unreported_switches);
 	session_add_fact(session, "binaries_parsed", "%" PRIu64, session->binaries.parsed_count);
 	session_add_fact(session, "stacks_verified", "%" PRIu64, session->stacks_verified);
 	session_add_fact(session, "stacks_copied", "%" PRIu64, session->stacks_copied);
@@ -217,6 +228,7 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 	        .size_bytes = trace_writer_size_bytes(session->writer),
 	        .lost_events = session->lost_events,
 	        .lost_stacks = session->lost_stacks,
+	        .unreported_switches = session->unreported_switches,
 	};
 }
 

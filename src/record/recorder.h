@@ -9,7 +9,7 @@ struct recorder;
 
 struct recorder_progress {
 	int64_t elapsed_ns;
-	uint64_t events, size_bytes, lost_events, lost_stacks;
+	uint64_t events, size_bytes, lost_events, lost_stacks, unreported_switches;
 };
 
 // A process that is waiting to call exec, or zeros.

@@ -89,7 +89,8 @@ static uint32_t read_user_stack(struct session *session, const struct task_listi
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/%u/mem", task->task.our_tid);
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	SCOPED(mem) void *bytes = mem_alloc(task->user.stack_bytes);
+	SCOPED(mem) char *space = mem_zalloc(RED_ZONE_BYTES + task->user.stack_bytes);
+	char *bytes = space + RED_ZONE_BYTES;
 	ssize_t got = fd < 0 ? -1 : pread(fd, bytes, task->user.stack_bytes, (off_t)task->user.registers[USER_SP]);
 	struct user_state state = task->user;
 	state.stack_bytes = MAX(got, 0);

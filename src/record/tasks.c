@@ -229,6 +229,7 @@ void tasks_on_exec(struct session *session, const struct ring_entry *entry)
 	if (!space_is_new)
 		spaces_read_proc(session, process, task->our_tid);
 	const struct thread *thread = define_thread(session, process, task, ORIGIN_EXEC);
+	session->cpus[entry->cpu].thread = thread->id;
 	if (session->started && session->records_switches)
 		TRACE_ADD(session->writer, thread_state, .time_ns = session->now_ns, .cpu = entry->cpu,
 		          .thread = thread->id, .state = STATE_RUNNING);

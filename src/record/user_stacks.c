@@ -258,6 +258,7 @@ uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *pr
 	        .stack_bytes = state->stack_bytes,
 	        .find_code = find_code,
 	        .context = stacks,
+	        .red_zone_bytes = RED_ZONE_BYTES,
 	};
 	memcpy(input.registers, state->registers, sizeof(input.registers));
 	stacks->process = process;

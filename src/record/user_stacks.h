@@ -8,7 +8,8 @@ struct user_stacks;
 struct user_stacks *user_stacks_create(struct binaries *binaries, struct learned_user *taught, unsigned cpu_count);
 void user_stacks_free(struct user_stacks *stacks);
 
-// `key` is the probe's, or 0 for a stack that is not to be taught. Returns the stack's id in the trace.
+// `key` is the probe's, or 0 for a stack that is not to be taught. `bytes` has RED_ZONE_BYTES before it. Returns the
+// stack's id in the trace.
 uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *process, unsigned cpu, uint64_t key,
                             const struct user_state *state, const void *bytes);
 

@@ -82,5 +82,13 @@ bool facts_warn(struct model *model, void (*warn)(const char *sentence), struct 
 		                        format_count(stacks).text, stacks == 1 ? " was" : "s were");
 		warn(text);
 	}
+	int64_t switches = facts_integer(&facts, "unreported_switches");
+	if (switches > 0) {
+		SCOPED(mem)
+		char *text = mem_printf(
+		        "the kernel did not report %s context switch%s: the runs and waits next to them have no length",
+		        format_count(switches).text, switches == 1 ? "" : "es");
+		warn(text);
+	}
 	return true;
 }
