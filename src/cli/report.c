@@ -37,7 +37,7 @@ const struct command report_command = {
                 "  --pid PID,...     only these processes\n"
                 "  --tid TID,...     only these threads (not for processes)\n"
                 "  --where EXPR      only rows for which this SQL expression holds\n"
-                "  --sort COLUMN     order by this column of the csv output (not for flame)\n"
+                "  --sort COLUMN     order by a column, such as ready_ns (not for flame)\n"
                 "  --limit N         this many rows, or all\n\n"
                 "For every report:\n" ANALYSIS_HELP "\n"
                 "Examples:\n"

@@ -141,6 +141,8 @@ def test_process_tree_hides_the_moment_before_exec(make_trace):
         "└ cc       2    -  3.00 ms  SIGSEGV  cc a.c",
     ]
     assert trace.rows("process depth", "report", "processes", "--tree") == [("make", 0), ("make", 1), ("cc", 2)]
+    assert trace.rows("elapsed_ns", "report", "processes", "--sort", "elapsed_ns") == [(3 * MS,), (MS,), (None,)]
+    assert trace.rows("pid", "report", "processes", "--sort", "pid desc") == [(2,), (2,), (1,)]
 
 
 def test_summary_is_about_the_command(server):

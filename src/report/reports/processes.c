@@ -11,13 +11,21 @@ struct member {
 	uint32_t parent; // these three are process keys in the tree, or 0
 	uint32_t first_child, next_sibling;
 	bool folded;
-	int64_t cpu_ns;
+	int64_t cpu_ns, elapsed_ns;
+};
+
+// The orders by the columns that this report adds, and then any that the table gives.
+enum order {
+	ORDER_CPU,
+	ORDER_ELAPSED,
+	ORDER_LISTING
 };
 
 struct census {
 	struct model *model;
 	struct result *listing;
 	struct member *members; // by process key
+	enum order sort;
 	VEC(uint32_t) order;
 	struct outline outline;
 };
@@ -50,25 +58,44 @@ static bool add_cpu_times(const struct request *request, struct census *census, 
 	return true;
 }
 
+static enum order choose_order(const struct request *request)
+{
+	static const char *const names[] = {"cpu_ns", "elapsed_ns", "cpu", "elapsed"};
+	const char *typed = request->options[OPTION_SORT];
+	if (!typed)
+		return request->options[OPTION_TREE] ? ORDER_LISTING : ORDER_CPU;
+	unsigned index;
+	struct error other;
+	return parse_choice("order", typed, names, COUNT_OF(names), &index, &other) ? index % 2 : ORDER_LISTING;
+}
+
 static bool take_census(const struct request *request, struct census *census, struct error *err)
 {
-	struct pivot pivot = {request_selection(request, "processes"), .sort = request->options[OPTION_SORT]};
+	census->sort = choose_order(request);
+	struct pivot pivot = {request_selection(request, "processes"),
+	                      .sort = census->sort == ORDER_LISTING ? request->options[OPTION_SORT] : NULL};
 	census->model = request->model;
 	census->members = mem_zarray(request->model->processes.count, sizeof(struct member));
 	if (!pivot_run(request->model, &pivot, &census->listing, err) || !add_cpu_times(request, census, err))
 		return false;
 	for (size_t row = 0; row < census->listing->row_count; row++) {
 		uint32_t key = sheet_integer(census->listing, row, "process_key");
+		const struct process *process = model_process(request->model, key);
+		bool whole = process->start_ns != MISSING && process->end_ns != MISSING;
+		census->members[key].elapsed_ns = whole ? process->end_ns - process->start_ns : MISSING;
 		census->members[key].row = row + 1;
 		vec_push(&census->order, key);
 	}
 	return true;
 }
 
-static int compare_cpu(const void *left, const void *right, void *context)
+static int compare_members(const void *left, const void *right, void *context)
 {
-	const struct member *members = context;
+	const struct census *census = context;
+	const struct member *members = census->members;
 	const struct member *a = &members[*(const uint32_t *)left], *b = &members[*(const uint32_t *)right];
+	if (census->sort == ORDER_ELAPSED && a->elapsed_ns != b->elapsed_ns)
+		return COMPARE(b->elapsed_ns, a->elapsed_ns);
 	return a->cpu_ns != b->cpu_ns ? COMPARE(b->cpu_ns, a->cpu_ns) : COMPARE(a->row, b->row);
 }
 
@@ -138,8 +165,7 @@ static void add_row(struct census *census, size_t position, bool is_tree, bool i
 		bool is_name = !strcmp(result->columns.items[i].name, "process");
 		result_add(result, is_name && is_tree && is_text ? outline_name(census, result, value) : value);
 	}
-	bool whole = process->start_ns != MISSING && process->end_ns != MISSING;
-	result_add(result, value_integer(whole ? process->end_ns - process->start_ns : MISSING));
+	result_add(result, value_integer(member->elapsed_ns));
 	result_add(result, value_integer(member->cpu_ns));
 	if (is_text)
 		result_add(result, describe_exit(process, result));
@@ -153,12 +179,12 @@ static bool run(const struct request *request, struct output *out, struct error 
 	SCOPED(census) struct census census = {0};
 	if (!take_census(request, &census, err))
 		return false;
+	if (census.sort != ORDER_LISTING && census.order.count)
+		qsort_r(census.order.items, census.order.count, sizeof(uint32_t), compare_members, &census);
 	if (is_tree && is_text)
 		fold_forks(&census);
 	if (is_tree)
 		order_as_tree(&census);
-	else if (!request->options[OPTION_SORT] && census.order.count)
-		qsort_r(census.order.items, census.order.count, sizeof(uint32_t), compare_cpu, census.members);
 
 	SCOPED(result) struct result *result = result_create(request->model);
 	VEC_FOR(column, &census.listing->columns)
