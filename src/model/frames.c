@@ -44,9 +44,9 @@ static uint32_t find_function(struct model *model, const struct frame *frame, ui
 	uint32_t *id = idmap_slot(&model->stacks->function_by_name, idmap_pair(module, name));
 	if (!*id) {
 		SCOPED(buffer) struct buffer label = {0};
-		add_escaped(&label, model_text(model, module).text);
+		add_escaped(&label, model_known_text(model, module).text);
 		buffer_add_char(&label, '!');
-		add_escaped(&label, model_text(model, name).text);
+		add_escaped(&label, model_known_text(model, name).text);
 		*id = add_function(model, (struct function){module, name, model_intern(model, buffer_text(&label))});
 	}
 	return *id;

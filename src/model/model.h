@@ -102,6 +102,12 @@ static inline struct string model_text(const struct model *model, uint32_t id)
 	return strings_get(&model->strings, id);
 }
 
+// The same for an id that is not 0.
+static inline struct string model_known_text(const struct model *model, uint32_t id)
+{
+	return model->strings.all.items[id - 1];
+}
+
 // The pool's id for a text; 0 for NULL.
 uint32_t model_intern(struct model *model, const char *text);
 

@@ -71,11 +71,11 @@ static inline const struct frame *stacks_frame(const struct model *model, uint32
 	return &model->stacks->frames.items[file_id < model->stacks->frames.count ? file_id : 0];
 }
 
-// The label of a path's innermost function.
+// The label of the innermost function of a path that is not empty.
 static inline struct string path_label(const struct model *model, uint32_t path)
 {
 	const struct stacks *stacks = model->stacks;
-	return model_text(model, stacks->functions.items[stacks->paths.items[path].function].label);
+	return model_known_text(model, stacks->functions.items[stacks->paths.items[path].function].label);
 }
 
 // Appends the labels from the root on, joined by `;`.

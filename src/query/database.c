@@ -21,8 +21,8 @@ static int authorize(void *context, int action, const char *first, const char *s
 		return SQLITE_OK;
 	case SQLITE_FUNCTION:
 		database->random |= !strncasecmp(second, "random", strlen("random"));
-		return strcasecmp(second, "load_extension") && strcasecmp(second, "fts3_tokenizer") ? SQLITE_OK
-		                                                                                    : SQLITE_DENY;
+		return !strcasecmp(second, "load_extension") || !strcasecmp(second, "fts3_tokenizer") ? SQLITE_DENY
+		                                                                                      : SQLITE_OK;
 	case SQLITE_PRAGMA:
 		return strcasecmp(first, "table_info") ? SQLITE_DENY : SQLITE_OK;
 	case SQLITE_UPDATE:

@@ -137,8 +137,8 @@ static bool mark_functions(const struct model *model, const char *typed, int (*c
 	bool any = false;
 	for (size_t id = 1; id < model->stacks->functions.count; id++) {
 		const struct function *function = &model->stacks->functions.items[id];
-		any |= marks[id] = !compare(model_text(model, function->name).text, typed) ||
-		                   !compare(model_text(model, function->label).text, typed);
+		any |= marks[id] = !compare(model_known_text(model, function->name).text, typed) ||
+		                   !compare(model_known_text(model, function->label).text, typed);
 	}
 	return any;
 }
@@ -272,8 +272,8 @@ static void arrange(const struct growth *growth, struct tree *tree)
 		places[ranked[i]] = taken[node->parent] + 1;
 		taken[node->parent] += node->end;
 	}
-	tree->nodes.count = 0;
-	vec_extend_to(&tree->nodes, count);
+	tree->nodes.items = mem_resize(tree->nodes.items, count, sizeof(*nodes));
+	tree->nodes.count = tree->nodes.capacity = count;
 	for (uint32_t id = 0; id < count; id++) {
 		places[id] += places[nodes[id].parent];
 		struct tree_node *node = &tree->nodes.items[places[id]];
@@ -288,7 +288,8 @@ static void flatten(struct model *model, const struct tree_query *query, struct 
 {
 	SCOPED(growth) struct growth flat = {model, query};
 	vec_push(&flat.nodes, (struct tree_node){.total = tree->nodes.items->total, .count = tree->nodes.items->count});
-	SCOPED(vec) VEC(uint32_t) open_until = {0}; // by new node: where the outermost call now being walked ends
+	// By new node: where the outermost call now being walked ends.
+	SCOPED(mem) uint32_t *open_until = mem_zarray(tree->nodes.count, sizeof(*open_until));
 	for (uint32_t id = 1, base = 0; id < tree->nodes.count; id++) {
 		const struct tree_node *node = &tree->nodes.items[id];
 		bool is_group = query->group && node->depth == 1;
@@ -297,9 +298,8 @@ static void flatten(struct model *model, const struct tree_query *query, struct 
 		base = is_group ? target : base;
 		struct tree_node *sum = &flat.nodes.items[target];
 		sum->self = add_saturating(sum->self, node->self);
-		vec_extend_to(&open_until, target + 1);
-		if (id >= open_until.items[target]) {
-			open_until.items[target] = node->end;
+		if (id >= open_until[target]) {
+			open_until[target] = node->end;
 			sum->total = add_saturating(sum->total, node->total);
 			sum->count += node->count;
 		}
