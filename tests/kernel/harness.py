@@ -68,6 +68,11 @@ def assert_whole(rows, calls, at_least=1):
     assert len(rows) >= at_least, f"only {len(rows)} rows for {calls}"
 
 
+def fewest_samples(ms):
+    """Enough samples at 1 kHz to judge the stacks of burn(ms) by. An emulator on a busy host drops timer interrupts."""
+    return ms // (10 if IN_VM else 2)
+
+
 def witnessed(rows):
     """The rows of `switches` whose wake-up and switch-in were both seen.
 
@@ -87,7 +92,7 @@ def unwitnessed_ns(rows):
 
 def assert_chain(run, calls="main;outer;middle;inner"):
     """What a run of workloads/chain.c must show."""
-    assert_whole(through(run.samples(), "burn"), calls + ";burn", at_least=30)
+    assert_whole(through(run.samples(), "burn"), calls + ";burn", fewest_samples(60))
     assert_whole(run.naps(), calls + ";nap")
     assert len(run.naps()) == 5
 

@@ -35,7 +35,7 @@ def test_ready_time_agrees_with_the_kernel(accounting):
 def test_sampled_time_agrees_with_the_kernel(accounting):
     for thread in accounting.facts["threads"]:
         sampled_ns = accounting.trace.value(f"select sum(weight_ns) from samples where tid = {thread['tid']}")
-        assert 0.98 * (thread["cpu_ns"] - thread["frozen_ns"]) <= sampled_ns, thread
+        assert 0.98 * thread["cpu_ns"] - thread["unticked_ns"] <= sampled_ns, thread
         assert sampled_ns <= 1.02 * (thread["cpu_ns"] + thread["steal_ns"]), thread
 
 

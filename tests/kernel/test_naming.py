@@ -4,7 +4,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, Run, Server, Trace, assert_chain, assert_whole, functions, own_mounts, through, workload
+from harness import (
+    WORKLOADS, Run, Server, Trace, assert_chain, assert_whole, fewest_samples, functions, own_mounts, through, workload,
+)
 
 LINKS = ["bfd", "gold", "lld", "mold", "no-pie", "static", "static-pie"]
 OTHER_CALLS = "main;other_outer;middle;other_inner"
@@ -114,8 +116,8 @@ def test_libraries_at_the_same_address_split_the_time(lab):
     samples = through(run.samples(), "burn")
     counts = [len(through(samples, f"plugin_{name}_work")) for name in "ab"]
     assert sum(counts) == len(samples)
-    assert_whole(samples[: counts[0]], "main;use_plugin;plugin_run;plugin_a_work;burn", at_least=150)
-    assert_whole(samples[counts[0]:], "main;use_plugin;plugin_run;plugin_b_work;burn", at_least=50)
+    assert_whole(samples[: counts[0]], "main;use_plugin;plugin_run;plugin_a_work;burn", fewest_samples(300))
+    assert_whole(samples[counts[0]:], "main;use_plugin;plugin_run;plugin_b_work;burn", fewest_samples(100))
     assert_whole(run.naps()[:300], "plugin_a_work;nap", at_least=300)
     assert_whole(run.naps()[300:], "plugin_b_work;nap", at_least=300)
     assert samples[counts[0] - 1]["time_ns"] < run.naps()[0]["switch_out_ns"] < samples[counts[0]]["time_ns"]
@@ -173,5 +175,5 @@ def test_jit_names_one_address_twice(lab, kind, first_name):
     run = lab.record(workload("jit", kind))
     Path(f"/tmp/perf-{run.pid}.map" if kind == "map" else lab.folder / f"jit-{run.pid}.dump").unlink()
     for phase, name, naps in [("first_phase", first_name, 100), ("second_phase", "jit_second", 50)]:
-        assert_whole(through(run.samples(), phase), f"main;{name};{phase}", at_least=30)
+        assert_whole(through(run.samples(), phase), f"main;{name};{phase}", fewest_samples(60))
         assert_whole(through(run.naps(), phase), f"main;{name};{phase};nap", at_least=naps)

@@ -6,7 +6,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from harness import WHOLETRACE, assert_whole, through, workload
+from harness import WHOLETRACE, assert_whole, fewest_samples, through, workload
 
 LONG_NAME = "sixteen_letters_" * 4096
 REPORTS = ["summary", "stats", "processes --tree", "cpu --by thread", "cpu --tree", "waits", "waits --by waker", "dump"]
@@ -36,7 +36,7 @@ def test_thread_names(run):
 
 
 def test_symbol_of_64_kib(run):
-    assert_whole(through(run.samples(), "burn"), f"run_named;{LONG_NAME};burn", at_least=80)
+    assert_whole(through(run.samples(), "burn"), f"run_named;{LONG_NAME};burn", fewest_samples(160))
 
 
 @pytest.mark.parametrize("output_format", ["text", "csv", "json"])

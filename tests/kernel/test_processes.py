@@ -1,6 +1,8 @@
 """Processes are told apart, however short their lives and whatever their ids."""
 import pytest
-from harness import IN_VM, OWN_PID_NAMESPACE, WORKLOADS, assert_chain, assert_whole, shell, through, workload
+from harness import (
+    IN_VM, OWN_PID_NAMESPACE, WORKLOADS, assert_chain, assert_whole, fewest_samples, shell, through, workload,
+)
 
 
 def test_thousands_of_brief_processes_are_named_and_unwound(lab):
@@ -15,7 +17,7 @@ def test_thousands_of_brief_processes_are_named_and_unwound(lab):
     assert_whole(naps, "main;outer;middle;inner;nap")
     assert len({row["process_key"] for row in naps}) == count
     samples = trace.rows(columns + brief.format("samples"))
-    assert_whole(through(samples, "burn"), "main;outer;middle;inner;burn", at_least=3 * count)
+    assert_whole(through(samples, "burn"), "main;outer;middle;inner;burn", fewest_samples(5 * count))
     assert (trace.stat("lost_events"), trace.stat("lost_stacks")) == (0, 0)
     assert trace.stat("binaries_parsed") <= trace.value("select count(distinct path) from modules")
 

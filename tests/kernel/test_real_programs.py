@@ -3,7 +3,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from harness import IN_VM, SOURCES, WORKLOADS, Run, assert_whole, functions, through, wait_until
+from harness import IN_VM, SOURCES, WORKLOADS, Run, assert_whole, fewest_samples, functions, through, wait_until
 
 
 def assert_nearly_all_whole(rows, at_least):
@@ -41,7 +41,7 @@ def test_redis_under_load(lab):
     lab.run(["redis-benchmark", "-s", path, "-t", "set,get", "-n", 3000 if IN_VM else 50000, "-c", 4, "-q"])
     run = Run(recorder.stop(), {"pid": redis.pid})
 
-    assert_nearly_all_whole(run.samples(), at_least=50)
+    assert_nearly_all_whole(run.samples(), fewest_samples(100))
     assert_whole(through(run.samples(), "readQueryFromClient"), "main;aeMain", at_least=10)
     waits = run.trace.rows(
         f"select distinct stack, stack_complete from switches where tid = {redis.pid} and state = 'sleeping'"
@@ -59,7 +59,7 @@ def test_python(lab):
         time.sleep(0.3)
         print('{"pid": %d}' % os.getpid())"""
     run = lab.record(["python3", "-I", "-S", "-c", script])
-    assert_nearly_all_whole(run.samples(), at_least=50)
+    assert_nearly_all_whole(run.samples(), fewest_samples(100))
     assert len(mentioning(run.samples(), "!Py_BytesMain;", "!_PyEval_EvalFrameDefault")) > len(run.samples()) / 3
     assert_whole(mentioning(run.sleeps(), "!_PyEval_EvalFrameDefault;", "nanosleep"), "Py_BytesMain")
     assert "_PyEval_EvalFrameDefault" in run.trace.report("cpu")

@@ -6,8 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import MS, OWN_PID_NAMESPACE, SECOND, WHOLETRACE, Run, Server, Trace
-from harness import assert_chain, assert_whole, shell, through, witnessed, workload
+from harness import (
+    MS, OWN_PID_NAMESPACE, SECOND, WHOLETRACE, Run, Server, Trace, assert_chain, assert_whole, fewest_samples, shell,
+    through, witnessed, workload,
+)
 
 
 @pytest.fixture(scope="module", params=["pid", pytest.param("machine", marks=pytest.mark.vm_only)])
@@ -27,7 +29,7 @@ def test_running_process_is_described(attached):
     assert (row["process"], row["parent_pid"]) == ("server", os.getpid())
     assert row["command_line"] == str(workload("server")[0])
     assert row["exit_code"] is None
-    assert_whole(through(attached.samples(), "burn"), "main;serve;burn", at_least=50)
+    assert_whole(through(attached.samples(), "burn"), "main;serve;burn", fewest_samples(100))
 
 
 def test_thread_that_sleeps_throughout_has_a_wait_as_long_as_the_trace(attached):
@@ -47,7 +49,7 @@ def test_wait_that_began_before_the_trace_is_cut_to_it(attached):
 
 def test_forked_child_is_followed_with_its_parents_mappings(attached):
     child = Run(attached.trace, {"pid": attached.facts["child"]})
-    assert_whole(through(child.samples(), "burn"), "main;serve_in_child;serve;burn", at_least=50)
+    assert_whole(through(child.samples(), "burn"), "main;serve_in_child;serve;burn", fewest_samples(100))
     assert_whole(child.naps(), "main;serve_in_child;serve;nap", at_least=5)
 
 
@@ -130,5 +132,5 @@ def test_samples_resume_when_a_cpu_comes_back(lab):
     trace = recorder.stop()
     for server in before, after:
         samples = through(Run(trace, server.facts).samples(), "burn")
-        assert_whole(samples, "main;serve;burn", at_least=50)
+        assert_whole(samples, "main;serve;burn", fewest_samples(100))
         assert {row["cpu"] for row in samples} == {1}

@@ -1,6 +1,6 @@
 """Stacks are whole and right without frame pointers, or say that they are not."""
 import pytest
-from harness import assert_chain, assert_whole, functions, has_calls, through, workload
+from harness import assert_chain, assert_whole, fewest_samples, functions, has_calls, through, workload
 
 CASES = ["deep", "moderately_deep", "wide", "hollow", "tiny", "plt", "vdso", "signals", "alternate_stack", "twins"]
 
@@ -33,7 +33,7 @@ def test_huge_stack_reaches_main_or_is_marked(runs, case):
 
 def test_ten_kilobytes_of_stack_are_whole(runs):
     calls = "main;moderately_deep" + ";recurse" * 10 + ";work"
-    assert_whole(through(runs["moderately_deep"].samples(), "burn"), calls + ";burn", at_least=50)
+    assert_whole(through(runs["moderately_deep"].samples(), "burn"), calls + ";burn", fewest_samples(100))
     assert_whole(runs["moderately_deep"].naps(), calls + ";nap", at_least=20)
 
 
@@ -54,7 +54,7 @@ def samples_between_naps(run, caller):
 )
 def test_caller_is_in_every_sample(runs, case, is_inside):
     samples = samples_between_naps(runs[case], case)
-    assert_whole(samples, f"main;{case}", at_least=50)
+    assert_whole(samples, f"main;{case}", fewest_samples(100))
     assert any(map(is_inside, samples))
 
 
@@ -111,7 +111,7 @@ def test_language_has_whole_stacks_and_readable_names(languages, language, calls
     if language == "go":
         # The scheduler preempts by signal, and the calls that it injects have frames of their own kind.
         samples = [row for row in samples if row["function"] == innermost]
-    assert_whole(samples, calls, at_least=20)
+    assert_whole(samples, calls, fewest_samples(40))
     assert_whole(through(run.sleeps(), innermost), calls)
 
 

@@ -1,10 +1,12 @@
 // `accounting HZ`: three threads that share a CPU, and what the kernel says of each.
 //
-// The kernel's figure leaves out time that a hypervisor admits to taking, and includes time that it took unannounced,
-// during which no timer can fire. Each thread measures both.
+// The kernel's figure leaves out time that a hypervisor admits to taking, and includes time in which it
+// delivered no timer interrupt. Each thread measures both.
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,21 +20,34 @@ struct worker {
 
 static int64_t period_ns;
 
-// Unlike the scheduler's clock, this one runs whenever the thread is on a CPU.
-static int open_task_clock(void)
+// Unlike the scheduler's clock, this one runs whenever the thread is on a CPU. It also ticks like a sampling timer.
+struct task_clock {
+	int fd;
+	const volatile struct perf_event_mmap_page *ticks; // an empty record for each
+};
+
+static struct task_clock task_clock_open(void)
 {
-	struct perf_event_attr attr = {
-	        .size = sizeof(attr), .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
+	struct perf_event_attr attr = {.size = sizeof(attr),
+	                               .type = PERF_TYPE_SOFTWARE,
+	                               .config = PERF_COUNT_SW_TASK_CLOCK,
+	                               .sample_period = period_ns};
 	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
-	REQUIRE(fd >= 0);
-	return fd;
+	void *ring = mmap(NULL, (1 + 64) * 4096, PROT_READ, MAP_SHARED, fd, 0);
+	REQUIRE(ring != MAP_FAILED);
+	return (struct task_clock){fd, ring};
 }
 
-static int64_t stolen_ns(int task_clock)
+struct reading {
+	int64_t cpu_ns, on_cpu_ns, ticked_ns;
+};
+
+static struct reading task_clock_read(const struct task_clock *clock)
 {
-	int64_t on_cpu_ns;
-	REQUIRE(read(task_clock, &on_cpu_ns, sizeof(on_cpu_ns)) == sizeof(on_cpu_ns));
-	return on_cpu_ns - clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	struct reading now = {.ticked_ns = clock->ticks->data_head / sizeof(struct perf_event_header) * period_ns};
+	REQUIRE(read(clock->fd, &now.on_cpu_ns, sizeof(now.on_cpu_ns)) == sizeof(now.on_cpu_ns));
+	now.cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	return now;
 }
 
 static int64_t ready_ns(void)
@@ -46,36 +61,22 @@ static int64_t ready_ns(void)
 	return strtoll(second, NULL, 10);
 }
 
-// Returns how much of the time went by in jumps that one late sample had to stand for.
-FRAME static int64_t burst(int ms)
-{
-	int64_t frozen_ns = 0;
-	int64_t last_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	for (int64_t end_ns = last_ns + ms * (int64_t)1000000; last_ns < end_ns;) {
-		for (int i = 0; i < 2000; i++)
-			__asm__ volatile("");
-		int64_t step_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - last_ns;
-		frozen_ns += step_ns > period_ns ? step_ns - period_ns : 0;
-		last_ns += step_ns;
-	}
-	return frozen_ns;
-}
-
 static void *run_worker(void *argument)
 {
 	struct worker *worker = argument;
-	int task_clock = open_task_clock();
-	int64_t stolen_before_ns = stolen_ns(task_clock);
-	int64_t frozen_ns = 0;
+	struct task_clock clock = task_clock_open();
+	struct reading start = task_clock_read(&clock);
 	for (int i = 0; i < worker->bursts; i++) {
 		nap(5000);
-		frozen_ns += burst(worker->burst_ms);
+		burn(worker->burst_ms);
 	}
-	int64_t steal_ns = stolen_ns(task_clock) - stolen_before_ns;
 	int64_t waited_ns = ready_ns();
+	struct reading end = task_clock_read(&clock);
+	int64_t cpu_ns = end.cpu_ns - start.cpu_ns;
 	snprintf(worker->json, sizeof(worker->json),
-	         "{\"tid\": %d, \"cpu_ns\": %ld, \"steal_ns\": %ld, \"frozen_ns\": %ld, \"ready_ns\": %ld}", gettid(),
-	         clock_ns(CLOCK_THREAD_CPUTIME_ID), steal_ns > 0 ? steal_ns : 0, frozen_ns, waited_ns);
+	         "{\"tid\": %d, \"cpu_ns\": %ld, \"steal_ns\": %ld, \"unticked_ns\": %ld, \"ready_ns\": %ld}", gettid(),
+	         end.cpu_ns, MAX(end.on_cpu_ns - start.on_cpu_ns - cpu_ns, 0),
+	         MAX(cpu_ns - (end.ticked_ns - start.ticked_ns), 0), waited_ns);
 	return NULL;
 }
 

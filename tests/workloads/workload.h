@@ -20,7 +20,7 @@ __attribute__((noreturn)) void give_up(const char *condition);
 
 int64_t clock_ns(clockid_t clock);
 
-// CPU time that a sampling timer can have seen: a step during which the machine stood still counts for little.
+// CPU time, in which a step during which the machine stood still counts for little.
 struct budget {
 	int64_t left_ns;
 	int64_t last_ns;
