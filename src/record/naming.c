@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/units.h"
 #include "record/clock.h"
+#include "symbols/addresses.h"
 #include "symbols/jit.h"
 
 // One binary's share of a round. The job may use the binary's `names` and image, and nothing else of it that changes.
@@ -67,15 +68,10 @@ static int open_perf_map(const struct binary *binary)
 	return age_ns <= probe_clock_ns() - binary->jit.start_ns + 20 * NS_PER_MS ? MOVE_FD(fd) : -1;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 // A file that is damaged part of the way through still gives the names before that point.
 static void name_jit(struct naming_task *task)
 {
-	qsort(task->addresses, task->count, sizeof(*task->addresses), compare_addresses);
+	addresses_sort(task->addresses, task->count, sizeof(*task->addresses));
 	struct jit_request request = {task->addresses, task->count, keep_jit_entry, task};
 	struct error ignored;
 	SCOPED(fd) int map_fd = open_perf_map(task->binary);

@@ -2,7 +2,8 @@
 
 enum {
 	LESSONS = 1 << 16,
-	SIGHTINGS = 1 << 14
+	SIGHTINGS = 1 << 14,
+	PREFETCHED_BYTES = 4096
 };
 
 _Static_assert((int)USER_REGISTERS == (int)REG_COUNT && (int)USER_SP == (int)REG_SP, "one numbering of registers");
@@ -252,6 +253,9 @@ uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *pr
 {
 	if (!process)
 		return user_stacks_leaf(stacks, NULL, state->registers[USER_IP]);
+	// The copy has left the cache by now, and each step of the walk would wait for the one before.
+	for (size_t at = 0; at < MIN(state->stack_bytes, PREFETCHED_BYTES); at += 64)
+		__builtin_prefetch((const char *)bytes + at);
 	struct unwind_input input = {
 	        .is_32_bit = state->is_32_bit,
 	        .stack = bytes,

@@ -29,14 +29,9 @@ static inline size_t addresses_below(const void *items, size_t count, size_t ite
 		after_ ? &(vec)->items[after_ - 1] : NULL; \
 	})
 
-// Orders items that start with an address, for qsort.
-static inline int addresses_compare(const void *left, const void *right)
-{
-	uint64_t a, b;
-	memcpy(&a, left, sizeof(a));
-	memcpy(&b, right, sizeof(b));
-	return (a > b) - (a < b);
-}
+// Sorts such items, and keeps the order of equal ones. Several times faster than qsort on a symbol table.
+void addresses_sort(void *items, size_t count, size_t item_size);
+#define vec_sort_by_address(vec) addresses_sort((vec)->items, (vec)->count, sizeof(*(vec)->items))
 
 // Linkers leave the DWARF of code that they discard in place, and move it to one of these addresses.
 static inline bool address_is_discarded(uint64_t address)

@@ -254,7 +254,7 @@ static void find_targets(struct walk *walk, struct spot *spots, size_t count, bo
 			if (!EXCHANGE(taken[i], true))
 				vec_push(&walk->targets, (struct target){spots[i].address, &spots[i]});
 	}
-	vec_sort(&walk->targets, addresses_compare);
+	vec_sort_by_address(&walk->targets);
 }
 
 static void describe_unit(struct walk *walk)

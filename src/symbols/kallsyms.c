@@ -99,7 +99,7 @@ static void sort_entries(struct kallsyms *kallsyms)
 	for (size_t i = sorted; i < count; i++)
 		lowest = MIN(lowest, entries[i].address);
 	sorted = addresses_below(entries, sorted, sizeof(*entries), lowest);
-	qsort(entries + sorted, count - sorted, sizeof(*entries), addresses_compare);
+	addresses_sort(entries + sorted, count - sorted, sizeof(*entries));
 }
 
 static void keep_best_aliases(struct kallsyms *kallsyms)

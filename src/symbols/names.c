@@ -244,7 +244,7 @@ static size_t list_spots(const uint64_t *addresses, size_t count, struct spot *s
 {
 	for (size_t i = 0; i < count; i++)
 		spots[i].address = addresses[i];
-	qsort(spots, count, sizeof(*spots), addresses_compare);
+	addresses_sort(spots, count, sizeof(*spots));
 	size_t kept = 0;
 	for (size_t i = 0; i < count; i++)
 		if (!kept || spots[kept - 1].address != spots[i].address)

@@ -2,6 +2,8 @@
 // target. So stubs are decoded, not counted. The instructions are x86's.
 #include "symbols/plt.h"
 
+#include <limits.h>
+
 #include "base/idmap.h"
 #include "symbols/addresses.h"
 
@@ -63,15 +65,20 @@ static bool read_relocation(Elf_Data *data, int index, GElf_Rela *out)
 	return true;
 }
 
-static void name_stubs(struct plt *plt, struct elf_file *file, struct section *relocations, const struct idmap *by_slot)
+// The relocations that stubs use come last, after perhaps millions of others, so the search runs backwards.
+static void name_stubs(struct plt *plt, struct elf_file *file, struct section *relocations, const struct idmap *by_slot,
+                       size_t *unnamed)
 {
 	Elf_Data *data = section_data(file, relocations);
 	struct section *table = elf_file_section_at(file, relocations->header.sh_link);
 	GElf_Rela relocation;
-	for (int i = 0; data && read_relocation(data, i, &relocation); i++) {
+	size_t entry_bytes = data ? gelf_fsize(file->elf, data->d_type, 1, EV_CURRENT) : 0;
+	for (int i = entry_bytes ? (int)MIN(data->d_size / entry_bytes, INT_MAX) : 0;
+	     *unnamed && i-- && read_relocation(data, i, &relocation);) {
 		uint32_t id = idmap_get(by_slot, relocation.r_offset);
 		if (!id)
 			continue;
+		--*unnamed;
 		struct plt_stub *stub = &plt->stubs.items[id - 1];
 		int index = (int)GELF_R_SYM(relocation.r_info);
 		GElf_Sym symbol;
@@ -105,16 +112,18 @@ static void load(struct plt *plt, struct elf_file *file)
 	VEC_FOR(section, &file->sections)
 		if (holds_stubs(section))
 			decode_section(plt, file, section, got, &by_slot);
-	VEC_FOR(section, &file->sections)
+	for (size_t i = file->sections.count, unnamed = by_slot.count; unnamed && i--;) {
+		struct section *section = &file->sections.items[i];
 		if ((section->header.sh_type == SHT_RELA || section->header.sh_type == SHT_REL) &&
 		    (section->header.sh_flags & SHF_ALLOC))
-			name_stubs(plt, file, section, &by_slot);
+			name_stubs(plt, file, section, &by_slot, &unnamed);
+	}
 	size_t kept = 0;
 	VEC_FOR(stub, &plt->stubs)
 		if (stub->resolver || (stub->target && *stub->target))
 			plt->stubs.items[kept++] = *stub;
 	plt->stubs.count = kept;
-	vec_sort(&plt->stubs, addresses_compare);
+	vec_sort_by_address(&plt->stubs);
 	plt->loaded = true;
 }
 

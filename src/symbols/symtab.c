@@ -117,7 +117,7 @@ static const struct elf_symbol *enclosing(const struct symtab *table, const stru
 
 static void settle(struct symtab *table)
 {
-	vec_sort(&table->symbols, addresses_compare);
+	vec_sort_by_address(&table->symbols);
 	struct elf_symbol *symbols = table->symbols.items;
 	size_t kept = 0;
 	for (size_t i = 0; i < table->symbols.count; i++) {

@@ -22,12 +22,18 @@ uint32_t stack_tree_frame(struct stack_tree *tree, struct frame_set *set, uint64
 
 uint32_t stack_tree_push(struct stack_tree *tree, uint32_t parent, uint32_t frame)
 {
-	uint32_t *id = idmap_slot(&tree->nodes, idmap_pair(parent, frame));
-	if (!*id) {
-		*id = STACK_INCOMPLETE + tree->nodes.count;
-		TRACE_ADD(tree->writer, stack, .id = *id, .parent = parent, .frame = frame);
-	}
-	return *id;
+	vec_extend_to(&tree->first_callees, STACK_INCOMPLETE + 1);
+	struct first_callee *first = &tree->first_callees.items[parent];
+	if (!first->stack)
+		first->frame = frame;
+	uint32_t *id =
+	        first->frame == frame ? &first->stack : idmap_slot(&tree->other_callees, idmap_pair(parent, frame));
+	if (*id)
+		return *id;
+	uint32_t stack = *id = tree->first_callees.count;
+	vec_push(&tree->first_callees, (struct first_callee){0});
+	TRACE_ADD(tree->writer, stack, .id = stack, .parent = parent, .frame = frame);
+	return stack;
 }
 
 void frame_set_cleanup(struct frame_set *set)
@@ -38,5 +44,6 @@ void frame_set_cleanup(struct frame_set *set)
 
 void stack_tree_cleanup(struct stack_tree *tree)
 {
-	idmap_cleanup(&tree->nodes);
+	vec_free(&tree->first_callees);
+	idmap_cleanup(&tree->other_callees);
 }

@@ -5,7 +5,10 @@
 
 struct stack_tree {
 	struct trace_writer *writer;
-	struct idmap nodes; // by parent and frame
+	// Most stacks have one callee at most, defined right after them. Keeping it here, by the caller's id, spares
+	// most of the cache misses of a hash lookup.
+	VEC(struct first_callee { uint32_t frame, stack; }) first_callees;
+	struct idmap other_callees; // by caller and frame
 	uint32_t frame_count, binary_count;
 };
 

@@ -29,8 +29,8 @@ struct rule {
 };
 
 enum {
-	CALL_RULE_BITS = 14,
-	INTERRUPTED_RULE_BITS = 12
+	CALL_RULE_BITS = 15,
+	INTERRUPTED_RULE_BITS = 14
 };
 
 // Samples land on far more instructions than there are calls, so they get their own part, and evict no call.
