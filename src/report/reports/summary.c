@@ -48,7 +48,7 @@ static bool is_whole_machine(const struct summary *summary)
 	return !scope || !strcmp(scope, "machine") || !strcmp(scope, "PID namespace");
 }
 
-// The first process with the command's pid, and all that descend from it. Creators have lower keys.
+// The first program that the command's pid ran, and all that descend from it. Creators have lower keys.
 static void find_subject(struct summary *summary)
 {
 	const struct model *model = summary->request->model;
@@ -56,7 +56,8 @@ static void find_subject(struct summary *summary)
 	SCOPED(mem) bool *inside = mem_zarray(model->processes.count, sizeof(bool));
 	for (size_t key = 1; pid && is_whole_machine(summary) && key < model->processes.count; key++) {
 		const struct process *process = model_process(model, key);
-		inside[key] = inside[process->creator] || (process->pid == pid && !summary->subject.count);
+		inside[key] = inside[process->creator] ||
+		              (process->pid == pid && process->origin == ORIGIN_EXEC && !summary->subject.count);
 		if (inside[key])
 			add_key(&summary->subject, (int64_t)key);
 	}
