@@ -24,25 +24,32 @@ struct stack_plan {
 	bool in_system_call, in_interrupt;
 };
 
-PROBE_INLINE struct pt_regs *user_registers(struct task_struct *task)
+// A thread with the registers that it had in user mode. Finding them is a call, so it is done once.
+struct subject {
+	struct task_struct *task;
+	struct pt_regs *regs;
+};
+
+PROBE_INLINE struct subject subject_of(struct task_struct *task)
 {
-	return (struct pt_regs *)bpf_task_pt_regs(task);
+	return (struct subject){task, (struct pt_regs *)bpf_task_pt_regs(task)};
 }
 
 // Not so for the kernel's own threads and I/O workers, late in exit, or in exec between the old program and the new.
-PROBE_INLINE bool has_user_half(struct task_struct *task)
+PROBE_INLINE bool has_user_half(const struct subject *subject)
 {
-	return !(task->flags & PF_KTHREAD) && task->mm && task->mm->start_code && user_registers(task)->ip;
+	return !(subject->task->flags & PF_KTHREAD) && subject->task->mm && subject->task->mm->start_code &&
+	       subject->regs->ip;
 }
 
 // Up to the top of the stack if that is known and near. A goroutine's or signal handler's stack may be anywhere.
-PROBE_INLINE __u32 user_stack_bytes(struct task_struct *task)
+PROBE_INLINE __u32 user_stack_bytes(const struct subject *subject)
 {
 	enum {
 		USUAL_BYTES = 64 << 10
 	};
-	__u64 sp = user_registers(task)->sp;
-	__u64 bytes = at_most(task->mm->start_stack + 8 - sp, thread_pointer(task) - sp);
+	__u64 sp = subject->regs->sp;
+	__u64 bytes = at_most(subject->task->mm->start_stack + 8 - sp, thread_pointer(subject->task) - sp);
 	return at_most(bytes <= MOST_COPY_BYTES ? (bytes + 7) & ~7 : USUAL_BYTES,
 	               config.most_copy_bytes - RED_ZONE_BYTES);
 }
@@ -93,27 +100,19 @@ __noinline int find_kernel_stack(__u64 key, __u64 base, __u32 stack_bytes)
 	return HALF_FOLLOWS;
 }
 
-__noinline int read_segments(__u32 cpu, __u32 index, __u64 sp)
+// The hash of the words that an entry lists, or 0 if they cannot be read.
+__noinline __u64 check_user_words(__u32 cpu, __u32 index, __u64 check, __u64 sp, __u64 word_mask)
 {
 	struct ring *ring = ring_of(cpu);
 	const struct learned_user *learned = bpf_map_lookup_elem(&learned_user, &index);
 	if (!ring || !learned)
-		return false;
+		return 0;
 	for (__u64 i = 0; i < USER_SEGMENTS && i < learned->segment_count; i++) {
 		const struct learned_segment *segment = &learned->segments[i];
 		if (bpf_probe_read_user(ring->scratch + segment->to % SCRATCH_BYTES, segment->bytes % SCRATCH_BYTES,
 		                        (void *)(sp + segment->from)))
-			return false;
+			return 0;
 	}
-	return true;
-}
-
-__noinline __u64 check_slots(__u32 cpu, __u32 index, __u64 check, __u64 sp, __u64 word_mask)
-{
-	const struct ring *ring = ring_of(cpu);
-	const struct learned_user *learned = bpf_map_lookup_elem(&learned_user, &index);
-	if (!ring || !learned)
-		return 0;
 	for (__u64 i = 0; i < USER_SLOTS && i < learned->slot_count; i++) {
 		__u64 slot = learned->slots[i];
 		__u64 word = *(const __u64 *)(ring->scratch + slot % SCRATCH_BYTES);
@@ -132,8 +131,8 @@ __noinline int find_user_stack(__u32 cpu, __u64 key, __u64 sp, __u64 bp, __u64 w
 			continue;
 		__u32 id = *(const volatile __u32 *)&learned->id;
 		__u64 check = check_add(check_start(key, id), ((bp - sp) & word_mask) * learned->uses_bp);
-		if (read_segments(cpu, first + way, sp) &&
-		    check_slots(cpu, first + way, check, sp, word_mask) == learned->check)
+		check = check_user_words(cpu, first + way, check, sp, word_mask);
+		if (check && check == learned->check)
 			return (int)id;
 	}
 	return HALF_FOLLOWS;
@@ -194,14 +193,14 @@ __noinline int afford_copy(__u32 cpu, __u32 bytes)
 
 // `site` tells apart the probes, and whatever else a probe knows that goes with a different stack.
 PROBE_INLINE void plan_kernel_half(struct stack_plan *plan, void *context, __u32 cpu, struct ring *ring,
-                                   struct task_struct *task, __u32 site)
+                                   const struct subject *subject, __u32 site)
 {
-	struct pt_regs *regs = user_registers(task);
+	struct pt_regs *regs = subject->regs;
 	__u64 base = as_number(ring, context), top = as_number(ring, regs);
-	__u64 bytes = base >= (__u64)task->stack && base < top ? top - base : PAGE_BYTES - base % PAGE_BYTES;
+	__u64 bytes = base >= (__u64)subject->task->stack && base < top ? top - base : PAGE_BYTES - base % PAGE_BYTES;
 	// The kernel moves a system call's frames by a random distance. Elsewhere the depth is a good key.
 	__u64 place = bytes << 32;
-	if (!plan->in_interrupt && !(task->flags & PF_KTHREAD) && regs->ip && system_call_number(regs) >= 0) {
+	if (!plan->in_interrupt && !(subject->task->flags & PF_KTHREAD) && regs->ip && system_call_number(regs) >= 0) {
 		plan->in_system_call = true;
 		place = system_call_number(regs);
 	}
@@ -216,19 +215,20 @@ PROBE_INLINE void plan_kernel_half(struct stack_plan *plan, void *context, __u32
 }
 
 // Threads of one pool have stacks at different addresses but the same offsets in a page, so they share what is learned.
-PROBE_INLINE void plan_user_half(struct stack_plan *plan, __u32 cpu, struct task_struct *task)
+PROBE_INLINE void plan_user_half(struct stack_plan *plan, __u32 cpu, const struct subject *subject)
 {
-	if (plan->in_interrupt || !has_user_half(task)) {
+	if (plan->in_interrupt || !has_user_half(subject)) {
 		plan->user_half = HALF_ABSENT;
 		return;
 	}
-	struct pt_regs *regs = user_registers(task);
+	struct pt_regs *regs = subject->regs;
 	__u64 sp = regs->sp;
-	plan->user_key = check_add(check_add(check_add(1, address_space_id(task->mm)), regs->ip), sp % PAGE_BYTES) | 1;
+	plan->user_key =
+	        check_add(check_add(check_add(1, address_space_id(subject->task->mm)), regs->ip), sp % PAGE_BYTES) | 1;
 	plan->user_half = find_user_stack(cpu, plan->user_key, sp, regs->bp, is_32_bit(regs) ? 0xffffffff : ~0ULL);
 	if (plan->user_half != HALF_FOLLOWS)
 		return;
-	plan->user_copy_bytes = user_stack_bytes(task);
+	plan->user_copy_bytes = user_stack_bytes(subject);
 	if (!afford_copy(cpu, plan->user_copy_bytes))
 		plan->user_half = HALF_LOST;
 }
@@ -243,11 +243,11 @@ PROBE_INLINE __u32 planned_bytes(const struct stack_plan *plan, __u32 own_bytes)
 	return own_bytes;
 }
 
-PROBE_INLINE void save_user_state(struct task_struct *task, __u32 stack_bytes, struct user_state *state)
+PROBE_INLINE void save_user_state(const struct subject *subject, __u32 stack_bytes, struct user_state *state)
 {
-	save_registers(user_registers(task), state->registers);
+	save_registers(subject->regs, state->registers);
 	state->stack_bytes = stack_bytes;
-	state->is_32_bit = is_32_bit(user_registers(task));
+	state->is_32_bit = is_32_bit(subject->regs);
 }
 
 PROBE_INLINE void write_stack(const struct stack_plan *plan, void *context, __u32 cpu, struct record *record,
@@ -270,7 +270,8 @@ PROBE_INLINE void write_stack(const struct stack_plan *plan, void *context, __u3
 	if (plan->user_half == HALF_FOLLOWS) {
 		struct user_copy *copy = (void *)record + offset;
 		copy->key = plan->user_key;
-		save_user_state(bpf_get_current_task_btf(), plan->user_copy_bytes, &copy->state);
+		struct subject subject = subject_of(bpf_get_current_task_btf());
+		save_user_state(&subject, plan->user_copy_bytes, &copy->state);
 		copy_user_stack(cpu, reserved->position, offset + sizeof(*copy) - RED_ZONE_BYTES,
 		                copy->state.registers[USER_SP] - RED_ZONE_BYTES,
 		                plan->user_copy_bytes + RED_ZONE_BYTES);

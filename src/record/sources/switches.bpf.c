@@ -7,9 +7,9 @@ PROBE_INLINE void write_scheduler_record(void *context, struct ring *ring, __u32
 {
 	struct stack_plan plan = {.in_interrupt = kind == RECORD_WAKEUP && cause != IN_THREAD};
 	if (config.switch_stacks && with_stack) {
-		struct task_struct *task = bpf_get_current_task_btf();
-		plan_kernel_half(&plan, context, cpu, ring, task, cause << 8 | kind);
-		plan_user_half(&plan, cpu, task);
+		struct subject subject = subject_of(bpf_get_current_task_btf());
+		plan_kernel_half(&plan, context, cpu, ring, &subject, cause << 8 | kind);
+		plan_user_half(&plan, cpu, &subject);
 	}
 	struct reservation reserved;
 	struct scheduler_record *record = record_begin(ring, kind, planned_bytes(&plan, sizeof(*record)), &reserved);

@@ -221,9 +221,10 @@ int tasks_list(struct bpf_iter__task *context)
 	long frame_bytes = 0;
 	if (config.switch_stacks && !listing->on_cpu && in_scope(task)) {
 		frame_bytes = bpf_get_task_stack(task, space->frames, sizeof(space->frames), 0);
-		listing->has_user_half = has_user_half(task);
+		struct subject subject = subject_of(task);
+		listing->has_user_half = has_user_half(&subject);
 		if (listing->has_user_half)
-			save_user_state(task, user_stack_bytes(task), &listing->user);
+			save_user_state(&subject, user_stack_bytes(&subject), &listing->user);
 	}
 	__u64 bytes = at_most(frame_bytes < 0 ? 0 : frame_bytes, sizeof(space->frames));
 	listing->frame_count = bytes / sizeof(__u64);
