@@ -7,8 +7,10 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include "base/buffer.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/status_line.h"
 #include "record/launch.h"
 #include "record/output.h"
 #include "record/recorder.h"
@@ -36,7 +38,6 @@ struct recording {
 	int signal_fd, wake_fd; // the second is readable on a signal, or when a process of --pid ends
 	size_t pids_alive;
 	int interruptions;
-	bool shows_progress;
 };
 
 static bool parse(int argc, char **argv, struct request *request, struct error *err)
@@ -128,18 +129,21 @@ static void take_news(struct recording *recording)
 	launch_poll(&recording->launch);
 }
 
-static void print_progress(const struct recorder_progress *progress, const char *before, const char *after)
+// The caller frees it.
+static char *describe_progress(const struct recorder_progress *progress)
 {
-	fprintf(stderr, "%s%s events in %.1f s, %s, ", before, format_count((int64_t)progress->events).text,
-	        (double)progress->elapsed_ns / NS_PER_S, format_size((int64_t)progress->size_bytes).text);
+	struct buffer text = {0};
+	buffer_printf(&text, "%s events in %.1f s, %s, ", format_count((int64_t)progress->events).text,
+	              (double)progress->elapsed_ns / NS_PER_S, format_size((int64_t)progress->size_bytes).text);
 	if (progress->lost_events || progress->lost_stacks)
-		fprintf(stderr, "lost %s events and %s stacks%s", format_count((int64_t)progress->lost_events).text,
-		        format_count((int64_t)progress->lost_stacks).text, after);
-	else if (progress->unreported_switches)
-		fprintf(stderr, "none lost, but the kernel left out %s of its switches%s",
-		        format_count((int64_t)progress->unreported_switches).text, after);
+		buffer_printf(&text, "lost %s events and %s stacks", format_count((int64_t)progress->lost_events).text,
+		              format_count((int64_t)progress->lost_stacks).text);
 	else
-		fprintf(stderr, "none lost%s", after);
+		buffer_add_text(&text, "none lost");
+	if (progress->unreported_switches)
+		buffer_printf(&text, " (%s not reported by the kernel)",
+		              format_count((int64_t)progress->unreported_switches).text);
+	return buffer_text(&text);
 }
 
 static bool is_over(const struct recording *recording)
@@ -151,15 +155,17 @@ static bool is_over(const struct recording *recording)
 
 static bool record_until_over(struct recording *recording, struct error *err)
 {
+	SCOPED(status_line) struct status_line status = {0};
 	int64_t duration_ns = recording->request->options.duration_ns;
 	for (take_news(recording); !is_over(recording); take_news(recording)) {
 		struct recorder_progress progress = recorder_progress(recording->recorder);
 		int64_t left_ns = duration_ns ? duration_ns - progress.elapsed_ns : INT64_MAX;
 		if (left_ns <= 0)
 			break;
-		// The cursor goes back to the start, so that the command's own output replaces this line.
-		if (recording->shows_progress && progress.elapsed_ns >= PROGRESS_EVERY_NS)
-			print_progress(&progress, "\033[K", "\r");
+		if (!recording->request->quiet && progress.elapsed_ns >= PROGRESS_EVERY_NS) {
+			SCOPED(mem) char *text = describe_progress(&progress);
+			status_line_show(&status, text);
+		}
 		if (!recorder_run(recording->recorder, MIN(left_ns, PROGRESS_EVERY_NS), recording->wake_fd, err))
 			return false;
 	}
@@ -210,8 +216,6 @@ static int finish(struct recording *recording)
 	bool recorded = record_until_over(recording, &err), timed_out = recorded && !is_over(recording);
 	struct recorder_progress progress = recorder_progress(recording->recorder);
 	recorder_stop(recording->recorder);
-	if (recording->shows_progress)
-		fputs("\033[K", stderr);
 	if (!recorded || !save(recording, &err)) {
 		say("%s", err.text);
 		if (recording->output.written_path)
@@ -223,8 +227,8 @@ static int finish(struct recording *recording)
 	progress = recorder_progress(recording->recorder);
 	progress.elapsed_ns = elapsed_ns;
 	if (!recording->request->quiet || progress.lost_events) {
-		fprintf(stderr, "Saved %s: ", recording->request->output);
-		print_progress(&progress, "", ".\n");
+		SCOPED(mem) char *text = describe_progress(&progress);
+		fprintf(stderr, "Saved %s: %s.\n", recording->request->output, text);
 	}
 	if (progress.lost_events)
 		say("a larger --buffer, or fewer sources or stacks, loses less");
@@ -256,7 +260,6 @@ static int record(const struct request *request)
 {
 	SCOPED(recording)
 	struct recording recording = {.request = request, .output.fd = -1, .signal_fd = -1, .wake_fd = -1};
-	recording.shows_progress = !request->quiet && isatty(STDERR_FILENO);
 	struct error err;
 	int status = EXIT_RECORDER_FAILED;
 	if (start(&recording, &err)) {

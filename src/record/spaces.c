@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
 #include "record/session.h"
 
 static void describe(struct session *session, const struct process *process, const struct mapping *mapping)
@@ -61,6 +60,7 @@ void spaces_clear(struct session *session, struct process *process)
 {
 	spaces_end_jit(process);
 	process->space.mappings.count = 0;
+	process->jit_omits_frame_pointers = false;
 	process->generation = ++session->tasks.generation;
 }
 
@@ -97,6 +97,17 @@ static void place(struct session *session, struct process *process, uint64_t sta
 		describe(session, process, &mapping);
 }
 
+// HotSpot's compiled code may leave an outer frame's pointer in the register, which would give a stack that looks whole
+// and lacks frames. The option that prevents it comes in an argument or a variable.
+static bool jvm_keeps_frame_pointers(uint32_t pid)
+{
+	static const char option[] = "+PreserveFramePointer";
+	SCOPED(buffer) struct buffer settings = {0};
+	proc_read(pid, "cmdline", &settings, 8 << 20);
+	proc_read(pid, "environ", &settings, 8 << 20);
+	return settings.count && memmem(settings.items, settings.count, option, strlen(option));
+}
+
 static void add_mapping(struct session *session, struct process *process, const struct mapping_notice *notice)
 {
 	if (is_kernel_address(notice->start))
@@ -108,6 +119,8 @@ static void add_mapping(struct session *session, struct process *process, const 
 			files->dump_fd = binaries_open_jitdump(&session->binaries, notice, &process->mapper);
 		return;
 	}
+	if (!strcmp(basename(notice->path), "libjvm.so"))
+		process->jit_omits_frame_pointers = !jvm_keeps_frame_pointers(process->mapper.pid);
 	struct binary *binary = find_binary(session, process, notice);
 	place(session, process, notice->start, notice->size, binary->path ? notice->offset : 0, binary);
 }
@@ -127,10 +140,8 @@ void spaces_on_notice(struct session *session, const struct mapping_notice *noti
 
 void spaces_read_proc(struct session *session, struct process *process, uint32_t tid)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
 	SCOPED(buffer) struct buffer maps = {0};
-	if (!file_read_path(path, &maps, 1 << 30))
+	if (!proc_read(tid, "maps", &maps, 1 << 30))
 		return;
 	struct mapping_notice notice;
 	for (char *rest = buffer_text(&maps); maps_next(&rest, &notice);)

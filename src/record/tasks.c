@@ -60,7 +60,7 @@ void tasks_expect(struct tasks *tasks, uint32_t pid, uint32_t uid)
 	create_process(tasks, pid, uid)->in_exec = true;
 }
 
-static bool read_proc(uint32_t pid, const char *name, struct buffer *out, size_t limit_bytes)
+bool proc_read(uint32_t pid, const char *name, struct buffer *out, size_t limit_bytes)
 {
 	char path[48];
 	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
@@ -71,7 +71,7 @@ static uint32_t cgroup_of(struct session *session, const struct task_info *task)
 {
 	uint32_t known = idmap_get(&session->tasks.cgroups, task->cgroup_id);
 	SCOPED(buffer) struct buffer lines = {0};
-	if (known || !read_proc(task->our_pid, "cgroup", &lines, 64 << 10))
+	if (known || !proc_read(task->our_pid, "cgroup", &lines, 64 << 10))
 		return known;
 	// The unified hierarchy's line is the last.
 	char *rest = buffer_text(&lines), *path = NULL;
@@ -153,7 +153,7 @@ static struct process *add_running_process(struct session *session, const struct
 {
 	struct process *process = create_process(&session->tasks, task->our_pid, task->uid);
 	SCOPED(buffer) struct buffer arguments = {0};
-	bool whole = read_proc(task->our_pid, "cmdline", &arguments, MOST_ARGUMENT_BYTES);
+	bool whole = proc_read(task->our_pid, "cmdline", &arguments, MOST_ARGUMENT_BYTES);
 	process->name = program_name(session, task->name, buffer_text(&arguments));
 	process->command_line = command_line_string(session->writer, arguments.items, arguments.count, whole);
 	const struct process *parent = live_process(&session->tasks, task->our_parent_pid, task->parent_tgid);
@@ -176,6 +176,7 @@ static struct process *fork_process(struct session *session, const struct proces
 	struct process *child = create_process(&session->tasks, task->our_pid, task->uid);
 	child->name = parent->name;
 	child->command_line = parent->command_line;
+	child->jit_omits_frame_pointers = parent->jit_omits_frame_pointers;
 	child->mapper.root_fd = parent->mapper.root_fd;
 	VEC_FOR(mapping, &parent->space.mappings)
 		vec_push(&child->space.mappings, *mapping);

@@ -18,6 +18,7 @@ struct process {
 	struct space space;
 	uint64_t generation; // equal for two spaces only if each address that both have means the same code
 	struct binary *jit;
+	bool jit_omits_frame_pointers;
 };
 
 struct thread {
@@ -57,6 +58,9 @@ void tasks_on_rename(struct session *session, const struct ring_entry *entry);
 
 // Forgets the address spaces of processes that ended some time ago.
 void tasks_retire(struct session *session);
+
+// Appends the file /proc/PID/NAME.
+bool proc_read(uint32_t pid, const char *name, struct buffer *out, size_t limit_bytes);
 
 // Defines a thread whose beginning was lost.
 struct thread *tasks_add_unknown(struct session *session, uint32_t tid);

@@ -248,6 +248,17 @@ static void teach(struct user_stacks *stacks, uint64_t key, const struct user_st
 	stacks->taught[lesson->entry] = entry;
 }
 
+static void cut_at_generated_code(const struct process *process, struct unwind_result *result)
+{
+	for (uint32_t i = 0; i < result->frame_count; i++) {
+		const struct mapping *mapping = space_find(&process->space, result->frames[i]);
+		if (mapping && mapping->binary->kind == CODE_JIT) {
+			result->frame_count = i + 1;
+			result->complete = false;
+		}
+	}
+}
+
 uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *process, unsigned cpu, uint64_t key,
                             const struct user_state *state, const void *bytes)
 {
@@ -269,6 +280,8 @@ uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *pr
 	stacks->tables_pending = false;
 	struct unwind_result *result = &stacks->result;
 	unwind(&input, stacks->cache, result, key ? &stacks->dependencies : NULL);
+	if (process->jit_omits_frame_pointers)
+		cut_at_generated_code(process, result);
 	struct recent_stack *recent = &stacks->recent[cpu % stacks->cpu_count];
 	uint32_t stack = resolve(stacks, process, recent, result->frames, result->frame_count, result->complete);
 	if (key && !stacks->tables_pending && recent->generation)

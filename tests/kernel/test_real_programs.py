@@ -87,3 +87,13 @@ def test_jit_compiled_functions_are_named(lab, command, entry):
     assert len(hot) >= 200
     whole = [row for row in mentioning(hot, entry, "checkout") if row["stack_complete"]]
     assert len(whole) >= 0.95 * len(hot), [row["stack"] for row in hot if row not in whole][:3]
+
+
+@pytest.mark.host_only
+def test_a_jvm_without_frame_pointers_gets_no_false_stacks(lab):
+    options = [word for word in JAVA if "PreserveFramePointer" not in word]
+    run = lab.record([*options, "-XX:-Inline", "-Xbatch", "-cp", WORKLOADS, "Language"])
+    Path(f"/tmp/perf-{run.pid}.map").unlink(missing_ok=True)
+    hot = [row for row in run.samples() if "addUp" in (row["function"] or "")]
+    assert len(hot) >= 200
+    assert {(row["stack_complete"], row["stack"].count(";")) for row in hot} == {(0, 1)}
