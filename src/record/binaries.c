@@ -32,12 +32,22 @@ struct opening {
 	struct binary *stand_in;
 };
 
-// Keeps the root folder of a live process, so that its files can be found after it has gone.
-static void update_root(struct binaries *binaries, struct mapper *mapper)
+// /proc describes a process only through a live thread: the first, or else the one that mapped the file.
+static int open_in_proc(const struct mapping_notice *notice, const char *name, bool is_folder)
 {
-	char path[40];
-	snprintf(path, sizeof(path), "/proc/%u/root", mapper->pid);
-	SCOPED(fd) int fd = open(path, O_PATH | O_CLOEXEC);
+	int fd = -1;
+	for (int i = 0; i < 2 && fd < 0; i++) {
+		char path[80];
+		snprintf(path, sizeof(path), "/proc/%u/%s", i ? notice->tid : notice->pid, name);
+		fd = is_folder ? open(path, O_PATH | O_CLOEXEC) : file_open_regular(AT_FDCWD, path);
+	}
+	return fd;
+}
+
+// Keeps the root folder of a live process, so that its files can be found after it has gone.
+static void update_root(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
+{
+	SCOPED(fd) int fd = open_in_proc(notice, "root", true);
 	if (fd < 0 && mapper->root_fd < 0)
 		fd = open("/", O_PATH | O_CLOEXEC);
 	struct statx status;
@@ -83,23 +93,20 @@ static void search_for_file(void *context)
 {
 	struct opening *opening = context;
 	const struct mapping_notice *notice = &opening->notice;
-	char mapped[80], program[40];
-	snprintf(mapped, sizeof(mapped), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, notice->pid, notice->start,
-	         notice->start + notice->size);
-	snprintf(program, sizeof(program), "/proc/%u/exe", notice->pid);
-	(void)(accept_file(opening, file_open_regular(AT_FDCWD, mapped)) ||
+	char mapped[48];
+	snprintf(mapped, sizeof(mapped), "map_files/%" PRIx64 "-%" PRIx64, notice->start, notice->start + notice->size);
+	(void)(accept_file(opening, open_in_proc(notice, mapped, false)) ||
 	       accept_file(opening, file_open_regular(opening->root_fd, notice->path)) ||
-	       accept_file(opening, file_open_regular(AT_FDCWD, program)) ||
+	       accept_file(opening, open_in_proc(notice, "exe", false)) ||
 	       accept_file(opening, file_open_regular(AT_FDCWD, notice->path)));
 }
 
 static struct opening *opening_start(struct binaries *binaries, const struct mapping_notice *notice,
                                      struct mapper *mapper, bool is_jitdump)
 {
-	update_root(binaries, mapper);
+	update_root(binaries, notice, mapper);
 	struct opening *opening = mem_alloc(sizeof(*opening));
 	*opening = (struct opening){*notice, mapper->root_fd, is_jitdump, mapper->uid, .jitdump_fd = -1};
-	opening->notice.pid = mapper->pid;
 	opening->notice.path = mem_strdup(notice->path);
 	opening->job = job_start(search_for_file, opening);
 	return opening;
@@ -286,10 +293,10 @@ struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit)
 	return binaries->vdso[is_32_bit] = define(binaries, binary);
 }
 
-struct binary *binaries_add_jit(struct binaries *binaries, struct mapper *mapper)
+struct binary *binaries_add_jit(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
 {
 	struct binary *binary = binary_create(CODE_JIT, "[jit]", NULL);
-	update_root(binaries, mapper);
+	update_root(binaries, notice, mapper);
 	binary->root_fd = mapper->root_fd;
 	return define(binaries, binary);
 }

@@ -58,7 +58,7 @@ struct binaries {
 struct binary *binaries_find_file(struct binaries *binaries, const struct mapping_notice *notice,
                                   struct mapper *mapper);
 struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit);
-struct binary *binaries_add_jit(struct binaries *binaries, struct mapper *mapper);
+struct binary *binaries_add_jit(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper);
 
 // Opens the jitdump that a process has mapped, if it is the process's own. Returns the descriptor or -1.
 int binaries_open_jitdump(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper);

@@ -63,7 +63,7 @@ static void cut_deleted_mark(char *path)
 static void parse_mapping(struct cursor *in, bool has_build_id, struct mapping_notice *notice)
 {
 	notice->pid = cursor_u32(in);
-	cursor_u32(in);
+	notice->tid = cursor_u32(in);
 	notice->start = cursor_u64(in);
 	notice->size = cursor_u64(in);
 	notice->offset = cursor_u64(in);

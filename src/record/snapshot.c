@@ -42,7 +42,7 @@ static bool is_wanted(const struct session *session, const struct task_info *tas
 	if (!options->pids.count || session->tasks.by_pid[task->our_pid] || session->tasks.by_pid[task->our_parent_pid])
 		return task->our_pid != (uint32_t)getpid() || !options->pids.count;
 	VEC_FOR(pid, &options->pids)
-		if (task->our_tid == (uint32_t)*pid)
+		if (task->our_pid == (uint32_t)*pid)
 			return true;
 	return false;
 }

@@ -19,10 +19,10 @@ void spaces_describe(struct session *session, const struct process *process)
 		describe(session, process, mapping);
 }
 
-static struct binary *jit_of(struct session *session, struct process *process)
+static struct binary *jit_of(struct session *session, struct process *process, const struct mapping_notice *notice)
 {
 	if (!process->jit)
-		process->jit = binaries_add_jit(&session->binaries, &process->mapper);
+		process->jit = binaries_add_jit(&session->binaries, notice, &process->mapper);
 	return process->jit;
 }
 
@@ -76,11 +76,11 @@ static struct binary *find_binary(struct session *session, struct process *proce
 	if (!strcmp(notice->path, "[vdso]"))
 		return binaries_find_vdso(&session->binaries, notice->start <= UINT32_MAX);
 	if (is_anonymous(notice->path))
-		return jit_of(session, process);
+		return jit_of(session, process, notice);
 	struct binary *binary = binaries_find_file(&session->binaries, notice, &process->mapper);
 	// Memory files hold either a program or a JIT's code.
 	bool is_code_heap = !strncmp(notice->path, "/memfd:", 7) && !binary->image && !binary->is_late;
-	return is_code_heap ? jit_of(session, process) : binary;
+	return is_code_heap ? jit_of(session, process, notice) : binary;
 }
 
 static void place(struct session *session, struct process *process, uint64_t start, uint64_t size, uint64_t offset,
@@ -114,7 +114,7 @@ static void add_mapping(struct session *session, struct process *process, const 
 		return;
 	// A JIT maps its dump for no other reason than to tell profilers where it is.
 	if (!fnmatch("jit-*.dump", basename(notice->path), 0)) {
-		struct jit_files *files = &jit_of(session, process)->jit;
+		struct jit_files *files = &jit_of(session, process, notice)->jit;
 		if (files->dump_fd < 0)
 			files->dump_fd = binaries_open_jitdump(&session->binaries, notice, &process->mapper);
 		return;
@@ -144,8 +144,11 @@ void spaces_read_proc(struct session *session, struct process *process, uint32_t
 	if (!proc_read(tid, "maps", &maps, 1 << 30))
 		return;
 	struct mapping_notice notice;
-	for (char *rest = buffer_text(&maps); maps_next(&rest, &notice);)
+	for (char *rest = buffer_text(&maps); maps_next(&rest, &notice);) {
+		notice.pid = process->mapper.pid;
+		notice.tid = tid;
 		add_mapping(session, process, &notice);
+	}
 }
 
 void spaces_read_all(struct session *session)

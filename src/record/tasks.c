@@ -71,7 +71,7 @@ static uint32_t cgroup_of(struct session *session, const struct task_info *task)
 {
 	uint32_t known = idmap_get(&session->tasks.cgroups, task->cgroup_id);
 	SCOPED(buffer) struct buffer lines = {0};
-	if (known || !proc_read(task->our_pid, "cgroup", &lines, 64 << 10))
+	if (known || !proc_read(task->our_tid, "cgroup", &lines, 64 << 10))
 		return known;
 	// The unified hierarchy's line is the last.
 	char *rest = buffer_text(&lines), *path = NULL;
@@ -153,7 +153,7 @@ static struct process *add_running_process(struct session *session, const struct
 {
 	struct process *process = create_process(&session->tasks, task->our_pid, task->uid);
 	SCOPED(buffer) struct buffer arguments = {0};
-	bool whole = proc_read(task->our_pid, "cmdline", &arguments, MOST_ARGUMENT_BYTES);
+	bool whole = proc_read(task->our_tid, "cmdline", &arguments, MOST_ARGUMENT_BYTES);
 	process->name = program_name(session, task->name, buffer_text(&arguments));
 	process->command_line = command_line_string(session->writer, arguments.items, arguments.count, whole);
 	const struct process *parent = live_process(&session->tasks, task->our_parent_pid, task->parent_tgid);
