@@ -8,7 +8,9 @@ HZ = 4000
 
 @pytest.fixture(scope="module", params=["only", pytest.param("machine", marks=pytest.mark.vm_only)])
 def accounting(request, module_lab):
-    command = workload("accounting", HZ)
+    # The kernel reads its clock a moment before the probe does, and an emulated CPU can stand still in between. Long
+    # time slices make that rare.
+    command = (["chrt", "--rr", 1] if IN_VM else []) + workload("accounting", HZ)
     if request.param == "only":
         return module_lab.record(command, "-F", HZ)
     recorder = module_lab.start_recording("-F", HZ)
@@ -16,9 +18,16 @@ def accounting(request, module_lab):
     return Run(recorder.stop(), facts)
 
 
-def assert_sum_agrees(run, thread, column, expected_ns):
+def until_retired(run, thread):
+    """A thread's rows of `switches`, ending with the wait during which the kernel's figures were read."""
     rows = [row for row in run.switches() if row["tid"] == thread["tid"]]
-    total_ns = sum(row[column] or 0 for row in rows)
+    last = next(row for row in through(rows, "retire;pause") if row["state"] == "sleeping")
+    return rows[: rows.index(last) + 1]
+
+
+def assert_sum_agrees(run, thread, column, expected_ns):
+    rows = until_retired(run, thread)
+    total_ns = sum(row[column] or 0 for row in rows[:-1])
     assert 0.98 * expected_ns - unwitnessed_ns(rows) <= total_ns <= 1.02 * expected_ns, thread
 
 
@@ -34,7 +43,8 @@ def test_ready_time_agrees_with_the_kernel(accounting):
 
 def test_sampled_time_agrees_with_the_kernel(accounting):
     for thread in accounting.facts["threads"]:
-        sampled_ns = accounting.trace.value(f"select sum(weight_ns) from samples where tid = {thread['tid']}")
+        where = f"tid = {thread['tid']} and time_ns <= {until_retired(accounting, thread)[-1]['switch_out_ns']}"
+        sampled_ns = accounting.trace.value(f"select sum(weight_ns) from samples where {where}")
         assert 0.98 * thread["cpu_ns"] - thread["unticked_ns"] <= sampled_ns, thread
         assert sampled_ns <= 1.02 * (thread["cpu_ns"] + thread["steal_ns"]), thread
 

@@ -3,6 +3,7 @@
 // The kernel's figure leaves out time that a hypervisor admits to taking, and includes time in which it
 // delivered no timer interrupt. Each thread measures both.
 #include <linux/perf_event.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -15,10 +16,12 @@
 struct worker {
 	int bursts;
 	int burst_ms;
-	char json[256];
+	int tid;
+	int64_t steal_ns, unticked_ns;
 };
 
 static int64_t period_ns;
+static sem_t done;
 
 // Unlike the scheduler's clock, this one runs whenever the thread is on a CPU. It also ticks like a sampling timer.
 struct task_clock {
@@ -50,15 +53,10 @@ static struct reading task_clock_read(const struct task_clock *clock)
 	return now;
 }
 
-static int64_t ready_ns(void)
+FRAME static void retire(void)
 {
-	char text[128];
-	FILE *file = fopen("/proc/thread-self/schedstat", "r");
-	REQUIRE(file && fgets(text, sizeof(text), file));
-	fclose(file);
-	char *second;
-	strtoll(text, &second, 10);
-	return strtoll(second, NULL, 10);
+	sem_post(&done);
+	pause();
 }
 
 static void *run_worker(void *argument)
@@ -70,14 +68,29 @@ static void *run_worker(void *argument)
 		nap(5000);
 		burn(worker->burst_ms);
 	}
-	int64_t waited_ns = ready_ns();
 	struct reading end = task_clock_read(&clock);
 	int64_t cpu_ns = end.cpu_ns - start.cpu_ns;
-	snprintf(worker->json, sizeof(worker->json),
-	         "{\"tid\": %d, \"cpu_ns\": %ld, \"steal_ns\": %ld, \"unticked_ns\": %ld, \"ready_ns\": %ld}", gettid(),
-	         end.cpu_ns, MAX(end.on_cpu_ns - start.on_cpu_ns - cpu_ns, 0),
-	         MAX(cpu_ns - (end.ticked_ns - start.ticked_ns), 0), waited_ns);
+	worker->steal_ns = MAX(end.on_cpu_ns - start.on_cpu_ns - cpu_ns, 0);
+	worker->unticked_ns = MAX(cpu_ns - (end.ticked_ns - start.ticked_ns), 0);
+	worker->tid = gettid();
+	retire();
 	return NULL;
+}
+
+// The kernel's figures are read once the thread has retired, so that they stand still.
+static char *describe(const struct worker *worker)
+{
+	await_blocked(worker->tid, SYS_pause);
+	char text[128], *rest, *json;
+	snprintf(text, sizeof(text), "/proc/self/task/%d/schedstat", worker->tid);
+	FILE *file = fopen(text, "r");
+	REQUIRE(file && fgets(text, sizeof(text), file));
+	fclose(file);
+	long cpu_ns = strtol(text, &rest, 10);
+	REQUIRE(asprintf(&json,
+	                 "{\"tid\": %d, \"cpu_ns\": %ld, \"ready_ns\": %ld, \"steal_ns\": %ld, \"unticked_ns\": %ld}",
+	                 worker->tid, cpu_ns, strtol(rest, NULL, 10), worker->steal_ns, worker->unticked_ns) > 0);
+	return json;
 }
 
 int main(int argc, char **argv)
@@ -85,12 +98,13 @@ int main(int argc, char **argv)
 	REQUIRE(argc == 2);
 	period_ns = 1000000000 / strtol(argv[1], NULL, 10);
 	pin(1);
-	struct worker workers[] = {{1, 1500, ""}, {4, 300, ""}, {40, 25, ""}};
-	pthread_t threads[3];
+	sem_init(&done, 0, 0);
+	static struct worker workers[] = {
+	        {.bursts = 1, .burst_ms = 1500}, {.bursts = 4, .burst_ms = 300}, {.bursts = 40, .burst_ms = 25}};
 	for (int i = 0; i < 3; i++)
-		threads[i] = start_thread(run_worker, &workers[i]);
+		start_thread(run_worker, &workers[i]);
 	for (int i = 0; i < 3; i++)
-		pthread_join(threads[i], NULL);
-	report(", \"threads\": [%s, %s, %s]", workers[0].json, workers[1].json, workers[2].json);
+		sem_wait(&done);
+	report(", \"threads\": [%s, %s, %s]", describe(&workers[0]), describe(&workers[1]), describe(&workers[2]));
 	return 0;
 }
