@@ -1,5 +1,6 @@
 #include "symbols/image.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/cursor.h"
@@ -87,10 +88,11 @@ const struct build_id *image_build_id(const struct image *image)
 
 bool image_unchanged(const struct image *image)
 {
-	// Not the change time: deleting or renaming the file moves that too.
-	struct stat status;
-	return !fstat(image->file.fd, &status) && (uint64_t)status.st_size == image->file.size_bytes &&
-	       status.st_mtim.tv_sec == image->modified.tv_sec && status.st_mtim.tv_nsec == image->modified.tv_nsec;
+	// Not the change time: deleting or renaming the file moves that too. A file server could hang if asked.
+	struct statx status;
+	return !statx(image->file.fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE | STATX_MTIME, &status) &&
+	       status.stx_size == image->file.size_bytes && status.stx_mtime.tv_sec == image->modified.tv_sec &&
+	       status.stx_mtime.tv_nsec == image->modified.tv_nsec;
 }
 
 bool image_bias(const struct image *image, uint64_t address, uint64_t size, uint64_t offset, uint64_t *bias_out)
