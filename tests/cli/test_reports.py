@@ -162,12 +162,13 @@ def test_summary_of_a_machine_leaves_out_idlers_and_puts_joins_last(make_trace):
     threads = "".join(
         f"process pid={pid} name={name} origin=existing\nthread process={pid - 1} tid={pid} origin=existing\n"
         f"thread_state cpu={pid} thread={pid} state=running\n"
-        for pid, name in enumerate(["daemon", "kworker", "shell", "db"], 2))
+        for pid, name in enumerate(["daemon", "kworker", "shell", "db", "wholetrace"], 2))
     trace = make_trace(f"""
         {threads}
         switch 1us cpu=2 prev=2 next=1 state=sleeping stack=daemon!main;libc.so.6!poll
         switch 50ms cpu=3 prev=3 next=1 state=idle stack=kernel!worker_thread
         switch 50ms cpu=4 prev=4 next=1 state=sleeping stack=sh!main;libc.so.6!wait4
+        switch 60ms cpu=6 prev=6 next=1 state=sleeping stack=wholetrace!main;libc.so.6!ppoll
         switch 800ms cpu=5 prev=5 next=1 state=blocked stack=db!commit;libc.so.6!fsync
         wakeup 900ms wakee=4 context=irq
         wakeup 900ms wakee=5 context=irq
@@ -195,6 +196,11 @@ def test_summary_puts_idle_workers_last_and_names_what_has_a_name(make_trace):
         checkpoint 1s""")
     assert [row["name"] for row in trace.json("report") if row["section"] == "wait"] == [
         "load → … → fread", "work → cond_wait"]
+
+
+def test_summary_asks_for_switches_only_if_they_were_not_chosen(make_trace):
+    assert "need the source" in make_trace("fact name=sources value=samples").text("report")
+    assert "need the source" not in make_trace("fact name=sources value=switches").text("report")
 
 
 def test_stats(server):

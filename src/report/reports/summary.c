@@ -76,8 +76,14 @@ static bool find_programs(const struct request *request, const char *where, stru
 	return shares_run(request->model, &pivot, result_out, err);
 }
 
+static bool is_recorder(const struct model *model, int64_t key)
+{
+	const char *name = model_text(model, model_process(model, key)->name).text;
+	return name && !strcmp(name, "wholetrace");
+}
+
 // On a whole machine most programs do nothing but wait. What counts is the waits of those that ran, and any that
-// the kernel could not interrupt, such as for a disk.
+// the kernel could not interrupt, such as for a disk. The recorder's threads wait for all of any trace.
 static bool select_active(const struct request *request, struct buffer *where, struct error *err)
 {
 	SCOPED(result) struct result *runs = NULL;
@@ -85,9 +91,12 @@ static bool select_active(const struct request *request, struct buffer *where, s
 	               err))
 		return false;
 	add_key(where, 0);
-	for (size_t row = 0; row < runs->row_count; row++)
-		if (sheet_integer(runs, row, "run_ns") >= request_duration_ns(request) / ACTIVE_SHARE)
-			add_key(where, sheet_integer(runs, row, "process_key"));
+	for (size_t row = 0; row < runs->row_count; row++) {
+		int64_t key = sheet_integer(runs, row, "process_key");
+		if (sheet_integer(runs, row, "run_ns") >= request_duration_ns(request) / ACTIVE_SHARE &&
+		    !is_recorder(request->model, key))
+			add_key(where, key);
+	}
 	buffer_add_text(where, ") OR state = 'blocked'");
 	return true;
 }
@@ -218,15 +227,21 @@ static void write_waker(const struct sheet *sheet, size_t row, struct output *ou
 	output_end_line(out);
 }
 
+static const char *why_no_waits(const struct summary *summary)
+{
+	const char *sources = facts_text(&summary->facts, "sources");
+	if (summary->request->model->trace->row_counts[EVENT_switch])
+		return "none that matter";
+	return sources && strstr(sources, "switches") ? "the trace has none"
+	                                              : "not recorded; they need the source 'switches'";
+}
+
 static void write_waits(const struct summary *summary, struct output *out)
 {
 	output_end_line(out);
 	output_printf(out, INK_STRONG, "Waits");
 	if (!summary->waits->row_count)
-		output_printf(out, INK_PLAIN,
-		              summary->request->model->trace->row_counts[EVENT_switch]
-		                      ? ": none that matter"
-		                      : ": not recorded; they need the source 'switches'");
+		output_printf(out, INK_PLAIN, ": %s", why_no_waits(summary));
 	output_end_line(out);
 	if (summary->waits->row_count)
 		sheet_write(&(struct sheet){summary->waits,
