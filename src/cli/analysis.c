@@ -1,10 +1,12 @@
 #include "cli/analysis.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "base/suggest.h"
 #include "base/units.h"
 #include "report/facts.h"
 #include "report/filter.h"
@@ -84,6 +86,9 @@ static bool take_arguments(struct analysis *analysis, const char *name, const ch
 	if (count > 2)
 		return fail_usage(err, "'%.100s' is one argument too many: put quotes around text that has spaces",
 		                  arguments[2]);
+	if (count == 2 && access(arguments[0], F_OK) && errno == ENOENT && !access(arguments[1], F_OK) &&
+	    strstr(arguments[1], ".wtr"))
+		return fail_usage(err, "the trace file comes first: wholetrace %s %.200s ...", name, arguments[1]);
 	analysis->path = arguments[0];
 	analysis->argument = count > 1 ? arguments[1] : NULL;
 	return true;
@@ -135,11 +140,31 @@ static void say_download(const char *module)
 	say("asking debuginfod for the symbols of %s", module);
 }
 
+// Adds the name of a trace in the same folder, if one is near. Returns false.
+static bool fail_with_nearest_trace(const char *path, struct error *err)
+{
+	const char *name = basename(path);
+	SCOPED(mem) char *pattern = mem_printf("%.*s*.wtr", (int)(name - path), path);
+	glob_t traces;
+	if (err->os_code != ENOENT || glob(pattern, GLOB_NOESCAPE, NULL, &traces))
+		return false;
+	SCOPED(mem) const char **names = mem_zarray(traces.gl_pathc, sizeof(*names));
+	for (size_t i = 0; i < traces.gl_pathc; i++)
+		names[i] = basename(traces.gl_pathv[i]);
+	const char *nearest = suggest_nearest(name, names, traces.gl_pathc);
+	if (nearest && strcmp(nearest, name) != 0)
+		fail(err, "opening %s: %s: did you mean '%s'?", path, strerror(ENOENT), nearest);
+	globfree(&traces);
+	return false;
+}
+
 bool analysis_open(struct analysis *analysis, struct error *err)
 {
 	SCOPED(trace) struct trace *trace = NULL;
 	int64_t typed_end_ns = analysis->range.to_ns;
-	if (!trace_open(analysis->path, &trace, err) || !range_fit(&analysis->range, trace->duration_ns, err))
+	if (!trace_open(analysis->path, &trace, err))
+		return fail_with_nearest_trace(analysis->path, err);
+	if (!range_fit(&analysis->range, trace->duration_ns, err))
 		return false;
 	if (typed_end_ns > trace->duration_ns && typed_end_ns != INT64_MAX)
 		say("the range ends beyond the trace, so it is cut at %s", format_duration(trace->duration_ns).text);

@@ -19,6 +19,15 @@ def test_files_that_are_no_trace(trace_at, tmp_path, command):
     assert "not a" in message("b")
 
 
+def test_misspelt_file_gets_its_nearest_neighbour(trace_at, server):
+    assert "did you mean 't.wtr'?" in trace_at(server.path.with_name("t.wrt")).error("report", status=1)
+    assert "did you mean" not in trace_at(server.path.with_name("elsewhere")).error("report", status=1)
+
+
+def test_file_after_the_reports_name(trace_at, server):
+    assert "comes first" in trace_at("cpu").error("report", str(server.path))
+
+
 @pytest.fixture(scope="module")
 def long_trace(make_trace):
     rng = random.Random(2)
