@@ -6,7 +6,7 @@ CFLAGS := -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-builtin -
 	-Wall -Wextra -Werror
 export PATH := /usr/bin:/bin:$(PATH)
 
-SIMPLE := accounting churn crowd dlopen jit odd_names secret server stacks wakers
+SIMPLE := accounting churn crowd dlopen edges jit odd_names secret server stacks wakers
 CHAINS := bfd gold lld mold no-pie static static-pie other other-static
 DERIVED := chain-bfd.debug chain-other.debug chain-stripped chain-debuglink chain-minidebuginfo
 OTHERS := chain-32 plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
