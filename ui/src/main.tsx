@@ -1,1 +1,39 @@
-import "./styles/tokens.css";
+import { render } from "preact";
+import { call, pause } from "./api/client";
+import type { Status } from "./api/types";
+import { App } from "./app/App";
+import { Loading } from "./app/Loading";
+import { palette } from "./draw/palette";
+import { restoreView } from "./state/saving";
+import { baseName, setTrace } from "./state/trace";
+import { readable } from "./text/names";
+import { messageOf } from "./widgets/Notices";
+import "./styles/index.css";
+
+const POLL_MS = 25;
+
+async function start() {
+	const urgent = { urgency: "graph" } as const;
+	let status: Status = { state: "loading", file: "", message: "", progress: 0 };
+	try {
+		for (;;) {
+			status = await call("status", {}, urgent);
+			document.title = `${readable(baseName(status.file))} – wholetrace`;
+			if (status.state === "ready") break;
+			render(<Loading status={status} />, document.body);
+			if (status.state === "failed") return;
+			await pause(POLL_MS);
+		}
+		// A canvas does not repaint by itself when its font arrives.
+		const [catalogue] = await Promise.all([call("catalogue", {}, urgent), document.fonts.load(palette.value.font)]);
+		setTrace(status.file, catalogue);
+		await restoreView();
+		render(<App />, document.body);
+	} catch (error) {
+		render(<Loading status={{ ...status, state: "failed", message: messageOf(error) }} />, document.body);
+	}
+}
+
+// Reading the palette applies the theme to the page.
+palette.subscribe(() => undefined);
+void start();

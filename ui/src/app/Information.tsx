@@ -1,0 +1,138 @@
+// What the trace is, what it lacks, and how to get that next time.
+import { signal } from "@preact/signals";
+import { useLayoutEffect } from "preact/hooks";
+import type { ColumnType, Information, Sheet } from "../api/types";
+import { useQuery, type Query } from "../api/useQuery";
+import { SheetGrid } from "../detail/SheetGrid";
+import { trace } from "../state/trace";
+import { columnTitle, printable, readable, shellWord } from "../text/names";
+import { formatValue } from "../text/values";
+import { Icon } from "../widgets/Icon";
+import { Failure } from "../widgets/Notices";
+import { ROW_PX } from "../widgets/VirtualRows";
+
+export const information = signal<Query<"information">>({ reply: null, error: null, stale: true });
+
+/** Fetches it once the graphs are drawn, so that the top bar can warn of losses. */
+export function InformationKeeper() {
+	const query = useQuery("information", {}, { urgency: "aside" });
+	useLayoutEffect(() => void (information.value = query), [query.reply, query.error]);
+	return null;
+}
+
+const MOST_ROWS = 10;
+
+function SmallGrid({ label, sheet }: { label: string; sheet: Sheet }) {
+	return (
+		<div class="grid-frame boxed" style={{ height: (Math.min(sheet.rows.length, MOST_ROWS) + 2) * ROW_PX }}>
+			<SheetGrid label={label} sheet={sheet} />
+		</div>
+	);
+}
+
+function AllWell({ children }: { children: string }) {
+	return (
+		<p class="verdict good">
+			<Icon name="check" /> {children}
+		</p>
+	);
+}
+
+function Losses({ warnings, losses }: Information) {
+	if (!warnings.length && !losses.rows.length) return <AllWell>Nothing was lost, and the file is whole.</AllWell>;
+	return (
+		<>
+			{warnings.map((warning) => (
+				<p class="verdict warned">
+					<Icon name="warn" /> {readable(warning)}
+				</p>
+			))}
+			{losses.rows.length > 0 && <SmallGrid label="Losses" sheet={losses} />}
+			<h3>How to mend it</h3>
+			<ul>
+				<li>
+					Lost events and stacks: record again with a larger buffer (<code>--buffer 64M</code>), fewer samples (
+					<code>-F 250</code>), fewer stacks (<code>--stacks samples</code>), or only your program (<code>--only</code>
+					).
+				</li>
+				<li>A cut or damaged file: copy it again, and let the recorder finish saving. Every intact part is shown.</li>
+			</ul>
+		</>
+	);
+}
+
+function Symbols({ missing_symbols: missing }: Information) {
+	if (!missing.length) return <AllWell>Every module has its function names.</AllWell>;
+	const columns = [
+		["Module", "text"],
+		["Samples", "count"],
+		["Names", "text"],
+		["Path", "text"],
+		["Build ID", "text"],
+	] as const;
+	const sheet = {
+		columns: columns.map(([name, type]) => ({ name, type })),
+		rows: missing.map((row) => [
+			row.module,
+			row.samples,
+			row.symbols === "exports" ? "exported only" : row.symbols,
+			row.path,
+			row.build_id,
+		]),
+		row_count: missing.length,
+	};
+	const view = `wholetrace view ${shellWord(printable(trace.file))}`;
+	return (
+		<>
+			<p>These modules have no function names, or only the exported ones. Their other code shows as module+0x…</p>
+			<SmallGrid label="Missing symbols" sheet={sheet} />
+			<h3>How to mend it</h3>
+			<p>There is no need to record again, since files are matched by build id.</p>
+			<ul>
+				<li>
+					For your own programs, name a folder that holds their unstripped builds or debug files:
+					<pre>{view} --symbols FOLDER</pre>
+				</li>
+				<li>
+					For a distribution's, install their debug packages (<code>libc6-dbg</code>, <code>*-dbgsym</code>) and give{" "}
+					<code>--symbols /usr/lib/debug</code>, or name its debuginfod server:
+					<pre>DEBUGINFOD_URLS=https://debuginfod.debian.net {view}</pre>
+				</li>
+			</ul>
+		</>
+	);
+}
+
+const factType = (name: string): ColumnType =>
+	name.endsWith("_ns") ? "duration" : name.endsWith("size") ? "size" : "count";
+
+export function InformationPage() {
+	const { reply, error } = information.value;
+	if (!reply)
+		return <main class="information">{error ? <Failure message={error} /> : <p class="empty late">Reading…</p>}</main>;
+	return (
+		<main class="information" tabIndex={0} aria-label="Trace information">
+			<section>
+				<h2>The recording</h2>
+				<dl>
+					{reply.facts.map(({ name, value }) => (
+						<div>
+							<dt>{readable(columnTitle(name))}</dt>
+							<dd>{formatValue(value, factType(name))}</dd>
+						</div>
+					))}
+				</dl>
+			</section>
+			<div>
+				<section aria-label="Losses">
+					<h2>Losses</h2>
+					<Losses {...reply} />
+				</section>
+				<section aria-label="Symbols">
+					<h2>Symbols</h2>
+					<Symbols {...reply} />
+				</section>
+			</div>
+		</main>
+	);
+}

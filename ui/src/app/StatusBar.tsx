@@ -1,0 +1,86 @@
+// The range that the figures are for, and the keys that are of most use right now.
+import { working } from "../api/client";
+import type { CommandId } from "../commands/catalogue";
+import { commandInfo, runCommand } from "../commands/registry";
+import { analysed, changeTab, chosen, informationShown, mode, selection, tab, visible, zoomTo } from "../state/store";
+import { trace } from "../state/trace";
+import { readable } from "../text/names";
+import { formatDuration, formatRange, parseRange, plural } from "../text/values";
+import { length } from "../time/range";
+import { Field } from "../widgets/Field";
+import { Keys } from "../widgets/Keys";
+
+function hints(): [CommandId, string][] {
+	if (informationShown.value) return [["clear", "back"]];
+	if (mode.value === "sql")
+		return [
+			["runSql", "run"],
+			["table", "back to the table"],
+		];
+	if (chosen.value.length)
+		return [
+			["hottest", "hottest path"],
+			["filterTo", "filter to"],
+			["filterOut", "filter out"],
+			["callers", "callers"],
+			["source", "source"],
+			["clear", "clear"],
+		];
+	if (selection.value)
+		return [
+			["zoomToSelection", "zoom to it"],
+			["hottest", "hottest path"],
+			["flame", "flame graph"],
+			["clear", "clear"],
+		];
+	if (tab.value.window)
+		return [
+			["panLeft", "left"],
+			["panRight", "right"],
+			["zoomIn", "in"],
+			["zoomOut", "out"],
+			["zoomWhole", "whole trace"],
+			["undo", "undo"],
+		];
+	return [
+		["zoomIn", "zoom in"],
+		["hottest", "hottest path"],
+		["flame", "flame graph"],
+		["commands", "all shortcuts"],
+	];
+}
+
+function select(text: string) {
+	const range = text.trim() ? parseRange(text, trace.whole) : null;
+	if (range && (range.start < visible.value.start || range.end > visible.value.end)) zoomTo(trace.whole);
+	changeTab({ selection: range });
+}
+
+function Working() {
+	return <i class="working late" role="progressbar" aria-label="Working" hidden={!working.value} />;
+}
+
+export function StatusBar() {
+	const range = analysed.value ?? trace.whole;
+	const rows = chosen.value;
+	return (
+		<footer class="status-bar">
+			<span>{selection.value ? "Selected" : tab.value.window ? "In view" : "Whole trace"}</span>
+			<b>{formatDuration(length(range))}</b>
+			<Field command="typeRange" class="range" label="Range" value={formatRange(range)} onEnter={select} />
+			{rows.length > 0 && (
+				<span class="cut">
+					Highlighting <b>{rows.length > 1 ? plural(rows.length, "row") : readable(rows[0]?.label ?? "")}</b>
+				</span>
+			)}
+			<Working />
+			<span class="grow" />
+			{!analysed.value && !rows.length && <span class="hint">Drag in a graph to select</span>}
+			{hints().map(([id, text]) => (
+				<button key={id} class="hint" tabIndex={-1} onClick={() => runCommand(id)}>
+					<Keys keys={commandInfo(id).keys?.[0] ?? ""} /> {text}
+				</button>
+			))}
+		</footer>
+	);
+}

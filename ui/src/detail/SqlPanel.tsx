@@ -1,0 +1,126 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { callForFile, wire } from "../api/client";
+import type { Sheet } from "../api/types";
+import { SETTLE_MS, useQuery } from "../api/useQuery";
+import { CommandButton } from "../commands/CommandButton";
+import { useCommands } from "../commands/registry";
+import { termsOf } from "../state/panels";
+import { activePanel, analysed, changeTab, tab } from "../state/store";
+import { fileName, trace } from "../state/trace";
+import type { Panel } from "../state/view";
+import { pasteable } from "../text/names";
+import { parseTerm } from "../text/terms";
+import { copyText, saveFile } from "../text/transfer";
+import { formatCount, formatExact, plural } from "../text/values";
+import { Icon } from "../widgets/Icon";
+import { Failure } from "../widgets/Notices";
+import { SheetGrid } from "./SheetGrid";
+import { MaximiseButton, ModeTabs } from "./Toolbar";
+
+/** Something that runs, about the table that the user was looking at. */
+function example(panel: Panel | undefined): string {
+	if (!panel) return "SELECT * FROM stats";
+	const sums = termsOf(panel).filter((term) => parseTerm(term).aggregate === "sum");
+	const [key] = panel.group;
+	if (!key) return `SELECT *\nFROM ${panel.table}\nLIMIT 100`;
+	const amounts = [...sums.slice(-1).map((sum) => `${sum} AS ${parseTerm(sum).column ?? ""}`), "count(*) AS count"];
+	return `SELECT ${[key, ...amounts].join(", ")}\nFROM ${panel.table}\nGROUP BY 1\nORDER BY 2 DESC`;
+}
+
+function copySheet({ columns, rows }: Sheet) {
+	const lines = [columns.map(({ name }) => pasteable(name)), ...rows.map((row) => row.map(formatExact))];
+	return copyText(lines.map((line) => `${line.join("\t")}\n`).join(""), plural(rows.length, "row"));
+}
+
+function Schema({ insert }: { insert: (name: string) => void }) {
+	return (
+		<nav class="schema" aria-label="Tables and columns">
+			{trace.tables.map((table) => (
+				<details key={table.name} open={table.name === activePanel.value?.table}>
+					<summary title={table.about}>
+						<Icon name="right" />
+						{table.name} <small>{formatCount(table.row_count)}</small>
+					</summary>
+					{table.columns.map(({ name, type, about }) => (
+						<button key={name} title={about} onClick={() => insert(name)}>
+							<span class="cut">{name}</span> <small>{type}</small>
+						</button>
+					))}
+				</details>
+			))}
+		</nav>
+	);
+}
+
+const rowsNote = ({ rows, row_count: count }: Sheet) =>
+	rows.length < count
+		? `The first ${formatCount(rows.length)} of ${plural(count, "row")}; the CSV has all`
+		: plural(count, "row");
+
+export function SqlPanel() {
+	const editor = useRef<HTMLTextAreaElement>(null);
+	const [first] = useState(() => example(activePanel.value));
+	const text = tab.value.sql || first;
+	const [emptied, setEmptied] = useState(false);
+	// A query from a saved view is shown, but waits for the user to run it.
+	const [run, setRun] = useState(tab.value.sql ? null : { query: first, count: 0 });
+	const range = analysed.value ? wire(analysed.value) : undefined;
+	// Spaces at the end make the same query a new request.
+	const request = run && { query: run.query + " ".repeat(run.count % 2), range };
+	const { reply, error, stale } = useQuery("sql", request, { delayMs: SETTLE_MS });
+	useLayoutEffect(() => editor.current?.focus(), []);
+
+	const edit = (sql: string) => {
+		setEmptied(!sql);
+		changeTab({ sql });
+	};
+	const insert = (name: string) => {
+		const field = editor.current;
+		if (!field) return;
+		field.setRangeText(name, field.selectionStart, field.selectionEnd, "end");
+		edit(field.value);
+		field.focus();
+	};
+	useCommands(() => ({
+		runSql: { enabled: !emptied, run: () => setRun({ query: text, count: (run?.count ?? 0) + 1 }) },
+		copy: { enabled: reply !== null, run: () => reply && copySheet(reply) },
+		saveCsv: { run: async () => request && saveFile(fileName("-query.csv"), await callForFile("sql_csv", request)) },
+	}));
+
+	return (
+		<>
+			<div class="toolbar">
+				<ModeTabs panel={activePanel.value} />
+				<CommandButton id="runSql" icon="run" label="Run" />
+				{stale && (
+					<button class="tool late" onClick={() => setRun(null)}>
+						<Icon name="close" /> Cancel
+					</button>
+				)}
+				<span class="note" role="status">
+					{stale ? "" : reply ? rowsNote(reply) : error ? "" : "Ctrl+Enter runs the query"}
+				</span>
+				<span class="grow" />
+				<CommandButton id="copy" label="Copy" disabled={!reply} />
+				<CommandButton id="saveCsv" icon="save" label="CSV" disabled={!reply} />
+				<MaximiseButton />
+			</div>
+			<div class="detail-body">
+				<div class="detail-main sql">
+					<textarea
+						ref={editor}
+						aria-label="SQL query"
+						spellcheck={false}
+						value={emptied ? "" : text}
+						onInput={(event) => edit(event.currentTarget.value)}
+						onKeyDown={(event) => event.key === "Escape" && event.currentTarget.blur()}
+					/>
+					<div class="grid-frame">
+						{error ? <Failure message={error} /> : reply && <SheetGrid label="Result" sheet={reply} stale={stale} />}
+					</div>
+				</div>
+				<Schema insert={insert} />
+			</div>
+		</>
+	);
+}

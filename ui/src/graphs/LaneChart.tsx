@@ -1,0 +1,115 @@
+// Lanes of spans. The names scroll in the gutter and the canvas follows, so no scroll bar shifts the time axis.
+import { useRef, useState } from "preact/hooks";
+import { call, wire } from "../api/client";
+import type { Lane } from "../api/types";
+import { useQuery } from "../api/useQuery";
+import { inspect, inspectEvent } from "../detail/Inspector";
+import { paintArrows, paintChosenSpans, paintLanes, type LanePicture } from "../draw/lanes";
+import { colourOf } from "../draw/palette";
+import type { TimeSurface } from "../draw/shapes";
+import { chartSource } from "../state/panels";
+import { changeTab, choose, chosen, inspected, visible } from "../state/store";
+import { tableOf } from "../state/trace";
+import type { Chart, Panel } from "../state/view";
+import { formatKeys } from "../text/values";
+import { openMenu } from "../widgets/Menu";
+import { laneTip, REACH_PX, spanAt } from "./laneTips";
+import { filterItems, samePath } from "./Legend";
+import { Plot } from "./Plot";
+import type { Spot } from "./pointer";
+
+const LANE_PX = 18;
+// Lanes are asked for in whole pages, so that scrolling a little needs no call.
+const PAGE = 8;
+
+export const statesOf = (panel: Panel) =>
+	tableOf(panel).graphs.find(({ name }) => name === panel.chart?.name)?.states ?? [];
+
+export const laneColour = (lane: Lane, chart: Chart) => colourOf(formatKeys(lane.keys.slice(0, 1), chart.group));
+
+function LaneName({ panel, lane, name }: { panel: Panel; lane: Lane; name: string }) {
+	const isChosen = chosen.value.some(({ path }) => samePath(path, lane.path));
+	return (
+		<button
+			class="cut"
+			style={{ top: lane.index * LANE_PX }}
+			title={name}
+			aria-pressed={isChosen}
+			disabled={!lane.path.length}
+			onClick={() => choose(isChosen ? [] : [{ path: lane.path, label: name }])}
+			onContextMenu={(event) => openMenu(event, () => filterItems(panel, lane.path, name))}
+		>
+			{name}
+		</button>
+	);
+}
+
+export function LaneChart({ panel, chart, width }: { panel: Panel; chart: Chart; width: number }) {
+	const gutter = useRef<HTMLDivElement>(null);
+	const [offset, setOffset] = useState(0);
+	const first = Math.floor(offset / LANE_PX / PAGE) * PAGE;
+	const subject = { source: chartSource(panel), graph: chart.name, search: panel.laneSearch || undefined };
+	const page = { offset: first, limit: Math.ceil(panel.height / LANE_PX) + PAGE + 1 };
+	const request = { ...subject, ...page, range: wire(visible.value), buckets: Math.min(8192, Math.ceil(width)) };
+	const query = useQuery("lanes", width ? request : null, { subject, urgency: "graph" });
+	const { reply } = query;
+
+	const states = statesOf(panel);
+	const nameOf = (lane: Lane) => (lane.keys.length ? formatKeys(lane.keys, chart.group) : panel.title);
+	const laneAt = (spot: Spot) => reply?.lanes.find(({ index }) => index === Math.floor((spot.y + offset) / LANE_PX));
+	const picture: LanePicture | null = reply && {
+		reply,
+		states,
+		offset,
+		lanePx: LANE_PX,
+		plain: (lane) => laneColour(lane, chart),
+	};
+	const event = inspected.value?.table === panel.table ? inspected.value.reply.event : undefined;
+
+	const paint = (surface: TimeSurface) => {
+		if (picture) paintLanes(surface, picture);
+	};
+	const paintOver = (surface: TimeSurface) => {
+		if (picture) paintArrows(surface, picture, event);
+		if (picture && event !== undefined) paintChosenSpans(surface, picture, event);
+	};
+	const tipAt = (spot: Spot) => {
+		const lane = laneAt(spot);
+		return reply && lane ? laneTip(reply, lane, nameOf(lane), states, spot) : null;
+	};
+	const onClick = (spot: Spot) => {
+		const lane = laneAt(spot);
+		const clicked = lane?.spans?.event[spanAt(lane.spans, spot)];
+		const near = { time_ns: Math.round(spot.time), slack_ns: Math.ceil(REACH_PX * spot.pixelNs) };
+		if (clicked !== undefined) inspectEvent(panel.table, clicked);
+		else if (lane?.pixels)
+			inspect(panel.table, call("pick", { ...subject, ...near, lane: lane.index }, { urgency: "graph" }));
+		else changeTab({ selection: null });
+	};
+	const onScroll = (by: number, wheel: WheelEvent) => {
+		const names = gutter.current;
+		if (!names) return;
+		const before = names.scrollTop;
+		names.scrollTop += by;
+		if (names.scrollTop !== before) wheel.preventDefault();
+	};
+
+	const extent = (reply?.lane_count ?? 0) * LANE_PX;
+	return (
+		<div class="chart" style={{ height: extent ? Math.min(panel.height, extent) : 2 * LANE_PX }}>
+			<div class="gutter lane-names" ref={gutter} onScroll={(scroll) => setOffset(scroll.currentTarget.scrollTop)}>
+				<div style={{ height: extent }}>
+					{reply?.lanes.map((lane) => (
+						<LaneName key={lane.index} panel={panel} lane={lane} name={nameOf(lane)} />
+					))}
+				</div>
+			</div>
+			<Plot
+				label={panel.title}
+				state={query}
+				empty={reply?.lane_count === 0 && "Nothing to show"}
+				{...{ paint, paintOver, tipAt, onClick, onScroll }}
+			/>
+		</div>
+	);
+}

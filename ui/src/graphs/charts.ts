@@ -1,0 +1,27 @@
+import type { SeriesKind } from "../draw/series";
+import { tableOf } from "../state/trace";
+import type { Chart, Panel } from "../state/view";
+import { columnType, isAdditive, parseTerm } from "../text/terms";
+import { isNumeric } from "../text/values";
+
+export type Drawing = { kind: SeriesKind; measure: string } | { kind: "scatter"; measure: string };
+
+/** How one graphed term is drawn. A scatter plot's measure is a column. */
+export function drawingOf(panel: Panel, chart: Chart, term: string): Drawing {
+	const { aggregate, column } = parseTerm(term);
+	const type = columnType(tableOf(panel).columns, column);
+	const kind = chart.kind === "spans" || chart.kind === "scatter" ? "areas" : chart.kind;
+	if (
+		!column ||
+		aggregate === "count" ||
+		aggregate === "distinct" ||
+		type === "time" ||
+		type === "address" ||
+		!isNumeric(type)
+	)
+		return { kind, measure: "count" };
+	// Percentiles cannot be added up from an index, so every value is shown instead.
+	if (chart.kind === "scatter" || !["sum", "avg", "min", "max"].includes(aggregate ?? ""))
+		return { kind: "scatter", measure: column };
+	return { kind: isAdditive(term) ? kind : "lines", measure: term };
+}

@@ -1,0 +1,61 @@
+// What can be done with chosen rows, wherever they were chosen.
+import type { ColumnType, PivotRow } from "../api/types";
+import type { Handlers } from "../commands/registry";
+import { commandItem } from "../commands/registry";
+import { samePath } from "../graphs/Legend";
+import { addFilter, choose, chosen } from "../state/store";
+import type { Chosen, Panel } from "../state/view";
+import { readable, splitFrame } from "../text/names";
+import { copyText } from "../text/transfer";
+import { formatExact, formatValue, plural } from "../text/values";
+import type { MenuEntry } from "../widgets/Menu";
+import { isFrame } from "./Cells";
+import { pathOf, type Outline } from "./tree";
+import type { KnownLine } from "./TreeGrid";
+
+export function rowLabel(row: PivotRow, type: ColumnType = "any"): string {
+	if (row.kind === "event") return "one event";
+	if (row.kind === "self" && row.label === null) return "[self]";
+	return isFrame(row)
+		? readable(splitFrame(row.label).name)
+		: row.label === null
+			? "unknown"
+			: formatValue(row.label, type);
+}
+
+const toChosen = (line: KnownLine): Chosen => ({ path: pathOf(line), label: rowLabel(line.row) });
+
+export function chooseLines(line: KnownLine, lines: KnownLine[] | "toggle") {
+	const others = chosen.peek().filter(({ path }) => !samePath(path, pathOf(line)));
+	if (lines !== "toggle") choose(lines.map(toChosen));
+	else choose(others.length < chosen.peek().length ? others : [...others, toChosen(line)]);
+}
+
+export function filterCommands(panel: Panel): Handlers {
+	const rows = chosen.value;
+	const paths = rows.map(({ path }) => path);
+	const label = rows.length > 2 ? plural(rows.length, "row") : rows.map((row) => row.label).join(", ");
+	return {
+		filterTo: { enabled: rows.length > 0, run: () => addFilter(panel, { label, filter: { keep: paths } }) },
+		filterOut: { enabled: rows.length > 0, run: () => addFilter(panel, { label, filter: { drop: paths } }) },
+	};
+}
+
+/** As tab-separated lines with exact values. `heading` has no entry for the tree if there is none. */
+export function copyRows(outline: Outline, heading: string[], termCount: number) {
+	const numbers = chosen.peek().map(({ path }) => outline.numberOf(path));
+	const lines = numbers.sort((a, b) => a - b).flatMap((number) => outline.line(number) ?? []);
+	const cells = lines.map(({ row }) => [
+		...(heading.length > termCount ? [formatExact(row?.label)] : []),
+		...(row?.values.slice(0, termCount).map(formatExact) ?? []),
+	]);
+	return copyText([heading, ...cells].map((line) => `${line.join("\t")}\n`).join(""), plural(lines.length, "row"));
+}
+
+export const rowMenu = (): MenuEntry[] => [
+	...(["filterTo", "filterOut"] as const).map(commandItem),
+	"",
+	...(["hottest", "callers", "source", "invert"] as const).map(commandItem),
+	"",
+	...(["copy", "saveCsv"] as const).map(commandItem),
+];

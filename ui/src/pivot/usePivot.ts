@@ -1,0 +1,148 @@
+// Fetches a pivot table's rows as they are needed, and opens the same rows again when the question changes.
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { call, type Options } from "../api/client";
+import type { Page, Pivot, RowPath, Trail } from "../api/types";
+import { SETTLE_MS } from "../api/useQuery";
+import { messageOf, notifyFailure } from "../widgets/Notices";
+import { addPage, graft, newBranch, openPaths, Outline, PAGE_ROWS, type Branch, type Line } from "./tree";
+
+const MOST_REOPENED = 40;
+const MOST_PAGES_HELD = 60;
+
+/** The rows that answer one question. */
+export class Rows {
+	private readonly fetching = new Map<string, AbortController>();
+	/** Counts changes to the tree. */
+	version = 0;
+
+	constructor(
+		readonly pivot: Pivot,
+		readonly top: Page,
+		readonly root: Branch,
+		private readonly options: Options,
+		private readonly changed: (opened: boolean) => void,
+	) {}
+
+	private touch(opened: boolean) {
+		this.version++;
+		this.changed(opened);
+	}
+
+	private page(path: RowPath, offset: number, options = this.options) {
+		return call("children", { pivot: this.pivot, path, offset, limit: PAGE_ROWS }, options);
+	}
+
+	/** Fetches the pages of these lines, and gives up on those that have scrolled out of sight. */
+	want(lines: Line[]) {
+		const missing = lines
+			.filter(({ row }) => !row)
+			.map(({ parent, index }) => ({ parent, page: Math.floor(index / PAGE_ROWS) }));
+		const wanted = new Map(missing.map((need) => [JSON.stringify([need.page, need.parent.path]), need]));
+		for (const [key, controller] of this.fetching) {
+			if (wanted.has(key)) continue;
+			controller.abort();
+			this.fetching.delete(key);
+		}
+		for (const [key, { parent, page }] of wanted) {
+			if (this.fetching.has(key)) continue;
+			const controller = new AbortController();
+			this.fetching.set(key, controller);
+			this.page(parent.path, page * PAGE_ROWS, { signal: controller.signal }).then((fetched) => {
+				forgetOldPage(parent);
+				addPage(parent, fetched);
+				this.touch(false);
+			}, notifyFailure);
+		}
+	}
+
+	async setOpen({ parent, index, row }: Line, open: boolean) {
+		if (!row || row.kind === "event" || open === parent.open.has(index)) return;
+		const path = [...parent.path, row.step];
+		if (open) parent.open.set(index, newBranch(path, await this.page(path, 0)));
+		else parent.open.delete(index);
+		this.touch(true);
+	}
+
+	closeAll() {
+		this.root.open.clear();
+		this.touch(true);
+	}
+
+	private follow(trail: Trail): RowPath {
+		graft(this.root, trail);
+		this.touch(true);
+		return trail.path;
+	}
+
+	/** Each opens the rows above a row, and returns its path. */
+	async reveal(path: RowPath) {
+		return this.follow(await call("reveal", { pivot: this.pivot, path, limit: PAGE_ROWS }, this.options));
+	}
+
+	async hottest(path: RowPath) {
+		return this.follow(await call("hottest", { pivot: this.pivot, path, limit: PAGE_ROWS }, this.options));
+	}
+}
+
+function forgetOldPage(branch: Branch) {
+	if (branch.pages.size < MOST_PAGES_HELD) return;
+	const kept = new Set([...branch.open.keys()].map((index) => Math.floor(index / PAGE_ROWS)));
+	branch.pages.delete([...branch.pages.keys()].find((page) => !kept.has(page)) ?? -1);
+}
+
+async function reopen(pivot: Pivot, root: Branch, path: RowPath, options: Options) {
+	const trail = await call("reveal", { pivot, path, limit: PAGE_ROWS }, options);
+	const place = graft(root, trail);
+	if (!place || trail.levels[trail.path.length - 1]?.page.rows[place.index % PAGE_ROWS]?.kind === "event") return;
+	const page = await call("children", { pivot, path: trail.path, offset: 0, limit: PAGE_ROWS }, options);
+	// A path that was cut short ends at a row that was open too, unless regrouping has put events under it.
+	const fits = trail.path.length === path.length || page.rows[0]?.kind !== "event";
+	if (fits && !place.parent.open.has(place.index)) place.parent.open.set(place.index, newBranch(trail.path, page));
+}
+
+async function load(pivot: Pivot, open: RowPath[] | null, options: Options) {
+	const top = await call("children", { pivot, path: [], offset: 0, limit: PAGE_ROWS }, options);
+	const root = newBranch([], top);
+	const prompt = { signal: options.signal };
+	if (open) await Promise.all(open.slice(0, MOST_REOPENED).map((path) => reopen(pivot, root, path, prompt)));
+	else if (pivot.group.length && top.child_count)
+		graft(root, await call("hottest", { pivot, path: [], limit: PAGE_ROWS }, prompt));
+	return { top, root };
+}
+
+/**
+ * `open` names the rows to open whenever `pivot` changes, with null for the hottest path, and `onOpen` hears what the
+ * user opens. The old rows stay, as `stale`, until the new ones are there.
+ */
+export function usePivot(pivot: Pivot, open: RowPath[] | null, onOpen: (paths: RowPath[]) => void) {
+	const key = JSON.stringify(pivot);
+	const [held, setHeld] = useState({ key: "", rows: null as Rows | null, error: null as string | null });
+	const latest = useRef(onOpen);
+	latest.current = onOpen;
+
+	useLayoutEffect(() => {
+		const controller = new AbortController();
+		const { signal } = controller;
+		const onlyRange = held.rows && JSON.stringify(held.rows.pivot.from.range) !== JSON.stringify(pivot.from.range);
+		load(pivot, open, { signal, delayMs: onlyRange ? SETTLE_MS : 0 }).then(
+			({ top, root }) => {
+				const changed = (opened: boolean) => {
+					if (signal.aborted) return;
+					if (opened) latest.current(openPaths(root));
+					setHeld((old) => ({ ...old }));
+				};
+				if (!signal.aborted) setHeld({ key, rows: new Rows(pivot, top, root, { signal }, changed), error: null });
+			},
+			(error: unknown) => {
+				if (!signal.aborted) setHeld({ key, rows: null, error: messageOf(error) });
+			},
+		);
+		return () => controller.abort();
+	}, [key]);
+
+	const { rows } = held;
+	const outline = useMemo(() => rows && new Outline(rows.root), [rows, rows?.version]);
+	return { rows, outline, error: held.key === key ? held.error : null, stale: held.key !== key };
+}
+
+export type PivotState = ReturnType<typeof usePivot>;

@@ -1,0 +1,76 @@
+// The view that a trace opens on, and fitting a saved view to a trace.
+import { fit } from "../time/range";
+import { newId, newPanel } from "./panels";
+import { findTable, trace } from "./trace";
+import type { Panel, Tab, View } from "./view";
+
+// With fewer samples than this the programs hardly ran, so their waits are the story.
+const FEW_SAMPLES = 50;
+
+/** The panel of a declared graph, if the trace has rows for it. */
+export function declaredPanel(tableName: string, graphName?: string): Panel[] {
+	const table = findTable(tableName);
+	const graph = table?.graphs.find(({ name }) => name === graphName) ?? table?.graphs[0];
+	return table?.row_count ? [newPanel(table, graph)] : [];
+}
+
+export function newTab(name: string, panels: Panel[]): Tab {
+	const activePanel = panels[0]?.id ?? 0;
+	return { id: newId(), name, window: null, selection: null, panels, activePanel, chosen: [], mode: "table", sql: "" };
+}
+
+function openingTab(name: string, [first, ...rest]: Panel[]): Tab[] {
+	const notes = [...declaredPanel("marks"), ...declaredPanel("lost")];
+	return first ? [newTab(name, [{ ...first, open: null }, ...notes, ...rest])] : [];
+}
+
+export function defaultView(): View {
+	const threads = () => declaredPanel("switches", "thread_lanes");
+	const cpus = () => declaredPanel("switches", "cpu_lanes");
+	const samples = declaredPanel("samples");
+	const cpu = openingTab("CPU", [...(samples.length ? samples : declaredPanel("switches")), ...threads()]);
+	const waits = openingTab("Waits", [...threads(), ...cpus()]);
+	const tabs = (findTable("samples")?.row_count ?? 0) < FEW_SAMPLES ? [...waits, ...cpu] : [...cpu, ...waits];
+	if (!tabs.length) {
+		const panels = trace.tables.flatMap((table) => (table.graphs.length ? declaredPanel(table.name) : []));
+		tabs.push(newTab("Analysis", panels.slice(0, 3)));
+	}
+	return { wholetrace_view: 1, tabs, activeTab: tabs[0]?.id ?? 0, explorer: true, split: 0.5 };
+}
+
+function fitTab(tab: Tab): Tab {
+	const kept = tab.panels.filter((panel) => findTable(panel.table));
+	const active = kept.findIndex((panel) => panel.id === tab.activePanel);
+	const panels = kept.map((panel) => ({ ...panel, id: newId() }));
+	const inside = (range: Tab["window"]) =>
+		range && range.start < trace.whole.end && range.end > trace.whole.start ? fit(range, trace.whole) : null;
+	return {
+		...tab,
+		id: newId(),
+		panels,
+		activePanel: panels[Math.max(active, 0)]?.id ?? 0,
+		chosen: active < 0 ? [] : tab.chosen,
+		window: inside(tab.window),
+		selection: inside(tab.selection),
+	};
+}
+
+/** Gives everything a fresh id, and leaves out the tables and times that this trace lacks. */
+export function fitView(view: View): View {
+	const active = view.tabs.findIndex((tab) => tab.id === view.activeTab);
+	const tabs = view.tabs.map(fitTab);
+	return { ...view, tabs, activeTab: tabs[Math.max(active, 0)]?.id ?? 0 };
+}
+
+/** Leaves out what belongs to one trace: its times, and its open and chosen rows. */
+export function portable(view: View): View {
+	const strip = (panel: Panel) => ({ ...panel, open: null, function: null, flameZoom: [], hidden: [] });
+	const tabs = view.tabs.map((tab) => ({
+		...tab,
+		window: null,
+		selection: null,
+		chosen: [],
+		panels: tab.panels.map(strip),
+	}));
+	return { ...view, tabs };
+}

@@ -1,0 +1,69 @@
+// Where views are kept: in the browser's tab across a reload, in files, and with the server for the next start.
+import { call } from "../api/client";
+import { readable } from "../text/names";
+import { chooseFile, saveFile } from "../text/transfer";
+import { messageOf, notify, notifyFailure } from "../widgets/Notices";
+import { defaultView, fitView, portable } from "./defaults";
+import { showView, view } from "./store";
+import { fileName, findTable } from "./trace";
+import { MOST_VIEW_BYTES, parseView, type View } from "./view";
+
+// The path holds the server's token, so another run on the same port does not inherit this one's view.
+const sessionKey = `view ${location.pathname}`;
+
+function parseNamed(text: string, name: string): View {
+	try {
+		return parseView(text);
+	} catch (error) {
+		throw new Error(`${name} cannot be opened: ${messageOf(error)}.`);
+	}
+}
+
+async function firstView(): Promise<View> {
+	const reloaded = sessionStorage.getItem(sessionKey);
+	if (reloaded) return fitView(parseNamed(reloaded, "The last view"));
+	const startup = (await call("startup_view", {}, { urgency: "graph" })).view;
+	return startup ? fitView(parseNamed(startup, "Your startup view")) : defaultView();
+}
+
+export async function restoreView() {
+	try {
+		showView(await firstView());
+	} catch (error) {
+		showView(defaultView());
+		notifyFailure(error);
+	}
+	addEventListener("pagehide", () => sessionStorage.setItem(sessionKey, JSON.stringify(view.peek())));
+}
+
+function viewText(saved: View): string {
+	const text = `${JSON.stringify(saved)}\n`;
+	if (new Blob([text]).size <= MOST_VIEW_BYTES) return text;
+	throw new Error("The view is larger than 1 MiB. Close some rows or remove some filters first.");
+}
+
+export const saveViewFile = () => saveFile(fileName(".view.json"), new Blob([viewText(view.peek())]));
+
+export async function openViewFile() {
+	const file = await chooseFile(".json,application/json");
+	if (!file) return;
+	const name = readable(file.name);
+	if (file.size > MOST_VIEW_BYTES) throw new Error(`${name} cannot be opened: a saved view is at most 1 MiB.`);
+	const opened = parseNamed(await file.text(), name);
+	showView(fitView(opened));
+	const tables = opened.tabs.flatMap((tab) => tab.panels.map((panel) => panel.table));
+	const lacking = [...new Set(tables.filter((table) => !findTable(table)))];
+	if (lacking.length)
+		throw new Error(`Opened ${name} without ${readable(lacking.join(", "))}, which this trace lacks.`);
+	notify(`Opened ${name}`);
+}
+
+export async function saveStartupView() {
+	await call("save_startup_view", { view: viewText(portable(view.peek())) });
+	notify("Traces will open on this view");
+}
+
+export async function forgetStartupView() {
+	await call("save_startup_view", { view: null });
+	notify("Traces will open on the built-in view");
+}

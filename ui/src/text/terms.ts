@@ -1,0 +1,34 @@
+// The terms of a pivot table, as `table --show` takes them: "count", "sum(run_ns)" or a bare column.
+import type { Column, ColumnType } from "../api/types";
+import { columnTitle } from "./names";
+import { isQuantity } from "./values";
+
+export function parseTerm(term: string): { aggregate: string | null; column: string | null } {
+	if (term === "count") return { aggregate: "count", column: null };
+	const [, aggregate, column] = /^([\w.]+)\((\w+)\)$/.exec(term) ?? [];
+	return aggregate && column ? { aggregate, column } : { aggregate: null, column: term };
+}
+
+export const columnType = (columns: Column[], name: string | null) =>
+	columns.find((column) => column.name === name)?.type ?? "any";
+
+export function termType(columns: Column[], term: string): ColumnType {
+	const { aggregate, column } = parseTerm(term);
+	return aggregate === "count" || aggregate === "distinct" ? "count" : columnType(columns, column);
+}
+
+export const termTitle = (term: string) => columnTitle(parseTerm(term).column ?? "count");
+
+/** How a column is shown unless the user says otherwise. */
+export const usualTerm = (columns: Column[], name: string) =>
+	isQuantity(columnType(columns, name)) ? `sum(${name})` : name;
+
+/** Whether a parent's value is the sum of its children's. */
+export const isAdditive = (term: string) => ["sum", "count"].includes(parseTerm(term).aggregate ?? "");
+
+/** The aggregates that suit a type, with null for the bare column. */
+export function aggregatesOf(type: ColumnType): (string | null)[] {
+	if (isQuantity(type)) return ["sum", "avg", "min", "max", "median", "p90", "p95", "p99", "p99.9", "count"];
+	if (type === "time" || type === "number") return [null, "min", "max", "distinct", "count"];
+	return [null, "distinct", "count"];
+}

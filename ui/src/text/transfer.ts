@@ -1,0 +1,21 @@
+// Handing text and files to the user, and taking files from them.
+import { notify } from "../widgets/Notices";
+
+export async function copyText(text: string, what: string) {
+	await navigator.clipboard.writeText(text);
+	notify(`Copied ${what}`);
+}
+
+export function saveFile(name: string, content: Blob) {
+	const href = URL.createObjectURL(content);
+	Object.assign(document.createElement("a"), { href, download: name }).click();
+	setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function chooseFile(accept: string): Promise<File | undefined> {
+	const input = Object.assign(document.createElement("input"), { type: "file", accept });
+	return new Promise((resolve) => {
+		input.onchange = input.oncancel = () => resolve(input.files?.[0]);
+		input.click();
+	});
+}
