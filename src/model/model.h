@@ -70,6 +70,7 @@ struct model {
 	struct renamer *renamer;
 	struct stacks *stacks;
 	VEC(struct table *) tables;
+	bool frozen; // all that can be loaded has been, so nothing changes any more and any number of threads may query
 };
 
 bool model_open(const char *path, const struct model_options *options, struct model **model_out, struct error *err);
@@ -86,6 +87,13 @@ bool model_each(const struct model *model, enum event_id id, void (*visit)(void 
 
 // The range with its ends spelled out. One that reaches the end of the trace includes that instant.
 struct range model_range(const struct model *model, struct range range);
+
+// All the time that the model can show: the trace with its last instant, or the range of its options.
+static inline struct range model_bounds(const struct model *model)
+{
+	struct range range = model_range(model, model->options.range);
+	return (struct range){MIN(range.from_ns, model->end_ns), MIN(range.to_ns, model->end_ns + 1)};
+}
 
 // A bound on the ids that events of this type can define, given what the file holds and what damage may have taken.
 size_t model_id_limit(const struct model *model, enum event_id id);

@@ -19,7 +19,7 @@ static struct stack make_stack(struct stacks *stacks, uint32_t parent, uint32_t 
 	struct stack stack = {parent, frame_id, outer->path, !parent || outer->complete,
 	                      outer->renamed || frame->jit_name_count};
 	for (uint32_t i = 0; i < frame->call_count; i++)
-		stack.path = extend_path(stacks, stack.path, stacks->calls.items[frame->calls + i]);
+		stack.path = extend_path(stacks, stack.path, stacks->calls.items[frame->calls + i].function);
 	return stack;
 }
 

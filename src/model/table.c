@@ -11,6 +11,7 @@
 	T(modules) \
 	T(samples) \
 	T(switches) \
+	T(marks) \
 	T(lost) \
 	T(stats)
 // clang-format on
@@ -152,6 +153,8 @@ bool table_load(struct model *model, const struct table_decl *decl, uint64_t col
 	for (size_t i = 0; i < decl->column_count; i++)
 		if (columns >> i & 1 && !table->stores[decl->columns[i].store].form)
 			wanted |= 1U << decl->columns[i].store;
+	if ((wanted || !table->counted) && model->frozen)
+		return fail(err, "the table %s could not be read", decl->name);
 	if ((wanted || !table->counted) && !build_stores(model, table, wanted, err))
 		return false;
 	for (size_t i = 0; i < decl->column_count; i++)
@@ -166,5 +169,6 @@ void table_free(struct table *table)
 		free(table->columns[i].values);
 	for (unsigned i = 0; i < TABLE_MOST_STORES; i++)
 		store_cleanup(&table->stores[i]);
+	free(table->zones);
 	free(table);
 }

@@ -6,6 +6,7 @@
 
 #include "model/model.h"
 #include "model/store.h"
+#include "model/views.h"
 
 enum column_type {
 	TYPE_NUMBER,   // an id or code, which makes no sense to add up
@@ -46,6 +47,7 @@ struct column_decl {
 	const char *about;
 	// For a duration that a range clips, the column that holds the time at which it starts, or else ends.
 	const char *starts_at, *ends_at;
+	bool leads_up; // a duration that no range clips, but that graphs draw as ending at the row's time
 };
 
 enum {
@@ -70,6 +72,7 @@ static inline bool build_wants(const struct table_build *build, unsigned store)
 
 struct table_decl {
 	const char *name;
+	const char *title; // in the viewer
 	const char *about; // what a row is
 	const char *notes; // more for the reference page, or NULL
 	const struct column_decl *columns;
@@ -88,7 +91,12 @@ struct table_decl {
 		const char *sort;     // the order of a list; NULL for the table's own
 		const char *group;    // a good first grouping, or NULL
 		const char *measures; // what groups show unless told
+		const char *weight; // of flame graphs; NULL counts rows
 	} view;
+
+	const struct preset_decl *presets; // at least one
+	const struct graph_decl *graphs;
+	size_t preset_count, graph_count;
 
 	// Counts the rows, which are the same each time, and fills at least the wanted stores.
 	bool (*build)(struct model *model, struct table_build *build, struct error *err);
@@ -117,6 +125,7 @@ struct table {
 	bool counted;
 	struct store stores[TABLE_MOST_STORES];
 	struct column columns[TABLE_MOST_COLUMNS];
+	struct zone *zones; // from rows_index, or NULL
 };
 
 // The model's table, with its rows counted and the columns whose bits are in `columns` loaded. Asking for all that a

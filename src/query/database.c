@@ -3,10 +3,12 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/cancel.h"
 #include "base/suggest.h"
 
 enum {
-	LONGEST_VALUE_BYTES = 1 << 28
+	LONGEST_VALUE_BYTES = 1 << 28,
+	STEPS_BETWEEN_CHECKS = 4000 // of SQLite's machine
 };
 
 static int authorize(void *context, int action, const char *first, const char *second, const char *schema,
@@ -33,6 +35,12 @@ static int authorize(void *context, int action, const char *first, const char *s
 	}
 }
 
+static int interrupt(void *context)
+{
+	(void)context;
+	return cancel_requested();
+}
+
 static bool add_table(struct database *database, struct source *source, const char *name)
 {
 	SCOPED(mem) char *create = mem_printf("CREATE VIRTUAL TABLE %s USING %s", name, name);
@@ -57,6 +65,7 @@ bool database_open(struct model *model, struct range range, const struct table_d
 	sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES);
 	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+	sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, interrupt, NULL);
 	sqlite3_set_authorizer(database->handle, authorize, database);
 	*database_out = MOVE(database);
 	return true;

@@ -1,6 +1,11 @@
 #include "query/rows.h"
 
 #include "base/bulk.h"
+#include "base/parallel.h"
+
+enum {
+	ZONE_JOB_ROWS = 128 * BLOCK_ROWS
+};
 
 #define GATHER(type) \
 	do { \
@@ -83,17 +88,6 @@ static uint64_t add_range_columns(const struct table_decl *decl, uint64_t column
 	       named_bit(decl, decl->span.length);
 }
 
-static inline bool touches(struct range range, bool lifetime, int64_t start_ns, int64_t end_ns, int64_t length_ns)
-{
-	if (start_ns == MISSING)
-		start_ns = lifetime ? 0 : end_ns;
-	if (end_ns == MISSING)
-		end_ns = lifetime ? INT64_MAX : start_ns;
-	else if (length_ns != MISSING)
-		end_ns += length_ns;
-	return start_ns < range.to_ns && (end_ns > range.from_ns || start_ns >= range.from_ns);
-}
-
 // Without a name, the values are all MISSING.
 static void read_named(const struct rows *rows, const char *name, uint32_t first, uint32_t count, int64_t *values_out)
 {
@@ -104,21 +98,68 @@ static void read_named(const struct rows *rows, const char *name, uint32_t first
 		values_out[i] = MISSING;
 }
 
-static void keep_in_range(struct rows *rows)
+void rows_read_spans(const struct rows *rows, uint32_t first, uint32_t count, int64_t *starts_out, int64_t *ends_out)
 {
 	const struct table_decl *decl = rows->table->decl;
+	bool lifetime = decl->span.lifetime;
+	int64_t lengths[BLOCK_ROWS];
+	read_named(rows, decl->span.start, first, count, starts_out);
+	read_named(rows, decl->span.end ? decl->span.end : decl->span.start, first, count, ends_out);
+	read_named(rows, decl->span.length, first, count, lengths);
+	for (uint32_t i = 0; i < count; i++) {
+		if (starts_out[i] == MISSING)
+			starts_out[i] = lifetime ? 0 : ends_out[i];
+		if (ends_out[i] == MISSING)
+			ends_out[i] = lifetime ? INT64_MAX : starts_out[i];
+		else if (lengths[i] != MISSING)
+			ends_out[i] += lengths[i];
+	}
+}
+
+static void keep_in_range(struct rows *rows)
+{
+	const struct zone *zones = rows->table->zones;
+	struct range range = rows->range;
 	uint32_t *kept = bulk_array(rows->count, sizeof(*kept)), kept_count = 0;
 	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
+		if (zones && !zone_touches(zones[first / BLOCK_ROWS], range))
+			continue;
 		uint32_t count = MIN(BLOCK_ROWS, rows->count - first);
-		int64_t starts[BLOCK_ROWS], ends[BLOCK_ROWS], lengths[BLOCK_ROWS];
-		read_named(rows, decl->span.start, first, count, starts);
-		read_named(rows, decl->span.end ? decl->span.end : decl->span.start, first, count, ends);
-		read_named(rows, decl->span.length, first, count, lengths);
+		int64_t starts[BLOCK_ROWS], ends[BLOCK_ROWS];
+		rows_read_spans(rows, first, count, starts, ends);
 		for (uint32_t i = 0; i < count; i++)
-			if (touches(rows->range, decl->span.lifetime, starts[i], ends[i], lengths[i]))
+			if (starts[i] < range.to_ns && (ends[i] > range.from_ns || starts[i] >= range.from_ns))
 				kept[kept_count++] = first + i;
 	}
 	rows_keep(rows, kept, kept_count);
+}
+
+static void note_zones(void *context, size_t job, unsigned worker)
+{
+	(void)worker;
+	const struct rows *rows = context;
+	size_t end = MIN((job + 1) * ZONE_JOB_ROWS, rows->count);
+	for (size_t first = job * ZONE_JOB_ROWS; first < end; first += BLOCK_ROWS) {
+		uint32_t count = MIN(BLOCK_ROWS, end - first);
+		int64_t starts[BLOCK_ROWS], ends[BLOCK_ROWS];
+		rows_read_spans(rows, first, count, starts, ends);
+		struct zone zone = ZONE_EMPTY;
+		for (uint32_t i = 0; i < count; i++)
+			zone_add(&zone, starts[i], MAX(starts[i], ends[i]));
+		rows->table->zones[first / BLOCK_ROWS] = zone;
+	}
+}
+
+bool rows_index(struct model *model, const struct table_decl *decl, struct error *err)
+{
+	SCOPED(rows) struct rows rows;
+	if (!rows_open(model, decl, (struct range){0}, all_columns(decl), &rows, err))
+		return false;
+	if (decl->span.start && !rows.table->zones) {
+		rows.table->zones = mem_zarray(rows.count / BLOCK_ROWS + 1, sizeof(struct zone));
+		parallel_for(rows.count / ZONE_JOB_ROWS + 1, note_zones, &rows);
+	}
+	return true;
 }
 
 bool rows_open(struct model *model, const struct table_decl *decl, struct range range, uint64_t columns,
@@ -144,6 +185,14 @@ void rows_keep(struct rows *rows, uint32_t *positions, uint32_t count)
 	free(rows->ids);
 	rows->ids = positions;
 	rows->count = count;
+}
+
+struct rows rows_copy(const struct rows *rows)
+{
+	struct rows copy = *rows;
+	if (rows->ids)
+		copy.ids = memcpy(bulk_array(rows->count, sizeof(*copy.ids)), rows->ids, rows->count * sizeof(*copy.ids));
+	return copy;
 }
 
 void rows_cleanup(struct rows *rows)

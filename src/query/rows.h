@@ -9,6 +9,23 @@ enum {
 	BLOCK_ROWS = 1024
 };
 
+// The first and last nanosecond that some rows take.
+struct zone {
+	int64_t first_ns, last_ns;
+};
+
+#define ZONE_EMPTY ((struct zone){INT64_MAX, INT64_MIN})
+
+static inline void zone_add(struct zone *zone, int64_t first_ns, int64_t last_ns)
+{
+	*zone = (struct zone){MIN(zone->first_ns, first_ns), MAX(zone->last_ns, last_ns)};
+}
+
+static inline bool zone_touches(struct zone zone, struct range range)
+{
+	return zone.first_ns < range.to_ns && zone.last_ns >= range.from_ns;
+}
+
 struct rows {
 	struct model *model;
 	struct table *table;
@@ -22,13 +39,25 @@ static inline uint64_t column_bit(unsigned column)
 	return 1ULL << column;
 }
 
+static inline uint64_t all_columns(const struct table_decl *decl)
+{
+	return column_bit(decl->column_count) - 1;
+}
+
 // Chooses the rows that touch the range, and loads the columns whose bits are in `columns`.
 bool rows_open(struct model *model, const struct table_decl *decl, struct range range, uint64_t columns,
                struct rows *rows_out, struct error *err);
 
+// Loads all of a table, and notes the zone of each block of it, so that rows_open need read only those near a range.
+bool rows_index(struct model *model, const struct table_decl *decl, struct error *err);
+
+// When each of at most BLOCK_ROWS rows starts and ends, as its table declares. The columns for that are loaded.
+void rows_read_spans(const struct rows *rows, uint32_t first, uint32_t count, int64_t *starts_out, int64_t *ends_out);
+
 // Keeps only the rows at these positions, in this order. Takes the array over.
 void rows_keep(struct rows *rows, uint32_t *positions, uint32_t count);
 
+struct rows rows_copy(const struct rows *rows);
 void rows_cleanup(struct rows *rows);
 
 static inline uint32_t rows_id(const struct rows *rows, uint32_t position)

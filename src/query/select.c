@@ -87,6 +87,10 @@ static bool only_lookups(const struct table_decl *decl, uint64_t columns)
 bool select_rows(struct model *model, const struct table_decl *decl, const struct selection *selection,
                  uint64_t columns, struct rows *rows_out, struct error *err)
 {
+	if (selection->chosen) {
+		*rows_out = rows_copy(selection->chosen);
+		return true;
+	}
 	const char *where = selection->where;
 	if (!where || !where[strspn(where, " \t\n")])
 		return rows_open(model, decl, selection->range, columns, rows_out, err);

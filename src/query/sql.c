@@ -48,6 +48,12 @@ static size_t add_row(struct result *result, sqlite3_stmt *statement)
 
 bool sql_run(struct model *model, const char *query, struct range range, struct result **result_out, struct error *err)
 {
+	return sql_run_limited(model, query, range, (struct sql_limits){SIZE_MAX, LARGEST_RESULT_BYTES}, result_out, err);
+}
+
+bool sql_run_limited(struct model *model, const char *query, struct range range, struct sql_limits limits,
+                     struct result **result_out, struct error *err)
+{
 	SCOPED(database) struct database *database = NULL;
 	SCOPED(statement) sqlite3_stmt *statement = NULL;
 	if (!database_open(model, range, NULL, &database, err) || !database_prepare(database, query, &statement, err))
@@ -57,7 +63,7 @@ bool sql_run(struct model *model, const char *query, struct range range, struct 
 		result_add_column(result, mem_checked((void *)sqlite3_column_name(statement, column)),
 		                  statement_column_type(statement, column));
 
-	for (size_t size_bytes = 0; size_bytes < LARGEST_RESULT_BYTES; size_bytes += add_row(result, statement)) {
+	for (size_t size_bytes = 0; size_bytes < limits.size_bytes;) {
 		bool more;
 		if (!database_step(database, statement, &more, err))
 			return false;
@@ -65,6 +71,10 @@ bool sql_run(struct model *model, const char *query, struct range range, struct 
 			*result_out = MOVE(result);
 			return true;
 		}
+		if (result->row_count < limits.row_count)
+			size_bytes += add_row(result, statement);
+		else
+			result->full_row_count++;
 	}
-	return fail(err, "the result is over %llu GiB: add a LIMIT", LARGEST_RESULT_BYTES >> 30);
+	return fail(err, "the result is over %zu GiB: add a LIMIT", limits.size_bytes >> 30);
 }

@@ -81,6 +81,23 @@ bool renamer_improve(const struct renamer *renamer, struct rename_subject *subje
 	return improved;
 }
 
+bool renamer_confirms_source(const struct renamer *renamer, const struct rename_subject *subject, uint64_t address,
+                             const char *source)
+{
+	struct names_subject binary = {subject->module ? subject->module : "", subject->path, .root_fd = -1};
+	if (!parse_build_id(subject->build_id, &binary.build_id))
+		return false;
+	SCOPED(names) struct names *names = names_open(&binary);
+	names_deepen(names, &renamer->search);
+	SCOPED(arena) struct arena arena = {0};
+	struct frame_name name;
+	names_lookup(names, &address, 1, &arena, &name);
+	for (uint32_t i = 0; i < name.count; i++)
+		if (name.locations[i].file && !strcmp(name.locations[i].file, source))
+			return true;
+	return false;
+}
+
 void renamer_free(struct renamer *renamer)
 {
 	if (!renamer)

@@ -26,5 +26,9 @@ bool renamer_may_improve(const struct renamer *renamer, const struct rename_subj
 bool renamer_improve(const struct renamer *renamer, struct rename_subject *subject, const uint64_t *addresses,
                      size_t count, struct arena *arena, struct frame_name *names_out);
 
+// Whether a file with the binary's build id is at hand, whose debug information has `source` at a linked address.
+bool renamer_confirms_source(const struct renamer *renamer, const struct rename_subject *subject, uint64_t address,
+                             const char *source);
+
 void renamer_free(struct renamer *renamer);
 DEFINE_CLEANUP(renamer, renamer_free)

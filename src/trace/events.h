@@ -216,13 +216,17 @@ enum {
 	F(e, CONTEXT, context,      "What woke it") \
 	F(e, STACK,   stack,        "The waker's stack; in an interrupt, the interrupt's frames alone")
 
+#define FIELDS_mark(F, e) \
+	F(e, TIME,    time_ns,      "Somebody puts a note in the recording") \
+	F(e, STRING,  text,         "What it says")
+
 // Each event, and whether it is something that happened (counted as an event) or describes the trace.
 #define EVENTS(E) \
 	E(string, false) E(fact, false) E(binary, false) E(frame, false) E(stack, false) E(symbol, false) \
 	E(naming, false) E(jit_code, false) \
 	E(process, true) E(process_name, true) E(process_end, true) \
 	E(thread, true) E(thread_name, true) E(thread_end, true) E(mapping, true) \
-	E(sample, true) E(thread_state, true) E(switch, true) E(wakeup, true) \
+	E(sample, true) E(thread_state, true) E(switch, true) E(wakeup, true) E(mark, true) \
 	E(lost, false) E(checkpoint, false)
 // clang-format on
 

@@ -20,6 +20,14 @@ static const struct column_decl columns[] = {
         {"reason", TYPE_TEXT, REASON, NULL, "Why"},
 };
 
+static const struct preset_decl presets[] = {
+        {"By reason", "reason", "sum(count), sum(duration_ns), time_ns, cpu, affects", "sum(count)"},
+};
+
+static const struct graph_decl graphs[] = {
+        {"gaps", "Gaps", GRAPH_SPANS, .states = {{"lost", "duration_ns"}}, .label = "reason"},
+};
+
 static uint32_t describe_affects(struct model *model, uint32_t affects)
 {
 	static const struct {
@@ -58,6 +66,7 @@ static bool build_lost(struct model *model, struct table_build *build, struct er
 
 const struct table_decl lost_table = {
         .name = "lost",
+        .title = "Lost events",
         .about = "a stretch where events were dropped, or where the file is damaged",
         .columns = columns,
         .column_count = COUNT_OF(columns),
@@ -65,5 +74,6 @@ const struct table_decl lost_table = {
         .view = {.listed = "time_ns, duration_ns, cpu, count, affects, reason",
                  .group = "reason",
                  .measures = "sum(count), sum(duration_ns)"},
+        TABLE_VIEWS(presets, graphs),
         .build = build_lost,
 };

@@ -37,6 +37,16 @@ static const struct column_decl columns[] = {
         {"path", TYPE_TEXT, BINARY, path, "Path as the process saw it"},
 };
 
+static const struct preset_decl presets[] = {
+        {"By module", "module", "count, process, pid, symbols, path"},
+        {"By process", "process, pid", "count, module, address, size, symbols, path"},
+};
+
+static const struct graph_decl graphs[] = {
+        {"lifetimes", "Lifetimes", GRAPH_SPANS, "module", .states = {{"mapped"}}, .label = "process",
+         .order = LANES_BY_START},
+};
+
 struct mapping {
 	struct mapping_event event;
 	size_t row;
@@ -112,6 +122,7 @@ static bool build_modules(struct model *model, struct table_build *build, struct
 
 const struct table_decl modules_table = {
         .name = "modules",
+        .title = "Modules",
         .about = "a mapped program or library",
         .notes = "The kernel and its modules have no process. The kernel does not report unmapping, so a library "
                  "that was closed ends only when other code takes its place.",
@@ -121,5 +132,6 @@ const struct table_decl modules_table = {
         .view = {.listed = "process, pid, module, address, size, symbols, path",
                  .group = "module",
                  .measures = "count"},
+        TABLE_VIEWS(presets, graphs),
         .build = build_modules,
 };

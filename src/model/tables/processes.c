@@ -28,6 +28,16 @@ static const struct column_decl columns[] = {
         {"command_line", TYPE_TEXT, PROCESS, command_line, "Arguments, quoted as for a shell"},
 };
 
+static const struct preset_decl presets[] = {
+        {"Processes", NULL, "process, pid, parent_pid, start_ns, end_ns, exit_code, signal, command_line"},
+        {"By program", "process", "count, pid, start_ns, end_ns, command_line", "count"},
+};
+
+static const struct graph_decl graphs[] = {
+        {"lifetimes", "Lifetimes", GRAPH_SPANS, "process, pid, process_key", .states = {{"alive"}}, .label = "process",
+         .order = LANES_BY_START},
+};
+
 static bool build_processes(struct model *model, struct table_build *build, struct error *err)
 {
 	(void)err;
@@ -40,6 +50,7 @@ static bool build_processes(struct model *model, struct table_build *build, stru
 
 const struct table_decl processes_table = {
         .name = "processes",
+        .title = "Processes",
         .about = "a program run by a process",
         .notes = "A process that forks and then calls exec has two rows with one `pid`. A process or thread that "
                  "renames itself goes by its last name in every table.",
@@ -49,5 +60,6 @@ const struct table_decl processes_table = {
         .view = {.listed = "process, pid, parent_pid, start_ns, end_ns, exit_code, signal, command_line",
                  .group = "process",
                  .measures = "count"},
+        TABLE_VIEWS(presets, graphs),
         .build = build_processes,
 };

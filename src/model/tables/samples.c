@@ -14,7 +14,7 @@ static const struct column_decl columns[] = {
         {"time_ns", TYPE_TIME, TIME, NULL, "When it was taken"},
         {"cpu", TYPE_NUMBER, CPU, lookup_cpu, "CPU"},
         THREAD_COLUMNS(THREAD),
-        {"weight_ns", TYPE_DURATION, WEIGHT, NULL, "CPU time that it stands for"},
+        {"weight_ns", TYPE_DURATION, WEIGHT, NULL, "CPU time that it stands for", .leads_up = true},
         {"in_kernel", TYPE_FLAG, STACK, lookup_in_kernel, "Whether the kernel's code was running"},
         {"module", TYPE_TEXT, STACK, lookup_module, "Program or library that was running"},
         {"function", TYPE_TEXT, STACK, lookup_function, "Innermost function, which may be an inlined one"},
@@ -22,6 +22,23 @@ static const struct column_decl columns[] = {
         {"line", TYPE_NUMBER, STACK, lookup_line, "Line in that file"},
         {"address", TYPE_ADDRESS, STACK, lookup_address, "The instruction, as linked in its module"},
         STACK_COLUMNS("stack", STACK, "Call stack"),
+};
+
+#define WEIGHT_TERMS "sum(weight_ns), count", "sum(weight_ns)"
+
+static const struct preset_decl presets[] = {
+        {"By process and stack", "process, stack", WEIGHT_TERMS},
+        {"By thread and stack", "process, thread, tid, stack", WEIGHT_TERMS},
+        {"By module and function", "module, function", WEIGHT_TERMS},
+        {"By CPU", "cpu, process", WEIGHT_TERMS},
+        {"By source line", "file, line", "function, " WEIGHT_TERMS},
+};
+
+static const struct graph_decl graphs[] = {
+        {"process", "By process", GRAPH_AREAS, "process", "sum(weight_ns)", .preset = 0},
+        {"thread", "By thread", GRAPH_AREAS, "thread, tid", "sum(weight_ns)", .preset = 1},
+        {"module", "By module", GRAPH_AREAS, "module", "sum(weight_ns)", .preset = 2},
+        {"cpu", "By CPU", GRAPH_AREAS, "cpu", "sum(weight_ns)", .preset = 3},
 };
 
 static void add_samples(struct model *model, struct table_build *build, const struct block *block)
@@ -73,6 +90,7 @@ static bool build_samples(struct model *model, struct table_build *build, struct
 
 const struct table_decl samples_table = {
         .name = "samples",
+        .title = "CPU usage (sampled)",
         .about = "a CPU sample (idle left out)",
         .columns = columns,
         .column_count = COUNT_OF(columns),
@@ -80,6 +98,8 @@ const struct table_decl samples_table = {
         .view = {.listed = "time_ns, cpu, process, pid, tid, weight_ns, module, function",
                  .sort = "time_ns",
                  .group = "process, pid",
-                 .measures = "sum(weight_ns), count"},
+                 .measures = "sum(weight_ns), count",
+.weight = "weight_ns"},
+        TABLE_VIEWS(presets, graphs),
         .build = build_samples,
 };

@@ -18,6 +18,8 @@ static const struct column_decl columns[] = {
         {"value", TYPE_ANY, VALUE, NULL, "An integer or text"},
 };
 
+static const struct preset_decl presets[] = {{"Facts", NULL, "name, value"}};
+
 struct facts {
 	struct model *model;
 	struct table_build *build;
@@ -87,6 +89,7 @@ static bool build_stats(struct model *model, struct table_build *build, struct e
 
 const struct table_decl stats_table = {
         .name = "stats",
+        .title = "Facts",
         .about = "a fact about the trace",
         .notes = "Every trace has `duration_ns`, `events`, `lost_events` (those that could be counted), `lost_stacks` "
                  "(events kept without their stack), `recorder_cpu_ns`, `size` (of the file, in bytes), `finished` "
@@ -95,5 +98,7 @@ const struct table_decl stats_table = {
         .columns = columns,
         .column_count = COUNT_OF(columns),
         .view = {.listed = "name, value", .measures = "count"},
+        .presets = presets,
+        .preset_count = COUNT_OF(presets),
         .build = build_stats,
 };

@@ -26,8 +26,41 @@ static const struct column_decl columns[] = {
         STACK_COLUMNS("waker_stack", SWITCH_WAKER_STACK, "The waker's stack, or the interrupt's"),
 };
 
+#define RUN_TERMS "sum(run_ns), sum(ready_ns), sum(wait_ns), count", "sum(run_ns)"
+
+enum {
+	BY_THREAD,
+	BY_CPU,
+	WAITS,
+	DELAYS
+};
+
+static const struct preset_decl presets[] = {
+        [BY_THREAD] = {"By process and thread", "process, thread, tid", RUN_TERMS},
+        [BY_CPU] = {"By CPU", "cpu, process", RUN_TERMS},
+        [WAITS] = {"Waits and their wakers", "process, thread, stack, waker_thread, waker_stack",
+                   "sum(wait_ns), max(wait_ns), sum(ready_ns), count", "sum(wait_ns)"},
+        [DELAYS] = {"Waiting for a CPU", "process, thread",
+                    "sum(ready_ns), avg(ready_ns), p99(ready_ns), max(ready_ns), count", "sum(ready_ns)"},
+};
+
+static const struct graph_decl graphs[] = {
+        {"process", "By process", GRAPH_AREAS, "process", "sum(run_ns)", .preset = BY_THREAD},
+        {"thread", "By thread", GRAPH_AREAS, "thread, tid", "sum(run_ns)", .preset = BY_THREAD},
+        {"cpu", "By CPU", GRAPH_AREAS, "cpu", "sum(run_ns)", .preset = BY_CPU},
+        {"cpu_lanes", "CPU lanes", GRAPH_SPANS, "cpu", .preset = BY_CPU, .states = {{"running", "run_ns"}},
+         .label = "process"},
+        {"thread_lanes", "Thread lanes", GRAPH_SPANS, "process, thread, tid, thread_key", .preset = WAITS,
+         .states = {{"waiting", "wait_ns"}, {"ready", "ready_ns"}, {"running", "run_ns"}}, .order = LANES_BY_WORK,
+         .link = {"waker_thread_key", "thread_key"}},
+        {"ready", "Threads waiting for a CPU", GRAPH_LINES, "process", "sum(ready_ns)", .preset = DELAYS},
+        {"count", "Context switches", GRAPH_BARS, "process", "count", .preset = BY_THREAD},
+        {"latency", "Delays for a CPU", GRAPH_SCATTER, "process", "ready_ns", .preset = DELAYS},
+};
+
 const struct table_decl switches_table = {
         .name = "switches",
+        .title = "CPU usage (precise)",
         .about = "a thread's wait and the run that follows",
         .notes = "A thread's rows cover its life within the trace, so the sum of `run_ns` is its CPU time. Rows are "
                  "cut to the trace: one that was under way at the start has a `switch_out_ns` of 0, and a wait that "
@@ -41,6 +74,8 @@ const struct table_decl switches_table = {
                            "waker_tid",
                  .sort = "time_ns",
                  .group = "process, pid, thread, tid",
-                 .measures = "sum(run_ns), sum(ready_ns), sum(wait_ns), count"},
+                 .measures = "sum(run_ns), sum(ready_ns), sum(wait_ns), count",
+.weight = "wait_ns"},
+        TABLE_VIEWS(presets, graphs),
         .build = schedule_build,
 };

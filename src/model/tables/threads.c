@@ -13,6 +13,13 @@ static const struct column_decl columns[] = {
         {"end_ns", TYPE_TIME, THREAD, end_ns, "Exit or exec; NULL if it outlived the trace"},
 };
 
+static const struct preset_decl presets[] = {{"By process", "process, pid", "count, thread, tid, start_ns, end_ns"}};
+
+static const struct graph_decl graphs[] = {
+        {"lifetimes", "Lifetimes", GRAPH_SPANS, "process, thread, tid, thread_key", .states = {{"alive"}},
+         .label = "thread", .order = LANES_BY_START},
+};
+
 static bool build_threads(struct model *model, struct table_build *build, struct error *err)
 {
 	(void)err;
@@ -25,10 +32,12 @@ static bool build_threads(struct model *model, struct table_build *build, struct
 
 const struct table_decl threads_table = {
         .name = "threads",
+        .title = "Threads",
         .about = "a thread",
         .columns = columns,
         .column_count = COUNT_OF(columns),
         .span = {"start_ns", "end_ns", .lifetime = true},
         .view = {.listed = "process, pid, thread, tid, start_ns, end_ns", .group = "process, pid", .measures = "count"},
+        TABLE_VIEWS(presets, graphs),
         .build = build_threads,
 };

@@ -1,0 +1,130 @@
+#include "query/scatter.h"
+
+#include "query/order.h"
+
+enum {
+	MOST_READ_STRIPS = 1024,
+	OUTLINE_STRIDE = 64 // between the rows that are kept besides a strip's extremes
+};
+
+static struct point point_at(const struct timeline *timeline, const struct strip *strip, uint32_t row)
+{
+	return (struct point){strip->starts[row], strip->values[row], rows_id(&timeline->groups.rows, strip->first + row),
+	                      strip->slots[row]};
+}
+
+static void outline_strip(struct scatter_index *index, const struct strip *strip, uint32_t *row_counts)
+{
+	int low = -1, high = -1;
+	for (int row = 0; row < (int)strip->count; row++) {
+		if (strip->starts[row] == MISSING)
+			continue;
+		row_counts[strip->slots[row]]++;
+		low = low < 0 || strip->values[row] < strip->values[low] ? row : low;
+		high = high < 0 || strip->values[row] > strip->values[high] ? row : high;
+		if (row % OUTLINE_STRIDE == 0)
+			vec_push(&index->outline, point_at(&index->timeline, strip, row));
+	}
+	if (low < 0)
+		return;
+	vec_push(&index->outline, point_at(&index->timeline, strip, low));
+	vec_push(&index->outline, point_at(&index->timeline, strip, high));
+}
+
+static int64_t get_count(const void *counts, unsigned source, uint32_t slot)
+{
+	(void)source;
+	return ((const uint32_t *)counts)[slot];
+}
+
+static void choose_series(struct scatter_index *index, const uint32_t *row_counts)
+{
+	const struct groups *groups = &index->timeline.groups;
+	SCOPED(mem) uint32_t *slots = order_identity(groups->grouping.slot_count);
+	struct order order = {groups->rows.model, &(struct sort_key){TYPE_COUNT, true}, 1, get_count, row_counts};
+	uint32_t count = order_sort(&order, slots, groups->grouping.slot_count, SCATTER_SERIES);
+	for (uint32_t i = 0; i < count && row_counts[slots[i]]; i++)
+		index->slots[index->series_count++] = slots[i];
+}
+
+bool scatter_index_create(const struct rows *rows, const char *group, const char *column,
+                          struct scatter_index **index_out, struct error *err)
+{
+	SCOPED(scatter_index) struct scatter_index *index = mem_zalloc(sizeof(*index));
+	struct timeline *timeline = &index->timeline;
+	struct aggregate measure = {AGGREGATE_MAX};
+	if (!column_decl_find(rows->table->decl, column, &measure.column, err))
+		return false;
+	if (!column_type_is_integer(rows_type(rows, measure.column)))
+		return fail_usage(err, "cannot plot %.100s: it does not hold numbers", column);
+	if (!timeline_init(timeline, rows, group, measure, err))
+		return false;
+	SCOPED(mem) uint32_t *row_counts = mem_zarray(timeline->groups.grouping.slot_count, sizeof(*row_counts));
+	struct strip strip;
+	for (uint32_t i = 0; i < timeline->strip_count; i++) {
+		timeline_read(timeline, i, &strip);
+		timeline_note(timeline, &strip);
+		outline_strip(index, &strip, row_counts);
+	}
+	choose_series(index, row_counts);
+	*index_out = MOVE(index);
+	return true;
+}
+
+void scatter_index_free(struct scatter_index *index)
+{
+	timeline_cleanup(&index->timeline);
+	vec_free(&index->outline);
+	free(index);
+}
+
+size_t scatter_index_size_bytes(const struct scatter_index *index)
+{
+	return groups_size_bytes(&index->timeline.groups) + index->outline.count * sizeof(struct point) +
+	       index->timeline.strip_count * sizeof(struct zone);
+}
+
+static void gather(const struct scatter_index *index, struct range range, struct points *points)
+{
+	const struct timeline *timeline = &index->timeline;
+	uint32_t strip_count = 0;
+	for (uint32_t i = 0; i < timeline->strip_count; i++)
+		strip_count += zone_touches(timeline->zones[i], range);
+	if (strip_count > MOST_READ_STRIPS) {
+		VEC_FOR(point, &index->outline)
+			if (range_has(range, point->time_ns))
+				vec_push(points, *point);
+		return;
+	}
+	struct strip strip;
+	for (uint32_t i = 0; timeline_next(timeline, range, &i, &strip);)
+		for (uint32_t row = 0; row < strip.count; row++)
+			if (range_has(range, strip.starts[row]))
+				vec_push(points, point_at(timeline, &strip, row));
+}
+
+// The cell, of `count`, that a value from 0 to `most` falls in.
+static size_t cell_of(uint64_t value, uint64_t most, uint32_t count)
+{
+	return MIN((size_t)((double)value * (count / ((double)most + 1))), count - 1);
+}
+
+void scatter_read(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
+                  struct points *points)
+{
+	gather(index, range, points);
+	int64_t least = INT64_MAX, most = INT64_MIN;
+	VEC_FOR(point, points) {
+		least = MIN(least, point->value);
+		most = MAX(most, point->value);
+	}
+	SCOPED(mem) bool *taken = mem_zarray((size_t)width * height, sizeof(*taken));
+	size_t kept = 0;
+	VEC_FOR(point, points) {
+		size_t x = cell_of(point->time_ns - range.from_ns, range.to_ns - range.from_ns - 1, width);
+		size_t y = cell_of((uint64_t)point->value - least, (uint64_t)most - least, height);
+		if (!EXCHANGE(taken[x * height + y], true))
+			points->items[kept++] = *point;
+	}
+	points->count = kept;
+}

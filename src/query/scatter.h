@@ -1,0 +1,40 @@
+// A column against time, with one point for each cell of a grid that any row falls in.
+//
+// The index keeps, for each short stretch of rows, the highest and the lowest and a few that lie between. A range of
+// many rows is drawn from those, so it shows every peak but not every point; one of few rows is drawn whole.
+#pragma once
+
+#include "query/timeline.h"
+
+enum {
+	SCATTER_SERIES = 8
+};
+
+struct scatter_index {
+	struct timeline timeline;
+	uint32_t series_count;
+	uint32_t slots[SCATTER_SERIES]; // of the groups with most rows, the largest first
+	VEC(struct point) outline;
+};
+
+struct point {
+	int64_t time_ns, value;
+	uint32_t event, slot;
+};
+
+struct points {
+	struct point *items;
+	size_t count, capacity;
+};
+
+// Any number of threads may read the index.
+bool scatter_index_create(const struct rows *rows, const char *group, const char *column,
+                          struct scatter_index **index_out, struct error *err);
+void scatter_index_free(struct scatter_index *index);
+DEFINE_CLEANUP(scatter_index, scatter_index_free)
+
+size_t scatter_index_size_bytes(const struct scatter_index *index);
+
+// The grid reaches from the least value in the range to the greatest. Release the points with SCOPED(vec).
+void scatter_read(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
+                  struct points *points);
