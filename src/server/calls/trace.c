@@ -1,0 +1,257 @@
+// What the trace is, what it holds, and what to look at first.
+
+
+#include "query/order.h"
+#include "query/timeline.h"
+#include "report/facts.h"
+#include "report/sheet.h"
+#include "report/subject.h"
+#include "server/calls.h"
+#include "server/json.h"
+
+enum {
+	MOST_LISTED = 1000,
+	BUSY_PROCESSES = 5,
+	NOTABLE_WAITS = 5
+};
+
+bool answer_status(struct call *call)
+{
+	static const char *const states[] = {
+	        [VIEWER_LOADING] = "loading", [VIEWER_READY] = "ready", [VIEWER_FAILED] = "failed"};
+	struct viewer_status status = viewer_status(call->viewer);
+	JSON_OBJECT(call->out, NULL) {
+		json_add_text(call->out, "state", states[status.state]);
+		json_add_text(call->out, "file", call->viewer->path);
+		json_add_text(call->out, "message", status.message.text);
+		json_add_value(call->out, "progress", NULL, value_real(status.progress));
+	}
+	return true;
+}
+
+// A declaration's list of columns or terms.
+static void add_list(struct buffer *out, const char *name, const char *list)
+{
+	SCOPED(mem) char *copy = mem_strdup(list ? list : "");
+	JSON_ARRAY(out, name)
+		for (char *rest = copy, *item; (item = strtok_r(rest, ", ", &rest));)
+			json_add_text(out, NULL, item);
+}
+
+static void add_preset(struct buffer *out, const struct preset_decl *preset)
+{
+	JSON_OBJECT(out, NULL) {
+		json_add_text(out, "title", preset->title);
+		add_list(out, "group", preset->group);
+		add_list(out, "show", preset->show);
+		json_add_text(out, "graphed", preset->graphed);
+		json_add_text(out, "where", preset->where);
+	}
+}
+
+static void add_graph(struct buffer *out, const struct graph_decl *graph)
+{
+	static const char *const kinds[] = {[GRAPH_LINES] = "lines",
+	                                    [GRAPH_AREAS] = "areas",
+	                                    [GRAPH_BARS] = "bars",
+	                                    [GRAPH_SPANS] = "spans",
+	                                    [GRAPH_SCATTER] = "scatter"};
+	JSON_OBJECT(out, NULL) {
+		json_add_text(out, "name", graph->name);
+		json_add_text(out, "title", graph->title);
+		json_add_text(out, "kind", kinds[graph->kind]);
+		add_list(out, "group", graph->group);
+		json_add_text(out, "measure", graph->measure);
+		json_add_text(out, "where", graph->where);
+		JSON_ARRAY(out, "states")
+			for (unsigned state = 0; state < MOST_STATES && graph->states[state].name; state++)
+				json_add_text(out, NULL, graph->states[state].name);
+		json_add_integer(out, "preset", graph->preset);
+	}
+}
+
+static void add_column(struct buffer *out, const struct column_decl *column)
+{
+	JSON_OBJECT(out, NULL) {
+		json_add_text(out, "name", column->name);
+		json_add_text(out, "type", column_type_name(column->type));
+		json_add_text(out, "about", column->about);
+	}
+}
+
+static void add_table(struct buffer *out, const struct table *table)
+{
+	const struct table_decl *decl = table->decl;
+	int time_column = table_time_column(decl);
+	JSON_OBJECT(out, NULL) {
+		json_add_text(out, "name", decl->name);
+		json_add_text(out, "title", decl->title);
+		json_add_text(out, "about", decl->about);
+		json_add_integer(out, "row_count", table->row_count);
+		json_add_text(out, "time_column", time_column < 0 ? NULL : decl->columns[time_column].name);
+		JSON_ARRAY(out, "columns")
+			for (size_t i = 0; i < decl->column_count; i++)
+				add_column(out, &decl->columns[i]);
+		add_list(out, "listed", decl->view.listed);
+		json_add_text(out, "weight", decl->view.weight);
+		JSON_ARRAY(out, "presets")
+			for (size_t i = 0; i < decl->preset_count; i++)
+				add_preset(out, &decl->presets[i]);
+		JSON_ARRAY(out, "graphs")
+			for (size_t i = 0; i < decl->graph_count; i++)
+				add_graph(out, &decl->graphs[i]);
+	}
+}
+
+// An imported trace may not say how many there were.
+static int64_t count_cpus(const struct model *model, const struct facts *facts)
+{
+	int64_t count = MAX(facts_integer(facts, "cpus"), 1);
+	VEC_FOR(table, &model->tables) {
+		int cpu = column_decl_index((*table)->decl, "cpu");
+		if (cpu >= 0 && (*table)->columns[cpu].store)
+			count = MAX(count, (int64_t)(*table)->columns[cpu].store->code_count - 1);
+	}
+	return count;
+}
+
+bool answer_catalogue(struct call *call)
+{
+	SCOPED(facts) struct facts facts = {0};
+	if (!facts_load(call->model, &facts, call->err))
+		return false;
+	struct buffer *out = call->out;
+	JSON_OBJECT(out, NULL) {
+		JSON_OBJECT(out, "range") {
+			json_add_integer(out, "from_ns", model_bounds(call->model).from_ns);
+			json_add_integer(out, "to_ns", model_bounds(call->model).to_ns);
+		}
+		json_add_integer(out, "cpu_count", count_cpus(call->model, &facts));
+		JSON_ARRAY(out, "tables")
+			VEC_FOR(table, &call->model->tables)
+				add_table(out, *table);
+	}
+	return true;
+}
+
+// Adds members with the values that the result has under the same names.
+static void add_members(struct buffer *out, const struct result *result, size_t row)
+{
+	for (size_t column = 0; column < result->columns.count; column++)
+		json_add_value(out, result->columns.items[column].name, result->model, result_get(result, row, column));
+}
+
+static void add_warning(void *out, const char *sentence)
+{
+	json_add_text(out, NULL, sentence);
+}
+
+static void add_missing_symbols(struct buffer *out, const struct result *modules, const struct result *samples)
+{
+	SCOPED(idmap) struct idmap counts = {0};
+	for (size_t row = 0; row < samples->row_count; row++)
+		*idmap_slot(&counts, (uintptr_t)sheet_text(samples, row, "module").text) = sheet_integer(samples, row, "count");
+	SCOPED(mem) uint32_t *rows = order_identity(modules->row_count);
+	SCOPED(mem) uint32_t *sample_counts = mem_zarray(modules->row_count, sizeof(*sample_counts));
+	for (size_t row = 0; row < modules->row_count; row++)
+		sample_counts[row] = idmap_get(&counts, (uintptr_t)sheet_text(modules, row, "module").text);
+	uint32_t count = order_by_counts(sample_counts, rows, modules->row_count, MOST_LISTED);
+	JSON_ARRAY(out, "missing_symbols") {
+		for (uint32_t i = 0; i < count; i++) {
+			JSON_OBJECT(out, NULL) {
+				add_members(out, modules, rows[i]);
+				json_add_integer(out, "samples", sample_counts[rows[i]]);
+			}
+		}
+	}
+}
+
+bool answer_information(struct call *call)
+{
+	struct model *model = call->model;
+	struct range range = model->options.range;
+	struct pivot nameless = {{"modules", range, "symbols IN ('none', 'exports') AND module IS NOT NULL"},
+	                         "module, path, build_id, symbols",
+	                         "module"};
+	SCOPED(facts) struct facts facts = {0};
+	SCOPED(result) struct result *losses = NULL, *modules = NULL, *samples = NULL;
+	if (!facts_load(model, &facts, call->err) ||
+	    !pivot_run(model, &(struct pivot){{"lost", range}, .limit = MOST_LISTED}, &losses, call->err) ||
+	    !pivot_run(model, &nameless, &modules, call->err) ||
+	    !pivot_run(model, &(struct pivot){{"samples", range}, "module", "count"}, &samples, call->err))
+		return false;
+	struct buffer *out = call->out;
+	bool done = false;
+	JSON_OBJECT(out, NULL) {
+		JSON_ARRAY(out, "facts")
+			for (size_t row = 0; row < facts.rows->row_count; row++)
+				JSON_OBJECT(out, NULL)
+					add_members(out, facts.rows, row);
+		JSON_ARRAY(out, "warnings") {
+			VEC_FOR(warning, &call->viewer->warnings)
+				add_warning(out, *warning);
+			done = facts_warn(model, add_warning, out, call->err);
+		}
+		json_add_sheet(out, "losses", losses);
+		add_missing_symbols(out, modules, samples);
+	}
+	return done;
+}
+
+// Adds the step to a row's value in a text column, which the table has too.
+static void add_text_step(struct buffer *out, const struct result *result, size_t row, const char *table, const char *name)
+{
+	const struct model *model = result->model;
+	const struct table_decl *decl = NULL;
+	table_decl_find(table, &decl, &(struct error){0});
+	struct string text = sheet_text(result, row, name);
+	struct step step = {STEP_VALUE, column_decl_index(decl, name),
+	                    text.text ? (int64_t)strings_find(&model->strings, text.text, text.length) : MISSING};
+	json_add_step(out, NULL, &(struct rows){result->model, &(struct table){decl}}, step);
+}
+
+// `functions` is by process and function, the heaviest first.
+static void add_busy(struct buffer *out, const struct result *processes, const struct result *functions)
+{
+	for (size_t row = 0; row < processes->row_count; row++) {
+		size_t top = 0;
+		while (sheet_text(functions, top, "process").text != sheet_text(processes, row, "process").text)
+			top++;
+		JSON_OBJECT(out, NULL) {
+			add_members(out, processes, row);
+			json_add_value(out, "function", NULL, sheet_value(functions, top, "function"));
+			JSON_ARRAY(out, "path")
+				add_text_step(out, processes, row, "samples", "process");
+		}
+	}
+}
+
+bool answer_overview(struct call *call)
+{
+	struct model *model = call->model;
+	struct selection samples = {"samples", call_range(call, call->request)};
+	struct pivot busiest = {samples, "process", "sum(weight_ns) as cpu_ns", .limit = BUSY_PROCESSES};
+	SCOPED(facts) struct facts facts = {0};
+	SCOPED(result) struct result *processes = NULL, *functions = NULL, *waits = NULL;
+	int64_t ready_ns;
+	if (!call_ok(call) || !facts_load(model, &facts, call->err) || !pivot_run(model, &busiest, &processes, call->err) ||
+	    !pivot_run(model, &(struct pivot){samples, "process, function", "weight_ns"}, &functions, call->err) ||
+	    !subject_waits(&facts, samples.range, NOTABLE_WAITS, &waits, &ready_ns, call->err))
+		return false;
+	struct buffer *out = call->out;
+	JSON_OBJECT(out, NULL) {
+		JSON_ARRAY(out, "busy")
+			add_busy(out, processes, functions);
+		json_add_sheet(out, "waits", waits);
+		JSON_ARRAY(out, "wait_paths") {
+			for (size_t row = 0; row < waits->row_count; row++) {
+				JSON_ARRAY(out, NULL) {
+					add_text_step(out, waits, row, "switches", "process");
+					if (sheet_text(waits, row, "thread").text)
+						add_text_step(out, waits, row, "switches", "thread");
+				}
+			}
+		}
+	}
+	return true;
+}

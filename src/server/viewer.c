@@ -1,0 +1,121 @@
+#include "server/viewer.h"
+
+#include <sqlite3.h>
+#include <time.h>
+
+#include "base/units.h"
+#include "model/stacks.h"
+#include "server/calls.h"
+#include "server/json.h"
+
+enum {
+	GRAPH_CACHE_BYTES = 1000 << 20,
+	TABLE_CACHE_BYTES = 400 << 20,
+	SQL_HEAP_BYTES = 1 << 30,
+	STATUS_WAIT_NS = 100 * NS_PER_MS
+};
+
+#define JSON_TYPE "application/json"
+
+void viewer_init(struct viewer *viewer, const char *path, const char *source_folder)
+{
+	*viewer = (struct viewer){path,
+	                          source_folder,
+	                          PTHREAD_MUTEX_INITIALIZER,
+	                          PTHREAD_COND_INITIALIZER,
+	                          {.message = {"Opening the trace"}},
+	                          .graphs = cache_create(GRAPH_CACHE_BYTES),
+	                          .tables = cache_create(TABLE_CACHE_BYTES)};
+	// A runaway query then fails by itself, instead of taking the server with it.
+	sqlite3_hard_heap_limit64(SQL_HEAP_BYTES);
+}
+
+void viewer_cleanup(struct viewer *viewer)
+{
+	cache_free(viewer->graphs);
+	cache_free(viewer->tables);
+	VEC_FOR(warning, &viewer->warnings)
+		free(*warning);
+	vec_free(&viewer->warnings);
+}
+
+static void announce(struct viewer *viewer, enum viewer_state state, double progress, const char *doing, const char *what)
+{
+	pthread_mutex_lock(&viewer->lock);
+	viewer->status = (struct viewer_status){state, progress};
+	error_set(&viewer->status.message, 0, false, "%s%s", doing, what);
+	pthread_cond_broadcast(&viewer->settled);
+	pthread_mutex_unlock(&viewer->lock);
+}
+
+void viewer_fail(struct viewer *viewer, const struct error *cause)
+{
+	announce(viewer, VIEWER_FAILED, 0, cause->text, "");
+}
+
+bool viewer_load(struct viewer *viewer, struct model *model, struct error *err)
+{
+	double step = 1.0 / (double)(table_decl_count + 2);
+	announce(viewer, VIEWER_LOADING, step, "Reading ", "stacks and symbols");
+	if (!stacks_load(model, err))
+		return false;
+	for (size_t i = 0; i < table_decl_count; i++) {
+		announce(viewer, VIEWER_LOADING, step * (double)(i + 2), "Reading ", table_decls[i]->name);
+		struct error cause;
+		if (!rows_index(model, table_decls[i], &cause))
+			vec_push(&viewer->warnings, mem_strdup(cause.text));
+	}
+	model->frozen = true;
+	viewer->model = model;
+	announce(viewer, VIEWER_READY, 1, "", "");
+	return true;
+}
+
+struct viewer_status viewer_status(struct viewer *viewer)
+{
+	struct timespec until;
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_sec += (until.tv_nsec + STATUS_WAIT_NS) / NS_PER_S;
+	until.tv_nsec = (until.tv_nsec + STATUS_WAIT_NS) % NS_PER_S;
+	pthread_mutex_lock(&viewer->lock);
+	while (viewer->status.state == VIEWER_LOADING && !pthread_cond_timedwait(&viewer->settled, &viewer->lock, &until))
+		continue;
+	struct viewer_status status = viewer->status;
+	pthread_mutex_unlock(&viewer->lock);
+	return status;
+}
+
+struct reply reply_failure(unsigned status, const char *message)
+{
+	struct reply reply = {status, JSON_TYPE};
+	JSON_OBJECT(&reply.body, NULL)
+		json_add_text(&reply.body, "error", message);
+	return reply;
+}
+
+#define LIST_CALL(name, needs_trace) {#name, answer_##name, needs_trace},
+static const struct handler {
+	const char *name;
+	bool (*answer)(struct call *call);
+	bool needs_trace;
+} handlers[] = {CALLS(LIST_CALL)};
+
+struct reply viewer_answer(struct viewer *viewer, const char *name, const char *request)
+{
+	const struct handler *handler = handlers;
+	while (strcmp(handler->name, name) != 0)
+		if (++handler == handlers + COUNT_OF(handlers))
+			return reply_failure(404, "there is no such call");
+	if (handler->needs_trace) {
+		struct viewer_status status = viewer_status(viewer);
+		if (status.state != VIEWER_READY)
+			return reply_failure(503, status.state == VIEWER_FAILED ? status.message.text
+			                                                        : "the trace is still loading");
+	}
+	struct error err;
+	SCOPED(buffer) struct buffer body = {0};
+	SCOPED(call) struct call call = {viewer, handler->needs_trace ? viewer->model : NULL, .out = &body, .err = &err};
+	if (!call_parse(&call, request) || !handler->answer(&call))
+		return reply_failure(err.usage ? 400 : 500, err.text);
+	return (struct reply){200, call.is_csv ? "text/csv; charset=utf-8" : JSON_TYPE, EXCHANGE(body, (struct buffer){0})};
+}

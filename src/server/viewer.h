@@ -1,0 +1,56 @@
+// The trace behind the page, and the answers to the page's calls; nothing here knows of HTTP.
+//
+// Every table is loaded before the first query. After that the model never changes, so calls need no lock, and a slow
+// one holds up no other.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/buffer.h"
+#include "model/model.h"
+
+enum viewer_state {
+	VIEWER_LOADING,
+	VIEWER_READY,
+	VIEWER_FAILED
+};
+
+struct viewer {
+	const char *path;
+	const char *source_folder; // from --source, or NULL
+
+	pthread_mutex_t lock; // for the status
+	pthread_cond_t settled;
+	struct viewer_status {
+		enum viewer_state state;
+		double progress;
+		struct error message;
+	} status;
+
+	// Once it is ready.
+	struct model *model;
+	VEC(char *) warnings;
+	struct cache *graphs, *tables; // apart, so that no table pushes out what zooming needs
+};
+
+// The texts outlive the viewer.
+void viewer_init(struct viewer *viewer, const char *path, const char *source_folder);
+void viewer_cleanup(struct viewer *viewer);
+
+// One thread calls one of these, once, while others may already be answering. The model outlives the viewer.
+bool viewer_load(struct viewer *viewer, struct model *model, struct error *err);
+void viewer_fail(struct viewer *viewer, const struct error *cause);
+
+// Waits a little while the trace is loading, so that the page can ask again at once and never hears late.
+struct viewer_status viewer_status(struct viewer *viewer);
+
+struct reply {
+	unsigned status; // as in HTTP
+	const char *type;
+	struct buffer body;
+};
+
+struct reply reply_failure(unsigned status, const char *message);
+
+// Any number of threads may call this.
+struct reply viewer_answer(struct viewer *viewer, const char *name, const char *request);
