@@ -1,4 +1,4 @@
-add_layer(cli USES record report)
+add_layer(cli USES record server)
 
 add_executable(wholetrace main.c)
 target_link_libraries(wholetrace PRIVATE wt_cli)

@@ -130,8 +130,9 @@ static bool close_output(struct analysis *analysis, bool complete)
 	return !(cut && ftruncate(fd, written)) && !close(fd);
 }
 
-static void say_sentence(const char *sentence)
+static void say_sentence(void *context, const char *sentence)
 {
+	(void)context;
 	say("%s", sentence);
 }
 
@@ -171,7 +172,7 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 	struct model_options options = {analysis->range, analysis->symbol_paths.items, analysis->symbol_paths.count,
 	                                say_download};
 	if (!model_adopt(MOVE(trace), &options, &analysis->model, err) ||
-	    !facts_warn(analysis->model, say_sentence, err))
+	    !facts_warn(analysis->model, say_sentence, NULL, err))
 		return fail_while(err, "reading %s", analysis->path);
 	return !analysis->output_path || open_output(analysis, err);
 }

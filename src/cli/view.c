@@ -54,7 +54,8 @@ static bool open_browser(const char *url)
 	posix_spawn_file_actions_init(&actions);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-	int failure = posix_spawnp(NULL, "xdg-open", &actions, &attributes, (char *[]){"xdg-open", (char *)url, NULL}, environ);
+	int failure = posix_spawnp(NULL, "xdg-open", &actions, &attributes, (char *[]){"xdg-open", (char *)url, NULL},
+	                           environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	return !failure;
@@ -69,7 +70,8 @@ static bool serve(struct analysis *analysis, struct error *err)
 	SCOPED(viewer) struct viewer viewer;
 	viewer_init(&viewer, analysis->path, typed[SOURCE]);
 
-	// The server's threads inherit the mask, which leaves these signals to this one. While it loads, they just kill.
+	// The server's threads inherit the mask, which leaves these signals to this one. While it loads, they just
+	// kill.
 	sigset_t stops, usual;
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGINT);
@@ -81,8 +83,9 @@ static bool serve(struct analysis *analysis, struct error *err)
 	pthread_sigmask(SIG_SETMASK, &usual, NULL);
 	if (puts(http_url(http)) < 0 || fflush(stdout))
 		return fail_os(err, "writing the address");
-	say("%s; Ctrl-C ends the viewer",
-	    !typed[NO_OPEN] && open_browser(http_url(http)) ? "opening it in your browser" : "open that address in a browser");
+	say("%s; Ctrl-C ends the viewer", !typed[NO_OPEN] && open_browser(http_url(http))
+	                                          ? "opening it in your browser"
+	                                          : "open that address in a browser");
 
 	bool loaded = analysis_open(analysis, err);
 	if (!loaded && err->usage)

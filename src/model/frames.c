@@ -52,7 +52,7 @@ static uint32_t find_function(struct model *model, const struct frame *frame, ui
 	return *id;
 }
 
-static void add_call(struct stacks *stacks, struct frame *frame, struct call call)
+static void add_call(struct stacks *stacks, struct frame *frame, struct frame_call call)
 {
 	if (frame->calls + frame->call_count != stacks->calls.count) {
 		uint32_t old = EXCHANGE(frame->calls, stacks->calls.count);
@@ -73,14 +73,14 @@ static void name_frame(struct model *model, struct frame *frame, uint32_t depth,
 	if (!name || depth >= MOST_CALLS || (depth && depth != frame->call_count))
 		return;
 	frame->call_count = depth;
-	add_call(model->stacks, frame, (struct call){find_function(model, frame, name), file, line});
+	add_call(model->stacks, frame, (struct frame_call){find_function(model, frame, name), file, line});
 }
 
 static void name_by_address(struct model *model, struct frame *frame)
 {
 	struct string module = model_text(model, model_binary(model, frame->binary)->name);
 	if (!module.text) {
-		add_call(model->stacks, frame, (struct call){FUNCTION_UNKNOWN});
+		add_call(model->stacks, frame, (struct frame_call){FUNCTION_UNKNOWN});
 		return;
 	}
 	SCOPED(mem) char *name = mem_printf("%s+0x%" PRIx64, module.text, frame->address);
@@ -306,7 +306,7 @@ bool frames_load(struct model *model, struct error *err)
 	add_pseudo_function(model, "[incomplete]");
 	add_pseudo_function(model, "[unknown]");
 	vec_extend_to(&stacks->frames, 1);
-	add_call(stacks, stacks->frames.items, (struct call){FUNCTION_UNKNOWN});
+	add_call(stacks, stacks->frames.items, (struct frame_call){FUNCTION_UNKNOWN});
 	stacks->frames.items[0].function = 0;
 
 	SCOPED(namer) struct namer namer = {model, model_id_limit(model, EVENT_frame)};

@@ -19,7 +19,7 @@ struct path {
 };
 
 // A function, and the line of it that is running or making the next call.
-struct call {
+struct frame_call {
 	uint32_t function, file, line;
 };
 
@@ -50,7 +50,7 @@ struct stacks {
 	VEC(struct frame) frames; // these two are indexed by the file's ids, and then go on
 	VEC(struct stack) all;
 	size_t file_frame_count, file_stack_count;
-	VEC(struct call) calls;
+	VEC(struct frame_call) calls;
 	VEC(struct jit_name) jit_names; // for the frames that have several, by frame and then time
 	struct idmap function_by_name, function_by_label, path_by_step, stack_by_step;
 	VEC(uint32_t) chain; // scratch

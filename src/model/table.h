@@ -91,7 +91,7 @@ struct table_decl {
 		const char *sort;     // the order of a list; NULL for the table's own
 		const char *group;    // a good first grouping, or NULL
 		const char *measures; // what groups show unless told
-		const char *weight; // of flame graphs; NULL counts rows
+		const char *weight;   // of flame graphs; NULL counts rows
 	} view;
 
 	const struct preset_decl *presets; // at least one

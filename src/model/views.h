@@ -41,7 +41,8 @@ struct graph_decl {
 	} states[MOST_STATES];
 	const char *label; // a column, or NULL
 	enum lane_order order;
-	// An arrow leads to the end of a row's first state, from the lane whose group column `to` equals the row's `from`.
+	// An arrow leads to the end of a row's first state, from the lane whose group column `to` equals the row's
+	// `from`.
 	struct {
 		const char *from, *to;
 	} link;

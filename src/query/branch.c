@@ -74,7 +74,7 @@ struct sprout {
 	const struct level *level;
 	struct grouping grouping;
 	struct summary *summary;
-	VEC(uint32_t) functions; // by slot, if the children are frames
+	VEC(uint32_t) functions;          // by slot, if the children are frames
 	VEC(struct aggregate) aggregates; // the shown ones, the weight, and those to sort by
 	VEC(uint32_t) slots;
 };
@@ -95,7 +95,8 @@ static void group_by_next_frame(struct sprout *sprout, const struct rows *rows, 
 	struct step anchor = level_step(level, level->function, true);
 	bool at_anchor = !frames.count && is_anchored(level);
 	SCOPED(mem)
-	uint32_t *next = frames_follow(rows->model, at_anchor ? (struct steps){&anchor, 1} : frames, is_outwards(level));
+	uint32_t *next =
+	        frames_follow(rows->model, at_anchor ? (struct steps){&anchor, 1} : frames, is_outwards(level));
 
 	const struct column *column = &rows->table->columns[level->column];
 	uint32_t *steps = bulk_array(column->store->code_count, sizeof(*steps));
@@ -155,8 +156,8 @@ static void sort_slots(struct sprout *sprout)
 		if (level == sprout->level)
 			vec_push(&keys, (struct sort_key){type, term->descending, SOURCE_KEY});
 		else if (!level)
-			vec_push(&keys, (struct sort_key){aggregate_type(layout->decl, &term->aggregate), term->descending,
-			                                  layout->shown.count + 1 + i});
+			vec_push(&keys, (struct sort_key){aggregate_type(layout->decl, &term->aggregate),
+			                                  term->descending, layout->shown.count + 1 + i});
 	}
 	if (!keys.count)
 		vec_push(&keys, (struct sort_key){TYPE_COUNT, true, layout->shown.count});
@@ -215,7 +216,8 @@ static bool list_events(const struct layout *layout, const struct rows *rows, st
 		vec_push(&keys, (struct sort_key){rows_type(rows, term->aggregate.column), term->descending,
 		                                  term->aggregate.column});
 	uint32_t *positions = order_identity(rows->count);
-	order_sort(&(struct order){rows->model, keys.items, keys.count, order_get_row, rows}, positions, rows->count, 0);
+	order_sort(&(struct order){rows->model, keys.items, keys.count, order_get_row, rows}, positions, rows->count,
+	           0);
 	branch->events = rows_copy(rows);
 	rows_keep(&branch->events, positions, rows->count);
 	branch->count = rows->count;

@@ -36,7 +36,8 @@ static void read_events(struct descent *descent)
 			int64_t start_ns = starts[state][i], length_ns = lengths[state][i];
 			if (start_ns != MISSING &&
 			    zone_touches((struct zone){start_ns, start_ns + MAX(length_ns - 1, 0)}, descent->range))
-				descent->on_span(descent, (struct span){start_ns, start_ns + length_ns, rows.ids[i], state});
+				descent->on_span(descent,
+				                 (struct span){start_ns, start_ns + length_ns, rows.ids[i], state});
 		}
 	}
 }

@@ -3,14 +3,15 @@
 #include "base/bulk.h"
 #include "query/order.h"
 
-void lanes_read_state(const struct lanes *lanes, const struct rows *rows, unsigned state, uint32_t first, uint32_t count,
-                      int64_t *starts_out, int64_t *lengths_out)
+void lanes_read_state(const struct lanes *lanes, const struct rows *rows, unsigned state, uint32_t first,
+                      uint32_t count, int64_t *starts_out, int64_t *lengths_out)
 {
 	if (lanes->durations[state] < 0) {
 		rows_read_spans(rows, first, count, starts_out, lengths_out);
 		for (uint32_t i = 0; i < count; i++)
-			lengths_out[i] =
-			        starts_out[i] == MISSING ? 0 : MAX(MIN(lengths_out[i], rows->model->end_ns) - starts_out[i], 0);
+			lengths_out[i] = starts_out[i] == MISSING
+			                         ? 0
+			                         : MAX(MIN(lengths_out[i], rows->model->end_ns) - starts_out[i], 0);
 		return;
 	}
 	durations_read(rows, lanes->durations[state], first, count, starts_out, lengths_out);
@@ -137,7 +138,8 @@ static void order_lanes(struct lanes *lanes, const struct lane *by_slot)
 	vec_push(&keys, (struct sort_key){TYPE_NUMBER});
 	VEC_FOR(key, &groups->keys)
 		vec_push(&keys, (struct sort_key){rows_type(&groups->rows, key->aggregate.column), false, keys.count});
-	order_sort(&(struct order){groups->rows.model, keys.items, keys.count, get_rank, &(struct ranking){lanes, by_slot}},
+	order_sort(&(struct order){groups->rows.model, keys.items, keys.count, get_rank,
+	                           &(struct ranking){lanes, by_slot}},
 	           slots.items, slots.count, 0);
 
 	int target = column_decl_index(groups->rows.table->decl, lanes->graph->link.to);

@@ -43,8 +43,8 @@ DEFINE_CLEANUP(lanes, lanes_free)
 size_t lanes_size_bytes(const struct lanes *lanes);
 
 // Where each of at most BLOCK_ROWS rows is in a state. The start is MISSING if it never is.
-void lanes_read_state(const struct lanes *lanes, const struct rows *rows, unsigned state, uint32_t first, uint32_t count,
-                      int64_t *starts_out, int64_t *lengths_out);
+void lanes_read_state(const struct lanes *lanes, const struct rows *rows, unsigned state, uint32_t first,
+                      uint32_t count, int64_t *starts_out, int64_t *lengths_out);
 
 static inline uint32_t nodes_above(uint32_t count, uint32_t fanout)
 {

@@ -18,7 +18,7 @@ static uint32_t *number_lines(const struct stacks *stacks, uint32_t function, st
 	for (uint32_t id = 0; id < stacks->frames.count; id++) {
 		const struct frame *frame = &stacks->frames.items[id];
 		for (uint32_t i = 0; i < frame->call_count; i++) {
-			const struct call *call = &stacks->calls.items[frame->calls + i];
+			const struct frame_call *call = &stacks->calls.items[frame->calls + i];
 			if (call->function != function)
 				continue;
 			uint32_t *number = idmap_slot(&by_place, idmap_pair(call->file, call->line));
@@ -40,7 +40,8 @@ static uint32_t *number_stacks(const struct stacks *stacks, uint32_t function, s
 	for (size_t id = STACK_INCOMPLETE + 1; id < stacks->all.count; id++) {
 		const struct stack *stack = &stacks->all.items[id];
 		if (stack->path && numbers[stack->frame])
-			slots[id] = 2 * numbers[stack->frame] + (stacks->frames.items[stack->frame].function == function);
+			slots[id] =
+			        2 * numbers[stack->frame] + (stacks->frames.items[stack->frame].function == function);
 		else
 			slots[id] = slots[stack->parent] & ~1U;
 	}

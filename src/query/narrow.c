@@ -104,14 +104,15 @@ void search_init(struct search *search, const struct model *model, const char *t
 	char *end;
 	int64_t number = (int64_t)strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
 	const struct stacks *stacks = model->stacks;
-	*search = (struct search){model, mem_zarray(model->strings.all.count + 1, sizeof(bool)),
-	                          mem_zarray(stacks->paths.count, sizeof(bool)), end > text && !*end ? number : MISSING};
+	*search =
+	        (struct search){model, mem_zarray(model->strings.all.count + 1, sizeof(bool)),
+	                        mem_zarray(stacks->paths.count, sizeof(bool)), end > text && !*end ? number : MISSING};
 	for (size_t id = 1; id <= model->strings.all.count; id++)
 		search->in_texts[id] = strcasestr(model_text(model, id).text, text);
 	for (size_t id = 1; id < stacks->paths.count; id++) {
 		const struct path *path = &stacks->paths.items[id];
-		search->in_paths[id] =
-		        search->in_paths[path->parent] || search->in_texts[stacks->functions.items[path->function].label];
+		search->in_paths[id] = search->in_paths[path->parent] ||
+		                       search->in_texts[stacks->functions.items[path->function].label];
 	}
 }
 

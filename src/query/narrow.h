@@ -23,7 +23,8 @@ static inline bool search_matches(const struct search *search, enum column_type 
 {
 	if (raw == MISSING)
 		return false;
-	return type <= TYPE_ADDRESS ? raw == search->number : (type == TYPE_STACK ? search->in_paths : search->in_texts)[raw];
+	return type <= TYPE_ADDRESS ? raw == search->number
+	                            : (type == TYPE_STACK ? search->in_paths : search->in_texts)[raw];
 }
 
 // Keeps the events that match in any of a set of columns.

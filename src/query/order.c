@@ -220,3 +220,15 @@ uint32_t order_sort(const struct order *order, uint32_t *items, uint32_t count, 
 	}
 	return limit ? MIN(count, limit) : count;
 }
+
+static int64_t get_count(const void *counts, unsigned source, uint32_t item)
+{
+	(void)source;
+	return ((const uint32_t *)counts)[item];
+}
+
+uint32_t order_by_counts(const uint32_t *counts, uint32_t *items, uint32_t count, size_t limit)
+{
+	return order_sort(&(struct order){NULL, &(struct sort_key){TYPE_COUNT, true}, 1, get_count, counts}, items,
+	                  count, limit);
+}

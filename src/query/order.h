@@ -21,6 +21,9 @@ struct order {
 // lost. Returns how many are sorted.
 uint32_t order_sort(const struct order *order, uint32_t *items, uint32_t count, size_t limit);
 
+// Sorts items by `counts[item]`, the largest first; otherwise as order_sort.
+uint32_t order_by_counts(const uint32_t *counts, uint32_t *items, uint32_t count, size_t limit);
+
 // Into rising order. None is MISSING.
 void order_sort_values(int64_t *values, uint32_t count);
 

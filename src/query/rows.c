@@ -191,7 +191,8 @@ struct rows rows_copy(const struct rows *rows)
 {
 	struct rows copy = *rows;
 	if (rows->ids)
-		copy.ids = memcpy(bulk_array(rows->count, sizeof(*copy.ids)), rows->ids, rows->count * sizeof(*copy.ids));
+		copy.ids =
+		        memcpy(bulk_array(rows->count, sizeof(*copy.ids)), rows->ids, rows->count * sizeof(*copy.ids));
 	return copy;
 }
 

@@ -9,8 +9,8 @@ enum {
 
 static struct point point_at(const struct timeline *timeline, const struct strip *strip, uint32_t row)
 {
-	return (struct point){strip->starts[row], strip->values[row], rows_id(&timeline->groups.rows, strip->first + row),
-	                      strip->slots[row]};
+	return (struct point){strip->starts[row], strip->values[row],
+	                      rows_id(&timeline->groups.rows, strip->first + row), strip->slots[row]};
 }
 
 static void outline_strip(struct scatter_index *index, const struct strip *strip, uint32_t *row_counts)
@@ -31,18 +31,11 @@ static void outline_strip(struct scatter_index *index, const struct strip *strip
 	vec_push(&index->outline, point_at(&index->timeline, strip, high));
 }
 
-static int64_t get_count(const void *counts, unsigned source, uint32_t slot)
-{
-	(void)source;
-	return ((const uint32_t *)counts)[slot];
-}
-
 static void choose_series(struct scatter_index *index, const uint32_t *row_counts)
 {
 	const struct groups *groups = &index->timeline.groups;
 	SCOPED(mem) uint32_t *slots = order_identity(groups->grouping.slot_count);
-	struct order order = {groups->rows.model, &(struct sort_key){TYPE_COUNT, true}, 1, get_count, row_counts};
-	uint32_t count = order_sort(&order, slots, groups->grouping.slot_count, SCATTER_SERIES);
+	uint32_t count = order_by_counts(row_counts, slots, groups->grouping.slot_count, SCATTER_SERIES);
 	for (uint32_t i = 0; i < count && row_counts[slots[i]]; i++)
 		index->slots[index->series_count++] = slots[i];
 }

@@ -5,8 +5,8 @@
 
 struct selection {
 	const char *table;
-	struct range range; // keeps the rows that touch it, and clips their durations to it
-	const char *where;  // an SQL expression over the table's columns, or NULL
+	struct range range;        // keeps the rows that touch it, and clips their durations to it
+	const char *where;         // an SQL expression over the table's columns, or NULL
 	const struct rows *chosen; // if not NULL, the rows themselves, with all their columns loaded
 };
 

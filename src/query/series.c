@@ -23,7 +23,7 @@ struct track {
 struct grid {
 	struct buckets cells;
 	VEC(struct track) tracks; // the heaviest first
-	struct track all; // of a sum; while it is filled, just the groups that have no track
+	struct track all;         // of a sum; while it is filled, just the groups that have no track
 	uint64_t *storage;
 	size_t size_bytes;
 };
@@ -56,7 +56,8 @@ static inline bool cut_row(const struct timeline *timeline, const struct strip *
 	int64_t start_ns = strip->starts[row];
 	if (start_ns == MISSING)
 		return false;
-	int64_t from_ns = MAX(start_ns, range.from_ns), to_ns = MIN(strip_last_ns(timeline, strip, row) + 1, range.to_ns);
+	int64_t from_ns = MAX(start_ns, range.from_ns),
+	        to_ns = MIN(strip_last_ns(timeline, strip, row) + 1, range.to_ns);
 	*from_out = from_ns - range.from_ns;
 	*to_out = to_ns - range.from_ns;
 	return from_ns < to_ns;
@@ -98,13 +99,16 @@ static size_t choose_tracks(const struct timeline *timeline, const struct survey
 	for (uint32_t slot = 0; slot < timeline->groups.grouping.slot_count; slot++)
 		if (surveys[slot].end)
 			vec_push(&slots, slot);
-	struct order order = {timeline->groups.rows.model, &(struct sort_key){TYPE_COUNT, true}, 1, get_weight, surveys};
+	struct order order = {timeline->groups.rows.model, &(struct sort_key){TYPE_COUNT, true}, 1, get_weight,
+	                      surveys};
 	slots.count = order_sort(&order, slots.items, slots.count, most_tracks);
 
-	size_t used = 0, budget = MOST_SERIES * (grid->cells.count + TRACK_MARGIN) + MIN(SPARE_CELLS, timeline->groups.rows.count);
+	size_t used = 0, budget = MOST_SERIES * (grid->cells.count + TRACK_MARGIN) +
+	                          MIN(SPARE_CELLS, timeline->groups.rows.count);
 	VEC_FOR(slot, &slots) {
 		const struct survey *survey = &surveys[*slot];
-		struct track track = {*slot, ~survey->before_first, survey->end - ~survey->before_first, survey->weight};
+		struct track track = {*slot, ~survey->before_first, survey->end - ~survey->before_first,
+		                      survey->weight};
 		if (used + track.count + TRACK_MARGIN > budget)
 			continue;
 		used += track.count + TRACK_MARGIN;
@@ -164,7 +168,8 @@ static void fill_strip(const struct timeline *timeline, const struct strip *stri
 			add_ramp(track, shift, from, 1);
 			add_ramp(track, shift, to, -1);
 		} else if (is_extreme(timeline)) {
-			track->cells[cell] = pick_extreme(timeline->measure.kind, track->cells[cell], strip->values[row]);
+			track->cells[cell] =
+			        pick_extreme(timeline->measure.kind, track->cells[cell], strip->values[row]);
 		} else {
 			track->cells[cell + 1] += strip->values[row];
 			if (track->row_counts)
@@ -209,7 +214,8 @@ static bool parse_measure(const struct table_decl *decl, const char *text, struc
 	if (!terms_parse(decl, text, &terms, err))
 		return false;
 	if (terms.count != 1 || terms.items->aggregate.kind > AGGREGATE_MAX)
-		return fail_usage(err, "cannot graph '%.100s': choose count, or the sum, avg, min or max of a column", text);
+		return fail_usage(err, "cannot graph '%.100s': choose count, or the sum, avg, min or max of a column",
+		                  text);
 	*measure_out = terms.items->aggregate;
 	return true;
 }
@@ -257,9 +263,11 @@ const struct timeline *series_index_timeline(const struct series_index *index)
 }
 
 // The track's cell at which a bucket starts, or its nearer end.
-static inline size_t cell_at(const struct grid *grid, const struct track *track, struct buckets buckets, uint32_t bucket)
+static inline size_t cell_at(const struct grid *grid, const struct track *track, struct buckets buckets,
+                             uint32_t bucket)
 {
-	int64_t cell = ((buckets.first + bucket) << (buckets.shift - grid->cells.shift)) - grid->cells.first - track->first;
+	int64_t cell =
+	        ((buckets.first + bucket) << (buckets.shift - grid->cells.shift)) - grid->cells.first - track->first;
 	return MIN(MAX(cell, 0), track->count);
 }
 

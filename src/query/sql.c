@@ -48,7 +48,8 @@ static size_t add_row(struct result *result, sqlite3_stmt *statement)
 
 bool sql_run(struct model *model, const char *query, struct range range, struct result **result_out, struct error *err)
 {
-	return sql_run_limited(model, query, range, (struct sql_limits){SIZE_MAX, LARGEST_RESULT_BYTES}, result_out, err);
+	return sql_run_limited(model, query, range, (struct sql_limits){SIZE_MAX, LARGEST_RESULT_BYTES}, result_out,
+	                       err);
 }
 
 bool sql_run_limited(struct model *model, const char *query, struct range range, struct sql_limits limits,

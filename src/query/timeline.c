@@ -47,7 +47,8 @@ void durations_read(const struct rows *rows, unsigned column, uint32_t first, ui
                     int64_t *lengths_out)
 {
 	const struct column *duration = &rows->table->columns[column];
-	unsigned anchor = duration->anchor ? duration->anchor - rows->table->columns : table_time_column(rows->table->decl);
+	unsigned anchor =
+	        duration->anchor ? duration->anchor - rows->table->columns : table_time_column(rows->table->decl);
 	rows_read(rows, column, first, count, lengths_out);
 	rows_read(rows, anchor, first, count, starts_out);
 	bool from_start = duration->decl->starts_at;

@@ -36,7 +36,7 @@ int64_t facts_integer(const struct facts *facts, const char *name)
 	return value.kind == VALUE_INTEGER ? value.integer : 0;
 }
 
-static void warn_of_damage(const struct trace *trace, void (*warn)(const char *sentence))
+static void warn_of_damage(const struct trace *trace, void (*warn)(void *context, const char *sentence), void *context)
 {
 	int64_t from_ns = INT64_MAX, to_ns = 0, size_bytes = 0;
 	VEC_FOR(damage, &trace->damage) {
@@ -59,12 +59,13 @@ static void warn_of_damage(const struct trace *trace, void (*warn)(const char *s
 		buffer_printf(&text, ", so events from %s to %s may be missing", format_duration(from_ns).text,
 		              format_duration(to_ns).text);
 	if (text.count)
-		warn(buffer_text(&text));
+		warn(context, buffer_text(&text));
 }
 
-bool facts_warn(struct model *model, void (*warn)(const char *sentence), struct error *err)
+bool facts_warn(struct model *model, void (*warn)(void *context, const char *sentence), void *context,
+                struct error *err)
 {
-	warn_of_damage(model->trace, warn);
+	warn_of_damage(model->trace, warn, context);
 	SCOPED(facts) struct facts facts = {0};
 	if (!facts_load(model, &facts, err))
 		return false;
@@ -74,13 +75,13 @@ bool facts_warn(struct model *model, void (*warn)(const char *sentence), struct 
 		SCOPED(mem)
 		char *text = mem_printf("%s event%s lost: the table 'lost' says when and why",
 		                        events ? format_count(events).text : "some", events == 1 ? " was" : "s were");
-		warn(text);
+		warn(context, text);
 	}
 	if (stacks) {
 		SCOPED(mem)
 		char *text = mem_printf("%s stack%s lost while recording: those events are shown without one",
 		                        format_count(stacks).text, stacks == 1 ? " was" : "s were");
-		warn(text);
+		warn(context, text);
 	}
 	int64_t switches = facts_integer(&facts, "unreported_switches");
 	if (switches > 0) {
@@ -88,7 +89,7 @@ bool facts_warn(struct model *model, void (*warn)(const char *sentence), struct 
 		char *text = mem_printf(
 		        "the kernel did not report %s context switch%s: the runs and waits next to them have no length",
 		        format_count(switches).text, switches == 1 ? "" : "es");
-		warn(text);
+		warn(context, text);
 	}
 	return true;
 }

@@ -15,4 +15,5 @@ const char *facts_text(const struct facts *facts, const char *name);
 int64_t facts_integer(const struct facts *facts, const char *name);
 
 // Calls `warn` with a sentence for each way in which the trace is not all that happened.
-bool facts_warn(struct model *model, void (*warn)(const char *sentence), struct error *err);
+bool facts_warn(struct model *model, void (*warn)(void *context, const char *sentence), void *context,
+                struct error *err);

@@ -3,11 +3,9 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "base/embed.h"
 #include "base/units.h"
 
-#define EMBED(name, path) \
-	extern const char name[]; \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
 EMBED(flame_style, "report/flame.css");
 EMBED(flame_script, "report/flame.js");
 

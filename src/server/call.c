@@ -77,7 +77,8 @@ const char *call_text(struct call *call, yajl_val object, const char *name)
 	return value ? value->u.string : "";
 }
 
-int64_t call_integer(struct call *call, yajl_val object, const char *name, int64_t fallback, int64_t least, int64_t most)
+int64_t call_integer(struct call *call, yajl_val object, const char *name, int64_t fallback, int64_t least,
+                     int64_t most)
 {
 	yajl_val value = read_member(call, object, name, yajl_t_number, fallback == REQUIRED);
 	int64_t integer = fallback;
@@ -138,7 +139,8 @@ unsigned call_column(struct call *call, const struct table_decl *decl, yajl_val 
 struct steps call_path(struct call *call, const struct table_decl *decl, yajl_val object, const char *name)
 {
 	struct items items = call_array(call, object, name);
-	ATTEMPT(call, items.count <= MOST_STEPS || fail_usage(call->err, "a path can have at most %d steps", MOST_STEPS));
+	ATTEMPT(call,
+	        items.count <= MOST_STEPS || fail_usage(call->err, "a path can have at most %d steps", MOST_STEPS));
 	struct step *steps = arena_alloc(&call->arena, MIN(items.count, MOST_STEPS) * sizeof(*steps));
 	for (size_t i = 0; i < items.count && !call->failed; i++) {
 		const char *text = call_text(call, items.items[i], NULL);

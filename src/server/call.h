@@ -40,7 +40,8 @@ const char *call_optional_text(struct call *call, yajl_val object, const char *n
 const char *call_text(struct call *call, yajl_val object, const char *name);
 
 // Rounds the number, and brings it within the bounds. `fallback` may be REQUIRED.
-int64_t call_integer(struct call *call, yajl_val object, const char *name, int64_t fallback, int64_t least, int64_t most);
+int64_t call_integer(struct call *call, yajl_val object, const char *name, int64_t fallback, int64_t least,
+                     int64_t most);
 
 struct items {
 	yajl_val *items;

@@ -77,10 +77,12 @@ static bool choose_all(void *context, struct cached *made_out, struct error *err
 {
 	const struct choice *choice = ((const struct wanted *)context)->choice;
 	struct call *call = choice->call;
-	struct selection selection = {choice->decl->name, choice->range, call_optional_text(call, choice->source, "where")};
+	struct selection selection = {choice->decl->name, choice->range,
+	                              call_optional_text(call, choice->source, "where")};
 	struct items filters = call_array(call, choice->source, "filters");
 	SCOPED(rows) struct rows rows = {0};
-	if (!call_ok(call) || !select_rows(call->model, choice->decl, &selection, all_columns(choice->decl), &rows, err))
+	if (!call_ok(call) ||
+	    !select_rows(call->model, choice->decl, &selection, all_columns(choice->decl), &rows, err))
 		return false;
 	for (size_t i = 0; i < filters.count; i++) {
 		yajl_val filter = filters.items[i];

@@ -48,8 +48,8 @@ static const char *const guard_headers[][2] = {
 
 static enum MHD_Result send_reply(const struct http *http, struct MHD_Connection *connection, struct reply reply)
 {
-	struct MHD_Response *response =
-	        mem_checked(http->create_response_from_buffer(reply.body.count, reply.body.items, MHD_RESPMEM_MUST_FREE));
+	struct MHD_Response *response = mem_checked(
+	        http->create_response_from_buffer(reply.body.count, reply.body.items, MHD_RESPMEM_MUST_FREE));
 	http->add_response_header(response, "Content-Type", reply.type);
 	for (size_t i = 0; i < COUNT_OF(guard_headers); i++)
 		http->add_response_header(response, guard_headers[i][0], guard_headers[i][1]);
@@ -73,7 +73,8 @@ static bool is_loopback(const char *host)
 
 static bool is_own_origin(const char *origin, const char *host)
 {
-	return !origin || (!strncmp(origin, "http://", strlen("http://")) && !strcasecmp(origin + strlen("http://"), host));
+	return !origin ||
+	       (!strncmp(origin, "http://", strlen("http://")) && !strcasecmp(origin + strlen("http://"), host));
 }
 
 // Takes as long whichever character is wrong.
@@ -96,7 +97,8 @@ static const char *find_header(const struct http *http, struct MHD_Connection *c
 // Has no status if the request may go on. It is asked before any of the body is read.
 static struct reply refuse(const struct http *http, struct MHD_Connection *connection, const char *path)
 {
-	const char *host = find_header(http, connection, "Host"), *length = find_header(http, connection, "Content-Length");
+	const char *host = find_header(http, connection, "Host"),
+	           *length = find_header(http, connection, "Content-Length");
 	if (!is_loopback(host) || !is_own_origin(find_header(http, connection, "Origin"), host))
 		return reply_failure(403, "only the viewer's own page may ask");
 	if (!has_token(http, path))
@@ -122,8 +124,9 @@ static struct reply route(const struct http *http, const char *method, const cha
 }
 
 // Called once with the headers, then with each piece of the body, and last with nothing.
-static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path, const char *method,
-                                  const char *version, const char *piece, size_t *piece_bytes, void **state)
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *piece, size_t *piece_bytes,
+                                  void **state)
 {
 	(void)version;
 	const struct http *http = context;

@@ -121,7 +121,8 @@ void json_add_sheet(struct buffer *out, const char *name, const struct result *r
 			for (size_t row = 0; row < result->row_count; row++)
 				JSON_ARRAY(out, NULL)
 					for (size_t column = 0; column < result->columns.count; column++)
-						json_add_value(out, NULL, result->model, result_get(result, row, column));
+						json_add_value(out, NULL, result->model,
+						               result_get(result, row, column));
 		json_add_integer(out, "row_count", (int64_t)result->full_row_count);
 	}
 }

@@ -13,7 +13,8 @@ void json_close_array(struct buffer *out);
 #define JSON_OBJECT(out, name) JSON_BLOCK(json_open_object(out, name), json_close_object(out), __COUNTER__)
 #define JSON_ARRAY(out, name) JSON_BLOCK(json_open_array(out, name), json_close_array(out), __COUNTER__)
 #define JSON_BLOCK(open, close, number) JSON_NUMBERED_BLOCK(open, close, number)
-#define JSON_NUMBERED_BLOCK(open, close, n) for (bool inside_##n = ((open), true); inside_##n; inside_##n = ((close), false))
+#define JSON_NUMBERED_BLOCK(open, close, n) \
+	for (bool inside_##n = ((open), true); inside_##n; inside_##n = ((close), false))
 
 void json_add_flag(struct buffer *out, const char *name, bool flag);
 void json_add_text(struct buffer *out, const char *name, const char *text); // NULL is null
@@ -26,7 +27,7 @@ void json_add_integers(struct buffer *out, const char *name, const int64_t *inte
 #define JSON_ADD_EACH(out, name, item, vec, integer) \
 	JSON_ARRAY(out, name) \
 		VEC_FOR(item, vec) \
-			json_add_integer(out, NULL, integer)
+	json_add_integer(out, NULL, integer)
 
 // For figures that the page shows: an integer that a double cannot hold is {"big": "DIGITS"}.
 void json_add_value(struct buffer *out, const char *name, const struct model *model, struct value value);

@@ -13,10 +13,10 @@ enum {
 
 static bool is_source_name(const char *path)
 {
-	static const char *const endings[] = {"c",   "h",   "cc", "cpp", "cxx", "c++", "hh",  "hpp",   "hxx", "h++", "inc",
-	                                      "inl", "ipp", "tcc", "s",  "asm", "rs",  "go",  "zig",   "d",   "m",   "mm",
-	                                      "f",   "f90", "f95", "cu", "cuh", "y",   "l",   "swift", "ml",  "hs",  "nim",
-	                                      "adb", "ads", "pas", "pyx"};
+	static const char *const endings[] = {"c",   "h",   "cc",  "cpp", "cxx", "c++", "hh",  "hpp", "hxx", "h++",
+	                                      "inc", "inl", "ipp", "tcc", "s",   "asm", "rs",  "go",  "zig", "d",
+	                                      "m",   "mm",  "f",   "f90", "f95", "cu",  "cuh", "y",   "l",   "swift",
+	                                      "ml",  "hs",  "nim", "adb", "ads", "pas", "pyx"};
 	const char *dot = strrchr(path, '.');
 	for (size_t i = 0; dot && i < COUNT_OF(endings); i++)
 		if (!strcasecmp(dot + 1, endings[i]))

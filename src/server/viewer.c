@@ -39,7 +39,8 @@ void viewer_cleanup(struct viewer *viewer)
 	vec_free(&viewer->warnings);
 }
 
-static void announce(struct viewer *viewer, enum viewer_state state, double progress, const char *doing, const char *what)
+static void announce(struct viewer *viewer, enum viewer_state state, double progress, const char *doing,
+                     const char *what)
 {
 	pthread_mutex_lock(&viewer->lock);
 	viewer->status = (struct viewer_status){state, progress};
@@ -48,9 +49,9 @@ static void announce(struct viewer *viewer, enum viewer_state state, double prog
 	pthread_mutex_unlock(&viewer->lock);
 }
 
-void viewer_fail(struct viewer *viewer, const struct error *cause)
+void viewer_settle(struct viewer *viewer, const struct error *failure)
 {
-	announce(viewer, VIEWER_FAILED, 0, cause->text, "");
+	announce(viewer, failure ? VIEWER_FAILED : VIEWER_READY, 1, failure ? failure->text : "", "");
 }
 
 bool viewer_load(struct viewer *viewer, struct model *model, struct error *err)
@@ -67,7 +68,6 @@ bool viewer_load(struct viewer *viewer, struct model *model, struct error *err)
 	}
 	model->frozen = true;
 	viewer->model = model;
-	announce(viewer, VIEWER_READY, 1, "", "");
 	return true;
 }
 
@@ -78,7 +78,8 @@ struct viewer_status viewer_status(struct viewer *viewer)
 	until.tv_sec += (until.tv_nsec + STATUS_WAIT_NS) / NS_PER_S;
 	until.tv_nsec = (until.tv_nsec + STATUS_WAIT_NS) % NS_PER_S;
 	pthread_mutex_lock(&viewer->lock);
-	while (viewer->status.state == VIEWER_LOADING && !pthread_cond_timedwait(&viewer->settled, &viewer->lock, &until))
+	while (viewer->status.state == VIEWER_LOADING &&
+	       !pthread_cond_timedwait(&viewer->settled, &viewer->lock, &until))
 		continue;
 	struct viewer_status status = viewer->status;
 	pthread_mutex_unlock(&viewer->lock);
@@ -114,8 +115,10 @@ struct reply viewer_answer(struct viewer *viewer, const char *name, const char *
 	}
 	struct error err;
 	SCOPED(buffer) struct buffer body = {0};
-	SCOPED(call) struct call call = {viewer, handler->needs_trace ? viewer->model : NULL, .out = &body, .err = &err};
+	SCOPED(call)
+	struct call call = {viewer, handler->needs_trace ? viewer->model : NULL, .out = &body, .err = &err};
 	if (!call_parse(&call, request) || !handler->answer(&call))
 		return reply_failure(err.usage ? 400 : 500, err.text);
-	return (struct reply){200, call.is_csv ? "text/csv; charset=utf-8" : JSON_TYPE, EXCHANGE(body, (struct buffer){0})};
+	return (struct reply){200, call.is_csv ? "text/csv; charset=utf-8" : JSON_TYPE,
+	                      EXCHANGE(body, (struct buffer){0})};
 }

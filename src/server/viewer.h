@@ -37,9 +37,9 @@ struct viewer {
 void viewer_init(struct viewer *viewer, const char *path, const char *source_folder);
 void viewer_cleanup(struct viewer *viewer);
 
-// One thread calls one of these, once, while others may already be answering. The model outlives the viewer.
+// One thread calls these, once, while others may already be answering. The model outlives the viewer.
 bool viewer_load(struct viewer *viewer, struct model *model, struct error *err);
-void viewer_fail(struct viewer *viewer, const struct error *cause);
+void viewer_settle(struct viewer *viewer, const struct error *failure); // NULL once it is loaded
 
 // Waits a little while the trace is loading, so that the page can ask again at once and never hears late.
 struct viewer_status viewer_status(struct viewer *viewer);

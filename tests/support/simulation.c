@@ -78,9 +78,14 @@ static void seat_thread(struct simulation *sim, struct seat *seat, enum origin o
 	*seat = (struct seat){id, state, sim->now_ns};
 }
 
+static uint32_t count_stacks(const struct simulation *sim)
+{
+	return sim->options->stack_count ? sim->options->stack_count : STACK_COUNT;
+}
+
 static uint32_t draw_stack(struct simulation *sim)
 {
-	return STACK_INCOMPLETE + 1 + draw(sim, STACK_COUNT);
+	return STACK_INCOMPLETE + 1 + draw(sim, count_stacks(sim));
 }
 
 // Returns the waker if it is a thread, and otherwise the idle thread.
@@ -154,6 +159,14 @@ static void change_threads(struct simulation *sim, uint16_t cpu, struct seat *ot
 	}
 }
 
+static void take_sample(struct simulation *sim, uint16_t cpu)
+{
+	const struct simulation_options *options = sim->options;
+	uint32_t weight_ns = LONGEST_STEP_NS / 2 * options->sample_one_in * options->cpu_count, stack = draw_stack(sim);
+	TRACE_ADD(sim->writer, sample, sim->now_ns, cpu, sim->running[cpu]->id, weight_ns, stack);
+	sim->event_count++;
+}
+
 static void step(struct simulation *sim)
 {
 	const struct simulation_options *options = sim->options;
@@ -161,7 +174,9 @@ static void step(struct simulation *sim)
 	uint16_t cpu = draw(sim, options->cpu_count);
 	struct seat *seat = &sim->seats[draw(sim, options->thread_count)], *current = sim->running[cpu];
 	bool steady = current && !current->exiting;
-	if (steady && options->change_one_in && !draw(sim, options->change_one_in))
+	if (current && options->sample_one_in && !draw(sim, options->sample_one_in))
+		take_sample(sim, cpu);
+	else if (steady && options->change_one_in && !draw(sim, options->change_one_in))
 		change_threads(sim, cpu, seat);
 	else if (steady && !draw(sim, 64))
 		race_to_sleep(sim, cpu);
@@ -180,9 +195,9 @@ static void define_stacks(struct simulation *sim)
 {
 	TRACE_ADD(sim->writer, binary, 1, CODE_ELF, trace_writer_string(sim->writer, "app"));
 	TRACE_ADD(sim->writer, naming, 1, DETAIL_SYMBOLS);
-	for (uint32_t i = 1; i <= STACK_COUNT; i++) {
+	for (uint32_t i = 1; i <= count_stacks(sim); i++) {
 		TRACE_ADD(sim->writer, frame, i, 1, 0x1000ULL * i);
-		TRACE_ADD(sim->writer, symbol, i, 0, numbered(sim, "function", i % 23));
+		TRACE_ADD(sim->writer, symbol, i, 0, numbered(sim, "function", i % (count_stacks(sim) / 64 + 22)));
 		TRACE_ADD(sim->writer, stack, STACK_INCOMPLETE + i, i > 1 ? STACK_INCOMPLETE + i / 2 : 0, i);
 	}
 }

@@ -16,6 +16,8 @@ struct simulation_options {
 	struct range range;     // the books count only time in this
 	// The switches and wake-ups of CPU 0 in this stretch are dropped, and a `lost` event says so.
 	struct range lost;
+	unsigned sample_one_in; // how rarely a step samples a busy CPU, which is an event too; 0 for never
+	unsigned stack_count;   // 0 for a few dozen
 };
 
 struct thread_books {

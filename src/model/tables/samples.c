@@ -99,7 +99,7 @@ const struct table_decl samples_table = {
                  .sort = "time_ns",
                  .group = "process, pid",
                  .measures = "sum(weight_ns), count",
-.weight = "weight_ns"},
+                 .weight = "weight_ns"},
         TABLE_VIEWS(presets, graphs),
         .build = build_samples,
 };

@@ -75,7 +75,7 @@ const struct table_decl switches_table = {
                  .sort = "time_ns",
                  .group = "process, pid, thread, tid",
                  .measures = "sum(run_ns), sum(ready_ns), sum(wait_ns), count",
-.weight = "wait_ns"},
+                 .weight = "wait_ns"},
         TABLE_VIEWS(presets, graphs),
         .build = schedule_build,
 };

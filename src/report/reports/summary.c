@@ -7,7 +7,7 @@
 #include "report/facts.h"
 #include "report/shares.h"
 #include "report/sheet.h"
-#include "report/top_waits.h"
+#include "report/subject.h"
 
 enum {
 	PROGRAM_ROWS = 3,
@@ -15,8 +15,7 @@ enum {
 	WAIT_ROWS = 4,
 	WIDEST = 120,
 	DOMINANT_PERCENT = 20,
-	FINEST_SHARE = 200, // of the trace, for a function or a wait to be named
-	ACTIVE_SHARE = 100, // a program is active if it ran for this part of the trace
+	FINEST_SHARE = 200, // of the trace, for a function to be named
 };
 
 struct summary {
@@ -37,33 +36,6 @@ static void summary_cleanup(struct summary *summary)
 	result_cleanup(&summary->waits);
 }
 
-static void add_key(struct buffer *list, int64_t key)
-{
-	buffer_printf(list, "%s%" PRId64, list->count ? "," : "process_key IN (", key);
-}
-
-static bool is_whole_machine(const struct summary *summary)
-{
-	const char *scope = facts_text(&summary->facts, "scope");
-	return !scope || !strcmp(scope, "machine") || !strcmp(scope, "PID namespace");
-}
-
-// The first program that the command's pid ran, and all that descend from it. Creators have lower keys.
-static void find_subject(struct summary *summary)
-{
-	const struct model *model = summary->request->model;
-	int64_t pid = facts_integer(&summary->facts, "command_pid");
-	SCOPED(mem) bool *inside = mem_zarray(model->processes.count, sizeof(bool));
-	for (size_t key = 1; pid && is_whole_machine(summary) && key < model->processes.count; key++) {
-		const struct process *process = model_process(model, key);
-		inside[key] = inside[process->creator] ||
-		              (process->pid == pid && process->origin == ORIGIN_EXEC && !summary->subject.count);
-		if (inside[key])
-			add_key(&summary->subject, (int64_t)key);
-	}
-	buffer_add(&summary->subject, ")", summary->subject.count > 0);
-}
-
 static bool find_programs(const struct request *request, const char *where, struct result **result_out,
                           struct error *err)
 {
@@ -76,49 +48,12 @@ static bool find_programs(const struct request *request, const char *where, stru
 	return shares_run(request->model, &pivot, result_out, err);
 }
 
-static bool is_recorder(const struct model *model, int64_t key)
-{
-	const char *name = model_text(model, model_process(model, key)->name).text;
-	return name && !strcmp(name, "wholetrace");
-}
-
-// On a whole machine most programs do nothing but wait. What counts is the waits of those that ran, and any that
-// the kernel could not interrupt, such as for a disk. The recorder's threads wait for all of any trace.
-static bool select_active(const struct request *request, struct buffer *where, struct error *err)
-{
-	SCOPED(result) struct result *runs = NULL;
-	if (!pivot_run(request->model, &(struct pivot){{"switches", request->range}, "process_key", "run_ns"}, &runs,
-	               err))
-		return false;
-	add_key(where, 0);
-	for (size_t row = 0; row < runs->row_count; row++) {
-		int64_t key = sheet_integer(runs, row, "process_key");
-		if (sheet_integer(runs, row, "run_ns") >= request_duration_ns(request) / ACTIVE_SHARE &&
-		    !is_recorder(request->model, key))
-			add_key(where, key);
-	}
-	buffer_add_text(where, ") OR state = 'blocked'");
-	return true;
-}
-
-static bool find_waits(struct summary *summary, const char *subject, struct error *err)
-{
-	const struct request *request = summary->request;
-	SCOPED(buffer) struct buffer active = {0};
-	if (!subject && is_whole_machine(summary) && !select_active(request, &active, err))
-		return false;
-	struct top_waits_query query = {{"switches", request->range, active.count ? buffer_text(&active) : subject},
-	                                WAIT_ROWS,
-	                                request_duration_ns(request) / FINEST_SHARE};
-	return top_waits_find(request->model, &query, &summary->waits, &summary->ready_ns, err);
-}
-
 static bool gather(struct summary *summary, struct error *err)
 {
 	const struct request *request = summary->request;
 	if (!facts_load(request->model, &summary->facts, err))
 		return false;
-	find_subject(summary);
+	subject_find(&summary->facts, &summary->subject);
 	const char *subject = summary->subject.count ? buffer_text(&summary->subject) : NULL;
 	SCOPED(mem) char *others = subject ? mem_printf("NOT %s", subject) : NULL;
 	struct tree_query query = {
@@ -132,7 +67,7 @@ static bool gather(struct summary *summary, struct error *err)
 	int64_t least_ns = MAX(tree->selected_weight, request_duration_ns(request)) / FINEST_SHARE;
 	while (functions->row_count && sheet_integer(functions, functions->row_count - 1, "self_ns") <= least_ns)
 		functions->row_count--;
-	return find_waits(summary, subject, err);
+	return subject_waits(&summary->facts, request->range, WAIT_ROWS, &summary->waits, &summary->ready_ns, err);
 }
 
 static void write_recording(const struct summary *summary, struct output *out)
@@ -150,7 +85,7 @@ static void write_recording(const struct summary *summary, struct output *out)
 	buffer_printf(&text, "%s", format_duration(request->model->trace->duration_ns).text);
 	const char *scope = facts_text(facts, "scope");
 	if (scope && strcmp(scope, "command") != 0)
-		buffer_printf(&text, " of %s%s", is_whole_machine(summary) ? "the whole " : "", scope);
+		buffer_printf(&text, " of %s%s", subject_is_machine(&summary->facts) ? "the whole " : "", scope);
 	if (host)
 		buffer_printf(&text, " on %s", host);
 	if (facts_integer(facts, "cpus"))

@@ -125,7 +125,8 @@ static void read_lane(void *context, size_t job, unsigned worker)
 
 static int64_t event_value(const struct lanes *lanes, int column, uint32_t event)
 {
-	return column < 0 || event == NO_EVENT ? MISSING : column_get(&lanes->groups.rows.table->columns[column], event);
+	return column < 0 || event == NO_EVENT ? MISSING
+	                                       : column_get(&lanes->groups.rows.table->columns[column], event);
 }
 
 static int64_t number_label(struct lane_page *page, uint32_t event)
@@ -205,7 +206,8 @@ static void add_labels(struct buffer *out, const struct lane_page *page)
 	const struct rows *rows = &lanes->groups.rows;
 	JSON_ARRAY(out, "labels")
 		VEC_FOR(label, &page->labels)
-			json_add_value(out, NULL, rows->model, value_of(rows->model, rows_type(rows, lanes->label), *label));
+			json_add_value(out, NULL, rows->model,
+			               value_of(rows->model, rows_type(rows, lanes->label), *label));
 }
 
 bool answer_lanes(struct call *call)
@@ -215,7 +217,8 @@ bool answer_lanes(struct call *call)
 		return false;
 	SCOPED(lane_page) struct lane_page page = {&listing, call_buckets(call)};
 	page.offset = call_integer(call, call->request, "offset", 0, 0, listing.count);
-	page.count = call_integer(call, call->request, "limit", REQUIRED, 0, MIN(MOST_LANES, listing.count - page.offset));
+	page.count =
+	        call_integer(call, call->request, "limit", REQUIRED, 0, MIN(MOST_LANES, listing.count - page.offset));
 	parallel_for(page.count, read_lane, &page);
 
 	struct buffer *out = call->out;
@@ -226,7 +229,8 @@ bool answer_lanes(struct call *call)
 			for (uint32_t i = 0; i < page.count; i++) {
 				JSON_OBJECT(out, NULL) {
 					json_add_integer(out, "index", page.offset + i);
-					add_group_name(out, &listing.lanes->groups, listed_lane(&listing, page.offset + i)->slot);
+					add_group_name(out, &listing.lanes->groups,
+					               listed_lane(&listing, page.offset + i)->slot);
 					(page.views[i].covered_ns ? add_pixels : add_spans)(out, &page, &page.views[i]);
 				}
 			}

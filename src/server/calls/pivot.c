@@ -1,6 +1,6 @@
 // The pivot table, a page of one row's children at a time.
-#include "query/find.h"
 #include "query/pivot.h"
+#include "query/find.h"
 #include "report/glance.h"
 #include "report/report.h"
 #include "server/calls.h"
@@ -112,14 +112,16 @@ static void add_label(struct buffer *out, struct walker *walker, struct step ste
 	const struct model *model = walker->call->model;
 	if (step.kind == STEP_VALUE) {
 		json_add_text(out, "kind", "group");
-		json_add_value(out, "label", model, value_of(model, rows_type(&walker->table, step.column), step.value));
+		json_add_value(out, "label", model,
+		               value_of(model, rows_type(&walker->table, step.column), step.value));
 	} else if (step.kind == STEP_EVENT) {
 		json_add_text(out, "kind", "event");
 		json_add_text(out, "label", NULL);
 		json_add_integer(out, "event", step.value);
 	} else if (step.kind == STEP_END) {
 		struct steps path = walker_path(walker);
-		bool in_stack = steps_before_frames(path) < path.count && path.items[path.count - 1].column == step.column;
+		bool in_stack =
+		        steps_before_frames(path) < path.count && path.items[path.count - 1].column == step.column;
 		json_add_text(out, "kind", "self");
 		json_add_text(out, "label", in_stack ? "[self]" : "[no stack]");
 	} else {
@@ -141,7 +143,8 @@ static void add_row(struct buffer *out, struct walker *walker, uint32_t index)
 		json_add_integer(out, "count", child.event_count);
 		JSON_ARRAY(out, "values")
 			for (size_t term = 0; term < layout->shown.count; term++)
-				json_add_value(out, NULL, walker->call->model, branch_value(layout, walker->branch, index, term));
+				json_add_value(out, NULL, walker->call->model,
+				               branch_value(layout, walker->branch, index, term));
 	}
 }
 
@@ -206,7 +209,8 @@ static bool follow_path(struct walker *walker, struct steps path, uint32_t limit
 		const struct branch *branch = walker->branch;
 		struct step step = path.items[at], last = at ? path.items[at - 1] : (struct step){STEP_VALUE};
 		uint32_t index = branch_find(branch, step);
-		if (index == branch->count && step_is_frame(last) && (step.kind == STEP_EVENT || step.column != last.column)) {
+		if (index == branch->count && step_is_frame(last) &&
+		    (step.kind == STEP_EVENT || step.column != last.column)) {
 			index = branch_find(branch, (struct step){STEP_END, last.column});
 			at -= index < branch->count;
 		}
@@ -288,7 +292,10 @@ static void list_columns(const struct layout *layout, const struct terms *terms,
 {
 	VEC_FOR(term, terms)
 		if (term->aggregate.kind != AGGREGATE_ROWS)
-			buffer_printf(out, "%s%s%s", out->count ? "," : "", !directed ? "" : term->descending ? "-" : "+",
+			buffer_printf(out, "%s%s%s", out->count ? "," : "",
+			              !directed          ? ""
+			              : term->descending ? "-"
+			                                 : "+",
 			              layout->decl->columns[term->aggregate.column].name);
 }
 

@@ -33,7 +33,8 @@ void add_group_name(struct buffer *out, const struct groups *groups, uint32_t sl
 	JSON_ARRAY(out, "keys") {
 		for (size_t key = 0; key < groups->keys.count; key++) {
 			struct step step = groups_step(groups, slot, key);
-			json_add_value(out, NULL, rows->model, value_of(rows->model, rows_type(rows, step.column), step.value));
+			json_add_value(out, NULL, rows->model,
+			               value_of(rows->model, rows_type(rows, step.column), step.value));
 		}
 	}
 }

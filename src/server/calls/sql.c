@@ -29,7 +29,8 @@ bool reply_with_csv(struct call *call, const struct result *result)
 	SCOPED(output) struct output out = {fd, FORMAT_CSV, WIDTH_UNLIMITED};
 	sheet_write(&(struct sheet){result}, &out);
 	if (!output_finish(&out, call->err))
-		return fail_usage(call->err, "the file would be over %s: " USE_THE_COMMANDS, format_size(LARGEST_BYTES).text);
+		return fail_usage(call->err, "the file would be over %s: " USE_THE_COMMANDS,
+		                  format_size(LARGEST_BYTES).text);
 	call->is_csv = true;
 	vec_extend_to(call->out, lseek(fd, 0, SEEK_CUR));
 	return file_read_at(fd, call->out->items, call->out->count, 0) || fail_os(call->err, "reading the file back");
@@ -39,8 +40,8 @@ static bool run_query(struct call *call, size_t most_rows, struct result **resul
 {
 	const char *query = call_text(call, call->request, "query");
 	struct range range = call_range(call, call->request);
-	return call_ok(call) && sql_run_limited(call->model, query, range, (struct sql_limits){most_rows, LARGEST_BYTES},
-	                                        result_out, call->err);
+	return call_ok(call) && sql_run_limited(call->model, query, range,
+	                                        (struct sql_limits){most_rows, LARGEST_BYTES}, result_out, call->err);
 }
 
 bool answer_sql(struct call *call)

@@ -19,8 +19,9 @@ enum {
 
 static bool check_stack(struct call *call, const struct table_decl *decl, unsigned column)
 {
-	return call_ok(call) && (decl->columns[column].type == TYPE_STACK ||
-	                         fail_usage(call->err, "the column %s does not hold stacks", decl->columns[column].name));
+	return call_ok(call) &&
+	       (decl->columns[column].type == TYPE_STACK ||
+	        fail_usage(call->err, "the column %s does not hold stacks", decl->columns[column].name));
 }
 
 // -1 counts events.
@@ -63,7 +64,8 @@ static void choose_boxes(struct flame_writer *writer, const struct tree *tree, i
 			id = node->end;
 			continue;
 		}
-		uint32_t *number = idmap_slot(&writer->label_numbers, idmap_pair(node->function ? 0 : id, node->function));
+		uint32_t *number =
+		        idmap_slot(&writer->label_numbers, idmap_pair(node->function ? 0 : id, node->function));
 		if (!*number) {
 			vec_push(&writer->labels, node);
 			*number = writer->labels.count;
@@ -168,12 +170,13 @@ static bool make_tree(void *context, struct cached *made_out, struct error *err)
 	const struct flame_writer *writer = order->writer;
 	const struct table_decl *decl = order->choice->decl;
 	struct model *model = writer->rows->model;
-	struct tree_query query = {choice_selection(order->choice, order->rows),
-	                           column_name(decl, (int)writer->level.column),
-	                           column_name(decl, writer->weight),
-	                           column_name(decl, writer->group),
-	                           writer->level.shape,
-	                           model_text(model, model->stacks->functions.items[writer->level.function].label).text};
+	struct tree_query query = {
+	        choice_selection(order->choice, order->rows),
+	        column_name(decl, (int)writer->level.column),
+	        column_name(decl, writer->weight),
+	        column_name(decl, writer->group),
+	        writer->level.shape,
+	        model_text(model, model->stacks->functions.items[writer->level.function].label).text};
 	struct tree *tree;
 	if (!tree_build(model, &query, &tree, err))
 		return false;
@@ -244,7 +247,8 @@ static void add_text(struct call *call, const struct source_line *first, const s
 	struct error why;
 	bool read = (path || fail(&why, "this code has no line numbers: build it with -g, or use --symbols")) &&
 	            (wanted || fail(&why, "only the first %d files are shown", MOST_TEXT_FILES)) &&
-	            source_file_read(model, stacks_frame(model, first->frame), path, call->viewer->source_folder, &text, &why);
+	            source_file_read(model, stacks_frame(model, first->frame), path, call->viewer->source_folder, &text,
+	                             &why);
 	if (read)
 		add_text_lines(call->out, buffer_text(&text), first_line,
 		               MIN((int64_t)last->line + CONTEXT_LINES, first_line + MOST_TEXT_LINES));
@@ -290,7 +294,8 @@ bool answer_source(struct call *call)
 	SCOPED(vec) struct source_lines lines = {0};
 	source_lines_find(cache_value(rows), stack, weight, function, &lines);
 	JSON_OBJECT(call->out, NULL) {
-		json_add_text(call->out, "type", column_type_name(weight < 0 ? TYPE_COUNT : choice.decl->columns[weight].type));
+		json_add_text(call->out, "type",
+		              column_type_name(weight < 0 ? TYPE_COUNT : choice.decl->columns[weight].type));
 		JSON_ARRAY(call->out, "files")
 			add_files(call, &lines);
 	}

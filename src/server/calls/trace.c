@@ -1,7 +1,7 @@
 // What the trace is, what it holds, and what to look at first.
 
-
 #include "query/order.h"
+#include "query/pivot.h"
 #include "query/timeline.h"
 #include "report/facts.h"
 #include "report/sheet.h"
@@ -150,7 +150,8 @@ static void add_missing_symbols(struct buffer *out, const struct result *modules
 {
 	SCOPED(idmap) struct idmap counts = {0};
 	for (size_t row = 0; row < samples->row_count; row++)
-		*idmap_slot(&counts, (uintptr_t)sheet_text(samples, row, "module").text) = sheet_integer(samples, row, "count");
+		*idmap_slot(&counts, (uintptr_t)sheet_text(samples, row, "module").text) =
+		        sheet_integer(samples, row, "count");
 	SCOPED(mem) uint32_t *rows = order_identity(modules->row_count);
 	SCOPED(mem) uint32_t *sample_counts = mem_zarray(modules->row_count, sizeof(*sample_counts));
 	for (size_t row = 0; row < modules->row_count; row++)
@@ -199,7 +200,8 @@ bool answer_information(struct call *call)
 }
 
 // Adds the step to a row's value in a text column, which the table has too.
-static void add_text_step(struct buffer *out, const struct result *result, size_t row, const char *table, const char *name)
+static void add_text_step(struct buffer *out, const struct result *result, size_t row, const char *table,
+                          const char *name)
 {
 	const struct model *model = result->model;
 	const struct table_decl *decl = NULL;
@@ -234,7 +236,8 @@ bool answer_overview(struct call *call)
 	SCOPED(facts) struct facts facts = {0};
 	SCOPED(result) struct result *processes = NULL, *functions = NULL, *waits = NULL;
 	int64_t ready_ns;
-	if (!call_ok(call) || !facts_load(model, &facts, call->err) || !pivot_run(model, &busiest, &processes, call->err) ||
+	if (!call_ok(call) || !facts_load(model, &facts, call->err) ||
+	    !pivot_run(model, &busiest, &processes, call->err) ||
 	    !pivot_run(model, &(struct pivot){samples, "process, function", "weight_ns"}, &functions, call->err) ||
 	    !subject_waits(&facts, samples.range, NOTABLE_WAITS, &waits, &ready_ns, call->err))
 		return false;
