@@ -81,9 +81,10 @@ FRAME static void tiny(void)
 	REPEAT(sink = tiny_function(i));
 }
 
+// The stub is one jump, which samples hardly ever hit unless it has to be fetched from memory.
 FRAME static void plt(void)
 {
-	REPEAT(sink = (toascii)(i));
+	REPEAT(__asm__ volatile("clflush toascii@PLT(%rip); mfence"); sink = (toascii)(i));
 }
 
 FRAME static void vdso(void)

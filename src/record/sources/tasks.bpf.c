@@ -214,6 +214,7 @@ int tasks_list(struct bpf_iter__task *context)
 	describe_task(task, &listing->task);
 	listing->switch_count = task->nvcsw + task->nivcsw;
 	listing->state = task->__state;
+	// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the macro covers every size that a field has
 	listing->on_cpu = BPF_CORE_READ_BITFIELD(task, on_cpu);
 	listing->cpu = task->thread_info.cpu;
 	listing->time_ns = bpf_ktime_get_boot_ns();
