@@ -46,7 +46,7 @@ def samples_between_naps(run, caller):
     "case, is_inside",
     [
         ("tiny", lambda row: row["function"] == "tiny_function"),
-        ("plt", lambda row: row["function"] == "toascii@plt"),
+        ("plt", lambda row: has_calls(row["stack"], "plt;toascii@plt")),
         ("vdso", lambda row: "vdso" in (row["module"] or "")),
         ("signals", lambda row: has_calls(row["stack"], "on_signal;burn")),
     ],

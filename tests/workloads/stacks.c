@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -81,10 +82,18 @@ FRAME static void tiny(void)
 	REPEAT(sink = tiny_function(i));
 }
 
-// The stub is one jump, which samples hardly ever hit unless it has to be fetched from memory.
-FRAME static void plt(void)
+// The stub is one jump, which samples hardly ever hit, so its page is dropped and each call faults there. The caller
+// is on another page.
+__attribute__((aligned(4096))) FRAME static void plt(void)
 {
-	REPEAT(__asm__ volatile("clflush toascii@PLT(%rip); mfence"); sink = (toascii)(i));
+	uintptr_t stub;
+	__asm__("lea toascii@PLT(%%rip), %0" : "=r"(stub));
+	nap(1000);
+	for (struct budget budget = budget_start(WORK_MS); budget_remains(&budget);) {
+		madvise((void *)(stub & -4096UL), 4096, MADV_DONTNEED);
+		sink = (toascii)(sink);
+	}
+	nap(1000);
 }
 
 FRAME static void vdso(void)
