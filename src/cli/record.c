@@ -40,6 +40,20 @@ struct recording {
 	int interruptions;
 };
 
+// For those who type what perf takes.
+static void explain_perf_option(const char *typed, struct error *err)
+{
+	static const char *const advice[][2] = {
+	        {"-g", "stacks are recorded by default"},
+	        {"--call-graph", "stacks are recorded by default, and need no frame pointers"},
+	        {"-a", "the whole machine is recorded by default"},
+	        {"-p", "to record a running process, write --pid"},
+	};
+	for (size_t i = 0; i < COUNT_OF(advice); i++)
+		if (!strncmp(typed, advice[i][0], strlen(advice[i][0])))
+			fail_usage(err, "there is no option %s: %s", advice[i][0], advice[i][1]);
+}
+
 static bool parse(int argc, char **argv, struct request *request, struct error *err)
 {
 	static const struct option options[] = {
@@ -56,18 +70,23 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
 	        {0},
 	};
 	for (int key; (key = next_option(argc, argv, "+:o:e:F:d:qh", options, err)) != -1;) {
+		if (key == '?') {
+			explain_perf_option(optopt ? (char[]){'-', (char)optopt, 0} : argv[optind - 1], err);
+			return false;
+		}
 		const struct option *option = options;
 		while (option->name && option->val != key)
 			option++;
 		if (key == 'o')
 			request->output = optarg;
-		else if (!option->name ||
-		         (option->has_arg && !record_options_set(&request->options, option->name, optarg, err)))
+		else if (option->has_arg && !record_options_set(&request->options, option->name, optarg, err))
 			return false;
 		request->options.only_command |= key == 'O';
 		request->quiet |= key == 'q';
 		request->help |= key == 'h';
 	}
+	if (!strcmp(request->output, "-"))
+		return fail_usage(err, "-o needs a file: to write to a pipe, give -o /dev/stdout");
 	request->command = optind < argc ? argv + optind : NULL;
 	if (request->options.only_command && !request->command && !request->help)
 		return fail_usage(err, "--only records a command's processes, so it needs one: add -- COMMAND");
@@ -138,8 +157,11 @@ static char *describe_progress(const struct recorder_progress *progress)
 	if (progress->lost_events || progress->lost_stacks)
 		buffer_printf(&text, "lost %s events and %s stacks", format_count((int64_t)progress->lost_events).text,
 		              format_count((int64_t)progress->lost_stacks).text);
-	else
+	else if (!progress->gaps)
 		buffer_add_text(&text, "none lost");
+	if (progress->gaps)
+		buffer_printf(&text, "%swith %s gap%s", progress->lost_events || progress->lost_stacks ? ", " : "",
+		              format_count((int64_t)progress->gaps).text, progress->gaps == 1 ? "" : "s");
 	if (progress->unreported_switches)
 		buffer_printf(&text, " (%s not reported by the kernel)",
 		              format_count((int64_t)progress->unreported_switches).text);
@@ -226,7 +248,7 @@ static int finish(struct recording *recording)
 	int64_t elapsed_ns = progress.elapsed_ns;
 	progress = recorder_progress(recording->recorder);
 	progress.elapsed_ns = elapsed_ns;
-	if (!recording->request->quiet || progress.lost_events) {
+	if (!recording->request->quiet || progress.lost_events || progress.lost_stacks || progress.gaps) {
 		SCOPED(mem) char *text = describe_progress(&progress);
 		fprintf(stderr, "Saved %s: %s.\n", recording->request->output, text);
 	}
@@ -271,6 +293,10 @@ static int record(const struct request *request)
 	}
 	output_discard(&recording.output);
 	say("%s", err.text);
+	if (recording.output.invoker.elevated && err.os_code == EACCES)
+		say("that was tried as the user who ran sudo; to stay root, put 'env -u SUDO_UID' before 'wholetrace'");
+	else if (recording.output.invoker.elevated && status == EXIT_NOT_FOUND)
+		say("sudo resets PATH, so the command may need its full path");
 	return status;
 }
 

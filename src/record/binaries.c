@@ -165,7 +165,7 @@ static struct binary *binary_create(enum code_kind kind, const char *name, const
 	        .name = mem_strdup(name),
 	        .path = path ? mem_strdup(path) : NULL,
 	        .root_fd = -1,
-	        .jit.dump_fd = -1,
+
 	};
 	return binary;
 }
@@ -175,7 +175,8 @@ static void binary_free(struct binary *binary)
 	names_cleanup(&binary->names);
 	image_cleanup(&binary->image);
 	frame_set_cleanup(&binary->frames);
-	fd_cleanup(&binary->jit.dump_fd);
+	if (binary->kind == CODE_JIT)
+		jit_files_cleanup(&binary->jit);
 	free(binary->name);
 	free(binary->path);
 	free(binary);
@@ -298,6 +299,7 @@ struct binary *binaries_add_jit(struct binaries *binaries, const struct mapping_
 	struct binary *binary = binary_create(CODE_JIT, "[jit]", NULL);
 	update_root(binaries, notice, mapper);
 	binary->root_fd = mapper->root_fd;
+	jit_files_init(&binary->jit, mapper->root_fd);
 	return define(binaries, binary);
 }
 

@@ -2,17 +2,11 @@
 // open so that it can be unwound and named after it is deleted. It starts zeroed but for the tree. One thread calls.
 #pragma once
 
+#include "record/jit_files.h"
 #include "record/job.h"
 #include "record/mappings.h"
 #include "symbols/names.h"
 #include "trace/stack_tree.h"
-
-// Where a process keeps the names of the code that it generates.
-struct jit_files {
-	uint32_t own_pid, uid;
-	int64_t start_ns; // of the process, by the probes' clock
-	int dump_fd;      // or -1
-};
 
 struct binary {
 	enum code_kind kind;
@@ -30,7 +24,8 @@ struct binary {
 	// For naming.c.
 	struct names *names;
 	size_t named_count;
-	bool process_ended;
+	bool process_ended;  // so the JIT's files can be read
+	uint8_t idle_rounds; // since then
 };
 
 // The process that a mapping belongs to.

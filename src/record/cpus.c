@@ -4,8 +4,11 @@
 #include <sys/epoll.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "record/clock.h"
 #include "record/spaces.h"
+
+#define SETTLED_AFTER_NS (100 * NS_PER_MS)
 
 bool cpus_count(unsigned *count_out, struct error *err)
 {
@@ -85,23 +88,38 @@ static bool reopen(struct session *session, unsigned cpu, int epoll_fd)
 	return false;
 }
 
+static void note_offline(struct session *session, unsigned cpu, int64_t until_ns)
+{
+	session_add_loss(session, session->cpus[cpu].alive_ns, until_ns, (int)cpu, 0, LOST_SAMPLES | LOST_MAPPINGS,
+	                 "CPU offline");
+}
+
+// Hotplug takes many steps, and the events are opened again after each. They count as alive once the steps have
+// stopped.
 void cpus_follow_hotplug(struct session *session, int epoll_fd)
 {
 	int64_t now_ns = probe_clock_ns();
-	bool came_back = false;
 	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++) {
 		struct session_cpu *state = &session->cpus[cpu];
 		uint32_t count = __atomic_load_n(&probes_ring(session->probes, cpu)->hotplug_count, __ATOMIC_ACQUIRE);
-		if (EXCHANGE(state->hotplug_count, count) != count && reopen(session, cpu, epoll_fd)) {
-			session_add_loss(session, state->alive_ns, probe_clock_ns(), (int)cpu, 0,
-			                 LOST_SAMPLES | LOST_MAPPINGS, "CPU offline");
-			came_back = true;
+		if (EXCHANGE(state->hotplug_count, count) != count) {
+			state->reopened_ns = reopen(session, cpu, epoll_fd) ? probe_clock_ns() : 0;
+		} else if (state->reopened_ns && now_ns - state->reopened_ns >= SETTLED_AFTER_NS) {
+			note_offline(session, cpu, EXCHANGE(state->reopened_ns, 0));
+			spaces_read_all(session);
 		}
-		if (state->mappings.fd >= 0)
+		if (state->mappings.fd >= 0 && !state->reopened_ns)
 			state->alive_ns = now_ns;
 	}
-	if (came_back)
-		spaces_read_all(session);
+}
+
+void cpus_note_offline(struct session *session, int64_t end_ns)
+{
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++) {
+		const struct session_cpu *state = &session->cpus[cpu];
+		if (state->reopened_ns || (state->mappings.fd < 0 && state->alive_ns))
+			note_offline(session, cpu, state->reopened_ns ? state->reopened_ns : end_ns);
+	}
 }
 
 void cpus_cleanup(struct session *session)

@@ -16,4 +16,7 @@ void cpus_close_sources(struct session *session);
 // Reopens the events of CPUs that have gone off or on, and notes the gap.
 void cpus_follow_hotplug(struct session *session, int epoll_fd);
 
+// Notes the gaps that are still open when the recording ends.
+void cpus_note_offline(struct session *session, int64_t end_ns);
+
 void cpus_cleanup(struct session *session);

@@ -12,6 +12,7 @@ enum {
 enum role {
 	ROLE_PLAIN,
 	ROLE_PROBE,           // on the way from a tracepoint to our probe, or not in any known code
+	ROLE_TRAP,            // its caller did not call: it was interrupted
 	ROLE_INTERRUPT_ENTRY, // its callers belong to whatever was interrupted
 };
 
@@ -93,6 +94,9 @@ static enum role role_of(const char *function)
 	        {"sysvec_", ROLE_INTERRUPT_ENTRY},
 	        {"__common_interrupt", ROLE_INTERRUPT_ENTRY},
 	        {"common_interrupt", ROLE_INTERRUPT_ENTRY},
+	        {"asm_sysvec_", ROLE_TRAP},
+	        {"asm_exc_", ROLE_TRAP},
+	        {"asm_common_interrupt", ROLE_TRAP},
 	};
 	for (size_t i = 0; i < COUNT_OF(roles); i++)
 		if (!strncmp(function, roles[i].prefix, strlen(roles[i].prefix)))
@@ -139,11 +143,15 @@ static struct kernel_frame frame_at(struct kernel_stacks *stacks, uint64_t addre
 uint32_t kernel_stacks_add(struct kernel_stacks *stacks, const __u64 *addresses, size_t count, bool first_is_exact)
 {
 	uint32_t ids[MOST_KERNEL_FRAMES + 1];
-	size_t used = 0;
-	if (!count || count >= MOST_KERNEL_FRAMES)
-		ids[used++] = 0;
-	for (size_t i = MIN(count, MOST_KERNEL_FRAMES); i--;)
-		ids[used++] = frame_at(stacks, addresses[i] - (i || !first_is_exact)).id;
+	count = MIN(count, MOST_KERNEL_FRAMES);
+	size_t used = count + (!count || count == MOST_KERNEL_FRAMES);
+	ids[0] = 0;
+	bool is_exact = first_is_exact;
+	for (size_t i = 0; i < count; i++) {
+		struct kernel_frame frame = frame_at(stacks, addresses[i] - !is_exact);
+		ids[used - 1 - i] = frame.id;
+		is_exact = frame.role == ROLE_TRAP;
+	}
 	return HALF_FIRST_ID + strings_intern(&stacks->halves, (const char *)ids, used * sizeof(*ids));
 }
 

@@ -1,15 +1,14 @@
 #include "record/naming.h"
 
-#include <stdio.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
-#include "base/file.h"
 #include "base/parallel.h"
-#include "base/units.h"
 #include "record/clock.h"
 #include "symbols/addresses.h"
-#include "symbols/jit.h"
+
+enum {
+	IDLE_ROUNDS_BEFORE_CLOSING = 4
+};
 
 // One binary's share of a round. The job may use the binary's `names` and image, and nothing else of it that changes.
 struct naming_task {
@@ -54,31 +53,11 @@ static void keep_jit_entry(void *context, const struct jit_entry *entry)
 	vec_push(&task->jit_entries, kept);
 }
 
-// Anyone can write in /tmp, and a map may be left over from an earlier process with the same id.
-static int open_perf_map(const struct binary *binary)
-{
-	char path[40];
-	snprintf(path, sizeof(path), "/tmp/perf-%u.map", binary->jit.own_pid);
-	SCOPED(fd) int fd = file_open_regular(binary->root_fd, path);
-	struct stat status;
-	if (fd < 0 || fstat(fd, &status) || status.st_uid != binary->jit.uid)
-		return -1;
-	int64_t age_ns = clock_ns(CLOCK_REALTIME) - (status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec);
-	// File times come from a clock that lags by up to a tick.
-	return age_ns <= probe_clock_ns() - binary->jit.start_ns + 20 * NS_PER_MS ? MOVE_FD(fd) : -1;
-}
-
-// A file that is damaged part of the way through still gives the names before that point.
 static void name_jit(struct naming_task *task)
 {
 	addresses_sort(task->addresses, task->count, sizeof(*task->addresses));
-	struct jit_request request = {task->addresses, task->count, keep_jit_entry, task};
-	struct error ignored;
-	SCOPED(fd) int map_fd = open_perf_map(task->binary);
-	if (map_fd >= 0)
-		jit_read_perf_map(map_fd, &request, &ignored);
-	if (task->binary->jit.dump_fd >= 0)
-		jit_read_dump(task->binary->jit.dump_fd, &request, &ignored);
+	jit_files_read(&task->binary->jit, task->binary->root_fd,
+	               &(struct jit_request){task->addresses, task->count, keep_jit_entry, task});
 }
 
 static void run_task(void *context, size_t index, unsigned worker)
@@ -108,6 +87,9 @@ static void add_task(struct naming_round *round, struct binaries *binaries, stru
 {
 	size_t count = binary->frames.addresses.count, named = binary->named_count;
 	bool is_jit = binary->kind == CODE_JIT;
+	// A dying process can still add a frame or two.
+	if (is_jit && binary->process_ended && named == count && ++binary->idle_rounds == IDLE_ROUNDS_BEFORE_CLOSING)
+		jit_files_cleanup(&binary->jit);
 	if (!count || (is_jit ? !binary->process_ended : !binary->image) ||
 	    (named == count && (is_jit || !round->is_last)))
 		return;

@@ -22,7 +22,7 @@ struct recorder {
 	struct naming naming;
 	int epoll_fd;
 	int64_t flushed_ns; // by the probes' clock
-	bool last_names_started;
+	int closing_rounds; // of naming
 };
 
 bool recorder_check(const struct record_options *options, struct error *err)
@@ -188,6 +188,7 @@ void recorder_stop(struct recorder *recorder)
 	int64_t end_ns = probe_clock_ns();
 	drain_fully(session, end_ns);
 	note_skipped_probes(recorder, end_ns);
+	cpus_note_offline(session, end_ns);
 	add_checkpoint(session);
 	cpus_close_sources(session);
 	probes_detach_all(session->probes);
@@ -205,12 +206,14 @@ void recorder_stop(struct recorder *recorder)
 bool recorder_name(struct recorder *recorder, int64_t patience_ns)
 {
 	struct session *session = &recorder->session;
-	if (!naming_collect(&recorder->naming, session->writer, patience_ns))
-		return false;
-	if (EXCHANGE(recorder->last_names_started, true))
-		return true;
-	naming_start(&recorder->naming, &session->binaries, session->origin_ns, session->now_ns, true);
-	return naming_collect(&recorder->naming, session->writer, patience_ns);
+	// A quick round comes first, so that giving up costs only the debug information.
+	while (naming_collect(&recorder->naming, session->writer, patience_ns)) {
+		if (recorder->closing_rounds == 2)
+			return true;
+		naming_start(&recorder->naming, &session->binaries, session->origin_ns, session->now_ns,
+		             ++recorder->closing_rounds == 2);
+	}
+	return false;
 }
 
 bool recorder_finish(struct recorder *recorder, struct error *err)
@@ -228,6 +231,7 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 	        .size_bytes = trace_writer_size_bytes(session->writer),
 	        .lost_events = session->lost_events,
 	        .lost_stacks = session->lost_stacks,
+	        .gaps = session->gaps,
 	        .unreported_switches = session->unreported_switches,
 	};
 }

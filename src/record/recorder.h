@@ -10,6 +10,7 @@ struct recorder;
 struct recorder_progress {
 	int64_t elapsed_ns;
 	uint64_t events, size_bytes, lost_events, lost_stacks, unreported_switches;
+	uint64_t gaps; // stretches in which an unknown number of events was lost
 };
 
 // A process that is waiting to call exec, or zeros.

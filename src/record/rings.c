@@ -45,7 +45,7 @@ static inline bool load(struct rings *rings, struct ring_reader *reader)
 	uint64_t seal;
 	for (int spins = 0;; spins++) {
 		seal = __atomic_load_n(&record->seal, __ATOMIC_ACQUIRE);
-		if (seal >> 32 == seal_tag(config->seal_secret, reader->position))
+		if (seal >> 32 == seal_tag(config->seal_secret, reader->position) && (uint32_t)seal)
 			break;
 		if (spins == PATIENT_SPINS) {
 			rings->stalled = true;

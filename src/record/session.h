@@ -33,7 +33,8 @@ struct session_cpu {
 	struct perf_ring mappings;
 	int event_fds[MOST_SOURCES]; // as in `active`, or -1
 	uint32_t hotplug_count;
-	int64_t alive_ns; // its perf events are known to have worked until then
+	int64_t alive_ns;    // its perf events are known to have worked until then; 0 if it has never been online
+	int64_t reopened_ns; // when they were last opened again, while the CPU may still be changing; else 0
 	uint64_t lost_count;
 	uint32_t thread; // the one that was last seen to arrive; 0 if it is outside the scope
 	bool has_switched;
@@ -64,7 +65,8 @@ struct session {
 	bool started;      // until then, what happens only prepares the state, at time 0
 	int64_t origin_ns; // time 0 of the trace, by the probes' clock
 	int64_t now_ns;    // how far the trace has been written
-	uint64_t lost_events, lost_stacks, unreported_switches, stacks_verified, stacks_copied, kernel_stacks_walked;
+	uint64_t lost_events, gaps, lost_stacks, unreported_switches, stacks_verified, stacks_copied,
+	        kernel_stacks_walked;
 };
 
 // Writes out every record and mapping up to a time that has passed, by the probes' clock. False if a probe is still

@@ -26,13 +26,36 @@ static struct binary *jit_of(struct session *session, struct process *process, c
 	return process->jit;
 }
 
+static void update_jit_author(const struct process *process)
+{
+	struct jit_author *author = &process->jit->jit.own;
+	author->own_pid = process->own_pid;
+	author->uid = process->mapper.uid;
+	author->start_ns = process->start_ns;
+}
+
 void spaces_end_jit(struct process *process)
 {
 	if (!process->jit)
 		return;
-	struct jit_files *files = &process->jit->jit;
-	*files = (struct jit_files){process->own_pid, process->mapper.uid, process->start_ns, files->dump_fd};
+	update_jit_author(process);
 	MOVE(process->jit)->process_ended = true;
+}
+
+void spaces_fork(struct session *session, const struct process *parent, struct process *child, int64_t fork_ns)
+{
+	child->jit_omits_frame_pointers = parent->jit_omits_frame_pointers;
+	child->mapper.root_fd = parent->mapper.root_fd;
+	if (parent->jit) {
+		update_jit_author(parent);
+		struct mapping_notice notice = {.pid = child->mapper.pid, .tid = child->mapper.pid};
+		jit_files_inherit(&jit_of(session, child, &notice)->jit, &parent->jit->jit, fork_ns);
+	}
+	VEC_FOR(mapping, &parent->space.mappings) {
+		struct mapping copy = *mapping;
+		copy.binary = copy.binary == parent->jit ? child->jit : copy.binary;
+		vec_push(&child->space.mappings, copy);
+	}
 }
 
 // A server may have given up root since it started.
@@ -114,9 +137,9 @@ static void add_mapping(struct session *session, struct process *process, const 
 		return;
 	// A JIT maps its dump for no other reason than to tell profilers where it is.
 	if (!fnmatch("jit-*.dump", basename(notice->path), 0)) {
-		struct jit_files *files = &jit_of(session, process, notice)->jit;
-		if (files->dump_fd < 0)
-			files->dump_fd = binaries_open_jitdump(&session->binaries, notice, &process->mapper);
+		struct jit_author *author = &jit_of(session, process, notice)->jit.own;
+		if (author->dump_fd < 0)
+			author->dump_fd = binaries_open_jitdump(&session->binaries, notice, &process->mapper);
 		return;
 	}
 	if (!strcmp(basename(notice->path), "libjvm.so"))

@@ -17,6 +17,9 @@ void spaces_use_late_files(struct session *session);
 // Writes every mapping of a process that has just entered the trace.
 void spaces_describe(struct session *session, const struct process *process);
 
+// Gives a new process a copy of its parent's address space. `fork_ns` is by the probes' clock.
+void spaces_fork(struct session *session, const struct process *parent, struct process *child, int64_t fork_ns);
+
 void spaces_clear(struct session *session, struct process *process);
 
 // The process will generate no more code, so its names can be read.

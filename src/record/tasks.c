@@ -18,6 +18,7 @@ void tasks_init(struct tasks *tasks)
 	tasks->by_tid = mem_zarray(MOST_TIDS + 1, sizeof(*tasks->by_tid));
 	tasks->by_pid = mem_zarray(MOST_TIDS, sizeof(*tasks->by_pid));
 	tasks->by_tid[TID_IDLE].id = tasks->thread_count = THREAD_IDLE;
+	cgroups_init(&tasks->cgroups);
 }
 
 static void set_process(struct process **holder, struct process *process)
@@ -42,7 +43,7 @@ void tasks_cleanup(struct tasks *tasks)
 	free(tasks->by_tid);
 	free(tasks->by_pid);
 	vec_free(&tasks->retiring);
-	idmap_cleanup(&tasks->cgroups);
+	cgroups_cleanup(&tasks->cgroups);
 }
 
 static struct process *create_process(struct tasks *tasks, uint32_t pid, uint32_t uid)
@@ -65,22 +66,6 @@ bool proc_read(uint32_t pid, const char *name, struct buffer *out, size_t limit_
 	char path[48];
 	snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
 	return file_read_path(path, out, limit_bytes);
-}
-
-static uint32_t cgroup_of(struct session *session, const struct task_info *task)
-{
-	uint32_t known = idmap_get(&session->tasks.cgroups, task->cgroup_id);
-	SCOPED(buffer) struct buffer lines = {0};
-	if (known || !proc_read(task->our_tid, "cgroup", &lines, 64 << 10))
-		return known;
-	// The unified hierarchy's line is the last.
-	char *rest = buffer_text(&lines), *path = NULL;
-	for (char *line; (line = strsep(&rest, "\n"));)
-		if (!strncmp(line, "0::", 3))
-			path = line + 3;
-	if (!path)
-		return 0;
-	return *idmap_slot(&session->tasks.cgroups, task->cgroup_id) = trace_writer_string(session->writer, path);
 }
 
 static uint32_t name_of(struct session *session, const char name[16])
@@ -110,7 +95,8 @@ static void define_process(struct session *session, struct process *process, con
 	TRACE_ADD(session->writer, process, .time_ns = session->now_ns, .id = process->id,
 	          .origin = session->started ? origin : ORIGIN_EXISTING, .pid = (int32_t)task->our_pid,
 	          .parent_pid = task->our_parent_pid ? (int32_t)task->our_parent_pid : -1, .creator = creator,
-	          .name = process->name, .command_line = process->command_line, .cgroup = cgroup_of(session, task));
+	          .name = process->name, .command_line = process->command_line,
+	          .cgroup = cgroups_path(&session->tasks.cgroups, session->writer, task->cgroup_id));
 	spaces_describe(session, process);
 }
 
@@ -176,10 +162,7 @@ static struct process *fork_process(struct session *session, const struct proces
 	struct process *child = create_process(&session->tasks, task->our_pid, task->uid);
 	child->name = parent->name;
 	child->command_line = parent->command_line;
-	child->jit_omits_frame_pointers = parent->jit_omits_frame_pointers;
-	child->mapper.root_fd = parent->mapper.root_fd;
-	VEC_FOR(mapping, &parent->space.mappings)
-		vec_push(&child->space.mappings, *mapping);
+	spaces_fork(session, parent, child, (int64_t)task->start_ns);
 	define_process(session, child, task, ORIGIN_FORK, parent->id);
 	return child;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/binaries.h"
+#include "record/cgroups.h"
 #include "record/rings.h"
 #include "symbols/space.h"
 
@@ -37,7 +38,7 @@ struct tasks {
 		int64_t time_ns;
 		uint32_t tid, id;
 	}) retiring;
-	struct idmap cgroups; // a string for each cgroup id
+	struct cgroups cgroups;
 };
 
 struct session;

@@ -19,11 +19,13 @@ struct batch {
 	struct buffer rows[EVENT_COUNT];
 	uint32_t row_counts[EVENT_COUNT];
 	size_t text_bytes;
+	struct arena text;
 };
 
 struct trace_writer {
 	struct batch *filling;
-	struct strings strings; // the only TEXT; it never moves, so batches point into it
+	struct strings
+	        strings; // for a long one, a zero byte and its hash, so that memory does not grow with its length
 	uint64_t event_count;
 	bool finished;
 
@@ -126,6 +128,7 @@ static void write_batch(struct trace_writer *writer, struct batch *batch)
 		batch->rows[id].count = batch->row_counts[id] = 0;
 	}
 	batch->text_bytes = 0;
+	arena_cleanup(&batch->text);
 	write_out(writer);
 }
 
@@ -211,19 +214,33 @@ void trace_writer_add(struct trace_writer *writer, enum event_id id, const void 
 		hand_over(writer);
 }
 
+static uint32_t intern(struct trace_writer *writer, const char *text, size_t length)
+{
+	enum {
+		LONG_BYTES = 64
+	};
+	if (length < LONG_BYTES)
+		return strings_intern(&writer->strings, text, length);
+	// The address is a seed that no traced program knows.
+	XXH128_hash_t hash = XXH3_128bits_withSeed(text, length, (uintptr_t)writer);
+	char key[1 + sizeof(hash)] = "";
+	memcpy(key + 1, &hash, sizeof(hash));
+	return strings_intern(&writer->strings, key, sizeof(key));
+}
+
 uint32_t trace_writer_string(struct trace_writer *writer, const char *text)
 {
 	if (!text)
 		return 0;
 	size_t length = strnlen(text, TRACE_LONGEST_STRING);
 	size_t known = writer->strings.all.count;
-	uint32_t id = strings_intern(&writer->strings, text, length);
+	uint32_t id = intern(writer, text, length);
 	if (id <= known)
 		return id;
 	if (writer->filling->text_bytes + length > CHUNK_MOST_TEXT_BYTES)
 		hand_over(writer);
 	writer->filling->text_bytes += length;
-	TRACE_ADD(writer, string, .id = id, .text = strings_get(&writer->strings, id));
+	TRACE_ADD(writer, string, .id = id, .text = {arena_text(&writer->filling->text, text, length), length});
 	return id;
 }
 
@@ -267,9 +284,11 @@ void trace_writer_free(struct trace_writer *writer)
 {
 	stop_thread(writer);
 	writer->filling->next = writer->spare;
-	for (struct batch *batch = writer->filling; batch; free(EXCHANGE(batch, batch->next)))
+	for (struct batch *batch = writer->filling; batch; free(EXCHANGE(batch, batch->next))) {
 		for (int id = 0; id < EVENT_COUNT; id++)
 			buffer_cleanup(&batch->rows[id]);
+		arena_cleanup(&batch->text);
+	}
 	ZSTD_freeCCtx(writer->encoder.zstd);
 	buffer_cleanup(&writer->encoder.packed);
 	buffer_cleanup(&writer->out);

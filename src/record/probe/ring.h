@@ -99,11 +99,11 @@ PROBE_INLINE void count_loss(struct ring *ring, enum record_kind kind)
 PROBE_INLINE void *record_begin(struct ring *ring, enum record_kind kind, __u32 size_bytes, struct reservation *out)
 {
 	// The last quarter is kept for the records that say who is who.
-	__u64 room_bytes = kind <= RECORD_RENAME ? config.ring_bytes : config.ring_bytes / 4 * 3;
+	__s64 room_bytes = kind <= RECORD_RENAME ? config.ring_bytes : config.ring_bytes / 4 * 3;
 	__u64 head = *(volatile __u64 *)&ring->head;
 	// Only a probe that interrupts this one can make the swap fail.
 	for (int tries = 0;; tries++) {
-		if (tries == 3 || head + size_bytes - *(volatile __u64 *)&ring->tail > room_bytes) {
+		if (tries == 3 || (__s64)(head + size_bytes - *(volatile __u64 *)&ring->tail) > room_bytes) {
 			count_loss(ring, kind);
 			return NULL;
 		}

@@ -7,17 +7,18 @@
 
 static bool configure(struct session *session, struct probe_config *config, bool with_stacks, struct error *err)
 {
-	int64_t hz = session->options->sample_hz ? session->options->sample_hz : DEFAULT_SAMPLE_HZ;
 	SCOPED(buffer) struct buffer limit = {0};
-	if (file_read_path("/proc/sys/kernel/perf_event_max_sample_rate", &limit, 64)) {
-		int64_t most_hz = strtoll(buffer_text(&limit), NULL, 10);
-		if (hz > most_hz)
-			return fail(err,
-			            "the kernel allows %" PRId64 " samples a second: lower -F, or raise the setting "
-			            "kernel.perf_event_max_sample_rate",
-			            most_hz);
-	}
-	session->sample_period_ns = NS_PER_S / hz;
+	int64_t asked_hz = session->options->sample_hz, most_hz = MOST_SAMPLE_HZ;
+	if (file_read_path("/proc/sys/kernel/perf_event_max_sample_rate", &limit, 64))
+		most_hz = MAX(strtoll(buffer_text(&limit), NULL, 10), 1);
+	if (asked_hz > most_hz)
+		return fail(err,
+		            "the kernel allows %" PRId64 " samples a second: lower -F, or raise the setting "
+		            "kernel.perf_event_max_sample_rate",
+		            most_hz);
+	int64_t hz = asked_hz ? asked_hz : MIN(DEFAULT_SAMPLE_HZ, most_hz);
+	// A round period would keep step with a program's own timers, and see all of their work or none of it.
+	session->sample_period_ns = NS_PER_S / hz + (asked_hz ? 0 : NS_PER_S / hz / 331);
 	session_add_fact(session, "sample_hz", "%" PRId64, hz);
 	config->sample_stacks = with_stacks;
 	return true;
