@@ -192,6 +192,11 @@ void probes_add_to_scope(struct probes *probes, uint32_t tgid)
 	__atomic_fetch_or(&probes->scope[tgid % MOST_TIDS / 64], 1ULL << tgid % 64, __ATOMIC_SEQ_CST);
 }
 
+bool probes_in_scope(const struct probes *probes, uint32_t tgid)
+{
+	return !probes->config.scoped || probes->scope[tgid % MOST_TIDS / 64] >> tgid % 64 & 1;
+}
+
 void probes_clear_doorbell(struct probes *probes)
 {
 	ring_buffer__consume(probes->doorbell);

@@ -45,6 +45,7 @@ uint64_t probes_skipped_count(const struct probes *probes, const char *group);
 
 struct ring *probes_ring(const struct probes *probes, unsigned cpu);
 void probes_add_to_scope(struct probes *probes, uint32_t tgid);
+bool probes_in_scope(const struct probes *probes, uint32_t tgid);
 void probes_clear_doorbell(struct probes *probes);
 
 void probes_free(struct probes *probes);

@@ -22,6 +22,7 @@ struct recorder {
 	struct naming naming;
 	int epoll_fd;
 	int64_t flushed_ns; // by the probes' clock
+	int64_t repaired_ns;
 	int closing_rounds; // of naming
 };
 
@@ -173,6 +174,11 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 		cpus_follow_hotplug(session, recorder->epoll_fd);
 		now_ns = probe_clock_ns();
 		session_drain(session, now_ns);
+		if (session->lost_processes && now_ns - recorder->repaired_ns >= FLUSH_EVERY_NS) {
+			recorder->repaired_ns = now_ns;
+			if (!snapshot_repair(session, err))
+				return false;
+		}
 		// Symbols are read at once, since the file may be overwritten as soon as its process ends.
 		if (session->binaries.has_unnamed)
 			name_new_frames(recorder);

@@ -169,6 +169,24 @@ bool snapshot_write_states(struct session *session, struct snapshot *snapshot, s
 	return true;
 }
 
+bool snapshot_repair(struct session *session, struct error *err)
+{
+	SCOPED(listing) struct listing listing = {0};
+	session->lost_processes = false;
+	if (!list_tasks(session, &listing, err))
+		return false;
+	vec_sort(&listing.tasks, compare_ages);
+	VEC_FOR(each, &listing.tasks) {
+		const struct task_info *task = &(*each)->task;
+		if (probes_in_scope(session->probes, task->tgid) &&
+		    (int64_t)task->start_ns <= session->origin_ns + session->now_ns) {
+			tasks_end_if_replaced(session, task);
+			tasks_add_existing(session, task);
+		}
+	}
+	return true;
+}
+
 void snapshot_cleanup(struct snapshot *snapshot)
 {
 	idmap_cleanup(&snapshot->by_tid);

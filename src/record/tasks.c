@@ -143,7 +143,7 @@ static struct process *add_running_process(struct session *session, const struct
 	process->name = program_name(session, task->name, buffer_text(&arguments));
 	process->command_line = command_line_string(session->writer, arguments.items, arguments.count, whole);
 	const struct process *parent = live_process(&session->tasks, task->our_parent_pid, task->parent_tgid);
-	define_process(session, process, task, ORIGIN_EXISTING, parent ? parent->id : 0);
+	define_process(session, process, task, ORIGIN_UNKNOWN, parent ? parent->id : 0);
 	spaces_read_proc(session, process, task->our_tid);
 	return process;
 }
@@ -153,7 +153,7 @@ bool tasks_add_existing(struct session *session, const struct task_info *task)
 	if (is_known(&session->tasks, task))
 		return false;
 	struct process *process = live_process(&session->tasks, task->our_pid, task->tgid);
-	define_thread(session, process ? process : add_running_process(session, task), task, ORIGIN_EXISTING);
+	define_thread(session, process ? process : add_running_process(session, task), task, ORIGIN_UNKNOWN);
 	return true;
 }
 
@@ -186,6 +186,17 @@ static void end_process(struct session *session, struct process *process, int32_
 		return;
 	TRACE_ADD(session->writer, process_end, .time_ns = session->now_ns, .process = process->id,
 	          .exit_code = exit_code, .signal = signal);
+}
+
+void tasks_end_if_replaced(struct session *session, const struct task_info *task)
+{
+	struct process *process = live_process(&session->tasks, task->our_pid, task->tgid);
+	if (!process || !process->in_exec || !is_known(&session->tasks, task))
+		return;
+	struct thread *thread = &session->tasks.by_tid[task->tid];
+	TRACE_ADD(session->writer, thread_end, .time_ns = session->now_ns, .thread = thread->id);
+	thread->start_ns = 0;
+	end_process(session, process, -1, -1);
 }
 
 void tasks_on_exec(struct session *session, const struct ring_entry *entry)

@@ -49,8 +49,11 @@ void tasks_cleanup(struct tasks *tasks);
 // Follows the mappings of a process that will enter the trace when it calls exec.
 void tasks_expect(struct tasks *tasks, uint32_t pid, uint32_t uid);
 
-// Adds a thread that existed before the recording, with its process. False if it is known already.
+// Adds a thread whose beginning was not seen, with its process. False if it is known already.
 bool tasks_add_existing(struct session *session, const struct task_info *task);
+
+// Ends a thread's program if it has called exec and the record of that was lost, so that it can be added anew.
+void tasks_end_if_replaced(struct session *session, const struct task_info *task);
 
 void tasks_on_fork(struct session *session, const struct ring_entry *entry);
 void tasks_on_exec(struct session *session, const struct ring_entry *entry);

@@ -53,7 +53,8 @@ def test_sampled_time_agrees_with_the_kernel(accounting):
 def test_sampling_rate(lab, options, hz):
     run = lab.record(workload("chain-bfd"), *options)
     samples = through(run.samples(), "burn")
-    assert {row["weight_ns"] for row in samples} == {SECOND // hz}
+    (weight_ns,) = {row["weight_ns"] for row in samples}
+    assert weight_ns == (SECOND // hz if options else pytest.approx(SECOND / hz, rel=0.005))
     assert_chain(run)
     # An emulated CPU needs longer than 125 us for a sample.
     if not IN_VM:

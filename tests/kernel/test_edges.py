@@ -1,5 +1,11 @@
-"""Threads that begin and end out of the usual order keep their process, names and stacks."""
-from harness import WORKLOADS, assert_whole, fewest_samples, through, workload
+"""Processes that begin, end or run in unusual ways keep their identity, names, stacks and CPU time."""
+import os
+import shlex
+import signal
+from pathlib import Path
+
+import pytest
+from harness import WORKLOADS, assert_whole, fewest_samples, own_mounts, through, wait_until, workload
 
 
 def test_running_process_whose_first_thread_has_exited(lab):
@@ -33,3 +39,42 @@ def test_vfork_child_runs_on_its_parents_stack(lab):
     assert_whole(after, "main;outer;middle;inner;nap", at_least=5)
     assert_whole(through(parent.switches(), "vfork"), "main;borrow_memory;vfork")
     assert trace.column(f"select distinct parent_pid from processes where pid = {child.pid}") == [parent.pid]
+
+
+def test_forked_jit_with_a_tmp_of_its_own(lab):
+    # The program is opened first, since it may itself be under /tmp.
+    command = own_mounts(f"exec 3<{shlex.quote(str(WORKLOADS))}/edges", "mount -t tmpfs none /tmp", "/dev/fd/3 jit")
+    _, (child, parent) = lab.record_runs(command)
+    assert_whole(through(child.samples(), "burn"), "child_code;work;burn", fewest_samples(60))
+    assert_whole(through(parent.samples(), "burn"), "parent_code;work;burn", fewest_samples(60))
+
+
+@pytest.mark.host_only
+def test_sampling_does_not_keep_step_with_a_periodic_program(lab):
+    run = lab.record(workload("edges", "periodic"))
+    assert sum(row["weight_ns"] for row in run.samples()) == pytest.approx(run.facts["cpu_ns"], rel=0.3)
+
+
+def test_cgroup_is_the_one_that_the_kernel_lists(lab):
+    own = Path("/proc/self/cgroup").read_text().partition("0::")[2].strip()
+    mounted = " cgroup2 " in Path("/proc/mounts").read_text()
+    trace, _ = lab.record_runs(["true"])
+    assert trace.column("select cgroup from processes") == [own if mounted else None]
+
+
+def test_process_born_while_the_buffer_was_full_is_found_afterwards(lab):
+    script = f"echo '{{\"pid\": '$$'}}'; read go; for i in $(seq 600); do (:); done; {WORKLOADS}/edges headless"
+    shell = lab.serve(["sh", "-c", script])
+    recorder = lab.start_recording("--pid", shell.pid, "--buffer", "64K", "-e", "samples")
+    os.kill(recorder.process.pid, signal.SIGSTOP)
+    shell.order("\n")
+    os.kill(recorder.process.pid, signal.SIGCONT)
+    size = recorder.path.stat().st_size
+    wait_until(lambda: recorder.path.stat().st_size > size, "the recorder to catch up")
+    shell.order("x")
+    trace = recorder.stop()
+    shell.finish()
+
+    assert trace.stat("lost_events") > 0
+    rows = trace.rows("select * from samples where process = 'edges' and function = 'burn'")
+    assert_whole(rows, "outlive_first;burn", 10)
