@@ -166,10 +166,15 @@ __noinline int copy_user_stack(__u32 cpu, __u64 position, __u64 offset, __u64 sp
 	return 0;
 }
 
-// Copies may fill half of the ring, which leaves the rest for events.
-PROBE_INLINE bool has_room_for_copy(const struct ring *ring, __u32 bytes)
+// How much of the ring copies may fill. Samples stop first, since one wait can matter more than many samples.
+enum {
+	SAMPLE_COPY_EIGHTHS = 4,
+	EVENT_COPY_EIGHTHS = 5
+};
+
+PROBE_INLINE bool has_room_for_copy(const struct ring *ring, __u32 bytes, __u32 eighths)
 {
-	return ring_used_bytes(ring) + bytes <= config.ring_bytes / 2;
+	return ring_used_bytes(ring) + bytes <= (__u64)config.ring_bytes / 8 * eighths;
 }
 
 // Events can come at any rate, so their copies have a budget on each CPU: 250 MB or 60,000 copies a second, of which a
@@ -183,7 +188,7 @@ __noinline int afford_copy(__u32 cpu, __u32 bytes)
 	};
 	struct ring *ring = ring_of(cpu);
 	__u64 now_ns = bpf_ktime_get_boot_ns();
-	if (!ring || ring->copy_budget_ns > now_ns || !has_room_for_copy(ring, bytes))
+	if (!ring || ring->copy_budget_ns > now_ns || !has_room_for_copy(ring, bytes, EVENT_COPY_EIGHTHS))
 		return false;
 	if (ring->copy_budget_ns < now_ns - SAVINGS_NS)
 		ring->copy_budget_ns = now_ns - SAVINGS_NS;
@@ -210,7 +215,8 @@ PROBE_INLINE void plan_kernel_half(struct stack_plan *plan, void *context, __u32
 	bytes = at_most(bytes, MOST_KERNEL_COPY_BYTES) & ~7;
 	if (plan->kernel_half == HALF_FOLLOWS && afford_copy(cpu, bytes))
 		plan->kernel_copy_bytes = bytes;
-	else if (plan->kernel_half == HALF_FOLLOWS && !has_room_for_copy(ring, sizeof(struct kernel_walk)))
+	else if (plan->kernel_half == HALF_FOLLOWS &&
+	         !has_room_for_copy(ring, sizeof(struct kernel_walk), EVENT_COPY_EIGHTHS))
 		plan->kernel_half = HALF_LOST;
 }
 

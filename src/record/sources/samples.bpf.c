@@ -17,7 +17,7 @@ int samples_take(struct sample_context *context)
 		plan.kernel_half = is_kernel_address(context->ip) ? HALF_FOLLOWS : HALF_ABSENT;
 		plan.user_half = has_user_half(&subject) ? HALF_FOLLOWS : HALF_ABSENT;
 		plan.user_copy_bytes = plan.user_half == HALF_FOLLOWS ? user_stack_bytes(&subject) : 0;
-		if (!has_room_for_copy(ring, planned_bytes(&plan, 0)))
+		if (!has_room_for_copy(ring, planned_bytes(&plan, 0), SAMPLE_COPY_EIGHTHS))
 			plan = (struct stack_plan){.kernel_half = HALF_LOST, .user_half = HALF_LOST};
 	}
 	struct reservation reserved;
