@@ -2,12 +2,19 @@
 import pytest
 from harness import assert_chain, assert_whole, fewest_samples, functions, has_calls, through, workload
 
-CASES = ["deep", "moderately_deep", "wide", "hollow", "tiny", "plt", "vdso", "signals", "alternate_stack", "twins"]
+HUGE_CASES = ["deep", "wide", "hollow"]
+CASES = ["moderately_deep", "tiny", "plt", "vdso", "signals", "alternate_stack", "twins"]
 
 
 @pytest.fixture(scope="module")
 def runs(module_lab):
     return module_lab.record_each({case: workload("stacks", case) for case in CASES})
+
+
+@pytest.fixture(scope="module")
+def huge_runs(module_lab):
+    """Recorded apart, as copying these stacks can fill the buffers."""
+    return module_lab.record_each({case: workload("stacks", case) for case in HUGE_CASES})
 
 
 def assert_whole_or_marked(rows, calls):
@@ -23,12 +30,15 @@ def assert_whole_or_marked(rows, calls):
             assert f";{calls}".endswith(";" + ";".join(outer)) or has_calls(row["stack"], calls), row
 
 
-@pytest.mark.parametrize("case", ["deep", "wide", "hollow"])
-def test_huge_stack_reaches_main_or_is_marked(runs, case):
+@pytest.mark.parametrize("case", HUGE_CASES)
+def test_huge_stack_reaches_main_or_is_marked(huge_runs, case):
+    run = huge_runs[case]
     calls = case + ";recurse" * 300 if case == "deep" else case
-    assert_whole_or_marked(through(runs[case].samples(), "burn"), f"main;{calls};work;burn")
-    assert_whole_or_marked(runs[case].naps(), f"main;{calls};work;nap")
-    assert len(runs[case].naps()) == 20
+    assert_whole_or_marked(through(run.samples(), "burn"), f"main;{calls};work;burn")
+    assert_whole_or_marked(run.naps(), f"main;{calls};work;nap")
+    uncopied = [row for row in run.sleeps() if row not in run.naps() and not row["stack_complete"]]
+    assert len(run.naps()) + len(uncopied) == 20
+    assert len(uncopied) <= run.trace.stat("lost_stacks")
 
 
 def test_ten_kilobytes_of_stack_are_whole(runs):
