@@ -3,6 +3,7 @@ import { signal } from "@preact/signals";
 import { Fragment } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { showGraph } from "../graphs/showGraph";
+import { graphTitle } from "../state/panels";
 import { trace } from "../state/trace";
 import { contains } from "../text/names";
 import { clamp } from "../time/range";
@@ -29,7 +30,7 @@ function allEntries(): Entry[] {
 	const graphs = trace.tables.flatMap((table) =>
 		table.graphs.map((graph) => ({
 			section: "Graphs",
-			title: graph.title,
+			title: graphTitle(table, graph),
 			how: table.title,
 			run: () => showGraph(table, graph),
 		})),

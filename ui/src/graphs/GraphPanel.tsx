@@ -120,7 +120,7 @@ export function GraphPanel({ panel, width }: { panel: Panel; width: number }) {
 				<button class="panel-title cut" title="Show its table" onClick={activate}>
 					{panel.title}
 				</button>
-				<span class="note cut">{tableOf(panel).title !== panel.title && tableOf(panel).title}</span>
+				<span class="note cut">{!panel.title.startsWith(tableOf(panel).title) && tableOf(panel).title}</span>
 				{filtered && <span class="badge">Filtered</span>}
 				<span class="grow" />
 				{chart?.kind === "spans" && !folded && <LaneTools panel={panel} />}

@@ -1,11 +1,11 @@
 import type { Graph, Table } from "../api/types";
-import { newPanel } from "../state/panels";
+import { graphTitle, newPanel } from "../state/panels";
 import { activatePanel, addPanel, changePanel, informationShown, panels, tableMaximised } from "../state/store";
 import type { Panel } from "../state/view";
 import { notifyFailure } from "../widgets/Notices";
 
 export const isPanelOf = (panel: Panel, table: Table, graph: Graph | undefined) =>
-	panel.table === table.name && panel.title === (graph ?? table).title;
+	panel.table === table.name && panel.title === graphTitle(table, graph);
 
 /** Goes to a declared graph in this tab, and adds it if it is not there. */
 export function showGraph(table: Table, graph: Graph | undefined) {

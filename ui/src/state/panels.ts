@@ -25,11 +25,15 @@ export function chartOf({ name, kind, group, measure, where }: Graph): Chart {
 	return { name, kind, group, measures: measure ? [measure] : [], where };
 }
 
+/** A declared title such as "By process" leans on its table's. */
+export const graphTitle = (table: Table, graph: Graph | undefined) =>
+	!graph ? table.title : graph.title.replace(/^By /, `${table.title} by `);
+
 export function newPanel(table: Table, graph: Graph | undefined): Panel {
 	return {
 		id: newId(),
 		table: table.name,
-		title: graph?.title ?? table.title,
+		title: graphTitle(table, graph),
 		height: graph?.kind === "spans" ? 162 : 120,
 		folded: false,
 		chart: graph ? chartOf(graph) : null,
@@ -79,7 +83,7 @@ export function withPreset(panel: Panel, index: number): Panel {
 	if (panel.chart?.kind === "spans" || !fields.graphed.length) return { ...panel, ...fields };
 	const graph = table.graphs.find((candidate) => candidate.preset === index && candidate.kind !== "spans");
 	if (!graph) return { ...withLayout(panel, fields), ...fields };
-	return { ...panel, ...fields, title: graph.title, chart: chartOf(graph), hidden: [] };
+	return { ...panel, ...fields, title: graphTitle(table, graph), chart: chartOf(graph), hidden: [] };
 }
 
 export function presetOf(panel: Panel): Preset | undefined {
