@@ -21,6 +21,8 @@ import { usePivot, type Rows } from "./usePivot";
 
 const HEAD_PX = 28 + 22;
 const SHARE_PX = 96;
+// Any wider, and the eye loses its way from a name to its figures.
+const MOST_TREE_PX = 960;
 
 /** An event under a group is named by its time, which comes as one more term. */
 function withTimes(pivot: Pivot, panel: Panel): Pivot {
@@ -36,7 +38,9 @@ function templateOf(panel: Panel): string {
 			!panel.group.length && !panel.widths[term] && ["text", "stack", "any"].includes(termType(columns, term));
 		return stretches ? `minmax(${usual}px, ${usual}fr)` : `${panel.widths[term] ?? usual}px`;
 	};
-	const usualTree = panel.group.length ? `minmax(${Math.max(300, 92 * panel.group.length)}px, 1fr)` : "92px";
+	const usualTree = panel.group.length
+		? `minmax(${Math.max(300, 92 * panel.group.length)}px, ${MOST_TREE_PX}px)`
+		: "92px";
 	const tree = panel.widths[TREE] ? `${panel.widths[TREE]}px` : usualTree;
 	return [
 		tree,
@@ -85,6 +89,13 @@ function Values({ values, rows, panel }: { values: PivotRow["values"] | undefine
 	);
 }
 
+/** A path without the kernel's frames at its end. */
+function userPart(rows: Rows, path: RowPath): RowPath {
+	const outline = new Outline(rows.root);
+	const inKernel = (end: number) => outline.line(outline.numberOf(path.slice(0, end + 1)))?.row?.kernel;
+	return path.slice(0, path.findLastIndex((_, end) => !inKernel(end)) + 1);
+}
+
 export function PivotTable({ panel }: { panel: Panel }) {
 	const pivot = withTimes(pivotOf(panel, analysed.value), panel);
 	const state = usePivot(pivot, panel.open, (open) => changePanel(panel.id, { open }));
@@ -113,7 +124,7 @@ export function PivotTable({ panel }: { panel: Panel }) {
 	useLayoutEffect(() => {
 		if (!sought || !rows || stale) return;
 		search.sought.value = null;
-		void goTo(rows.hottest(sought));
+		void goTo(rows.hottest(sought).then((path) => userPart(rows, path)));
 	}, [sought, rows, stale]);
 
 	const grouped = !stale && panel.group.length > 0 && Boolean(outline?.count);

@@ -3,6 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { call, type Options } from "../api/client";
 import type { Page, Pivot, RowPath, Trail } from "../api/types";
 import { SETTLE_MS } from "../api/useQuery";
+import { openingPath } from "../state/findings";
 import { messageOf, notifyFailure } from "../widgets/Notices";
 import { addPage, graft, newBranch, openPaths, Outline, PAGE_ROWS, type Branch, type Line } from "./tree";
 
@@ -106,7 +107,7 @@ async function load(pivot: Pivot, open: RowPath[] | null, options: Options) {
 	const prompt = { signal: options.signal };
 	if (open) await Promise.all(open.slice(0, MOST_REOPENED).map((path) => reopen(pivot, root, path, prompt)));
 	else if (pivot.group.length && top.child_count)
-		graft(root, await call("hottest", { pivot, path: [], limit: PAGE_ROWS }, prompt));
+		graft(root, await call("hottest", { pivot, path: await openingPath(pivot, prompt), limit: PAGE_ROWS }, prompt));
 	return { top, root };
 }
 

@@ -7,11 +7,11 @@ export function roundStep(least: number): number {
 	return ([1, 2, 5].find((multiple) => multiple * power >= least) ?? 10) * power;
 }
 
-/** A round top for an axis that must hold `most`. */
+/** A round top for an axis that must hold `most`, or all but the sliver that the room above the top takes. */
 export function roundTop(most: number): number {
 	if (!(most > 0)) return 1;
 	const power = 10 ** Math.floor(Math.log10(most));
-	return ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((multiple) => multiple * power >= most * 0.999) ?? 10) * power;
+	return ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((multiple) => multiple * power >= most * 0.98) ?? 10) * power;
 }
 
 const TICK_PX = 110;

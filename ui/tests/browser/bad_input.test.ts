@@ -11,7 +11,10 @@ const MARKUP = "<img src=x onerror=alert(1)>";
 const LONG = "L".repeat(65536);
 
 const samples = (thread: number, count: number, stack: string) =>
-	Array.from({ length: count }, (_, at) => `sample ${at * 10 + thread}ms cpu=0 thread=${thread} weight_ns=1ms stack="${stack}"`);
+	Array.from(
+		{ length: count },
+		(_, at) => `sample ${at * 10 + thread}ms cpu=0 thread=${thread} weight_ns=1ms stack="${stack}"`,
+	);
 
 const hostile = makeTrace(
 	"<b>hostile.wtr",
@@ -52,7 +55,7 @@ test("names are text in every view, on the clipboard and in CSV", () =>
 		assert.equal(Object.values(copied)[0], String.raw`'=cmd|'a"\n\tb\xe2`);
 		assert.equal(copied.count, "20");
 		await viewer.press("f");
-		assert.equal(await viewer.rows().count(), 1);
+		assert.deepEqual((await viewer.names()).slice(1), ["main"]);
 		assert.match(readFileSync(await viewer.download(() => viewer.command("save as csv")), "utf8"), /\n"'=cmd\|'a""\n/);
 		await viewer.press("u");
 
@@ -83,7 +86,12 @@ test("a bad query, condition or range gives a message, and the next good one wor
 			await page.getByRole("textbox", { name: "SQL query" }).fill(query);
 			await page.keyboard.press("Control+Enter");
 		};
-		for (const query of ["SELEC 1", "SELECT * FROM sample", `ATTACH '${scratch}/new.db' AS new`, "DELETE FROM samples"]) {
+		for (const query of [
+			"SELEC 1",
+			"SELECT * FROM sample",
+			`ATTACH '${scratch}/new.db' AS new`,
+			"DELETE FROM samples",
+		]) {
 			await run(query);
 			await viewer.settle();
 			assert.notEqual(await alerts(viewer), "", query);
@@ -152,13 +160,16 @@ test("a trace with nothing in it still opens", () =>
 	}));
 
 test("millions of rows scroll to their end, a few at a time", () => {
-	const trace = simulate("long.wtr", 4_000_000, 50, 100, 8);
+	const trace = simulate("long.wtr", 6_000_000, 50, 100, 8);
 	const count = Number(table(trace, "switches", "--show", "count")[0]?.count);
 	assert.ok(count * 22 > 2 ** 25, "taller than an element can be");
 	return withViewer(browser, trace, async (viewer) => {
 		const { page } = viewer;
 		await viewer.press("g");
-		await viewer.drag(await viewer.point(viewer.heading("|gold"), 0.5), await viewer.point(viewer.heading("process"), 0.1));
+		await viewer.drag(
+			await viewer.point(viewer.heading("|gold"), 0.5),
+			await viewer.point(viewer.heading("process"), 0.1),
+		);
 		const firstShown = async () => Number(await viewer.rows().first().getAttribute("aria-rowindex"));
 		await viewer.press("1", "End");
 		assert.equal(await page.locator(".row.cursor").getAttribute("aria-rowindex"), String(count));

@@ -18,9 +18,11 @@ before(async () => {
 });
 after(() => browser.close());
 
-const viewerTest = (name: string, use: (viewer: Viewer) => Promise<void>) => test(name, () => withViewer(browser, trace, use));
+const viewerTest = (name: string, use: (viewer: Viewer) => Promise<void>) =>
+	test(name, () => withViewer(browser, trace, use));
 
-const rangeOf = async (viewer: Viewer) => (await viewer.range()).split("..").map((end) => parseFloat(end) * 1e9) as [number, number];
+const rangeOf = async (viewer: Viewer) =>
+	(await viewer.range()).split("..").map((end) => parseFloat(end) * 1e9) as [number, number];
 
 /** Drags across the first graph, between fractions of its width. */
 async function select(viewer: Viewer, from: number, to: number) {
@@ -40,6 +42,7 @@ viewerTest("it opens on the answer", async (viewer) => {
 	for (const name of ["high_cpu", "draw_frame", "save_settings"]) assert.ok(findings.includes(name), findings);
 	await viewer.click(viewer.page.getByRole("region", { name: "Findings" }).getByText("draw_frame"));
 	await viewer.row("draw_frame").waitFor();
+	assert.match(await viewer.page.getByRole("region", { name: "Waker stack" }).innerText(), /save_settings/);
 });
 
 viewerTest("from the busy process in the graph to the guilty function and its callers", async (viewer) => {
@@ -53,14 +56,18 @@ viewerTest("from the busy process in the graph to the guilty function and its ca
 	await viewer.press("Shift+H");
 	assert.deepEqual(await viewer.names(), ["hot"]);
 	await viewer.click(viewer.row("hot"));
-	for (let presses = 0; presses < 20 && !(await viewer.cursor()).startsWith("high_cpu"); presses++) await viewer.press("ArrowRight");
+	for (let presses = 0; presses < 20 && !(await viewer.cursor()).startsWith("high_cpu"); presses++)
+		await viewer.press("ArrowRight");
 	assert.match(await viewer.cursor(), /^high_cpu/);
 
 	if (!(await viewer.heading("module").count())) {
 		await viewer.press("c");
 		await viewer.click(page.getByRole("group", { name: "Columns to add" }).getByRole("button", { name: "Module" }));
 	}
-	await viewer.drag(await viewer.point(viewer.heading("module"), 0.3), await viewer.point(viewer.heading("stack"), 0.1));
+	await viewer.drag(
+		await viewer.point(viewer.heading("module"), 0.3),
+		await viewer.point(viewer.heading("stack"), 0.1),
+	);
 	assert.match(await viewer.headings(), /^process module stack \|gold/);
 	await viewer.click(viewer.row("hot"));
 	await viewer.press("h");
@@ -72,13 +79,22 @@ viewerTest("from the busy process in the graph to the guilty function and its ca
 	assert.deepEqual((await viewer.names("Callers")).slice(0, 2), ["high_cpu", "main"]);
 	await viewer.row("main", "Callers").dblclick();
 	await viewer.row("low_cpu", "Callees").waitFor();
-	assert.deepEqual((await viewer.names("Callees")).filter((name) => name?.endsWith("_cpu")), ["high_cpu", "medium_cpu", "low_cpu"]);
+	assert.deepEqual(
+		(await viewer.names("Callees")).filter((name) => name?.endsWith("_cpu")),
+		["high_cpu", "medium_cpu", "low_cpu"],
+	);
 });
 
 viewerTest("from the stalled thread's lane to its blocking stack and its waker's stack", async (viewer) => {
 	const { page } = viewer;
 	await viewer.click(page.getByRole("tab", { name: "Waits" }));
-	const [, y] = await viewer.point(page.locator(".lane-names").first().getByRole("button", { name: /^stall(?!.*autosave)/ }), 0.5);
+	const [, y] = await viewer.point(
+		page
+			.locator(".lane-names")
+			.first()
+			.getByRole("button", { name: /^stall(?!.*autosave)/ }),
+		0.5,
+	);
 	const [x] = await viewer.point(viewer.graph(), longestStall());
 	await page.mouse.move(x, y);
 	assert.match(await page.getByRole("tooltip").innerText(), /Waiting\s+\d+ ms/);
@@ -105,21 +121,42 @@ viewerTest("the figures are those of wholetrace table for the same range", async
 	assert.deepEqual([hot.count, hot["sum(weight_ns)"]], [String(cpu?.count), String(cpu?.["sum(weight_ns)"])]);
 	const shown = (Number(cpu?.["sum(weight_ns)"]) / 1e6).toLocaleString("en-US", { minimumFractionDigits: 3 });
 	assert.ok((await viewer.row("hot").innerText()).includes(shown));
-	const [inside] = table(trace, "samples", "--range", range, "--where", "stack LIKE '%!main;hot!high_cpu%'", "--show", "count");
+	const [inside] = table(
+		trace,
+		"samples",
+		"--range",
+		range,
+		"--where",
+		"stack LIKE '%!main;hot!high_cpu%'",
+		"--show",
+		"count",
+	);
 	assert.equal((await viewer.figures(viewer.row("high_cpu"))).count, String(inside?.count));
 
 	// Waits that cross the ends of the range are clipped.
 	await viewer.press("g");
-	await viewer.click(viewer.heading("count").or(viewer.heading("sum(ready_ns)")).last().and(viewer.heading("sum(ready_ns)")), { button: "right" });
+	await viewer.click(viewer.heading("sum(ready_ns)"), { button: "right" });
 	await viewer.click(viewer.page.getByRole("menuitemcheckbox", { name: "99th percentile" }));
-	const [waits] = table(trace, "switches", "--range", range, "--where", "process = 'stall'", "--show", "sum(wait_ns), p99(ready_ns)");
+	const [waits] = table(
+		trace,
+		"switches",
+		"--range",
+		range,
+		"--where",
+		"process = 'stall'",
+		"--show",
+		"sum(wait_ns), p99(ready_ns)",
+	);
 	const stall = await viewer.figures(viewer.row("stall"));
 	for (const [term, value] of Object.entries(waits ?? assert.fail())) assert.equal(Number(stall[term]), value, term);
 
 	const saved = await viewer.download(() => viewer.command("save as csv"));
 	await viewer.command("copy as a wholetrace command");
 	const env = { PATH: build };
-	const printed = execFileSync("/bin/sh", ["-c", `${await viewer.clipboard()} --format csv`], { env, encoding: "utf8" });
+	const printed = execFileSync("/bin/sh", ["-c", `${await viewer.clipboard()} --format csv`], {
+		env,
+		encoding: "utf8",
+	});
 	assert.ok(printed.includes("draw_frame"));
 	assert.equal(readFileSync(saved, "utf8"), printed);
 });
@@ -191,12 +228,17 @@ viewerTest("filtering to and out of rows, and the graph follows the bars", async
 viewerTest("the flame graph, the inverted tree and the source lines", async (viewer) => {
 	const { page } = viewer;
 	await viewer.press("i");
-	assert.deepEqual((await viewer.names()).slice(0, 3), ["hot", "high_cpu", "medium_cpu"]);
+	assert.deepEqual((await viewer.names()).slice(0, 3), ["hot", "high_cpu", "main"]);
 	await viewer.press("i", "2");
 	await page.getByRole("textbox", { name: "Search" }).fill("MEDIUM_cpu");
 	await viewer.settle();
-	const [all, medium] = ["1", "stack LIKE '%medium_cpu%'"].map((where) => Number(table(trace, "samples", "--where", where, "--show", "sum(weight_ns) as ns")[0]?.ns));
-	assert.equal(await page.locator(".search [role=status]").innerText(), `${((100 * Number(medium)) / Number(all)).toFixed(1)}%`);
+	const [all, medium] = ["1", "stack LIKE '%medium_cpu%'"].map((where) =>
+		Number(table(trace, "samples", "--where", where, "--show", "sum(weight_ns) as ns")[0]?.ns),
+	);
+	assert.equal(
+		await page.locator(".search [role=status]").innerText(),
+		`${((100 * Number(medium)) / Number(all)).toFixed(1)}%`,
+	);
 	await viewer.press("Enter", "Escape", "2", "Enter");
 	await page.getByRole("button", { name: /Zoom out showing/ }).waitFor();
 	await page.locator(".flame canvas").hover({ position: { x: 900, y: 6 * 18 + 9 } });
@@ -210,7 +252,8 @@ viewerTest("every graph and preset of every table can be shown", async (viewer) 
 	const { page } = viewer;
 	await viewer.press("n");
 	const explorer = page.getByRole("navigation", { name: "Graph explorer" });
-	while (await explorer.locator("[aria-expanded=false]").count()) await explorer.locator("[aria-expanded=false]").first().click();
+	while (await explorer.locator("[aria-expanded=false]").count())
+		await explorer.locator("[aria-expanded=false]").first().click();
 	const cards = await explorer.locator(".card").all();
 	for (const card of cards) await viewer.click(card);
 	assert.equal(await page.locator(".panel").count(), cards.length);
@@ -244,7 +287,11 @@ viewerTest("a reload and a saved file both keep the view", async (viewer) => {
 	await select(viewer, 0.6, 0.9);
 	await viewer.click(viewer.row("medium_cpu"));
 	await viewer.press("x", "h");
-	const state = async () => [await viewer.range(), await viewer.rows().allInnerTexts(), await page.getByRole("tab", { selected: true }).allInnerTexts()];
+	const state = async () => [
+		await viewer.range(),
+		await viewer.rows().allInnerTexts(),
+		await page.getByRole("tab", { selected: true }).allInnerTexts(),
+	];
 	const kept = await state();
 	await page.reload();
 	await viewer.settle();
@@ -261,7 +308,8 @@ viewerTest("a reload and a saved file both keep the view", async (viewer) => {
 
 test("the startup view outlives the server, and leaves its times behind", async () => {
 	const config = mkdtempSync(join(scratch, "config-"));
-	const tabs = (viewer: Viewer) => viewer.page.getByRole("tablist", { name: "Analysis tabs" }).getByRole("tab").allInnerTexts();
+	const tabs = (viewer: Viewer) =>
+		viewer.page.getByRole("tablist", { name: "Analysis tabs" }).getByRole("tab").allInnerTexts();
 	const run = (use: (viewer: Viewer) => Promise<void>) => withViewer(browser, trace, use, { config });
 	await run(async (viewer) => {
 		await viewer.press("n", "w");

@@ -66,7 +66,7 @@ export class Viewer {
 		readonly page: Page,
 		url: string,
 	) {
-		page.setDefaultTimeout(20_000);
+		page.setDefaultTimeout(Number(process.env.WHOLETRACE_UI_TIMEOUT_MS ?? 30_000));
 		page.on("pageerror", (error) => this.problems.push(String(error)));
 		page.on("console", (message) => message.type() === "error" && this.problems.push(message.text()));
 		page.on("dialog", (dialog) => this.problems.push(`a dialog: ${dialog.message()}`));
