@@ -7,7 +7,7 @@ struct selection {
 	const char *table;
 	struct range range;        // keeps the rows that touch it, and clips their durations to it
 	const char *where;         // an SQL expression over the table's columns, or NULL
-	const struct rows *chosen; // if not NULL, the rows themselves, with all their columns loaded
+	const struct rows *chosen; // if not NULL, the rows themselves, with the query's columns loaded
 };
 
 // Chooses the rows, and loads the columns whose bits are in `columns`. `decl` is the selection's table.

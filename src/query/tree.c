@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/cancel.h"
 #include "base/suggest.h"
 #include "model/stacks.h"
 #include "query/aggregate.h"
@@ -213,6 +214,8 @@ static bool grow(struct growth *growth, const struct tree_columns *columns, cons
 
 	vec_extend_to(&growth->nodes, 1);
 	for (uint32_t slot = 0; slot < grouping.slot_count; slot++) {
+		if (slot % (16 * BLOCK_ROWS) == 0 && !cancel_check(err))
+			return false;
 		if (!summary_rows(summary, slot))
 			continue;
 		int64_t weight = MAX(summary_raw(summary, &sum, slot), 0);
@@ -324,7 +327,7 @@ bool tree_build(struct model *model, const struct tree_query *query, struct tree
 	if ((query->shape == TREE_CALLERS || query->shape == TREE_CALLEES) && !find_matches(&growth, err))
 		return false;
 	SCOPED(tree) struct tree *tree = mem_zalloc(sizeof(*tree));
-	if (!grow(&growth, &columns, &rows, tree, err))
+	if (!grow(&growth, &columns, &rows, tree, err) || !cancel_check(err))
 		return false;
 	add_up(&growth, UINT32_MAX);
 	arrange(&growth, tree);
