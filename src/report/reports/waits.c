@@ -89,8 +89,6 @@ static struct choice choose_rows(const struct request *request, const struct res
 	vec_reserve(&choice.rows, result->row_count + 1);
 	size_t dormant = 0;
 	for (size_t row = 0; row < result->row_count; row++) {
-		if (request->by != BY_THREAD && !sheet_integer(result, row, "wait_ns"))
-			continue;
 		vec_push(&choice.rows, row);
 		dormant += is_dormant(result, row);
 	}
@@ -103,7 +101,7 @@ static struct choice choose_rows(const struct request *request, const struct res
 				choice.rows.items[choice.rows.count++] = choice.rows.items[i];
 	}
 	choice.rows.count = MIN(choice.rows.count, limit);
-	choice.left_out = count - choice.rows.count;
+	choice.left_out = result->full_row_count - choice.rows.count;
 	return choice;
 }
 
@@ -112,12 +110,20 @@ static bool run(const struct request *request, struct output *out, struct error 
 	const struct view *view = &views[request->by];
 	struct pivot pivot = {request_selection(request, "switches"), view->group, view->show,
 	                      request->options[OPTION_SORT]};
+	// A thread that was only preempted did not wait in its stack.
+	SCOPED(mem)
+	char *slept = mem_printf("state NOT IN ('ready', 'running') AND (%s)", request->where ? request->where : "1");
+	if (request->by != BY_THREAD)
+		pivot.from.where = slept;
+	// Enough spare rows to take the place of those that turn out dormant.
+	size_t limit = limit_rows(request->limit, out, view->text_rows);
+	pivot.limit = limit == SIZE_MAX ? 0 : limit + 2 * request->model->threads.count;
 	SCOPED(result) struct result *result = NULL;
 	if (!(request->by == BY_THREAD ? pivot_run : shares_run)(request->model, &pivot, &result, err))
 		return false;
 
 	SCOPED(vec)
-	struct choice choice = choose_rows(request, result, limit_rows(request->limit, out, view->text_rows));
+	struct choice choice = choose_rows(request, result, limit);
 	struct details details = {glance_over(request->model), request->by == BY_WAKER};
 	sheet_write(&(struct sheet){result, choice.rows.items, choice.rows.count, view->columns, .plain_headings = true,
 	                            .left_out = choice.left_out, .context = &details,
