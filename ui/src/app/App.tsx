@@ -4,7 +4,8 @@ import { Palette } from "../commands/Palette";
 import { onGlobalKey, useCommands } from "../commands/registry";
 import { Detail } from "../detail/Detail";
 import { Timeline } from "../graphs/Timeline";
-import { changeView, informationShown, tableMaximised, view } from "../state/store";
+import { changePanel, changeView, informationShown, panels, tableMaximised, view } from "../state/store";
+import { PANEL_PX } from "../state/view";
 import { clamp } from "../time/range";
 import { Menu } from "../widgets/Menu";
 import { Notices } from "../widgets/Notices";
@@ -25,7 +26,13 @@ function Workspace() {
 	const timeline = useRef<HTMLDivElement>(null);
 	const beginResize = () => {
 		const [before, room] = [timeline.current?.offsetHeight ?? 0, area.current?.offsetHeight ?? 1];
-		return (by: number) => changeView({ split: clamp((before + by) / room, 0.08, 0.9) });
+		const hidden = (timeline.current?.scrollHeight ?? 0) - before;
+		const last = panels.peek().at(-1);
+		return (by: number) => {
+			changeView({ split: clamp((before + by) / room, 0.08, 0.9) });
+			// Once all the graphs show, the last one takes the extra room.
+			if (last) changePanel(last.id, { height: Math.min(last.height + Math.max(0, by - hidden), PANEL_PX.most) });
+		};
 	};
 	return (
 		<div class="workspace">

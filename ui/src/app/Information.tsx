@@ -1,7 +1,7 @@
 // What the trace is, what it lacks, and how to get that next time.
 import { signal } from "@preact/signals";
 import { useLayoutEffect } from "preact/hooks";
-import type { ColumnType, Information, Sheet } from "../api/types";
+import type { Information, Sheet, Value } from "../api/types";
 import { useQuery, type Query } from "../api/useQuery";
 import { SheetGrid } from "../detail/SheetGrid";
 import { trace } from "../state/trace";
@@ -38,25 +38,44 @@ function AllWell({ children }: { children: string }) {
 	);
 }
 
-function Losses({ warnings, losses }: Information) {
+function troublesOf({ facts }: Information) {
+	const fact = (name: string) => facts.find((other) => other.name === name)?.value;
+	return {
+		dropped: Boolean(fact("lost_events")) || Boolean(fact("lost_stacks")),
+		damaged: Boolean(fact("damaged_parts")) || fact("finished") === 0,
+	};
+}
+
+/** Whether enough is missing to mislead. A few unreported switches are not. */
+export const hasLosses = (about: Information) =>
+	about.losses.row_count > 0 || Object.values(troublesOf(about)).includes(true);
+
+function Losses(about: Information) {
+	const { warnings, losses } = about;
+	const { dropped, damaged } = troublesOf(about);
 	if (!warnings.length && !losses.rows.length) return <AllWell>Nothing was lost, and the file is whole.</AllWell>;
 	return (
 		<>
 			{warnings.map((warning) => (
 				<p class="verdict warned">
-					<Icon name="warn" /> {readable(warning)}
+					<Icon name="warn" /> {readable(warning.charAt(0).toUpperCase() + warning.slice(1))}.
 				</p>
 			))}
 			{losses.rows.length > 0 && <SmallGrid label="Losses" sheet={losses} />}
 			<h3>How to mend it</h3>
-			<ul>
-				<li>
-					Lost events and stacks: record again with a larger buffer (<code>--buffer 64M</code>), fewer samples (
-					<code>-F 250</code>), fewer stacks (<code>--stacks samples</code>), or only your program (<code>--only</code>
-					).
-				</li>
-				<li>A cut or damaged file: copy it again, and let the recorder finish saving. Every intact part is shown.</li>
-			</ul>
+			{damaged && (
+				<p>
+					Every intact part is shown. If the file was copied, copy it again; otherwise record again, and let the
+					recorder finish saving.
+				</p>
+			)}
+			{(dropped || (!damaged && losses.row_count > 0)) && (
+				<p>
+					Record again with a larger buffer (<code>--buffer 64M</code>), fewer samples (<code>-F 250</code>), fewer
+					stacks (<code>--stacks samples</code>), or only your program (<code>--only</code>).
+				</p>
+			)}
+			{!hasLosses(about) && <p>No option changes this. What is missing shows as –, and is left out of sums.</p>}
 		</>
 	);
 }
@@ -103,8 +122,11 @@ function Symbols({ missing_symbols: missing }: Information) {
 	);
 }
 
-const factType = (name: string): ColumnType =>
-	name.endsWith("_ns") ? "duration" : name.endsWith("size") ? "size" : "count";
+function formatFact(name: string, value: Value): string {
+	if (name === "finished") return value ? "yes" : "no";
+	if (name.endsWith("_ns")) return formatValue(value, "duration");
+	return formatValue(value, name.endsWith("size") ? "size" : name.endsWith("pid") ? "number" : "count");
+}
 
 export function InformationPage() {
 	const { reply, error } = information.value;
@@ -118,7 +140,7 @@ export function InformationPage() {
 					{reply.facts.map(({ name, value }) => (
 						<div>
 							<dt>{readable(columnTitle(name))}</dt>
-							<dd>{formatValue(value, factType(name))}</dd>
+							<dd>{formatFact(name, value)}</dd>
 						</div>
 					))}
 				</dl>

@@ -12,11 +12,7 @@ import { Keys } from "../widgets/Keys";
 
 function hints(): [CommandId, string][] {
 	if (informationShown.value) return [["clear", "back"]];
-	if (mode.value === "sql")
-		return [
-			["runSql", "run"],
-			["table", "back to the table"],
-		];
+	if (mode.value === "sql") return [["runSql", "run"]];
 	if (chosen.value.length)
 		return [
 			["hottest", "hottest path"],
@@ -69,13 +65,16 @@ export function StatusBar() {
 			<b>{formatDuration(length(range))}</b>
 			<Field command="typeRange" class="range" label="Range" value={formatRange(range)} onEnter={select} />
 			{rows.length > 0 && (
-				<span class="cut">
+				<span class="cut highlighting">
+					{" "}
 					Highlighting <b>{rows.length > 1 ? plural(rows.length, "row") : readable(rows[0]?.label ?? "")}</b>
 				</span>
 			)}
 			<Working />
 			<span class="grow" />
-			{!analysed.value && !rows.length && <span class="hint">Drag in a graph to select</span>}
+			{!analysed.value && !rows.length && !informationShown.value && (
+				<span class="hint">Drag in a graph to select</span>
+			)}
 			{hints().map(([id, text]) => (
 				<button key={id} class="hint" tabIndex={-1} onClick={() => runCommand(id)}>
 					<Keys keys={commandInfo(id).keys?.[0] ?? ""} /> {text}

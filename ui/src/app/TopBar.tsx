@@ -8,7 +8,7 @@ import { readable } from "../text/names";
 import { Icon } from "../widgets/Icon";
 import { Keys } from "../widgets/Keys";
 import { openMenu } from "../widgets/Menu";
-import { information } from "./Information";
+import { hasLosses, information } from "./Information";
 import { Logo } from "./Loading";
 
 function NameEditor({ tab, done }: { tab: Tab; done: () => void }) {
@@ -69,7 +69,8 @@ function Tabs() {
 }
 
 function InformationButton() {
-	const warnings = information.value.reply?.warnings.length ?? 0;
+	const { reply } = information.value;
+	const warnings = reply !== null && hasLosses(reply);
 	return (
 		<button
 			class={warnings ? "tool warned" : "tool"}

@@ -1,11 +1,11 @@
 // Everything about one event, beside the table.
 import { call } from "../api/client";
-import type { EventReply } from "../api/types";
+import type { EventReply, Heading, Value } from "../api/types";
 import { FrameName } from "../pivot/Cells";
 import { inspected, zoomTo } from "../state/store";
 import { findTable } from "../state/trace";
 import { columnTitle, splitStack } from "../text/names";
-import { formatTime, formatValue } from "../text/values";
+import { formatTime, formatValue, plural } from "../text/values";
 import { length } from "../time/range";
 import { Icon } from "../widgets/Icon";
 import { notifyFailure } from "../widgets/Notices";
@@ -32,6 +32,50 @@ function zoomToEvent({ columns, values }: EventReply) {
 	const range = { start, end: Math.max(...ofType("time"), start + ofType("duration").reduce((a, b) => a + b, 0)) };
 	const margin = Math.max(length(range) / 4, MARGIN_NS);
 	zoomTo({ start: range.start - margin, end: range.end + margin });
+}
+
+type Field = Heading & { value: Value };
+
+const WIDE_LETTERS = 24;
+
+/** A process's or thread's id is shown beside its name. */
+const isId = (field: Field | undefined, before: Field | undefined) =>
+	before?.type === "text" && /(^|_)[pt]id$/.test(field?.name ?? "");
+
+function Fact({ fact, next }: { fact: Field; next: Field | undefined }) {
+	const { name, type, value } = fact;
+	const text = type === "time" && typeof value === "number" ? formatTime(value, 1) : formatValue(value, type);
+	return (
+		<div class={text.length > WIDE_LETTERS ? "wide" : undefined}>
+			<dt>{columnTitle(name)}</dt>
+			<dd>
+				{text} {isId(next, fact) && <small>{formatValue(next?.value, "number")}</small>}
+			</dd>
+		</div>
+	);
+}
+
+/** The kernel's frames are folded away when the program's follow, since those say why it happened. */
+function Stack({ name, stack }: { name: string; stack: string }) {
+	const frames = splitStack(stack).reverse();
+	const inKernel = frames.findLastIndex((label) => label.startsWith("kernel!")) + 1;
+	const kernel = frames.slice(0, inKernel).map((label) => <FrameName label={label} kernel />);
+	return (
+		<section aria-label={columnTitle(name)}>
+			<h4>
+				{columnTitle(name)} <small>innermost first</small>
+			</h4>
+			{inKernel > 0 && (
+				<details open={inKernel === frames.length}>
+					<summary class="frame kernel">{plural(inKernel, "kernel frame")}</summary>
+					{kernel}
+				</details>
+			)}
+			{frames.slice(inKernel).map((label) => (
+				<FrameName label={label} />
+			))}
+		</section>
+	);
 }
 
 export function Inspector() {
@@ -63,29 +107,16 @@ export function Inspector() {
 			</header>
 			<div class="inspector-body" tabIndex={0}>
 				<dl>
-					{facts.map(({ name, type, value }) => (
-						<div key={name}>
-							<dt>{columnTitle(name)}</dt>
-							<dd>{type === "time" && typeof value === "number" ? formatTime(value, 1) : formatValue(value, type)}</dd>
-						</div>
-					))}
+					{facts.map(
+						(fact, at) => !isId(fact, facts[at - 1]) && <Fact key={fact.name} fact={fact} next={facts[at + 1]} />,
+					)}
 				</dl>
-				{fields.map(
-					({ name, type, value }) =>
-						type === "stack" &&
-						typeof value === "string" && (
-							<section key={name} aria-label={columnTitle(name)}>
-								<h4>
-									{columnTitle(name)} <small>innermost first</small>
-								</h4>
-								{splitStack(value)
-									.reverse()
-									.map((label) => (
-										<FrameName label={label} kernel={label.startsWith("kernel!")} />
-									))}
-							</section>
-						),
-				)}
+				<div class="stacks">
+					{fields.map(
+						({ name, type, value }) =>
+							type === "stack" && typeof value === "string" && <Stack key={name} name={name} stack={value} />,
+					)}
+				</div>
 			</div>
 		</aside>
 	);

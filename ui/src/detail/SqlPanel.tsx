@@ -17,13 +17,18 @@ import { Failure } from "../widgets/Notices";
 import { SheetGrid } from "./SheetGrid";
 import { MaximiseButton, ModeTabs } from "./Toolbar";
 
+function named(sum: string): string {
+	const column = parseTerm(sum).column ?? "";
+	return column.endsWith("_ns") ? `${sum} / 1e6 AS ${column.slice(0, -2)}ms` : `${sum} AS ${column}`;
+}
+
 /** Something that runs, about the table that the user was looking at. */
 function example(panel: Panel | undefined): string {
 	if (!panel) return "SELECT * FROM stats";
 	const sums = termsOf(panel).filter((term) => parseTerm(term).aggregate === "sum");
 	const [key] = panel.group;
 	if (!key) return `SELECT *\nFROM ${panel.table}\nLIMIT 100`;
-	const amounts = [...sums.slice(-1).map((sum) => `${sum} AS ${parseTerm(sum).column ?? ""}`), "count(*) AS count"];
+	const amounts = [...sums.slice(-1).map(named), "count(*) AS count"];
 	return `SELECT ${[key, ...amounts].join(", ")}\nFROM ${panel.table}\nGROUP BY 1\nORDER BY 2 DESC`;
 }
 

@@ -21,15 +21,17 @@ function hash(text: string): number {
 	return value;
 }
 
-/** Programs are warm, each module in its own hue, and the kernel is cool. */
+const KERNEL_HUE = 250;
+const MODULE_HUES = [58, 92, 22, 145, 325, 185, 118];
+const hues = new Map<string, number>();
+
+/** Each module has a hue, the first ones warm, and the kernel is blue. The shade tells neighbours apart. */
 function fillOf({ palette }: Surface, { kind, label }: Box): string {
 	if (kind === "group") return palette.line;
 	const { module, name } = splitFrame(label);
-	const hue = kind === "kernel" ? 245 : 25 + (hash(module) % 5) * 19;
-	const shade = (hash(name) % 5) * 0.012;
-	return palette.dark
-		? `oklch(${0.43 + shade} 0.085 ${hue})`
-		: `oklch(${0.83 + shade} ${kind === "kernel" ? 0.06 : 0.095} ${hue})`;
+	if (kind === "user" && !hues.has(module)) hues.set(module, MODULE_HUES[hues.size % MODULE_HUES.length] ?? 0);
+	const lightness = (palette.dark ? 0.7 : 0.82) + (hash(name) % 5) * 0.013;
+	return `oklch(${lightness} 0.085 ${kind === "kernel" ? KERNEL_HUE : (hues.get(module) ?? 0)})`;
 }
 
 export function paintFlame(surface: Surface, { boxes, offset, zoomDepth, search, chosen }: FlamePicture) {
@@ -43,11 +45,12 @@ export function paintFlame(surface: Surface, { boxes, offset, zoomDepth, search,
 		const [left, top, wide] = extent(box);
 		if (top + BOX_PX < 0 || top > height || !wide) continue;
 		const found = search !== "" && box.depth > 0 && contains(box.label, search);
-		context.globalAlpha = !found && (search || box.depth < zoomDepth) ? 0.45 : 1;
-		context.fillStyle = found ? palette.accent : fillOf(surface, box);
+		const faded = !found && (search !== "" || box.depth < zoomDepth);
+		context.globalAlpha = faded ? 0.3 : 1;
+		context.fillStyle = found ? palette.spot : fillOf(surface, box);
 		context.fillRect(left, top, wide - (wide > 3 ? dot : 0), BOX_PX - 1);
 		context.globalAlpha = 1;
-		context.fillStyle = found ? palette.surface : palette.text;
+		context.fillStyle = found ? palette.surface : faded || box.kind === "group" ? palette.text : palette.ink;
 		fitText(
 			surface,
 			box.kind === "group" ? box.label : splitFrame(box.label).name,

@@ -13,7 +13,6 @@ export interface LanePicture {
 	offset: number;
 }
 
-const INK = "#0e1420";
 const MOST_ARROWS = 400;
 
 /** Waiting is drawn thin, so that the eye goes to what ran. */
@@ -50,7 +49,7 @@ function paintSpans(surface: TimeSurface, picture: LanePicture, lane: Lane, span
 		context.fillStyle = colourFor(surface, picture, lane, state, label);
 		context.fillRect(left, top, Math.max(right - left - (right - left > 6 ? surface.dot : 0), instant ? 2 : 1), height);
 		if (name === undefined || height < 12) continue;
-		context.fillStyle = instant ? surface.palette.text : INK;
+		context.fillStyle = instant ? surface.palette.text : surface.palette.ink;
 		const room = instant ? Math.min(x(spans.start_ns[at + 1] ?? Infinity), width) - left : right - left;
 		fitText(surface, name, Math.max(left, 0) + 5, top + height / 2 + 0.5, room - 9);
 	}
@@ -75,7 +74,7 @@ function paintPixels(surface: TimeSurface, picture: LanePicture, lane: Lane, pix
 			context.fillStyle = colourFor(surface, picture, lane, state, label);
 			context.fillRect(left, surface.snap(top + (height - tall) / 2), Math.max(right - left, dot), tall);
 			const name = reply.labels[label];
-			context.fillStyle = INK;
+			context.fillStyle = surface.palette.ink;
 			if (name !== undefined && tall >= 12) fitText(surface, name, left + 5, top + height / 2 + 0.5, right - left - 9);
 		}
 	});

@@ -10,15 +10,14 @@ import type { TimeSurface } from "../draw/shapes";
 import { chartSource } from "../state/panels";
 import { changeTab, choose, chosen, inspected, visible } from "../state/store";
 import { tableOf } from "../state/trace";
-import type { Chart, Panel } from "../state/view";
-import { formatKeys } from "../text/values";
+import { LANE_PX, type Chart, type Panel } from "../state/view";
+import { formatKeys, keyParts } from "../text/values";
 import { openMenu } from "../widgets/Menu";
 import { laneTip, REACH_PX, spanAt } from "./laneTips";
 import { filterItems, samePath } from "./Legend";
 import { Plot } from "./Plot";
 import type { Spot } from "./pointer";
 
-const LANE_PX = 18;
 // Lanes are asked for in whole pages, so that scrolling a little needs no call.
 const PAGE = 8;
 
@@ -28,6 +27,13 @@ export const statesOf = (panel: Panel) =>
 export const laneColour = (lane: Lane, chart: Chart) => colourOf(formatKeys(lane.keys.slice(0, 1), chart.group));
 
 function LaneName({ panel, lane, name }: { panel: Panel; lane: Lane; name: string }) {
+	// The last name is the one that tells lanes apart, so it goes where it will not be cut off.
+	const parts = lane.keys.length ? keyParts(lane.keys, panel.chart?.group ?? []) : [name];
+	const at = Math.max(
+		0,
+		parts.findLastIndex((part) => !/^\d+$/.test(part)),
+	);
+	const [main, ...rest] = [...parts.slice(at), ...parts.slice(0, at)];
 	const isChosen = chosen.value.some(({ path }) => samePath(path, lane.path));
 	return (
 		<button
@@ -39,7 +45,7 @@ function LaneName({ panel, lane, name }: { panel: Panel; lane: Lane; name: strin
 			onClick={() => choose(isChosen ? [] : [{ path: lane.path, label: name }])}
 			onContextMenu={(event) => openMenu(event, () => filterItems(panel, lane.path, name))}
 		>
-			{name}
+			{main} <small>{rest.join(" · ")}</small>
 		</button>
 	);
 }

@@ -64,7 +64,7 @@ export function Ruler({ axis }: { axis: RefObject<HTMLDivElement> }) {
 	const [selected, lit] = [selection.value, spotlight.value];
 	const paintOver = (surface: TimeSurface) => {
 		if (selected) paintLength(surface, selected);
-		surface.context.fillStyle = surface.palette.text;
+		surface.context.fillStyle = surface.palette.spot;
 		for (const [left, right] of lit ? litStretches(surface, lit) : [])
 			surface.context.fillRect(left, surface.height - 3, right - left, 3);
 	};

@@ -71,7 +71,7 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 		if (reply) paintSeries(surface, { ...picture, reply, layers: shown });
 		if (!lit) return;
 		fade(surface, 0, surface.width);
-		paintSeries(surface, { ...picture, reply: lit, layers: [litLayer(surface.palette.accent)] });
+		paintSeries(surface, { ...picture, reply: lit, layers: [litLayer(surface.palette.spot)] });
 	};
 	const paintOver = (surface: TimeSurface) => {
 		if (!reply || !layers.length) return;
@@ -81,7 +81,7 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 	const tipAt = (spot: Spot) => {
 		if (!reply) return null;
 		const row = {
-			...litLayer("var(--accent)"),
+			...litLayer("var(--spot)"),
 			path: null,
 			name: chosen.value.length > 1 ? "Chosen rows" : (chosen.value[0]?.label ?? ""),
 		};

@@ -13,7 +13,7 @@ export interface NamedLayer extends Layer {
 	name: string;
 }
 
-const BUCKET_PX = { lines: 2, areas: 1.5, bars: 9 };
+const BUCKET_PX = { lines: 3, areas: 2.5, bars: 9 };
 
 export const bucketCount = (kind: SeriesKind, width: number) => Math.min(8192, Math.ceil(width / BUCKET_PX[kind]));
 

@@ -203,8 +203,7 @@ export function Headings({ panel }: { panel: Panel }) {
 						title={`${about(panel, column)}\nDrag to regroup`}
 						{...headingProps(panel, column, at, columnTitle(column))}
 					>
-						{columnTitle(column)}
-						{panel.inverted.includes(column) && <small>inverted</small>}
+						<span class="cut">{columnTitle(column)}</span> {panel.inverted.includes(column) && <small>inverted</small>}
 						<SortMark panel={panel} term={column} />
 					</span>
 				))}

@@ -21,6 +21,8 @@ import { usePivot, type Rows } from "./usePivot";
 
 const HEAD_PX = 28 + 22;
 const SHARE_PX = 96;
+// How far columns give way before the table scrolls sideways.
+const SQUEEZE = 0.65;
 // Any wider, and the eye loses its way from a name to its figures.
 const MOST_TREE_PX = 960;
 
@@ -34,13 +36,12 @@ function templateOf(panel: Panel): string {
 	const { columns } = tableOf(panel);
 	const width = (term: string) => {
 		const usual = usualWidth(termType(columns, term)) + (panel.group.length && term === mainTerm(panel) ? SHARE_PX : 0);
-		const stretches =
-			!panel.group.length && !panel.widths[term] && ["text", "stack", "any"].includes(termType(columns, term));
-		return stretches ? `minmax(${usual}px, ${usual}fr)` : `${panel.widths[term] ?? usual}px`;
+		const stretches = !panel.group.length && ["text", "stack", "any"].includes(termType(columns, term));
+		const most = stretches ? `${usual}fr` : `${usual}px`;
+		return panel.widths[term] ? `${panel.widths[term]}px` : `minmax(${Math.round(usual * SQUEEZE)}px, ${most})`;
 	};
-	const usualTree = panel.group.length
-		? `minmax(${Math.max(300, 92 * panel.group.length)}px, ${MOST_TREE_PX}px)`
-		: "92px";
+	const chips = panel.group.reduce((sum, column) => sum + columnTitle(column).length * 6.2 + 21, 10);
+	const usualTree = panel.group.length ? `minmax(${Math.max(260, chips)}px, ${MOST_TREE_PX}px)` : "92px";
 	const tree = panel.widths[TREE] ? `${panel.widths[TREE]}px` : usualTree;
 	return [
 		tree,
@@ -98,7 +99,7 @@ function userPart(rows: Rows, path: RowPath): RowPath {
 
 export function PivotTable({ panel }: { panel: Panel }) {
 	const pivot = withTimes(pivotOf(panel, analysed.value), panel);
-	const state = usePivot(pivot, panel.open, (open) => changePanel(panel.id, { open }));
+	const state = usePivot(pivot, panel.open ?? "hottest", (open) => changePanel(panel.id, { open }));
 	const { rows, outline, stale } = state;
 	const first = chosen.value[0];
 	const [cursor, setCursor] = useState<Cursor | null>(first ? { path: first.path, centre: true } : null);

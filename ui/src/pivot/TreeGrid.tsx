@@ -43,7 +43,7 @@ const isKnown = (line: Line | undefined): line is KnownLine => line?.row !== und
 
 /** An only child hardly steps in, so that a deep stack stays in sight. */
 const indentOf = ({ ancestors }: Line) =>
-	ancestors.slice(1).reduce((sum, { childCount }, depth) => sum + (childCount === 1 && depth > 1 ? 4 : 13), 2);
+	ancestors.slice(1).reduce((sum, { childCount }, depth) => sum + (childCount === 1 && depth > 1 ? 6 : 13), 2);
 
 function linesFrom(outline: Outline, first: number, end: number): Line[] {
 	return Array.from({ length: Math.max(0, end - first) }, (_, at) => outline.line(first + at)).filter(

@@ -8,6 +8,7 @@ import { messageOf, notifyFailure } from "../widgets/Notices";
 import { addPage, graft, newBranch, openPaths, Outline, PAGE_ROWS, type Branch, type Line } from "./tree";
 
 const MOST_REOPENED = 40;
+const LEAST_HOT_SHARE = 0.1;
 const MOST_PAGES_HELD = 60;
 
 /** The rows that answer one question. */
@@ -101,21 +102,36 @@ async function reopen(pivot: Pivot, root: Branch, path: RowPath, options: Option
 	if (fits && !place.parent.open.has(place.index)) place.parent.open.set(place.index, newBranch(trail.path, page));
 }
 
-async function load(pivot: Pivot, open: RowPath[] | null, options: Options) {
+/** The hottest path, for as far as it is hot. */
+async function openingTrail(pivot: Pivot, options: Options): Promise<Trail> {
+	const start = await openingPath(pivot, options);
+	const { path, levels } = await call("hottest", { pivot, path: start, limit: PAGE_ROWS }, options);
+	const term = pivot.show.findIndex((name) => pivot.sort === `${name} desc`);
+	const weights = levels.map(({ index, page }) => Number(page.rows[index % PAGE_ROWS]?.values[term]));
+	const cold = weights.findIndex((weight) => weight < (weights[start.length] ?? 0) * LEAST_HOT_SHARE);
+	return { path: cold < 0 ? path : path.slice(0, cold + 1), levels };
+}
+
+/** The rows to open: these, the hottest path, or the first row. */
+export type Opening = RowPath[] | "hottest" | "first";
+
+async function load(pivot: Pivot, open: Opening, options: Options) {
 	const top = await call("children", { pivot, path: [], offset: 0, limit: PAGE_ROWS }, options);
 	const root = newBranch([], top);
+	const [first] = top.rows;
+	if (!first || !pivot.group.length) return { top, root };
 	const prompt = { signal: options.signal };
-	if (open) await Promise.all(open.slice(0, MOST_REOPENED).map((path) => reopen(pivot, root, path, prompt)));
-	else if (pivot.group.length && top.child_count)
-		graft(root, await call("hottest", { pivot, path: await openingPath(pivot, prompt), limit: PAGE_ROWS }, prompt));
+	const paths = open === "hottest" ? [] : open === "first" ? [[first.step]] : open.slice(0, MOST_REOPENED);
+	if (open === "hottest") graft(root, await openingTrail(pivot, prompt));
+	await Promise.all(paths.map((path) => reopen(pivot, root, path, prompt)));
 	return { top, root };
 }
 
 /**
- * `open` names the rows to open whenever `pivot` changes, with null for the hottest path, and `onOpen` hears what the
- * user opens. The old rows stay, as `stale`, until the new ones are there.
+ * `open` applies whenever `pivot` changes, and `onOpen` hears what the user opens. The old rows stay, as `stale`,
+ * until the new ones are there.
  */
-export function usePivot(pivot: Pivot, open: RowPath[] | null, onOpen: (paths: RowPath[]) => void) {
+export function usePivot(pivot: Pivot, open: Opening, onOpen: (paths: RowPath[]) => void) {
 	const key = JSON.stringify(pivot);
 	const [held, setHeld] = useState({ key: "", rows: null as Rows | null, error: null as string | null });
 	const latest = useRef(onOpen);

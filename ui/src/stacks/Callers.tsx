@@ -1,13 +1,13 @@
 // Who calls a function and what it calls, side by side.
 import { useState } from "preact/hooks";
-import type { PivotRow, RowPath } from "../api/types";
+import type { PivotRow } from "../api/types";
 import { commandItem, useCommands } from "../commands/registry";
 import { search } from "../detail/search";
 import { Cell, FrameName, isFrame } from "../pivot/Cells";
 import { chooseLines, copyRows, rowLabel } from "../pivot/rowActions";
 import { pathOf } from "../pivot/tree";
 import { TreeGrid, type Cursor, type KnownLine } from "../pivot/TreeGrid";
-import { usePivot } from "../pivot/usePivot";
+import { usePivot, type Opening } from "../pivot/usePivot";
 import { mainTerm, selectionOf } from "../state/panels";
 import { analysed, chosen, reshapePanel } from "../state/store";
 import { tableOf } from "../state/trace";
@@ -37,7 +37,7 @@ function CallTree({ panel, stack, name, whole, side, active, activate }: Props) 
 		group: [{ column: stack, shape: side, function: name }],
 		show: [term],
 	};
-	const [open, setOpen] = useState<RowPath[] | null>(null);
+	const [open, setOpen] = useState<Opening>("first");
 	const [cursor, setCursor] = useState<Cursor | null>(null);
 	const state = usePivot(pivot, open, setOpen);
 	const { rows, outline } = state;

@@ -1,6 +1,6 @@
 // What stands out in a range: the busiest processes and the longest waits.
 import { call, type Options } from "../api/client";
-import type { Overview, Pivot, RowPath } from "../api/types";
+import type { Overview, Pivot, RowPath, Value } from "../api/types";
 import { splitFrame } from "../text/names";
 import { formatDuration, formatValue } from "../text/values";
 
@@ -33,25 +33,26 @@ function busyFindings({ busy }: Overview): Finding[] {
 	}));
 }
 
+function wakerOf(cell: (column: string) => Value): string {
+	const waker = formatValue(cell("waker_thread") ?? cell("waker_kind") ?? "", "text");
+	const place = cell("waker_kind") === "thread" ? functionOf(cell("waker_place")) : "";
+	return [waker, place].filter(Boolean).join(" · ");
+}
+
 function waitFindings({ waits, wait_paths: paths }: Overview): Finding[] {
-	const rows = waits.rows.map((row, at) => {
+	const rows = waits.rows.slice(0, EACH).map((row, at) => {
 		const cell = (column: string) => row[waits.columns.findIndex(({ name }) => name === column)] ?? null;
-		// A sleep was asked for, so a wait for another thread comes first unless it is far shorter.
-		return { cell, path: paths[at] ?? [], rank: Number(cell("wait_ns")) / (cell("waker_kind") === "timer" ? 4 : 1) };
+		return { cell, path: paths[at] ?? [], slept: Number(cell("waker_kind") === "timer") };
 	});
-	rows.sort((a, b) => b.rank - a.rank);
-	return rows.slice(0, EACH).map(({ cell, path }) => ({
+	// A sleep was asked for, so it comes after a wait that was not.
+	rows.sort((a, b) => a.slept - b.slept);
+	return rows.map(({ cell, path }) => ({
 		kind: "wait",
 		who: formatValue(cell("thread") ?? cell("process"), "text"),
 		amount: `${formatValue(cell("wait_ns"), "duration")} wait`,
 		details: [
 			["in", functionOf(cell("place"))],
-			[
-				"until",
-				cell("waker_kind") === "thread"
-					? functionOf(cell("waker_place"))
-					: formatValue(cell("waker_kind") ?? "", "text"),
-			],
+			["for", wakerOf(cell)],
 		],
 		path,
 	}));

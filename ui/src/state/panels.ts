@@ -4,9 +4,9 @@ import type { Filter, Graph, Group, Pivot, Preset, Selection, Source, Table } fr
 import { columnTitle } from "../text/names";
 import { columnType, isAdditive, parseTerm, termTitle, usualTerm } from "../text/terms";
 import { isQuantity } from "../text/values";
-import type { Range } from "../time/range";
+import { clamp, type Range } from "../time/range";
 import { tableOf } from "./trace";
-import type { Chart, Panel } from "./view";
+import { LANE_PX, type Chart, type Panel } from "./view";
 
 export type Layout = Pick<Panel, "group" | "show" | "graphed">;
 
@@ -34,7 +34,7 @@ export function newPanel(table: Table, graph: Graph | undefined): Panel {
 		id: newId(),
 		table: table.name,
 		title: graphTitle(table, graph),
-		height: graph?.kind === "spans" ? 162 : 120,
+		height: LANE_PX * clamp(Math.floor(innerHeight / (graph?.kind === "spans" ? 95 : 115)), 5, 16),
 		folded: false,
 		chart: graph ? chartOf(graph) : null,
 		hidden: [],

@@ -4,6 +4,7 @@ import * as v from "valibot";
 export const MOST_VIEW_BYTES = 1 << 20;
 export const MOST_TABS = 50;
 export const MOST_PANELS = 50;
+export const LANE_PX = 18;
 export const PANEL_PX = { least: 40, most: 1200 };
 
 const name = v.pipe(v.string(), v.maxLength(200));

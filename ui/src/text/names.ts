@@ -35,11 +35,11 @@ export const contains = (text: string, part: string) => text.toLowerCase().inclu
 /** One word for a POSIX shell. */
 export const shellWord = (word: string) => (/^[\w./,:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-const acronyms = new Set(["cpu", "pid", "tid", "id", "io"]);
+const spellings = new Map(["CPU", "CPUs", "PID", "TID", "ID", "IO", "Hz"].map((word) => [word.toLowerCase(), word]));
 
 /** "waker_tid" is "Waker TID", and "run_ns" is "Run". */
 export function columnTitle(column: string): string {
 	const words = column.replace(/_ns$/, "").split("_");
-	const title = words.map((word) => (acronyms.has(word) ? word.toUpperCase() : word)).join(" ");
+	const title = words.map((word) => spellings.get(word) ?? word).join(" ");
 	return title.charAt(0).toUpperCase() + title.slice(1);
 }

@@ -68,14 +68,16 @@ export function formatExact(value: Value | undefined): string {
 	return typeof value === "string" ? pasteable(value) : typeof value === "object" ? value.big : String(value);
 }
 
-/** The name of a series or lane: "CPU 3", "redis-server · bio_aof · 4117". */
-export function formatKeys(keys: Value[], columns: string[]): string {
+/** The words for the keys of a series or lane, without repeats and internal ids. */
+export function keyParts(keys: Value[], columns: string[]): string[] {
 	const [only] = keys;
-	if (keys.length === 1 && typeof only === "number") return `${columnTitle(columns[0] ?? "")} ${only}`;
+	if (keys.length === 1 && typeof only === "number") return [`${columnTitle(columns[0] ?? "")} ${only}`];
 	const names = keys.map((key) => (key === null ? "unknown" : formatValue(key, "number")));
-	const shown = names.filter((name, at) => name !== names[at - 1] && !(at > 0 && columns[at]?.endsWith("_key")));
-	return shown.join(" · ") || "All";
+	return names.filter((name, at) => at === 0 || (name !== names[at - 1] && !columns[at]?.endsWith("_key")));
 }
+
+/** "CPU 3", "redis-server · bio_aof · 4117". */
+export const formatKeys = (keys: Value[], columns: string[]) => keyParts(keys, columns).join(" · ") || "All";
 
 const seconds = (ns: number) => `${(ns / 1e9).toFixed(9).replace(/\.?0+$/, "")}s`;
 

@@ -92,7 +92,7 @@ viewerTest("from the stalled thread's lane to its blocking stack and its waker's
 		page
 			.locator(".lane-names")
 			.first()
-			.getByRole("button", { name: /^stall(?!.*autosave)/ }),
+			.getByRole("button", { name: /^stall/ }),
 		0.5,
 	);
 	const [x] = await viewer.point(viewer.graph(), longestStall());

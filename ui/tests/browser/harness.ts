@@ -40,7 +40,7 @@ export function makeTrace(name: string, events: string): string {
 
 export function launchBrowser(): Promise<Browser> {
 	const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-	return chromium.launch({ executablePath, args: ["--disable-gpu"] });
+	return chromium.launch({ executablePath, args: ["--disable-gpu"], ignoreDefaultArgs: ["--hide-scrollbars"] });
 }
 
 export async function serve(trace: string, config = mkdtempSync(join(scratch, "config-"))) {
