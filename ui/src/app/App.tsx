@@ -4,6 +4,7 @@ import { Palette } from "../commands/Palette";
 import { onGlobalKey, useCommands } from "../commands/registry";
 import { Detail } from "../detail/Detail";
 import { Timeline } from "../graphs/Timeline";
+import { InformationKeeper } from "../state/information";
 import { changePanel, changeView, informationShown, panels, tableMaximised, view } from "../state/store";
 import { PANEL_PX } from "../state/view";
 import { clamp } from "../time/range";
@@ -14,7 +15,7 @@ import { Tooltip } from "../widgets/Tooltip";
 import { appCommands } from "./appCommands";
 import { Explorer } from "./Explorer";
 import { Findings } from "./Findings";
-import { InformationKeeper, InformationPage } from "./Information";
+import { InformationPage } from "./Information";
 import { StatusBar } from "./StatusBar";
 import { TopBar } from "./TopBar";
 

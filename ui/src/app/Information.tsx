@@ -1,24 +1,13 @@
 // What the trace is, what it lacks, and how to get that next time.
-import { signal } from "@preact/signals";
-import { useLayoutEffect } from "preact/hooks";
 import type { Information, Sheet, Value } from "../api/types";
-import { useQuery, type Query } from "../api/useQuery";
 import { SheetGrid } from "../detail/SheetGrid";
+import { hasLosses, information, troublesOf } from "../state/information";
 import { trace } from "../state/trace";
 import { columnTitle, printable, readable, shellWord } from "../text/names";
 import { formatValue } from "../text/values";
 import { Icon } from "../widgets/Icon";
 import { Failure } from "../widgets/Notices";
 import { ROW_PX } from "../widgets/VirtualRows";
-
-export const information = signal<Query<"information">>({ reply: null, error: null, stale: true });
-
-/** Fetches it once the graphs are drawn, so that the top bar can warn of losses. */
-export function InformationKeeper() {
-	const query = useQuery("information", {}, { urgency: "aside" });
-	useLayoutEffect(() => void (information.value = query), [query.reply, query.error]);
-	return null;
-}
 
 const MOST_ROWS = 10;
 
@@ -37,18 +26,6 @@ function AllWell({ children }: { children: string }) {
 		</p>
 	);
 }
-
-function troublesOf({ facts }: Information) {
-	const fact = (name: string) => facts.find((other) => other.name === name)?.value;
-	return {
-		dropped: Boolean(fact("lost_events")) || Boolean(fact("lost_stacks")),
-		damaged: Boolean(fact("damaged_parts")) || fact("finished") === 0,
-	};
-}
-
-/** Whether enough is missing to mislead. A few unreported switches are not. */
-export const hasLosses = (about: Information) =>
-	about.losses.row_count > 0 || Object.values(troublesOf(about)).includes(true);
 
 function Losses(about: Information) {
 	const { warnings, losses } = about;

@@ -1,7 +1,7 @@
 // The range that the figures are for, and the keys that are of most use right now.
 import { working } from "../api/client";
 import type { CommandId } from "../commands/catalogue";
-import { commandInfo, runCommand } from "../commands/registry";
+import { commandInfo, isEnabled, runCommand } from "../commands/registry";
 import { analysed, changeTab, chosen, informationShown, mode, selection, tab, visible, zoomTo } from "../state/store";
 import { trace } from "../state/trace";
 import { readable } from "../text/names";
@@ -75,11 +75,13 @@ export function StatusBar() {
 			{!analysed.value && !rows.length && !informationShown.value && (
 				<span class="hint">Drag in a graph to select</span>
 			)}
-			{hints().map(([id, text]) => (
-				<button key={id} class="hint" tabIndex={-1} onClick={() => runCommand(id)}>
-					<Keys keys={commandInfo(id).keys?.[0] ?? ""} /> {text}
-				</button>
-			))}
+			{hints()
+				.filter(([id]) => isEnabled(id))
+				.map(([id, text]) => (
+					<button key={id} class="hint" tabIndex={-1} onClick={() => runCommand(id)}>
+						<Keys keys={commandInfo(id).keys?.[0] ?? ""} /> {text}
+					</button>
+				))}
 		</footer>
 	);
 }

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { commandHint, CommandButton } from "../commands/CommandButton";
 import { commandItem, runCommand, useCommands } from "../commands/registry";
+import { hasLosses, information } from "../state/information";
 import { changeTab, closeTab, informationShown, showTab, view } from "../state/store";
 import { baseName, trace } from "../state/trace";
 import type { Tab } from "../state/view";
@@ -8,7 +9,7 @@ import { readable } from "../text/names";
 import { Icon } from "../widgets/Icon";
 import { Keys } from "../widgets/Keys";
 import { openMenu } from "../widgets/Menu";
-import { hasLosses, information } from "./Information";
+
 import { Logo } from "./Loading";
 
 function NameEditor({ tab, done }: { tab: Tab; done: () => void }) {

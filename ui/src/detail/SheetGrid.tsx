@@ -1,20 +1,23 @@
 import { useMemo } from "preact/hooks";
 import type { Sheet } from "../api/types";
-import { Cell } from "../pivot/Cells";
+import { Cell, fittingWidth } from "../pivot/Cells";
 import { readable } from "../text/names";
-import { cellUnit, formatCell, isNumeric } from "../text/values";
-import { clamp } from "../time/range";
+import { cellUnit, isNumeric } from "../text/values";
 import { VirtualRows } from "../widgets/VirtualRows";
 
 const HEAD_PX = 28;
-const LETTER_PX = 7.4;
 const ROWS_MEASURED = 100;
 
 function templateOf({ columns, rows }: Sheet): string {
-	const widths = columns.map(({ name, type }, at) => {
-		const letters = rows.slice(0, ROWS_MEASURED).map((row) => formatCell(row[at], type).length);
-		return `${clamp(Math.max(name.length + 3, ...letters) * LETTER_PX + 20, 64, 560)}px`;
-	});
+	const first = rows.slice(0, ROWS_MEASURED);
+	const widths = columns.map(
+		({ name, type }, at) =>
+			`${fittingWidth(
+				`${name} ${cellUnit(type)}`,
+				type,
+				first.map((row) => row[at]),
+			)}px`,
+	);
 	return [...widths, "1fr"].join(" ");
 }
 
@@ -29,7 +32,7 @@ export function SheetGrid({ label, sheet, stale }: { label: string; sheet: Sheet
 					class={isNumeric(type) || typeof sheet.rows[0]?.[at] === "number" ? "heading numeric" : "heading"}
 				>
 					<span class="cut">
-						{readable(name)} <small>{cellUnit(type) && `in ${cellUnit(type)}`}</small>
+						{readable(name)} <small>{cellUnit(type)}</small>
 					</span>
 				</div>
 			))}

@@ -58,7 +58,7 @@ function Presets({ panel }: { panel: Panel }) {
 			title={commandHint("presets")}
 			onClick={(event) => openMenu(event, items)}
 		>
-			<small>{table.title}</small>
+			{current?.title !== table.title && <small>{table.title}</small>}
 			<span class="cut">{current?.title ?? "Custom"}</span>
 			<Icon name="down" />
 		</button>
@@ -142,7 +142,9 @@ export function Toolbar({ panel, shelfShown }: { panel: Panel; shelfShown: boole
 			) : (
 				<StackChoice panel={panel} />
 			)}
-			{(shown === "table" || shown === "callers") && <CommandButton id="hottest" icon="flame" label="Hottest" />}
+			{(shown === "table" || shown === "callers") && (
+				<CommandButton id="hottest" icon="flame" label="Hottest" disabled={shown === "table" && !panel.group.length} />
+			)}
 			{(shown === "table" || shown === "flame") && (
 				<CommandButton
 					id="invert"

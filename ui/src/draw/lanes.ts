@@ -1,13 +1,12 @@
 // Lanes of spans, and the arrows between them.
 import type { Lane, LanesReply, Pixels, Spans } from "../api/types";
-import { colourOf } from "./palette";
 import { bucketsIn, bucketStart, fitText, type TimeSurface } from "./shapes";
 
 export interface LanePicture {
 	reply: LanesReply;
 	states: string[];
-	/** The colour of spans that have neither a known state nor a label. */
-	plain: (lane: Lane) => string;
+	/** The colour of a span whose state does not give it one. */
+	colourOf: (lane: Lane, label: string | undefined) => string;
 	lanePx: number;
 	/** How far the lanes are scrolled. */
 	offset: number;
@@ -24,10 +23,8 @@ function bandOf(surface: TimeSurface, picture: LanePicture, lane: Lane, state: n
 }
 
 function colourFor(surface: TimeSurface, picture: LanePicture, lane: Lane, state: number, label: number) {
-	const name = picture.reply.labels[label];
-	const known = surface.palette.states[picture.states[state] ?? ""];
-	if (known && picture.states.length > 1) return known;
-	return name === undefined ? (known ?? picture.plain(lane)) : colourOf(name);
+	const known = picture.states.length > 1 ? surface.palette.states[picture.states[state] ?? ""] : undefined;
+	return known ?? picture.colourOf(lane, picture.reply.labels[label]);
 }
 
 function paintSpans(surface: TimeSurface, picture: LanePicture, lane: Lane, spans: Spans) {
@@ -48,10 +45,11 @@ function paintSpans(surface: TimeSurface, picture: LanePicture, lane: Lane, span
 		const instant = start === end && picture.states.length === 1;
 		context.fillStyle = colourFor(surface, picture, lane, state, label);
 		context.fillRect(left, top, Math.max(right - left - (right - left > 6 ? surface.dot : 0), instant ? 2 : 1), height);
+		if (instant && !lane.keys.length) context.fillRect(left - 2, top, 6, 4);
 		if (name === undefined || height < 12) continue;
 		context.fillStyle = instant ? surface.palette.text : surface.palette.ink;
 		const room = instant ? Math.min(x(spans.start_ns[at + 1] ?? Infinity), width) - left : right - left;
-		fitText(surface, name, Math.max(left, 0) + 5, top + height / 2 + 0.5, room - 9);
+		fitText(surface, name, Math.max(left, 0) + (instant ? 7 : 5), top + height / 2 + 0.5, room - 9);
 	}
 }
 

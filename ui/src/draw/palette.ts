@@ -16,7 +16,21 @@ export function setTheme(chosen: Theme) {
 	theme.value = chosen;
 }
 
-const names = ["surface", "line", "grid", "text", "soft", "faint", "accent", "chosen", "spot", "ink", "other"] as const;
+const names = [
+	"surface",
+	"line",
+	"grid",
+	"text",
+	"soft",
+	"faint",
+	"accent",
+	"chosen",
+	"spot",
+	"bad",
+	"gap",
+	"ink",
+	"other",
+] as const;
 const states = ["running", "ready", "waiting"] as const;
 
 export type Palette = Record<(typeof names)[number], string> & {

@@ -5,7 +5,7 @@ import type { Lane } from "../api/types";
 import { useQuery } from "../api/useQuery";
 import { inspect, inspectEvent } from "../detail/Inspector";
 import { paintArrows, paintChosenSpans, paintLanes, type LanePicture } from "../draw/lanes";
-import { colourOf } from "../draw/palette";
+import { colourOf, palette } from "../draw/palette";
 import type { TimeSurface } from "../draw/shapes";
 import { chartSource } from "../state/panels";
 import { changeTab, choose, chosen, inspected, visible } from "../state/store";
@@ -24,7 +24,11 @@ const PAGE = 8;
 export const statesOf = (panel: Panel) =>
 	tableOf(panel).graphs.find(({ name }) => name === panel.chart?.name)?.states ?? [];
 
-export const laneColour = (lane: Lane, chart: Chart) => colourOf(formatKeys(lane.keys.slice(0, 1), chart.group));
+/** Spans have the colour of their label or lane. In a graph of one nameless lane they are all alike. */
+export const spanColours = (panel: Panel) => (lane: Lane, label: string | undefined) => {
+	if (!lane.keys.length) return panel.table === "lost" ? palette.value.bad : palette.value.accent;
+	return colourOf(label ?? formatKeys(lane.keys.slice(0, 1), panel.chart?.group ?? []));
+};
 
 function LaneName({ panel, lane, name }: { panel: Panel; lane: Lane; name: string }) {
 	// The last name is the one that tells lanes apart, so it goes where it will not be cut off.
@@ -68,7 +72,7 @@ export function LaneChart({ panel, chart, width }: { panel: Panel; chart: Chart;
 		states,
 		offset,
 		lanePx: LANE_PX,
-		plain: (lane) => laneColour(lane, chart),
+		colourOf: spanColours(panel),
 	};
 	const event = inspected.value?.table === panel.table ? inspected.value.reply.event : undefined;
 

@@ -2,6 +2,7 @@
 import type { SeriesReply } from "../api/types";
 import { Canvas, type Surface } from "../draw/Canvas";
 import { fade, overTime, type TimeSurface } from "../draw/shapes";
+import { gaps } from "../state/information";
 import { selection, visible } from "../state/store";
 import type { Range } from "../time/range";
 import { timeTicks } from "../time/ticks";
@@ -21,7 +22,7 @@ interface Props {
 	tipAt?: (spot: Spot) => Tip | null;
 	onClick?: (spot: Spot) => void;
 	onScroll?: (by: number, event: WheelEvent) => void;
-	state?: { reply: unknown; error: string | null };
+	state?: { reply: unknown; error: string | null; stale: boolean };
 	/** Why there is nothing to see. */
 	empty?: string | false;
 }
@@ -29,6 +30,14 @@ interface Props {
 function paintGrid({ context, range, width, height, x, dot, palette }: TimeSurface) {
 	context.fillStyle = palette.grid;
 	for (const time of timeTicks(range, width).times) context.fillRect(x(time), 0, dot, height);
+}
+
+function paintGaps({ context, x, height, dot, palette }: TimeSurface, lost: Range[]) {
+	// As one shape, so that the gaps of several CPUs do not darken where they overlap.
+	context.beginPath();
+	for (const { start, end } of lost) context.rect(x(start), 0, Math.max(x(end) - x(start), dot), height);
+	context.fillStyle = palette.gap;
+	context.fill();
 }
 
 function paintSpotlight(surface: TimeSurface, lit: SeriesReply) {
@@ -54,10 +63,11 @@ function HoverLine() {
 }
 
 export function Plot({ label, paint, paintOver, ownHighlight, tipAt, onClick, onScroll, state, empty }: Props) {
-	const [range, selected, lit] = [visible.value, selection.value, spotlight.value];
+	const [range, selected, lit, lost] = [visible.value, selection.value, spotlight.value, gaps.value];
 	const paintAll = (plain: Surface) => {
 		const surface = overTime(plain, range);
 		paintGrid(surface);
+		paintGaps(surface, lost);
 		paint(surface);
 		if (lit && !ownHighlight) paintSpotlight(surface, lit);
 		if (selected) paintSelection(surface, selected);
@@ -79,7 +89,7 @@ export function Plot({ label, paint, paintOver, ownHighlight, tipAt, onClick, on
 	};
 	const loading = state && !state.reply && !state.error;
 	return (
-		<div class="plot" aria-busy={loading}>
+		<div class="plot" aria-busy={state?.stale}>
 			<Canvas
 				role="img"
 				aria-label={label}

@@ -11,7 +11,7 @@ import { overTime, type TimeSurface } from "../draw/shapes";
 import { chartOf, chartSource, newPanel } from "../state/panels";
 import { trace } from "../state/trace";
 import type { Chart, Panel } from "../state/view";
-import { laneColour } from "./LaneChart";
+import { spanColours } from "./LaneChart";
 import { useScatter } from "./ScatterChart";
 import { useSeries } from "./useSeries";
 
@@ -45,14 +45,14 @@ function SmallScatter({ panel, chart, graph }: Props) {
 	return <Picture paint={(surface) => reply && paintScatter(surface, reply, colourOf, topOf(reply, colourOf))} />;
 }
 
-function SmallLanes({ panel, chart, graph }: Props) {
+function SmallLanes({ panel, graph }: Props) {
 	const request = { source: chartSource(panel), graph: graph.name, range: wire(trace.whole), buckets: SIZE.width };
 	const { reply } = useQuery("lanes", { ...request, offset: 0, limit: MOST_LANES }, { urgency: "aside" });
 	const paint = (surface: TimeSurface) => {
 		if (!reply) return;
 		const lanePx = Math.min(9, surface.height / reply.lanes.length);
 		const offset = (lanePx * reply.lanes.length - surface.height) / 2;
-		paintLanes(surface, { reply, states: graph.states, lanePx, offset, plain: (lane) => laneColour(lane, chart) });
+		paintLanes(surface, { reply, states: graph.states, lanePx, offset, colourOf: spanColours(panel) });
 	};
 	return <Picture paint={paint} />;
 }

@@ -1,6 +1,6 @@
 // What the pointer is over in a lane.
 import type { Lane, LanesReply, Spans } from "../api/types";
-import { colourOf } from "../draw/palette";
+
 import { bucketAt, bucketStart } from "../draw/shapes";
 import { columnTitle, readable } from "../text/names";
 import { formatDuration, formatTime } from "../text/values";
@@ -29,7 +29,7 @@ const stateLine = (state: string, value: string): TipLine => ({
 
 function labelLines(reply: LanesReply, label: number | undefined): TipLine[] {
 	const name = reply.labels[label ?? -1];
-	return name === undefined ? [] : [{ label: readable(name), value: "", colour: colourOf(name) }];
+	return name === undefined ? [] : [{ label: readable(name), value: "", strong: true }];
 }
 
 function spanLines(reply: LanesReply, spans: Spans, states: string[], spot: Spot): TipLine[] {
@@ -61,5 +61,6 @@ function pixelLines(reply: LanesReply, { pixels }: Lane, states: string[], spot:
 
 export function laneTip(reply: LanesReply, lane: Lane, name: string, states: string[], spot: Spot): Tip | null {
 	const lines = lane.spans ? spanLines(reply, lane.spans, states, spot) : pixelLines(reply, lane, states, spot);
-	return lines.length ? { title: name, lines, hint: "Click for the event" } : null;
+	const news = lines.filter(({ label, strong }) => !(strong && name.includes(label)));
+	return lines.length ? { title: name, lines: news, hint: "Click for the event" } : null;
 }

@@ -2,6 +2,7 @@
 import type { ColumnType, PivotRow, Value } from "../api/types";
 import { readable, splitFrame } from "../text/names";
 import { formatCell, formatCount, formatShare, formatValue, isNumeric } from "../text/values";
+import { clamp } from "../time/range";
 
 /** Text with the part that a search found marked. */
 export function Marked({ text, search }: { text: string; search: string }) {
@@ -62,15 +63,10 @@ export function Cell({ value, type, whole, search = "" }: CellProps) {
 	);
 }
 
-export function usualWidth(type: ColumnType): number {
-	const widths: Partial<Record<ColumnType, number>> = {
-		duration: 124,
-		time: 104,
-		text: 132,
-		stack: 300,
-		address: 140,
-		any: 180,
-		size: 100,
-	};
-	return widths[type] ?? 84;
+const LETTER_PX = 7;
+
+/** A width for a column with this heading and these first values. */
+export function fittingWidth(heading: string, type: ColumnType, values: (Value | undefined)[]): number {
+	const letters = values.map((value) => formatCell(value, type).length);
+	return Math.round(clamp(Math.max(heading.length + 2, ...letters) * LETTER_PX + 22, 64, 640));
 }

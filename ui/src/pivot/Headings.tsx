@@ -13,9 +13,7 @@ import { Floating, type Point } from "../widgets/Floating";
 import { Icon } from "../widgets/Icon";
 import { openMenu, type MenuEntry } from "../widgets/Menu";
 import { BLUE, GOLD, headingsOf, rearrange, replaceHeading } from "./layout";
-
-/** The key of the tree column's width. */
-export const TREE = "|tree";
+import { TREE } from "./template";
 
 const dragged = signal<{ title: string; at: Point; to: number; mark: DOMRect | null } | null>(null);
 

@@ -8,48 +8,24 @@ import { analysed, changePanel, chosen } from "../state/store";
 import { tableOf } from "../state/trace";
 import type { Panel } from "../state/view";
 import { columnTitle } from "../text/names";
-import { columnType, termType } from "../text/terms";
+import { columnType } from "../text/terms";
 import { formatValue } from "../text/values";
 import { notifyFailure } from "../widgets/Notices";
-import { Cell, FrameName, isFrame, Marked, usualWidth } from "./Cells";
-import { Headings, TREE } from "./Headings";
+import { Cell, FrameName, isFrame, Marked } from "./Cells";
+import { Headings } from "./Headings";
 import { chooseLines, copyRows, rowLabel, rowMenu } from "./rowActions";
+import { templateOf } from "./template";
 import { Outline, pathOf } from "./tree";
 import { TreeGrid, type Cursor, type KnownLine } from "./TreeGrid";
 import { useFind } from "./useFind";
 import { usePivot, type Rows } from "./usePivot";
 
 const HEAD_PX = 28 + 22;
-const SHARE_PX = 96;
-// How far columns give way before the table scrolls sideways.
-const SQUEEZE = 0.65;
-// Any wider, and the eye loses its way from a name to its figures.
-const MOST_TREE_PX = 960;
 
 /** An event under a group is named by its time, which comes as one more term. */
 function withTimes(pivot: Pivot, panel: Panel): Pivot {
 	const time = tableOf(panel).time_column;
 	return time && pivot.group.length ? { ...pivot, show: [...pivot.show, `min(${time}) as first_ns`] } : pivot;
-}
-
-function templateOf(panel: Panel): string {
-	const { columns } = tableOf(panel);
-	const width = (term: string) => {
-		const usual = usualWidth(termType(columns, term)) + (panel.group.length && term === mainTerm(panel) ? SHARE_PX : 0);
-		const stretches = !panel.group.length && ["text", "stack", "any"].includes(termType(columns, term));
-		const most = stretches ? `${usual}fr` : `${usual}px`;
-		return panel.widths[term] ? `${panel.widths[term]}px` : `minmax(${Math.round(usual * SQUEEZE)}px, ${most})`;
-	};
-	const chips = panel.group.reduce((sum, column) => sum + columnTitle(column).length * 6.2 + 21, 10);
-	const usualTree = panel.group.length ? `minmax(${Math.max(260, chips)}px, ${MOST_TREE_PX}px)` : "92px";
-	const tree = panel.widths[TREE] ? `${panel.widths[TREE]}px` : usualTree;
-	return [
-		tree,
-		"3px",
-		...panel.show.map(width),
-		"3px",
-		...(panel.graphed.length ? panel.graphed.map(width) : ["92px"]),
-	].join(" ");
 }
 
 function RowName({ row, rows, panel }: { row: PivotRow; rows: Rows; panel: Panel }) {
@@ -146,7 +122,7 @@ export function PivotTable({ panel }: { panel: Panel }) {
 					{panel.group.length || !rows ? "Total" : formatValue(rows.top.child_count, "count")}
 					{!panel.group.length && rows && <small>rows</small>}
 				</div>
-				<Values values={rows?.top.total} rows={rows} panel={panel} />
+				<Values values={rows?.top.total.map((value) => value ?? "")} rows={rows} panel={panel} />
 			</div>
 		</>
 	);
@@ -154,7 +130,7 @@ export function PivotTable({ panel }: { panel: Panel }) {
 		<TreeGrid
 			label="Pivot table"
 			class="pivot"
-			template={templateOf(panel)}
+			template={templateOf(panel, rows)}
 			headPx={HEAD_PX}
 			name={(row) => rows && <RowName {...{ row, rows, panel }} />}
 			cells={(row) => <Values values={row?.values} rows={rows} panel={panel} />}

@@ -49,6 +49,7 @@ export function formatValue(value: Value | undefined, type: ColumnType): string 
 	if (type === "time") return formatTime(value);
 	if (type === "size") return formatSize(value);
 	if (type === "count") return formatCount(value);
+	if (type === "flag") return value ? "yes" : "no";
 	if (type === "percent") return `${value.toFixed(1)}%`;
 	return String(value);
 }

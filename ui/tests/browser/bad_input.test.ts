@@ -1,11 +1,10 @@
 // The viewer on made-up traces: hostile names, damage, bad queries and views, and millions of rows.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import type { Browser } from "playwright-core";
-import { build, launchBrowser, makeTrace, scratch, table, withViewer, type Viewer } from "./harness";
+import { launchBrowser, makeTrace, scratch, simulate, table, withViewer, type Viewer } from "./harness";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 const LONG = "L".repeat(65536);
@@ -31,12 +30,6 @@ const hostile = makeTrace(
 		"checkpoint 1s",
 	].join("\n"),
 );
-
-function simulate(name: string, ...numbers: number[]): string {
-	const trace = join(scratch, name);
-	writeFileSync(trace, execFileSync(join(build, "tests/simulate"), numbers.map(String), { maxBuffer: 1 << 30 }));
-	return trace;
-}
 
 let browser: Browser;
 before(async () => (browser = await launchBrowser()));

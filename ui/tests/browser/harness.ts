@@ -38,6 +38,13 @@ export function makeTrace(name: string, events: string): string {
 	return trace;
 }
 
+/** A made-up machine's trace, from the numbers that tests/tools/simulate.c takes. */
+export function simulate(name: string, ...numbers: number[]): string {
+	const trace = join(scratch, name);
+	writeFileSync(trace, execFileSync(join(build, "tests/simulate"), numbers.map(String), { maxBuffer: 2 ** 31 }));
+	return trace;
+}
+
 export function launchBrowser(): Promise<Browser> {
 	const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
 	return chromium.launch({ executablePath, args: ["--disable-gpu"], ignoreDefaultArgs: ["--hide-scrollbars"] });

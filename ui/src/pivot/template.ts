@@ -1,0 +1,53 @@
+// The widths of a pivot table's columns.
+import type { ColumnType } from "../api/types";
+import { mainTerm } from "../state/panels";
+import { tableOf } from "../state/trace";
+import type { Panel } from "../state/view";
+import { columnTitle } from "../text/names";
+import { termTitle, termType } from "../text/terms";
+import { fittingWidth } from "./Cells";
+import type { Rows } from "./usePivot";
+
+/** The key of the tree column's width. */
+export const TREE = "|tree";
+
+const BAR = "3px";
+const DROP_ZONE = "92px";
+const SHARE_PX = 96;
+// How far columns give way before the table scrolls sideways.
+const SQUEEZE = 0.65;
+// Any wider, and the eye loses its way from a name to its figures.
+const MOST_TREE_PX = 960;
+
+// Numbers have fixed widths, so that the table stands still while the range changes.
+const numberWidths: Partial<Record<ColumnType, number>> = {
+	duration: 124,
+	time: 104,
+	address: 140,
+	size: 100,
+	count: 84,
+	number: 84,
+	flag: 84,
+};
+
+function termTrack(panel: Panel, rows: Rows | null, term: string): string {
+	if (panel.widths[term]) return `${panel.widths[term]}px`;
+	const type = termType(tableOf(panel).columns, term);
+	const at = rows?.pivot.show.indexOf(term) ?? -1;
+	const plain =
+		numberWidths[type] ?? fittingWidth(termTitle(term), type, rows?.top.rows.map(({ values }) => values[at]) ?? []);
+	const width = plain + (panel.group.length && term === mainTerm(panel) ? SHARE_PX : 0);
+	return `minmax(${Math.round(Math.min(width * SQUEEZE, 160))}px, ${width}px)`;
+}
+
+function treeTrack({ widths, group }: Panel): string {
+	if (widths[TREE]) return `${widths[TREE]}px`;
+	const chips = group.reduce((sum, column) => sum + columnTitle(column).length * 6.2 + 21, 10);
+	return group.length ? `minmax(${Math.max(260, chips)}px, ${MOST_TREE_PX}px)` : DROP_ZONE;
+}
+
+/** As CSS grid columns. */
+export function templateOf(panel: Panel, rows: Rows | null): string {
+	const tracks = (terms: string[]) => terms.map((term) => termTrack(panel, rows, term)).join(" ");
+	return [treeTrack(panel), BAR, tracks(panel.show), BAR, tracks(panel.graphed) || DROP_ZONE].join(" ");
+}
