@@ -75,6 +75,20 @@ def zoom_ms(server: Server, graphs: Sequence[Call], end_ns: int) -> list[float]:
             for width, pans in zip(widths, starts)]
 
 
+def look_at_everything(server: Server, end_ns: int) -> None:
+    server.ask(("overview", {}))
+    for table in json.loads(server.ask(("catalogue", {})))["tables"]:
+        for graph in table["graphs"]:
+            request = {"source": {"table": table["name"]}, "graph": graph["name"], "limit": LANES, **graph}
+            name = {"spans": "lanes", "scatter": "scatter"}.get(graph["kind"], "series")
+            zoom_ms(server, [(name, request)], end_ns)
+        preset = table["presets"][0]
+        for level in range(8):
+            selection = {"table": table["name"], "range": {"from_ns": 0, "to_ns": end_ns >> level}}
+            pivot = {"from": selection, "group": [{"column": name} for name in preset["group"]], "show": preset["show"]}
+            server.ask(("children", {"pivot": pivot, "limit": 100}))
+
+
 @dataclass(frozen=True)
 class Visit:
     first_ms: float
@@ -82,18 +96,15 @@ class Visit:
     peak_bytes: int
 
 
-def visit(trace: Path, every_graph: bool = False) -> Visit:
+def visit(trace: Path, everything: bool = False) -> Visit:
     start = time.perf_counter()
     with serving(trace) as server:
         end_ns = server.wait_for_end_ns()
         server.draw_ms(FIRST_GRAPHS, 0, end_ns)
         first_ms = (time.perf_counter() - start) * 1e3
         zooms_ms = zoom_ms(server, FIRST_GRAPHS, end_ns)
-        for table in json.loads(server.ask(("catalogue", {})))["tables"] if every_graph else []:
-            for graph in table["graphs"]:
-                request = {"source": {"table": table["name"]}, "graph": graph["name"], "limit": LANES, **graph}
-                name = {"spans": "lanes", "scatter": "scatter"}.get(graph["kind"], "series")
-                zoom_ms(server, [(name, request)], end_ns)
+        if everything:
+            look_at_everything(server, end_ns)
         return Visit(first_ms, zooms_ms, server.peak_bytes())
 
 
@@ -115,9 +126,9 @@ def viewer(bench: Bench) -> Iterator[Result]:
         yield Result(title, f"{large_ms:.2f} ms", f"{small_ms:.2f} ms", "100,000", f"{large_ms / small_ms:.1f}x",
                      "< 2x", large_ms <= 2 * small_ms)
     traces.append(simulate(bench, bench.size(100_000_000)))
-    huge = visit(traces[-1], every_graph=True)
+    huge = visit(traces[-1], everything=True)
     for trace in traces:
         trace.unlink()
-    yield Result("100 M events, zooming every graph", f"{huge.peak_bytes / 1e9:.2f} GB", "", "", "", "4 GB",
+    yield Result("100 M events, every graph and table", f"{huge.peak_bytes / 1e9:.2f} GB", "", "", "", "4 GB",
                  huge.peak_bytes < 4e9,
                  [f"first graphs in {huge.first_ms:,.0f} ms; the slowest zoom takes {max(huge.zooms_ms):.1f} ms"])

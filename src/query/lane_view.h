@@ -16,7 +16,7 @@ struct lane_view {
 
 	// NULL if it has the spans. Where rows are dense, their time may be shown up to two buckets from where it was.
 	float *covered_ns;     // by state and bucket; not 0 if anything is there
-	uint32_t *main_events; // by bucket, or NO_EVENT
+	uint32_t *main_events; // by bucket, or NO_EVENT; only if the graph has labels
 };
 
 void lane_view_read(const struct lanes *lanes, const struct lane *lane, struct buckets buckets, struct lane_view *view);

@@ -8,8 +8,8 @@
 static struct value keep_blob(struct result *result, const uint8_t *bytes, size_t size)
 {
 	SCOPED(buffer) struct buffer hex = {0};
-	for (size_t i = 0; i < size; i++)
-		buffer_printf(&hex, "%02x", bytes[i]);
+	for (size_t i = 0; i < 2 * size; i++)
+		buffer_add_char(&hex, "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15]);
 	return result_keep(result, buffer_text(&hex), hex.count);
 }
 
@@ -21,12 +21,12 @@ static struct value keep_value(struct result *result, sqlite3_stmt *statement, i
 	case SQLITE_FLOAT:
 		return value_real(sqlite3_column_double(statement, column));
 	case SQLITE_TEXT: {
-		const char *text = mem_checked((void *)sqlite3_column_text(statement, column));
-		return result_keep(result, text, sqlite3_column_bytes(statement, column));
+		const char *text = (const char *)sqlite3_column_text(statement, column);
+		return text ? result_keep(result, text, sqlite3_column_bytes(statement, column)) : (struct value){0};
 	}
 	case SQLITE_BLOB: {
 		const uint8_t *bytes = sqlite3_column_blob(statement, column);
-		return keep_blob(result, bytes, sqlite3_column_bytes(statement, column));
+		return keep_blob(result, bytes, bytes ? sqlite3_column_bytes(statement, column) : 0);
 	}
 	default:
 		return value_integer(MISSING);
@@ -76,6 +76,8 @@ bool sql_run_limited(struct model *model, const char *query, struct range range,
 			size_bytes += add_row(result, statement);
 		else
 			result->full_row_count++;
+		if (sqlite3_errcode(database->handle) == SQLITE_NOMEM)
+			return fail(err, "the query needs too much memory");
 	}
 	return fail(err, "the result is over %zu GiB: add a LIMIT", limits.size_bytes >> 30);
 }

@@ -52,11 +52,10 @@ void durations_read(const struct rows *rows, unsigned column, uint32_t first, ui
 	rows_read(rows, column, first, count, lengths_out);
 	rows_read(rows, anchor, first, count, starts_out);
 	bool from_start = duration->decl->starts_at;
-	for (uint32_t i = 0; i < count; i++)
-		if (lengths_out[i] < 0 || starts_out[i] == MISSING)
-			starts_out[i] = MISSING;
-		else if (!from_start)
-			starts_out[i] -= lengths_out[i];
+	for (uint32_t i = 0; i < count; i++) {
+		bool known = lengths_out[i] >= 0 && starts_out[i] != MISSING;
+		starts_out[i] = known ? starts_out[i] - (from_start ? 0 : lengths_out[i]) : MISSING;
+	}
 }
 
 bool timeline_init(struct timeline *timeline, const struct rows *rows, const char *group, struct aggregate measure,

@@ -51,6 +51,13 @@ void json_add_text(struct buffer *out, const char *name, const char *text)
 
 static inline char *put_integer(char *at, int64_t integer)
 {
+	// Most are percentages, whose length no branch predicts.
+	if (integer >= 0 && integer < 100) {
+		unsigned tens = (unsigned)integer / 10;
+		at[0] = (char)('0' + tens);
+		at[tens > 0] = (char)('0' + integer - 10 * tens);
+		return at + 1 + (tens > 0);
+	}
 	if (integer >= 0)
 		return put_decimal(at, integer);
 	if (integer == MISSING)

@@ -182,6 +182,13 @@ def test_a_slow_query_holds_up_nothing_and_ends_with_its_connection(viewer):
     wait_until(lambda: viewer.running_threads() == 0)
 
 
+def test_a_greedy_query_fails_by_itself(viewer):
+    greedy = "select " + ", ".join(f"length(a{n})" for n in range(6)) + " from (select " + ", ".join(
+        f"zeroblob(250000000 + {n}) || '' as a{n}" for n in range(6)) + " limit 1)"
+    assert "memory" in viewer.call("sql", 500, query=greedy)["error"]
+    assert viewer.call("sql", query="select x'0aff'")["rows"] == [["0aff"]]
+
+
 def test_ctrl_c_ends_it_during_a_query(server):
     with ExitStack() as connections, serving(server) as viewer:
         connections.callback(viewer.send("POST", viewer.root + "api/sql", json.dumps({"query": ENDLESS})).close)

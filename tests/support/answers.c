@@ -41,3 +41,20 @@ char *pivot_answer(struct model *model, const struct pivot *pivot)
 	struct error err;
 	return pivot_run(model, pivot, &result, &err) ? format_result(result) : format_error(&err);
 }
+
+struct rows rows_of(struct model *model, const char *table, struct range range)
+{
+	const struct table_decl *decl;
+	struct rows rows;
+	struct error err;
+	if (!table_decl_find(table, &decl, &err) || !rows_open(model, decl, range, all_columns(decl), &rows, &err))
+		abort();
+	return rows;
+}
+
+unsigned column_of(const struct rows *rows, const char *name)
+{
+	int column = column_decl_index(rows->table->decl, name);
+	assert_true(column >= 0);
+	return column;
+}

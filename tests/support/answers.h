@@ -9,6 +9,12 @@
 char *sql_answer(struct model *model, struct range range, const char *query);
 char *pivot_answer(struct model *model, const struct pivot *pivot);
 
+// A table's rows in a range, with all their columns loaded.
+struct rows rows_of(struct model *model, const char *table, struct range range);
+
+// The index of one of their columns.
+unsigned column_of(const struct rows *rows, const char *name);
+
 #define assert_answer(answer, expected) \
 	do { \
 		SCOPED(mem) char *answer_ = (answer); \

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "query/rows.h"
+#include "support/trace_text.h"
 #include "support/unit.h"
 #include "trace/writer.h"
 
@@ -240,4 +242,18 @@ bool simulation_write(const struct simulation_options *options, int fd, struct b
 		          sim.lost_count, LOST_SWITCHES);
 	TRACE_ADD(writer, checkpoint, sim.now_ns);
 	return trace_writer_finish(writer, err);
+}
+
+struct model *simulation_open(const struct simulation_options *options)
+{
+	int fd = memory_file("", 0);
+	SCOPED(vec) struct books books = {0};
+	struct error err;
+	if (!simulation_write(options, fd, &books, &err))
+		abort();
+	struct model *model = model_from_file(fd, (struct range){0});
+	for (size_t i = 0; i < table_decl_count; i++)
+		if (!rows_index(model, table_decls[i], &err))
+			abort();
+	return model;
 }

@@ -30,5 +30,8 @@ struct books {
 	size_t count, capacity;
 };
 
+// The same trace, opened with every table loaded. Aborts on failure.
+struct model *simulation_open(const struct simulation_options *options);
+
 // Release the books with SCOPED(vec).
 bool simulation_write(const struct simulation_options *options, int fd, struct books *books_out, struct error *err);
