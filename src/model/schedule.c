@@ -251,9 +251,26 @@ static inline void apply_wakeup(struct replay *replay, uint32_t wakee, struct wa
 		thread->waker = waker;
 }
 
+// The switch-in was not reported, but the thread's CPU time says when it was, unless that spans runs that were lost.
+static void apply_arrival(struct replay *replay, const struct thread_state_event *event)
+{
+	struct tracked *thread = &replay->threads[event->thread];
+	if (thread->phase != PHASE_OFF || measure(replay, ANY_CPU, thread->since_ns, event->time_ns) == MISSING)
+		return;
+	// The wake-up may have gone unreported too, so one from before the wait proves nothing.
+	if (thread->waker.time_ns < thread->since_ns)
+		thread->waker.time_ns = MISSING;
+	vec_extend_to(&replay->cpus, event->cpu + 1);
+	int64_t earliest_ns = MAX(thread->since_ns, replay->cpus.items[event->cpu].switched_ns);
+	int64_t in_ns = event->time_ns - (int64_t)MIN(event->ran_ns, (uint64_t)event->time_ns);
+	apply_switch(replay, &(struct switch_event){MAX(in_ns, earliest_ns), event->cpu, .next = event->thread});
+}
+
 static void apply_state(struct replay *replay, const struct thread_state_event *event)
 {
 	struct tracked *thread = &replay->threads[event->thread];
+	if (event->thread > THREAD_IDLE && event->ran_ns)
+		apply_arrival(replay, event);
 	if (event->thread <= THREAD_IDLE || thread->phase != PHASE_UNSEEN || !event->state)
 		return;
 	if (event->state == STATE_RUNNING) {
@@ -348,9 +365,12 @@ static inline void take_switch(struct replay *replay, struct source *source)
 
 static void take_state(struct replay *replay, struct source *source)
 {
-	struct thread_state_event event = {source->next_ns, FIELD(source, thread_state, cpu),
-	                                   FIELD(source, thread_state, thread), FIELD(source, thread_state, state),
-	                                   FIELD(source, thread_state, stack)};
+	struct thread_state_event event = {source->next_ns,
+	                                   FIELD(source, thread_state, cpu),
+	                                   FIELD(source, thread_state, thread),
+	                                   FIELD(source, thread_state, state),
+	                                   FIELD(source, thread_state, stack),
+	                                   FIELD(source, thread_state, ran_ns)};
 	apply_state(replay, &event);
 	source_advance(source);
 }

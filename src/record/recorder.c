@@ -40,12 +40,6 @@ static void claim_resources(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static void drain_fully(struct session *session, int64_t horizon_ns)
-{
-	while (!session_drain(session, horizon_ns))
-		usleep(100);
-}
-
 static bool prepare(struct recorder *recorder, struct recorder_command command, struct error *err)
 {
 	struct session *session = &recorder->session;
@@ -90,7 +84,7 @@ static bool begin(struct recorder *recorder, struct error *err)
 		return false;
 
 	recorder->flushed_ns = session->origin_ns = probe_clock_ns();
-	drain_fully(session, session->origin_ns);
+	session_drain_fully(session, session->origin_ns);
 	session->started = true;
 	add_start_time(session);
 	return !has_past || !session->records_switches || snapshot_write_states(session, &snapshot, err);
@@ -191,8 +185,11 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 void recorder_stop(struct recorder *recorder)
 {
 	struct session *session = &recorder->session;
+	// Without it, only the last run of such a thread is missing.
+	if (session->records_switches)
+		snapshot_note_running(session, &(struct error){0});
 	int64_t end_ns = probe_clock_ns();
-	drain_fully(session, end_ns);
+	session_drain_fully(session, end_ns);
 	note_skipped_probes(recorder, end_ns);
 	cpus_note_offline(session, end_ns);
 	add_checkpoint(session);

@@ -167,3 +167,9 @@ bool session_drain(struct session *session, int64_t horizon_ns)
 	note_perf_losses(session);
 	return !session->rings.stalled;
 }
+
+void session_drain_fully(struct session *session, int64_t horizon_ns)
+{
+	while (!session_drain(session, horizon_ns))
+		usleep(100);
+}

@@ -37,7 +37,6 @@ struct session_cpu {
 	int64_t reopened_ns; // when they were last opened again, while the CPU may still be changing; else 0
 	uint64_t lost_count;
 	uint32_t thread; // the one that was last seen to arrive; 0 if it is outside the scope
-	bool has_switched;
 };
 
 struct session {
@@ -73,6 +72,9 @@ struct session {
 // Writes out every record and mapping up to a time that has passed, by the probes' clock. False if a probe is still
 // busy with an older record.
 bool session_drain(struct session *session, int64_t horizon_ns);
+
+// The same, waiting for such a probe.
+void session_drain_fully(struct session *session, int64_t horizon_ns);
 
 // The trace's id for the stack of a record whose own fields take `own_bytes`; 0 if it has none.
 uint32_t session_stack(struct session *session, const struct ring_entry *entry, size_t own_bytes);

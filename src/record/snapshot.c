@@ -156,15 +156,38 @@ bool snapshot_write_states(struct session *session, struct snapshot *snapshot, s
 		return false;
 	VEC_FOR(each, &listing.tasks) {
 		const struct task_listing *task = *each;
-		while (!session_drain(session, (int64_t)task->time_ns))
-			usleep(100);
+		session_drain_fully(session, (int64_t)task->time_ns);
 		if (!is_recorded(session, &task->task))
 			continue;
+		struct thread *thread = &session->tasks.by_tid[task->task.tid];
+		if (!EXCHANGE(thread->is_followed, true)) {
+			thread->cpu_time = task->task.cpu_time;
+			if (task->on_cpu)
+				session->cpus[task->cpu % session->probes->cpu_count].thread = thread->id;
+		}
 		const struct resting_thread *resting = still_resting(snapshot, task);
 		TRACE_ADD(session->writer, thread_state, .time_ns = session->now_ns, .cpu = task->cpu,
-		          .thread = session->tasks.by_tid[task->task.tid].id,
+		          .thread = thread->id,
 		          .state = task->on_cpu ? STATE_RUNNING : thread_state_from_kernel(task->state),
 		          .stack = resting ? resting->stack : 0);
+	}
+	return true;
+}
+
+bool snapshot_note_running(struct session *session, struct error *err)
+{
+	SCOPED(listing) struct listing listing = {0};
+	if (!list_tasks(session, &listing, err))
+		return false;
+	VEC_FOR(each, &listing.tasks) {
+		const struct task_listing *task = *each;
+		if (!task->on_cpu || task->state || task->cpu >= session->probes->cpu_count)
+			continue;
+		session_drain_fully(session, (int64_t)task->time_ns);
+		// A count that has not moved means that the thread was caught in the middle of a switch.
+		if (is_recorded(session, &task->task) &&
+		    (int32_t)(task->task.cpu_time - session->tasks.by_tid[task->task.tid].cpu_time) > 0)
+			tasks_note_running(session, task->task.tid, task->cpu, task->task.cpu_time);
 	}
 	return true;
 }

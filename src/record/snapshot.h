@@ -20,6 +20,9 @@ bool snapshot_prepare(struct session *session, struct snapshot *snapshot, struct
 // Writes the state of each thread, once the recording has started.
 bool snapshot_write_states(struct session *session, struct snapshot *snapshot, struct error *err);
 
+// Finds the threads that are on a CPU as the recording ends, and were not seen to arrive.
+bool snapshot_note_running(struct session *session, struct error *err);
+
 // Adds the live threads and programs whose beginnings were lost, up to the point that the rings have been read to.
 bool snapshot_repair(struct session *session, struct error *err);
 

@@ -108,6 +108,8 @@ static struct thread *define_thread(struct session *session, struct process *pro
 	tasks->tid_end = MAX(tasks->tid_end, task->tid + 1);
 	thread->id = ++tasks->thread_count;
 	thread->start_ns = (int64_t)task->start_ns;
+	thread->cpu_time = task->cpu_time;
+	thread->is_followed = session->started && session->records_switches && origin != ORIGIN_UNKNOWN;
 	set_process(&thread->process, process);
 	TRACE_ADD(session->writer, thread, .time_ns = session->now_ns, .id = thread->id,
 	          .origin = session->started ? origin : ORIGIN_EXISTING, .process = process ? process->id : 0,
@@ -199,6 +201,18 @@ void tasks_end_if_replaced(struct session *session, const struct task_info *task
 	end_process(session, process, -1, -1);
 }
 
+void tasks_note_running(struct session *session, uint32_t tid, unsigned cpu, uint32_t cpu_time)
+{
+	struct thread *thread = &session->tasks.by_tid[tid];
+	uint64_t ran_ns = (uint64_t)(cpu_time - EXCHANGE(thread->cpu_time, cpu_time)) << CPU_TIME_SHIFT;
+	struct session_cpu *place = &session->cpus[cpu];
+	if (EXCHANGE(place->thread, thread->id) == thread->id || !thread->is_followed)
+		return;
+	session->unreported_switches += !session->lost_events && !probes_ring(session->probes, cpu)->lost_count;
+	TRACE_ADD(session->writer, thread_state, .time_ns = session->now_ns, .cpu = cpu, .thread = thread->id,
+	          .state = STATE_RUNNING, .ran_ns = MAX(ran_ns, 1));
+}
+
 void tasks_on_exec(struct session *session, const struct ring_entry *entry)
 {
 	const struct exec_record *record = (const void *)entry->record;
@@ -208,6 +222,7 @@ void tasks_on_exec(struct session *session, const struct ring_entry *entry)
 	if (!process || process->ended || (process->id && process->tgid != task->tgid))
 		process = create_process(&session->tasks, task->our_pid, task->uid);
 	if (before->process == process) {
+		tasks_note_running(session, record->head.tid, entry->cpu, task->cpu_time);
 		TRACE_ADD(session->writer, thread_end, .time_ns = session->now_ns, .thread = before->id);
 		set_process(&before->process, NULL);
 	}

@@ -23,7 +23,9 @@ struct process {
 };
 
 struct thread {
-	uint32_t id; // 0 if none has had this tid
+	uint32_t id;       // 0 if none has had this tid
+	bool is_followed;  // its switches have been recorded since `cpu_time`
+	uint32_t cpu_time; // as probes report it, when it was last seen
 	int64_t start_ns;
 	struct process *process; // NULL if unknown, or some time after the thread's end
 };
@@ -62,6 +64,10 @@ void tasks_on_rename(struct session *session, const struct ring_entry *entry);
 
 // Forgets the address spaces of processes that ended some time ago.
 void tasks_retire(struct session *session);
+
+// Notes that a thread is on a CPU. Some kernels run no probes while certain other threads are, and count nothing, so it
+// may not have been seen to arrive. Its own CPU time then says when it did.
+void tasks_note_running(struct session *session, uint32_t tid, unsigned cpu, uint32_t cpu_time);
 
 // Appends the file /proc/PID/NAME.
 bool proc_read(uint32_t pid, const char *name, struct buffer *out, size_t limit_bytes);

@@ -87,7 +87,7 @@ bool facts_warn(struct model *model, void (*warn)(void *context, const char *sen
 	if (switches > 0) {
 		SCOPED(mem)
 		char *text = mem_printf(
-		        "the kernel did not report %s context switch%s: the runs and waits next to them have no length",
+		        "the kernel did not report %s context switch%s, so a wait may lack its length or waker",
 		        format_count(switches).text, switches == 1 ? "" : "es");
 		warn(context, text);
 	}

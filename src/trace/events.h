@@ -194,11 +194,12 @@ enum {
 	F(e, STACK,   stack,        "Its stack")
 
 #define FIELDS_thread_state(F, e) \
-	F(e, TIME,    time_ns,      "What a thread was doing when it came into the trace, by exec or by existing") \
+	F(e, TIME,    time_ns,      "What a thread is doing as it comes into the trace, or turns up on a CPU") \
 	F(e, U16,     cpu,          "CPU that it last ran on") \
 	F(e, THREAD,  thread,       "Thread") \
-	F(e, STATE,   state,        "State; void if the thread has an earlier switch or wake-up") \
-	F(e, STACK,   stack,        "Where it had stopped")
+	F(e, STATE,   state,        "State; void after the thread's first switch or wake-up, unless it has run") \
+	F(e, STACK,   stack,        "Where it had stopped") \
+	F(e, U64,     ran_ns,       "If its switch-in was not reported, its CPU time since, by the kernel's count")
 
 #define FIELDS_switch(F, e) \
 	F(e, TIME,    time_ns,      "A CPU changes thread") \

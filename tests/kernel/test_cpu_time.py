@@ -28,7 +28,8 @@ def until_retired(run, thread):
 def assert_sum_agrees(run, thread, column, expected_ns):
     rows = until_retired(run, thread)
     total_ns = sum(row[column] or 0 for row in rows[:-1])
-    assert 0.98 * expected_ns - unwitnessed_ns(rows) <= total_ns <= 1.02 * expected_ns, thread
+    unknown_ns = 0 if column == "run_ns" else unwitnessed_ns(rows)
+    assert 0.98 * expected_ns - unknown_ns <= total_ns <= 1.02 * expected_ns, thread
 
 
 def test_run_time_agrees_with_the_kernel(accounting):

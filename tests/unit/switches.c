@@ -31,6 +31,19 @@ static void a_row_is_a_wait_and_the_run_after_it(void **state)
 	assert_sql_in(model, 100, 101, TIMES, "20|sleeping|100|450|1|0|0\n");
 }
 
+static void an_unreported_arrival_is_placed_by_cpu_time(void **state)
+{
+	(void)state;
+	SCOPED(model)
+	struct model *model = model_from_text(TWO_THREADS "switch 100 prev=2 next=0 state=ready\n"
+	                                                  "thread_state 500 thread=2 state=running ran_ns=370\n"
+	                                                  "switch 500 prev=2 next=0 state=sleeping\n"
+	                                                  "thread_state 900 thread=2 state=running ran_ns=50\n"
+	                                                  "checkpoint 1000");
+	assert_sql(model, TIMES,
+	           "20|running|0|0|0|0|100\n20|ready|100|130|0|30|370\n20|sleeping|500|850|NULL|NULL|150\n");
+}
+
 static void a_wakeup_can_come_before_the_switch_out(void **state)
 {
 	(void)state;
@@ -229,6 +242,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(a_row_is_a_wait_and_the_run_after_it),
+	        cmocka_unit_test(an_unreported_arrival_is_placed_by_cpu_time),
 	        cmocka_unit_test(a_wakeup_can_come_before_the_switch_out),
 	        cmocka_unit_test(existing_threads_start_with_the_trace),
 	        cmocka_unit_test(fork_exec_and_exit_bound_the_rows),

@@ -183,6 +183,11 @@ PROBE_INLINE __u32 learned_set(__u64 key, __u32 sets, __u32 ways)
 	return (key >> 48) % sets * ways;
 }
 
+// A thread's CPU time is the kernel's own count, shifted by this much so that 32 bits span over an hour.
+enum {
+	CPU_TIME_SHIFT = 10
+};
+
 struct task_info {
 	__u64 start_ns;
 	__u64 cgroup_id;
@@ -190,6 +195,7 @@ struct task_info {
 	__u32 our_tid, our_pid, our_parent_pid; // in the recorder's PID namespace, or 0
 	__u32 own_pid;                          // in its own
 	__u32 uid;
+	__u64 cpu_time;
 	char name[16];
 };
 
@@ -228,7 +234,8 @@ struct sample_record {
 // A switch has the leaving thread as its tid and the arriving one as its detail; a wake-up, the waker and the wakee.
 struct scheduler_record {
 	struct record head;
-	__u64 cause; // the kernel's state bits, or an enum cpu_context
+	__u32 cause;    // the kernel's state bits, or an enum cpu_context
+	__u32 cpu_time; // of the leaving thread
 };
 
 // What the task iterator says of each thread.

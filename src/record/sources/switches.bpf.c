@@ -2,7 +2,7 @@
 // Context switches and wake-ups. Both run with interrupts off, in the thread whose stack is wanted.
 #include "record/probe/stack.h"
 
-PROBE_INLINE void write_scheduler_record(void *context, struct ring *ring, __u32 cpu, enum record_kind kind, __u32 tid,
+PROBE_INLINE void write_scheduler_record(__u64 *context, struct ring *ring, __u32 cpu, enum record_kind kind, __u32 tid,
                                          __u32 other_tid, __u32 cause, bool with_stack)
 {
 	struct stack_plan plan = {.in_interrupt = kind == RECORD_WAKEUP && cause != IN_THREAD};
@@ -18,6 +18,8 @@ PROBE_INLINE void write_scheduler_record(void *context, struct ring *ring, __u32
 	record->head.tid = tid;
 	record->head.detail = other_tid;
 	record->cause = cause;
+	if (kind == RECORD_SWITCH)
+		record->cpu_time = ((struct task_struct *)context[1])->se.sum_exec_runtime >> CPU_TIME_SHIFT;
 	write_stack(&plan, context, cpu, &record->head, &reserved, sizeof(*record));
 	record_end(&record->head, &reserved);
 }

@@ -12,22 +12,15 @@ static bool configure(struct session *session, struct probe_config *config, bool
 	return true;
 }
 
-// Some kernels run no probes while certain threads are on a CPU, and count nothing. A thread then leaves a CPU that it
-// was never seen to reach.
-static void check_continuity(struct session *session, unsigned cpu, uint32_t prev, uint32_t next)
-{
-	struct session_cpu *state = &session->cpus[cpu];
-	uint32_t arrived = EXCHANGE(state->thread, next);
-	if (EXCHANGE(state->has_switched, true) && arrived != prev && MAX(arrived, prev) > THREAD_IDLE &&
-	    !probes_ring(session->probes, cpu)->lost_count)
-		session->unreported_switches++;
-}
-
 static void on_switch(struct session *session, const struct ring_entry *entry)
 {
 	const struct scheduler_record *record = (const void *)entry->record;
 	uint32_t prev = session_thread(session, record->head.tid), next = session_thread(session, record->head.detail);
-	check_continuity(session, entry->cpu, prev, next);
+	if (prev > THREAD_IDLE) {
+		tasks_note_running(session, record->head.tid, entry->cpu, record->cpu_time);
+		session->tasks.by_tid[record->head.tid].is_followed = true;
+	}
+	session->cpus[entry->cpu].thread = next;
 	TRACE_ADD(session->writer, switch, .time_ns = session->now_ns, .cpu = entry->cpu, .prev = prev, .next = next,
 	          .state = prev ? thread_state_from_kernel(record->cause) : STATE_UNKNOWN,
 	          .stack = session_stack(session, entry, sizeof(*record)));

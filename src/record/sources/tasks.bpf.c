@@ -63,6 +63,7 @@ PROBE_INLINE void describe_task(struct task_struct *task, struct task_info *info
 	const struct upid *own = pid_at_level(pid, BPF_CORE_READ(pid, level));
 	info->start_ns = task->start_boottime;
 	info->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
+	info->cpu_time = task->se.sum_exec_runtime >> CPU_TIME_SHIFT;
 	info->tid = task->pid;
 	info->tgid = task->tgid;
 	info->parent_tgid = task->real_parent->tgid;
