@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -115,16 +115,20 @@ def simulate(bench: Bench, event_count: int) -> Path:
     return path
 
 
+def zoom_result(title: str, summary: Callable[[list[float]], float], *visits: list[Visit]) -> Result:
+    large_ms, small_ms = (median(summary(each.zooms_ms) for each in rounds) for rounds in visits)
+    return Result(title, f"{large_ms:.2f} ms", f"{small_ms:.2f} ms", "100,000", f"{large_ms / small_ms:.1f}x", "< 2x",
+                  large_ms <= 2 * small_ms)
+
+
 def viewer(bench: Bench) -> Iterator[Result]:
     traces = [simulate(bench, bench.size(count)) for count in (10_000_000, 100_000)]
     large, small = bench.interleave(*(partial(visit, trace) for trace in traces))
     large_ms, small_ms = (median(each.first_ms for each in visits) for visits in (large, small))
     yield Result("First graphs of 10 M events", f"{large_ms:,.0f} ms", f"{small_ms:,.0f} ms", "100,000", "", "1 s",
                  large_ms <= 1000)
-    for title, summary in ("Zoom and pan, mean of all levels", mean), ("Zoom and pan, slowest level", max):
-        large_ms, small_ms = (median(summary(each.zooms_ms) for each in visits) for visits in (large, small))
-        yield Result(title, f"{large_ms:.2f} ms", f"{small_ms:.2f} ms", "100,000", f"{large_ms / small_ms:.1f}x",
-                     "< 2x", large_ms <= 2 * small_ms)
+    yield zoom_result("Zoom and pan, mean of all levels", mean, large, small)
+    yield zoom_result("Zoom and pan, slowest level", max, large, small)
     traces.append(simulate(bench, bench.size(100_000_000)))
     huge = visit(traces[-1], everything=True)
     for trace in traces:

@@ -49,7 +49,10 @@ static bool open_browser(const char *url)
 	// In a session of its own, the browser outlives Ctrl-C.
 	posix_spawnattr_t attributes;
 	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	sigset_t signals;
+	sigfillset(&signals);
+	posix_spawnattr_setsigdefault(&attributes, &signals);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -83,7 +86,7 @@ static bool serve(struct analysis *analysis, struct error *err)
 	pthread_sigmask(SIG_SETMASK, &usual, NULL);
 	if (puts(http_url(http)) < 0 || fflush(stdout))
 		return fail_os(err, "writing the address");
-	say("%s; Ctrl-C ends the viewer", !typed[NO_OPEN] && open_browser(http_url(http))
+	say("%s; Ctrl-C ends the viewer", !typed[NO_OPEN] && open_browser(http_entrance_url(http))
 	                                          ? "opening it in your browser"
 	                                          : "open that address in a browser");
 

@@ -80,7 +80,7 @@ static void keep_heaviest(const struct walk *walk, size_t limit, struct found *f
 	uint32_t count = order_sort(&order, ranked, walk->weights.count, limit);
 	found->more = count < walk->weights.count;
 	for (uint32_t i = 0; i < count; i++) {
-		struct string bytes = strings_get(&found->pool, ranked[i] + 1);
+		struct string bytes = found->pool.all.items[ranked[i]];
 		struct step *steps = memcpy(arena_alloc(&found->pool.arena, bytes.length), bytes.text, bytes.length);
 		vec_push(&found->rows, (struct steps){steps, bytes.length / sizeof(*steps)});
 	}

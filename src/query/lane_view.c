@@ -70,7 +70,7 @@ static bool visit(struct descent *descent, unsigned level, uint32_t first, uint3
 		const struct lane_node *node = &descent->levels[level][index];
 		if (!zone_touches(node->zone, descent->range))
 			continue;
-		if (node->zone.last_ns - node->zone.first_ns < descent->blur_ns)
+		if (descent->on_node && node->zone.last_ns - node->zone.first_ns < descent->blur_ns)
 			descent->on_node(descent, node);
 		else if (!(level ? visit(descent, level - 1, index * NODE_FANOUT, (index + 1) * NODE_FANOUT)
 		                 : add_leaf(descent, index)))

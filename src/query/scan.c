@@ -164,7 +164,9 @@ static void add_test(struct scan *scan, unsigned column, char test, sqlite3_valu
 		return;
 	}
 	if (kind == SQLITE_TEXT && !column_type_is_integer(type)) {
-		const char *text = mem_checked((void *)sqlite3_value_text(value));
+		const char *text = (const char *)sqlite3_value_text(value);
+		if (!text)
+			return; // out of memory, which SQLite will report
 		least = most = find_text(scan->source->model, type, (struct string){text, sqlite3_value_bytes(value)});
 	} else if (kind == SQLITE_INTEGER && column_type_is_integer(type)) {
 		least = most = sqlite3_value_int64(value);

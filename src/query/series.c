@@ -304,26 +304,30 @@ static uint64_t weigh_track(const struct timeline *timeline, const struct grid *
 	return MIN(sum, -sum);
 }
 
-// Keeps the heaviest tracks so far in order, by insertion.
-static void choose_series(const struct timeline *timeline, const struct grid *grid, struct buckets buckets,
-                          uint32_t most_series, const struct track **chosen, uint32_t *count)
+struct contender {
+	uint64_t weight;
+	struct track track;
+};
+
+// Keeps the heaviest tracks so far in order, by insertion. Returns how many.
+static uint32_t choose_series(const struct timeline *timeline, const struct grid *grid, struct buckets buckets,
+                              uint32_t most_series, struct contender *chosen)
 {
-	uint64_t weights[MOST_SERIES + 1];
+	uint32_t count = 0;
 	VEC_FOR(track, &grid->tracks) {
-		if (*count == most_series && track->weight <= weights[*count - 1])
+		if (count == most_series && track->weight <= chosen[count - 1].weight)
 			break;
 		uint64_t weight = weigh_track(timeline, grid, track, buckets);
 		if (!weight)
 			continue;
-		uint32_t at = *count;
-		for (; at && weights[at - 1] < weight; at--) {
-			weights[at] = weights[at - 1];
+		uint32_t at = count;
+		for (; at && chosen[at - 1].weight < weight; at--)
 			chosen[at] = chosen[at - 1];
-		}
-		weights[at] = weight;
-		chosen[at] = track;
-		*count = MIN(*count + 1, most_series);
+		chosen[at] = (struct contender){weight, *track};
+		if (count < most_series)
+			count++;
 	}
+	return count;
 }
 
 static void read_other(const struct timeline *timeline, const struct grid *grid, struct buckets buckets,
@@ -356,13 +360,12 @@ void series_read(const struct series_index *index, struct buckets buckets, uint3
 		grid = &finer;
 	}
 
-	const struct track *chosen[MOST_SERIES + 1];
-	*set_out = (struct series_set){0};
-	choose_series(timeline, grid, buckets, most_series, chosen, &set_out->count);
+	struct contender chosen[MOST_SERIES + 1] = {0};
+	*set_out = (struct series_set){choose_series(timeline, grid, buckets, most_series, chosen)};
 	set_out->values = mem_zarray(set_out->count * buckets.count, sizeof(*set_out->values));
 	for (uint32_t i = 0; i < set_out->count; i++) {
-		set_out->slots[i] = chosen[i]->slot;
-		read_track(timeline, grid, chosen[i], buckets, set_out->values + i * buckets.count);
+		set_out->slots[i] = chosen[i].track.slot;
+		read_track(timeline, grid, &chosen[i].track, buckets, set_out->values + i * buckets.count);
 	}
 	if (is_sum(timeline))
 		read_other(timeline, grid, buckets, set_out);

@@ -10,6 +10,7 @@
 
 #include "base/cancel.h"
 #include "server/page.h"
+#include "server/peer.h"
 
 #define LIBRARY_NAME "libmicrohttpd.so.12"
 
@@ -21,6 +22,7 @@
 
 enum {
 	TOKEN_BYTES = 16,
+	SECRET_PATH_BYTES = 2 * TOKEN_BYTES + sizeof("//"),
 	LARGEST_REQUEST_BYTES = 4 << 20,
 	MOST_CONNECTIONS = 128,
 	IDLE_SECONDS = 60
@@ -31,8 +33,8 @@ struct http {
 	FUNCTIONS(DECLARE_FUNCTION)
 	struct MHD_Daemon *daemon;
 	struct viewer *viewer;
-	char root[2 * TOKEN_BYTES + sizeof("//")]; // the token between slashes
-	char *url;
+	char root[SECRET_PATH_BYTES], entrance[SECRET_PATH_BYTES]; // each a token between slashes
+	char *url, *entrance_url;
 };
 
 static const char *const guard_headers[][2] = {
@@ -51,6 +53,8 @@ static enum MHD_Result send_reply(const struct http *http, struct MHD_Connection
 	struct MHD_Response *response = mem_checked(
 	        http->create_response_from_buffer(reply.body.count, reply.body.items, MHD_RESPMEM_MUST_FREE));
 	http->add_response_header(response, "Content-Type", reply.type);
+	if (reply.status == MHD_HTTP_SEE_OTHER)
+		http->add_response_header(response, "Location", http->root);
 	for (size_t i = 0; i < COUNT_OF(guard_headers); i++)
 		http->add_response_header(response, guard_headers[i][0], guard_headers[i][1]);
 	enum MHD_Result queued = http->queue_response(connection, reply.status, response);
@@ -78,14 +82,14 @@ static bool is_own_origin(const char *origin, const char *host)
 }
 
 // Takes as long whichever character is wrong.
-static bool has_token(const struct http *http, const char *path)
+static bool starts_with_secret(const char *path, const char *secret)
 {
-	size_t length = strlen(http->root);
+	size_t length = strlen(secret);
 	if (strnlen(path, length) < length)
 		return false;
 	unsigned difference = 0;
 	for (size_t i = 0; i < length; i++)
-		difference |= path[i] ^ http->root[i];
+		difference |= path[i] ^ secret[i];
 	return !difference;
 }
 
@@ -94,14 +98,21 @@ static const char *find_header(const struct http *http, struct MHD_Connection *c
 	return http->lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
+static int socket_of(const struct http *http, struct MHD_Connection *connection)
+{
+	return http->get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 // Has no status if the request may go on. It is asked before any of the body is read.
-static struct reply refuse(const struct http *http, struct MHD_Connection *connection, const char *path)
+static struct reply check_access(const struct http *http, struct MHD_Connection *connection, const char *path)
 {
 	const char *host = find_header(http, connection, "Host"),
 	           *length = find_header(http, connection, "Content-Length");
 	if (!is_loopback(host) || !is_own_origin(find_header(http, connection, "Origin"), host))
 		return reply_failure(403, "only the viewer's own page may ask");
-	if (!has_token(http, path))
+	if (starts_with_secret(path, http->entrance) && peer_is_own_user(socket_of(http, connection)))
+		return (struct reply){MHD_HTTP_SEE_OTHER, "text/plain"};
+	if (!starts_with_secret(path, http->root))
 		return reply_failure(403, "open the whole address that 'wholetrace view' printed");
 	if (length && strtoull(length, NULL, 10) > LARGEST_REQUEST_BYTES)
 		return reply_failure(413, "the request is too large");
@@ -132,9 +143,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	const struct http *http = context;
 	struct buffer *body = *state;
 	if (!body) {
-		struct reply refusal = refuse(http, connection, path);
-		if (refusal.status)
-			return send_reply(http, connection, refusal);
+		struct reply early = check_access(http, connection, path);
+		if (early.status)
+			return send_reply(http, connection, early);
 		*state = mem_zalloc(sizeof(*body));
 		return MHD_YES;
 	}
@@ -142,7 +153,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 		buffer_add(body, piece, EXCHANGE(*piece_bytes, 0));
 		return body->count > LARGEST_REQUEST_BYTES ? MHD_NO : MHD_YES;
 	}
-	cancel_on_hangup(http->get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+	cancel_on_hangup(socket_of(http, connection));
 	return send_reply(http, connection, route(http, method, path + strlen(http->root), body));
 }
 
@@ -165,13 +176,13 @@ static bool load_library(struct http *http, struct error *err)
 	return true;
 }
 
-static bool make_token(struct http *http, struct error *err)
+static bool make_secret(char path[SECRET_PATH_BYTES], struct error *err)
 {
 	unsigned long long halves[2];
 	_Static_assert(sizeof(halves) == TOKEN_BYTES, "the format below writes two halves");
 	if (getrandom(halves, sizeof(halves), 0) != sizeof(halves))
 		return fail_os(err, "making a token");
-	snprintf(http->root, sizeof(http->root), "/%016llx%016llx/", halves[0], halves[1]);
+	snprintf(path, SECRET_PATH_BYTES, "/%016llx%016llx/", halves[0], halves[1]);
 	return true;
 }
 
@@ -191,10 +202,12 @@ bool http_start(struct viewer *viewer, uint16_t port, struct http **http_out, st
 {
 	SCOPED(http) struct http *http = mem_zalloc(sizeof(*http));
 	SCOPED(fd) int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (!listen_on_loopback(fd, &port, err) || !load_library(http, err) || !make_token(http, err))
+	if (!listen_on_loopback(fd, &port, err) || !load_library(http, err) || !make_secret(http->root, err) ||
+	    !make_secret(http->entrance, err))
 		return false;
 	http->viewer = viewer;
 	http->url = mem_printf("http://127.0.0.1:%u%s", port, http->root);
+	http->entrance_url = mem_printf("http://127.0.0.1:%u%s", port, http->entrance);
 	// clang-format off
 	http->daemon = http->start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
 		0, NULL, NULL, on_request, http,
@@ -215,10 +228,16 @@ void http_stop(struct http *http)
 	if (http->daemon)
 		http->stop_daemon(http->daemon);
 	free(http->url);
+	free(http->entrance_url);
 	free(http);
 }
 
 const char *http_url(const struct http *http)
 {
 	return http->url;
+}
+
+const char *http_entrance_url(const struct http *http)
+{
+	return http->entrance_url;
 }

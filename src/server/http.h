@@ -16,3 +16,6 @@ void http_stop(struct http *http);
 DEFINE_CLEANUP(http, http_stop)
 
 const char *http_url(const struct http *http);
+
+// An address to put on a command line, which every user can read. It leads to the real one only for this user.
+const char *http_entrance_url(const struct http *http);

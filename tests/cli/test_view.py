@@ -2,9 +2,12 @@
 import http.client
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
+import sys
+import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -129,6 +132,52 @@ def test_other_sites_are_refused(viewer, headers):
 def test_a_tunnel_may_change_the_port(viewer):
     assert viewer.fetch("POST", viewer.root + "api/status", "{}", Host="localhost:9",
                         Origin="http://localhost:9").status == 200
+
+
+@pytest.fixture
+def desktop(server):
+    """A folder that any user can read, with the program, a trace, and an xdg-open that notes its argument."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copy(BUILD / "wholetrace", folder)
+        shutil.copy(server.path, folder)
+        (folder / "xdg-open").write_text('#!/bin/sh\necho "$1" > draft && /bin/mv draft opened\n')
+        for path in folder, *folder.iterdir():
+            path.chmod(0o755)
+        yield folder
+
+
+@contextmanager
+def serving_on_desktop(folder, user):
+    with subprocess.Popen(["./wholetrace", "view", "t.wtr"], cwd=folder, env={"PATH": str(folder), "DISPLAY": ":9"},
+                          user=user, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield Viewer(process), process.stderr.readline()
+        finally:
+            process.kill()
+
+
+def test_the_browser_gets_an_address_that_only_its_user_can_follow(desktop):
+    user = os.geteuid() or 65534
+    os.chown(desktop, user, -1)
+    with serving_on_desktop(desktop, user) as (viewer, _):
+        wait_until((desktop / "opened").exists)
+        opened = (desktop / "opened").read_text().strip()
+        assert viewer.root.strip("/") not in opened
+        follow = "import sys, urllib.request; print(urllib.request.urlopen(sys.argv[1]).url)"
+        arrived = subprocess.run([sys.executable, "-c", follow, opened], user=user, env={}, cwd=desktop,
+                                 capture_output=True, text=True, check=True).stdout
+        assert urlsplit(arrived.strip()).path == viewer.root
+        if user != os.geteuid():
+            refusal = viewer.fetch("GET", urlsplit(opened).path)
+            assert refusal.status == 403 and not refusal.getheader("Location")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_starts_no_browser(desktop):
+    with serving_on_desktop(desktop, 0) as (viewer, message):
+        assert "open that address" in message and viewer.call("status")
+        assert not (desktop / "opened").exists()
 
 
 def test_only_its_own_paths_and_methods(viewer):

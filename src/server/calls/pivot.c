@@ -56,6 +56,7 @@ static bool walker_init(struct walker *walker, struct call *call)
 	yajl_val pivot = call_object(call, call->request, "pivot");
 	*walker = (struct walker){call, pivot, call_selection(call, pivot, "from"), .glance = glance_over(call->model)};
 	const struct table_decl *decl = walker->layout.decl = walker->choice.decl;
+	vec_reserve(&walker->path, 1); // so that even the root's path points somewhere
 	struct items groups = call_array(call, pivot, "group");
 	for (size_t i = 0; i < groups.count; i++) {
 		struct level level = call_level(call, decl, groups.items[i]);
