@@ -361,9 +361,9 @@ void series_read(const struct series_index *index, struct buckets buckets, uint3
 	}
 
 	struct contender chosen[MOST_SERIES + 1] = {0};
-	*set_out = (struct series_set){choose_series(timeline, grid, buckets, most_series, chosen)};
-	set_out->values = mem_zarray(set_out->count * buckets.count, sizeof(*set_out->values));
-	for (uint32_t i = 0; i < set_out->count; i++) {
+	uint32_t count = choose_series(timeline, grid, buckets, most_series, chosen);
+	*set_out = (struct series_set){count, .values = mem_zarray(count * buckets.count, sizeof(int64_t))};
+	for (uint32_t i = 0; i < count; i++) {
 		set_out->slots[i] = chosen[i].track.slot;
 		read_track(timeline, grid, &chosen[i].track, buckets, set_out->values + i * buckets.count);
 	}
