@@ -1,5 +1,5 @@
 import { render } from "preact";
-import { call, pause } from "./api/client";
+import { call } from "./api/client";
 import type { Status } from "./api/types";
 import { App } from "./app/App";
 import { Loading } from "./app/Loading";
@@ -10,22 +10,21 @@ import { readable } from "./text/names";
 import { messageOf } from "./widgets/Notices";
 import "./styles/index.css";
 
-const POLL_MS = 25;
-
 async function start() {
 	const urgent = { urgency: "graph" } as const;
 	let status: Status = { state: "loading", file: "", message: "", progress: 0 };
+	// A canvas does not repaint by itself when its font arrives.
+	const font = document.fonts.load(palette.value.font);
 	try {
+		// The server holds each answer back for a moment while it is loading.
 		for (;;) {
 			status = await call("status", {}, urgent);
 			document.title = `${readable(baseName(status.file))} – wholetrace`;
 			if (status.state === "ready") break;
 			render(<Loading status={status} />, document.body);
 			if (status.state === "failed") return;
-			await pause(POLL_MS);
 		}
-		// A canvas does not repaint by itself when its font arrives.
-		const [catalogue] = await Promise.all([call("catalogue", {}, urgent), document.fonts.load(palette.value.font)]);
+		const [catalogue] = await Promise.all([call("catalogue", {}, urgent), font]);
 		setTrace(status.file, catalogue);
 		await restoreView();
 		render(<App />, document.body);

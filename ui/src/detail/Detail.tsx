@@ -8,7 +8,7 @@ import { Callers } from "../stacks/Callers";
 import { Flame } from "../stacks/Flame";
 import { SourceLines } from "../stacks/SourceLines";
 import { stackOf } from "../state/panels";
-import { activePanel, analysed, changeTab, mode, reshapePanel, tab } from "../state/store";
+import { activePanel, analysed, changeTab, mode, reshapePanel, tabId } from "../state/store";
 import type { Panel } from "../state/view";
 import { copyCommand, saveCsv } from "./exports";
 import { Inspector } from "./Inspector";
@@ -62,8 +62,8 @@ function PanelDetail({ panel }: { panel: Panel }) {
 
 export function Detail() {
 	const panel = activePanel.value;
-	if (mode.value === "sql") return <SqlPanel key={tab.value.id} />;
-	if (panel) return <PanelDetail key={panel.id} panel={panel} />;
+	if (mode.value === "sql") return <SqlPanel key={tabId.value} />;
+	if (panel) return <PanelDetail key={`${tabId.value} ${panel.id}`} panel={panel} />;
 	return (
 		<div class="toolbar">
 			<ModeTabs panel={panel} />

@@ -115,6 +115,7 @@ export function SqlPanel() {
 					<textarea
 						ref={editor}
 						aria-label="SQL query"
+						rows={Math.max(3, text.split("\n").length)}
 						spellcheck={false}
 						value={emptied ? "" : text}
 						onInput={(event) => edit(event.currentTarget.value)}

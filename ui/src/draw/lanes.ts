@@ -53,27 +53,45 @@ function paintSpans(surface: TimeSurface, picture: LanePicture, lane: Lane, span
 	}
 }
 
+/** How tall each state is in each bucket, in pixels. A state stands around those after it. */
+function heightsOf({ snap }: TimeSurface, { cover }: Pixels, fullHeight: number): Float32Array[] {
+	const share = new Float32Array(cover[0]?.length ?? 0);
+	const fromLast = cover.toReversed().map((own) => {
+		const heights = new Float32Array(share.length);
+		own.forEach((percent, bucket) => {
+			if (!percent) return;
+			const sum = (share[bucket] = (share[bucket] ?? 0) + percent);
+			heights[bucket] = Math.min(fullHeight, Math.max(2, snap((fullHeight * sum) / 100)));
+		});
+		return heights;
+	});
+	return fromLast.reverse();
+}
+
 function paintPixels(surface: TimeSurface, picture: LanePicture, lane: Lane, pixels: Pixels) {
-	const { context, x, dot } = surface;
+	const { context, x, dot, snap } = surface;
 	const { reply } = picture;
 	const [first, end] = bucketsIn(reply, surface.range);
-	pixels.cover.forEach((cover, state) => {
+	const labelAt = (bucket: number) => (pixels.label.length ? (pixels.label[bucket] ?? -1) : -1);
+	heightsOf(surface, pixels, bandOf(surface, picture, lane, -1).height).forEach((heights, state) => {
 		const { top, height } = bandOf(surface, picture, lane, state);
 		const thin = picture.states[state] === "waiting";
-		const above = pixels.cover.slice(state + 1);
+		const tallAt = (bucket: number) => (thin && heights[bucket] ? height : (heights[bucket] ?? 0));
+		let inked: number | null = null;
 		for (let bucket = first, next; bucket < end; bucket = next) {
-			// Each state stands on those after it, and is as tall as its share. Equal neighbours are drawn as one.
-			const shareAt = (at: number) => (cover[at] ? above.reduce((sum, other) => sum + (other[at] ?? 0), cover[at]) : 0);
-			const [share, label] = [shareAt(bucket), pixels.label[bucket] ?? -1];
-			for (next = bucket + 1; next < end && shareAt(next) === share && (pixels.label[next] ?? -1) === label;) next++;
-			if (!share) continue;
-			const tall = thin ? height : Math.min(height, Math.max(2, surface.snap((height * share) / 100)));
-			const [left, right] = [x(bucketStart(reply, bucket)), x(bucketStart(reply, next))];
-			context.fillStyle = colourFor(surface, picture, lane, state, label);
-			context.fillRect(left, surface.snap(top + (height - tall) / 2), Math.max(right - left, dot), tall);
-			const name = reply.labels[label];
+			// Equal neighbours are drawn as one.
+			const tall = tallAt(bucket);
+			const label = labelAt(bucket);
+			for (next = bucket + 1; next < end && tallAt(next) === tall && labelAt(next) === label;) next++;
+			if (!tall) continue;
+			const left = x(bucketStart(reply, bucket));
+			const wide = x(bucketStart(reply, next)) - left;
+			if (inked !== label) context.fillStyle = colourFor(surface, picture, lane, state, (inked = label));
+			context.fillRect(left, snap(top + (height - tall) / 2), Math.max(wide, dot), tall);
+			if (label < 0 || tall < 12 || wide < 30) continue;
 			context.fillStyle = surface.palette.ink;
-			if (name !== undefined && tall >= 12) fitText(surface, name, left + 5, top + height / 2 + 0.5, right - left - 9);
+			inked = null;
+			fitText(surface, reply.labels[label] ?? "", left + 5, top + height / 2 + 0.5, wide - 9);
 		}
 	});
 }

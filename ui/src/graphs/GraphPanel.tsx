@@ -15,6 +15,7 @@ import { tableOf } from "../state/trace";
 import { PANEL_PX, type Chart, type Panel } from "../state/view";
 import { columnTitle } from "../text/names";
 import { clamp } from "../time/range";
+import { followDrag } from "../widgets/drag";
 import { Icon } from "../widgets/Icon";
 import { openMenu, type MenuEntry } from "../widgets/Menu";
 import { Splitter } from "../widgets/Splitter";
@@ -95,7 +96,7 @@ export function GraphPanel({ panel, width }: { panel: Panel; width: number }) {
 	const { chart, id, folded } = panel;
 	const active = activePanel.value?.id === id;
 	const filtered = panel.filters.length > 0 || panel.where !== "";
-	// Scrolling under a pressed button would spoil the drag that made the panel active.
+	// Scrolling under a pressed button would spoil the press that made the panel active.
 	useLayoutEffect(() => {
 		if (active && !element.current?.matches(":hover")) element.current?.scrollIntoView({ block: "nearest" });
 	}, [active]);
@@ -105,9 +106,14 @@ export function GraphPanel({ panel, width }: { panel: Panel; width: number }) {
 		return (by: number) => changePanel(id, { height: clamp(before + by, PANEL_PX.least, PANEL_PX.most) });
 	};
 	const activate = () => activatePanel(id);
+	// A drag in any graph selects time for the table that is showing, so there it takes a click.
+	const onPointerDown = (press: PointerEvent) => {
+		if (!(press.target instanceof HTMLCanvasElement)) activate();
+		else if (press.button === 0) followDrag(press, { click: activate });
+	};
 	const menu = (event: Event) => openMenu(event, () => panelMenu(panel));
 	return (
-		<section ref={element} class="panel" aria-label={panel.title} aria-current={active} onPointerDown={activate}>
+		<section ref={element} class="panel" aria-label={panel.title} aria-current={active} onPointerDown={onPointerDown}>
 			<header onContextMenu={menu}>
 				<button
 					class="tool"

@@ -9,8 +9,6 @@ import { hideTip } from "../widgets/Tooltip";
 /** Where the pointer is across the axis, from 0 to 1. */
 export const hovered = signal<number | null>(null);
 
-export const selecting = signal(false);
-
 export interface Spot {
 	time: number;
 	y: number;
@@ -62,11 +60,10 @@ export function onAxisPress(press: PointerEvent, click?: (spot: Spot) => void) {
 	followDrag(press, {
 		move(event) {
 			const range = between(anchor, rounded(spotOf(event, box)));
-			selecting.value = true;
+
 			changeTab({ selection: length(range) ? range : null });
 		},
 		click: (event) => (click ? click(spotOf(event, box)) : changeTab({ selection: null })),
-		end: () => (selecting.value = false),
 	});
 }
 

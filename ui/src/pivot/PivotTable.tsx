@@ -96,7 +96,7 @@ export function PivotTable({ panel }: { panel: Panel }) {
 
 	useFind(stale ? undefined : rows?.pivot, (path) => void goTo(rows?.reveal(path)));
 
-	// A finding in the side bar asks for its row, and for the hottest path below that.
+	// A finding, or a key pressed while the rows were loading, asks for the hottest path below a row.
 	const sought = search.sought.value;
 	useLayoutEffect(() => {
 		if (!sought || !rows || stale) return;
@@ -106,12 +106,20 @@ export function PivotTable({ panel }: { panel: Panel }) {
 
 	const grouped = !stale && panel.group.length > 0 && Boolean(outline?.count);
 	const from = cursor && outline && outline.numberOf(cursor.path) >= 0 && chosen.value.length ? cursor.path : [];
+	const followHottest = () => {
+		focusGrid();
+		if (stale) search.sought.value = from;
+		else void goTo(rows?.hottest(from));
+	};
 	const terms = termsOf(panel);
 	const heading = [...(panel.group.length ? [panel.group.join(" > ")] : []), ...terms];
 	useCommands(() => ({
-		hottest: { enabled: grouped, run: () => goTo(rows?.hottest(from))?.then(focusGrid) },
+		hottest: { enabled: panel.group.length > 0, run: followHottest },
 		collapse: { enabled: grouped, run: () => rows?.closeAll() },
-		copy: { enabled: chosen.value.length > 0, run: () => outline && copyRows(outline, heading, terms.length) },
+		copy: {
+			enabled: first !== undefined && (outline?.numberOf(first.path) ?? -1) >= 0,
+			run: () => outline && copyRows(outline, heading, terms.length),
+		},
 	}));
 
 	const head = (

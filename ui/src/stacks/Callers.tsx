@@ -7,6 +7,7 @@ import { Cell, FrameName, isFrame } from "../pivot/Cells";
 import { chooseLines, copyRows, rowLabel } from "../pivot/rowActions";
 import { pathOf } from "../pivot/tree";
 import { TreeGrid, type Cursor, type KnownLine } from "../pivot/TreeGrid";
+import { useFind } from "../pivot/useFind";
 import { usePivot, type Opening } from "../pivot/usePivot";
 import { mainTerm, selectionOf } from "../state/panels";
 import { analysed, chosen, reshapePanel } from "../state/store";
@@ -14,6 +15,7 @@ import { tableOf } from "../state/trace";
 import type { Panel } from "../state/view";
 import { termTitle, termType } from "../text/terms";
 import { cellUnit } from "../text/values";
+import { notifyFailure } from "../widgets/Notices";
 import { ForFunction } from "./ForFunction";
 
 type Side = "callers" | "callees";
@@ -44,6 +46,9 @@ function CallTree({ panel, stack, name, whole, side, active, activate }: Props) 
 	const title = side === "callers" ? "Called by" : "Calls";
 
 	const hottest = async () => rows && setCursor({ path: await rows.hottest(cursor?.path ?? []), centre: true });
+	useFind(active && !state.stale ? rows?.pivot : undefined, (path) => {
+		rows?.reveal(path).then((found) => setCursor({ path: found, centre: true }), notifyFailure);
+	});
 	const copy = () => outline && copyRows(outline, [side, term], 1);
 	useCommands(() =>
 		active ? { hottest: { run: hottest }, collapse: { run: () => rows?.closeAll() }, copy: { run: copy } } : {},
@@ -103,7 +108,7 @@ function CallTree({ panel, stack, name, whole, side, active, activate }: Props) 
 export function Callers({ panel, stack }: { panel: Panel; stack: string }) {
 	const [active, setActive] = useState<Side>("callers");
 	return (
-		<ForFunction panel={panel} stack={stack} hint="Double-click a function to put it in the middle">
+		<ForFunction panel={panel} stack={stack} hint="Double-click a function to see its own callers and callees">
 			{(name, whole) => (
 				<div class="butterfly">
 					{(["callers", "callees"] as const).map((side) => (

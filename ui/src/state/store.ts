@@ -11,6 +11,7 @@ const blank = newTab("", []);
 export const view = signal<View>({ wholetrace_view: 1, tabs: [], activeTab: 0, explorer: true, split: 0.5 });
 
 export const tab = computed(() => view.value.tabs.find(({ id }) => id === view.value.activeTab) ?? blank);
+export const tabId = computed(() => tab.value.id);
 export const panels = computed(() => tab.value.panels);
 export const activePanel = computed(() => panels.value.find(({ id }) => id === tab.value.activePanel));
 export const mode = computed(() => tab.value.mode);

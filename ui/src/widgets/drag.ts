@@ -1,7 +1,7 @@
 const SLACK_PX = 4;
 
 interface Drag {
-	move: (event: PointerEvent) => void;
+	move?: (event: PointerEvent) => void;
 	/** The button came up after a drag. */
 	drop?: (event: PointerEvent) => void;
 	/** The button came up where it went down. */
@@ -21,7 +21,7 @@ export function followDrag(press: PointerEvent, drag: Drag) {
 	};
 	const move = (event: PointerEvent) => {
 		moved ||= Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) >= SLACK_PX;
-		if (moved) drag.move(event);
+		if (moved) drag.move?.(event);
 	};
 	const release = (event: PointerEvent) => {
 		(moved ? drag.drop : drag.click)?.(event);

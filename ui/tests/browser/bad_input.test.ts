@@ -7,6 +7,7 @@ import type { Browser } from "playwright-core";
 import { launchBrowser, makeTrace, scratch, simulate, table, withViewer, type Viewer } from "./harness";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
+const ENDLESS = "WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL SELECT n FROM endless) SELECT count(*) FROM endless";
 const LONG = "L".repeat(65536);
 
 const samples = (thread: number, count: number, stack: string) =>
@@ -70,6 +71,8 @@ test("a bad query, condition or range gives a message, and the next good one wor
 		const { page } = viewer;
 		await viewer.enter("SQL condition", "proces = 1");
 		assert.match(await alerts(viewer), /proces/);
+		await page.getByRole("textbox", { name: "SQL condition" }).fill(`pid = (${ENDLESS})`);
+		await Promise.all([page.waitForRequest("**/api/series"), page.keyboard.press("Enter")]);
 		await viewer.enter("SQL condition", "PID = 20");
 		assert.equal(await alerts(viewer), "");
 		assert.equal(await viewer.rows().filter({ hasText: "__proto__" }).count(), 0);
@@ -89,8 +92,7 @@ test("a bad query, condition or range gives a message, and the next good one wor
 			await viewer.settle();
 			assert.notEqual(await alerts(viewer), "", query);
 		}
-		await run("WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL SELECT n FROM endless) SELECT count(*) FROM endless");
-		await page.waitForRequest("**/api/sql");
+		await Promise.all([page.waitForRequest("**/api/sql"), run(ENDLESS)]);
 		await viewer.click(page.getByRole("button", { name: "Cancel" }));
 		await run("SELECT count(*) AS n FROM samples");
 		await page.getByRole("gridcell", { name: "82" }).waitFor();
