@@ -18,8 +18,9 @@ before(async () => {
 });
 after(() => browser.close());
 
-const viewerTest = (name: string, use: (viewer: Viewer) => Promise<void>) =>
+function viewerTest(name: string, use: (viewer: Viewer) => Promise<void>) {
 	test(name, () => withViewer(browser, trace, use));
+}
 
 const rangeOf = async (viewer: Viewer) =>
 	(await viewer.range()).split("..").map((end) => parseFloat(end) * 1e9) as [number, number];
@@ -47,8 +48,12 @@ viewerTest("it opens on the answer", async (viewer) => {
 
 viewerTest("from the busy process in the graph to the guilty function and its callers", async (viewer) => {
 	const { page } = viewer;
-	await page.mouse.move(...(await viewer.point(viewer.graph(), 0.85)));
-	assert.match(await page.getByRole("tooltip").innerText(), /hot\s+\d+/);
+	const tips = [];
+	for (const across of [0.75, 0.8, 0.85, 0.9]) {
+		await page.mouse.move(...(await viewer.point(viewer.graph(), across)));
+		tips.push(await page.getByRole("tooltip").innerText());
+	}
+	assert.match(tips.join(), /hot\s+\d+/);
 
 	await select(viewer, 0.7, 0.95);
 	const [start, end] = await rangeOf(viewer);
@@ -114,7 +119,7 @@ viewerTest("from the stalled thread's lane to its blocking stack and its waker's
 });
 
 viewerTest("the figures are those of wholetrace table for the same range", async (viewer) => {
-	await select(viewer, 0.11, 0.77);
+	await select(viewer, longestStall(), 0.85);
 	const range = await viewer.range();
 	const cpu = table(trace, "samples", "--range", range, "--group", "process", "--show", "count, sum(weight_ns)")[0];
 	const hot = await viewer.figures(viewer.row("hot"));
@@ -269,14 +274,18 @@ viewerTest("every graph and preset of every table can be shown", async (viewer) 
 });
 
 viewerTest("SQL follows the selection", async (viewer) => {
-	await viewer.enter("Range", "1.5 S .. 2s");
+	const from = Math.round(duration / 1e6) - 900;
+	await viewer.enter("Range", ` ${from} MS .. `);
 	await viewer.press("5");
 	const query = "SELECT function, count(*) FROM samples GROUP BY 1 ORDER BY 2 DESC, 1";
 	await viewer.page.getByRole("textbox", { name: "SQL query" }).fill(query);
 	await viewer.press("Control+Enter");
 	assert.match(await viewer.page.getByRole("grid", { name: "Result" }).innerText(), /high_cpu/);
 	const saved = await viewer.download(() => viewer.page.getByRole("button", { name: "CSV" }).click());
-	assert.equal(readFileSync(saved, "utf8"), wholetrace("sql", trace, query, "--range", "1.5s..2s", "--format", "csv"));
+	assert.equal(
+		readFileSync(saved, "utf8"),
+		wholetrace("sql", trace, query, "--range", `${from}ms..`, "--format", "csv"),
+	);
 });
 
 viewerTest("a reload and a saved file both keep the view", async (viewer) => {

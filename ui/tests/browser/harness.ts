@@ -62,7 +62,7 @@ export async function serve(trace: string, config = mkdtempSync(join(scratch, "c
 		server.kill();
 		await ended;
 	};
-	return { url: String(line), pid: server.pid, stop };
+	return { url: String(line), stop };
 }
 
 export class Viewer {
@@ -73,7 +73,7 @@ export class Viewer {
 		readonly page: Page,
 		url: string,
 	) {
-		page.setDefaultTimeout(Number(process.env.WHOLETRACE_UI_TIMEOUT_MS ?? 30_000));
+		page.setDefaultTimeout(30_000);
 		page.on("pageerror", (error) => this.problems.push(String(error)));
 		page.on("console", (message) => message.type() === "error" && this.problems.push(message.text()));
 		page.on("dialog", (dialog) => this.problems.push(`a dialog: ${dialog.message()}`));
