@@ -139,7 +139,7 @@ viewerTest("the figures are those of wholetrace table for the same range", async
 	assert.equal((await viewer.figures(viewer.row("high_cpu"))).count, String(inside?.count));
 
 	// Waits that cross the ends of the range are clipped.
-	await viewer.press("g");
+	await viewer.press("g", "Shift+H");
 	await viewer.click(viewer.heading("sum(ready_ns)"), { button: "right" });
 	await viewer.click(viewer.page.getByRole("menuitemcheckbox", { name: "99th percentile" }));
 	const [waits] = table(
@@ -223,8 +223,9 @@ viewerTest("filtering to and out of rows, and the graph follows the bars", async
 	await viewer.drag(await viewer.point(offer, 0.5), await viewer.point(viewer.heading("process"), 0.1));
 	assert.match(await viewer.page.getByRole("group", { name: "Legend" }).innerText(), /^high_cpu\s+\d+%\s+medium_cpu/);
 	await viewer.heading("count").focus();
-	await viewer.press("Enter", "Enter");
-	assert.equal((await viewer.names()).at(-1), "high_cpu");
+	await viewer.press("Enter", "Enter", "1", "End");
+	assert.match(await viewer.cursor(), /^high_cpu/);
+	await viewer.heading("count").focus();
 	await viewer.press("Shift+ArrowRight");
 	assert.match(await viewer.headings(), /\|blue count/);
 	assert.equal(await viewer.page.locator(".panel").first().locator("canvas").count(), 2);
