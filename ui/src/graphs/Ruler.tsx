@@ -11,33 +11,40 @@ import { followDrag } from "../widgets/drag";
 import { Plot } from "./Plot";
 import { litStretches, spotlight } from "./spotlight";
 
-function paintTicks({ context, range, width, height, x, dot, palette }: TimeSurface) {
+/** The selection's length as text, and where that goes; null if the selection is out of view. */
+function pillOf({ context, x, width, snap }: TimeSurface, selected: Range | null) {
+	if (!selected || x(selected.end) < 0 || x(selected.start) > width) return null;
+	const text = formatDuration(length(selected));
+	const wide = context.measureText(text).width + 12;
+	const middle = (Math.max(x(selected.start), 0) + Math.min(x(selected.end), width)) / 2;
+	return { text, wide, left: snap(clamp(middle - wide / 2, 0, width - wide)) };
+}
+
+function paintTicks(surface: TimeSurface, selected: Range | null) {
+	const { context, range, width, height, x, dot, palette } = surface;
 	const { step, times } = timeTicks(range, width);
+	const pill = pillOf(surface, selected);
 	for (const time of times) {
 		const text = formatTime(time, step);
+		const [left, right] = [x(time) + 5, x(time) + context.measureText(text).width + 7];
 		context.fillStyle = palette.line;
 		context.fillRect(x(time), 4, dot, height);
 		context.fillStyle = palette.soft;
-		if (x(time) + context.measureText(text).width + 5 < width) context.fillText(text, x(time) + 5, height / 2);
+		const covered = pill && right > pill.left && left < pill.left + pill.wide;
+		if (right < width && !covered) context.fillText(text, left, height / 2);
 	}
 }
 
-function paintLength(surface: TimeSurface, selected: Range) {
-	const { context, x, width, height, palette } = surface;
-	const [left, right] = [Math.max(x(selected.start), 0), Math.min(x(selected.end), width)];
-	if (right < left) return;
-	const text = formatDuration(length(selected));
-	const wide = context.measureText(text).width + 12;
-	const start = surface.snap(clamp((left + right - wide) / 2, 0, width - wide));
-	context.fillStyle = palette.surface;
-	context.fillRect(left, 0, right - left, height - 3);
+function paintPill(surface: TimeSurface, selected: Range | null) {
+	const { context, height, palette } = surface;
+	const pill = pillOf(surface, selected);
+	if (!pill) return;
 	context.fillStyle = palette.accent;
-	context.fillRect(left, surface.snap(height / 2), right - left, 1);
 	context.beginPath();
-	context.roundRect(start, height / 2 - 8, wide, 16, 8);
+	context.roundRect(pill.left, height / 2 - 8, pill.wide, 16, 8);
 	context.fill();
 	context.fillStyle = palette.surface;
-	context.fillText(text, start + 6, height / 2 + 0.5);
+	context.fillText(pill.text, pill.left + 6, height / 2 + 0.5);
 }
 
 function WindowBar() {
@@ -63,7 +70,7 @@ function WindowBar() {
 export function Ruler({ axis }: { axis: RefObject<HTMLDivElement> }) {
 	const [selected, lit] = [selection.value, spotlight.value];
 	const paintOver = (surface: TimeSurface) => {
-		if (selected) paintLength(surface, selected);
+		paintPill(surface, selected);
 		surface.context.fillStyle = surface.palette.spot;
 		for (const [left, right] of lit ? litStretches(surface, lit) : [])
 			surface.context.fillRect(left, surface.height - 3, right - left, 3);
@@ -80,7 +87,7 @@ export function Ruler({ axis }: { axis: RefObject<HTMLDivElement> }) {
 			</div>
 			<div class="ruler-axis" ref={axis}>
 				<WindowBar />
-				<Plot label="Time axis" paint={paintTicks} paintOver={paintOver} ownHighlight />
+				<Plot label="Time axis" paint={(surface) => paintTicks(surface, selected)} paintOver={paintOver} ownHighlight />
 			</div>
 		</div>
 	);

@@ -76,7 +76,8 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 	const paintOver = (surface: TimeSurface) => {
 		if (!reply || !layers.length) return;
 		const per = reply.spread || !isAdditive(measure) ? "" : ` per ${formatDuration(reply.step_ns)}`;
-		paintLevelLabels(surface, (part) => formatHeight(reply, peak * part) + (part === 1 ? per : ""));
+		const which = chart.measures.length > 1 ? ` · ${measure}` : "";
+		paintLevelLabels(surface, (part) => formatHeight(reply, peak * part) + (part === 1 ? per + which : ""));
 	};
 	const tipAt = (spot: Spot) => {
 		if (!reply) return null;

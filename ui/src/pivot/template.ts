@@ -42,7 +42,7 @@ function termTrack(panel: Panel, rows: Rows | null, term: string): string {
 
 function treeTrack({ widths, group }: Panel): string {
 	if (widths[TREE]) return `${widths[TREE]}px`;
-	const chips = group.reduce((sum, column) => sum + columnTitle(column).length * 6.2 + 21, 10);
+	const chips = group.reduce((sum, column) => sum + columnTitle(column).length * 6.6 + 21, 12);
 	return group.length ? `minmax(${Math.max(260, chips)}px, ${MOST_TREE_PX}px)` : DROP_ZONE;
 }
 

@@ -92,13 +92,14 @@ function forgetOldPage(branch: Branch) {
 	branch.pages.delete([...branch.pages.keys()].find((page) => !kept.has(page)) ?? -1);
 }
 
-async function reopen(pivot: Pivot, root: Branch, path: RowPath, options: Options) {
+/** `toEvents` opens the row even if there is nothing but events under it. */
+async function reopen(pivot: Pivot, root: Branch, path: RowPath, toEvents: boolean, options: Options) {
 	const trail = await call("reveal", { pivot, path, limit: PAGE_ROWS }, options);
 	const place = graft(root, trail);
 	if (!place || trail.levels[trail.path.length - 1]?.page.rows[place.index % PAGE_ROWS]?.kind === "event") return;
 	const page = await call("children", { pivot, path: trail.path, offset: 0, limit: PAGE_ROWS }, options);
 	// A path that was cut short ends at a row that was open too, unless regrouping has put events under it.
-	const fits = trail.path.length === path.length || page.rows[0]?.kind !== "event";
+	const fits = (toEvents && trail.path.length === path.length) || page.rows[0]?.kind !== "event";
 	if (fits && !place.parent.open.has(place.index)) place.parent.open.set(place.index, newBranch(trail.path, page));
 }
 
@@ -123,7 +124,7 @@ async function load(pivot: Pivot, open: Opening, options: Options) {
 	const prompt = { signal: options.signal };
 	const paths = open === "hottest" ? [] : open === "first" ? [[first.step]] : open.slice(0, MOST_REOPENED);
 	if (open === "hottest") graft(root, await openingTrail(pivot, prompt));
-	await Promise.all(paths.map((path) => reopen(pivot, root, path, prompt)));
+	await Promise.all(paths.map((path) => reopen(pivot, root, path, open !== "first", prompt)));
 	return { top, root };
 }
 

@@ -2,6 +2,7 @@
 import { useState } from "preact/hooks";
 import type { PivotRow } from "../api/types";
 import { commandItem, useCommands } from "../commands/registry";
+import { inspectEvent } from "../detail/Inspector";
 import { search } from "../detail/search";
 import { Cell, FrameName, isFrame } from "../pivot/Cells";
 import { chooseLines, copyRows, rowLabel } from "../pivot/rowActions";
@@ -58,6 +59,7 @@ function CallTree({ panel, stack, name, whole, side, active, activate }: Props) 
 		activate();
 		setCursor({ path: pathOf(line) });
 		chooseLines(line, lines);
+		if (line.row.event !== undefined) inspectEvent(panel.table, line.row.event);
 	};
 	const centreOn = (row: PivotRow | undefined) => {
 		if (!isFrame(row) || row.label === name) return false;

@@ -20,6 +20,9 @@ import { hideTip, showTip, type Tip } from "../widgets/Tooltip";
 import { useSize } from "../widgets/useSize";
 import { boxOfPath, hottestBelow, pathOfBox, placeBoxes, type Box } from "./boxes";
 
+// How many of its callers stay in sight above the box that is zoomed to.
+const CONTEXT_ROWS = 2;
+
 const nameOf = (box: Box) => readable(box.kind === "group" ? box.label : splitFrame(box.label).name);
 
 function tipOf(box: Box, type: ColumnType, whole: number): Tip {
@@ -114,7 +117,11 @@ export function Flame({ panel, stack }: { panel: Panel; stack: string }) {
 		const found = boxes.filter((box) => box.parent && contains(box.label, text)).sort((a, b) => b.total - a.total);
 		if (steps && text) pick(found.at((steps > 0 ? steps - 1 : steps) % found.length));
 	}, [steps]);
-	useLayoutEffect(() => hideTip, []);
+	useLayoutEffect(() => {
+		hideTip();
+		scroller.current?.scrollTo({ top: (zoomDepth - CONTEXT_ROWS) * BOX_PX });
+		return hideTip;
+	}, [zoomDepth]);
 	useCommands(() => ({
 		hottest: { run: () => root && pick(hottestBelow(current ?? root)) },
 		copy: { enabled: Boolean(current), run: () => copyText(pasteable(current?.label ?? ""), "its name") },

@@ -21,7 +21,7 @@ export function newTab(name: string, panels: Panel[]): Tab {
 
 function openingTab(name: string, [first, ...rest]: Panel[]): Tab[] {
 	const notes = [...declaredPanel("marks"), ...declaredPanel("lost")];
-	return first ? [newTab(name, [{ ...first, open: null }, ...notes, ...rest])] : [];
+	return first ? [newTab(name, [first, ...notes, ...rest])] : [];
 }
 
 export function defaultView(): View {

@@ -40,6 +40,7 @@ export function newPanel(table: Table, graph: Graph | undefined): Panel {
 		hidden: [],
 		laneSearch: "",
 		...presetFields(table, table.presets[graph?.preset ?? 0]),
+		open: null,
 		widths: {},
 		where: "",
 		filters: [],

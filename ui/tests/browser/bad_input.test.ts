@@ -147,6 +147,27 @@ test("a damaged trace shows what is left, and says what is gone", () => {
 	});
 });
 
+// A small trace loads before the page does, so the answers of a slow, a failed and a dead server are played to it.
+test("the page shows progress, a failure to load, and a server that has gone", () => {
+	const check = async ({ page }: Viewer) => {
+		const status = { state: "loading", file: "big.wtr", message: "Reading the switches", progress: 0.4 };
+		await page.route("**/api/status", (route) => route.fulfill({ json: status }));
+		await page.reload();
+		await page.getByText("Reading the switches").waitFor();
+		assert.equal(await page.getByRole("progressbar").evaluate((bar: HTMLProgressElement) => bar.value), 0.4);
+		Object.assign(status, { state: "failed", message: MARKUP });
+		assert.equal(await page.getByRole("alert").textContent(), MARKUP);
+
+		await page.unrouteAll();
+		await page.reload();
+		await page.getByRole("treegrid").waitFor();
+		await page.route("**/api/*", (route) => route.abort());
+		await page.keyboard.press("w");
+		await page.getByText("The server does not answer").first().waitFor();
+	};
+	return withViewer(browser, hostile, check, { refusals: true });
+});
+
 test("a trace with nothing in it still opens", () =>
 	withViewer(browser, makeTrace("empty.wtr", "checkpoint 1s"), async (viewer) => {
 		await viewer.press("w", "h", "g", "2", "n", "Shift+I", "Escape", "5");

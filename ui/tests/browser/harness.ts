@@ -179,8 +179,6 @@ interface Options extends BrowserContextOptions {
 	config?: string;
 	/** The test provokes answers with an error status, which Chromium logs. */
 	refusals?: boolean;
-	/** The page is not expected to get past its loading screen. */
-	unopened?: boolean;
 }
 
 /** Serves a trace and opens it for `use`. Any error in the browser's console fails the test. */
@@ -199,7 +197,7 @@ export async function withViewer(
 	try {
 		const viewer = new Viewer(await context.newPage(), server.url);
 		await viewer.page.goto(server.url);
-		if (!options.unopened) await viewer.settle();
+		await viewer.settle();
 		await use(viewer);
 		assert.deepEqual(
 			viewer.problems.filter((problem) => !(options.refusals && problem.includes("Failed to load resource"))),
