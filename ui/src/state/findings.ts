@@ -60,8 +60,12 @@ function waitFindings({ waits, wait_paths: paths }: Overview): Finding[] {
 
 export const findingsOf = (overview: Overview) => [...busyFindings(overview), ...waitFindings(overview)];
 
+// Finding it reads every wait, so it is done once, not at each zoom.
+let notableWait: RowPath | undefined;
+
 /** The row whose hottest path a table opens on. The longest waits are mostly idleness, so there a finding decides. */
 export async function openingPath({ from, group }: Pivot, options: Options): Promise<RowPath> {
 	if (from.table !== WAITS.table || group[0]?.column !== "process" || group[1]?.column !== "thread") return [];
-	return waitFindings(await call("overview", { range: from.range }, options))[0]?.path ?? [];
+	notableWait ??= waitFindings(await call("overview", {}, options))[0]?.path ?? [];
+	return notableWait;
 }
