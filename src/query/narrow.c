@@ -2,6 +2,7 @@
 
 #include "base/bulk.h"
 #include "base/cancel.h"
+#include "base/idmap.h"
 #include "model/stacks.h"
 
 // Keeps the rows for which `verdict`, an expression of `value`, holds.
@@ -76,6 +77,31 @@ void narrow_to(struct rows *rows, struct steps row)
 	}
 }
 
+static bool are_sibling_groups(struct steps a, struct steps b)
+{
+	if (!a.count || a.count != b.count)
+		return false;
+	size_t last = a.count - 1;
+	for (size_t i = 0; i < last; i++)
+		if (!step_equal(a.items[i], b.items[i]))
+			return false;
+	return a.items[last].kind == STEP_VALUE && b.items[last].kind == STEP_VALUE &&
+	       a.items[last].column == b.items[last].column;
+}
+
+// One pass serves them all, so choosing a thousand rows costs no more than choosing two.
+static void keep_sibling_groups(struct rows *rows, const struct steps *groups, size_t group_count)
+{
+	size_t last = groups->count - 1, before = steps_before_frames((struct steps){groups->items, last});
+	narrow_to(rows, (struct steps){groups->items, before});
+	if (before < last)
+		keep_frames(rows, (struct steps){groups->items + before, groups->count - before});
+	SCOPED(idmap) struct idmap wanted = {0};
+	for (size_t i = 0; i < group_count; i++)
+		*idmap_slot(&wanted, groups[i].items[last].value) = 1;
+	KEEP_IF(rows, groups->items[last].column, idmap_get(&wanted, value));
+}
+
 bool narrow_to_any(struct rows *rows, const struct steps *tree_rows, size_t count, bool keep, struct error *err)
 {
 	if (keep && count == 1) {
@@ -91,7 +117,13 @@ bool narrow_to_any(struct rows *rows, const struct steps *tree_rows, size_t coun
 		if (!cancel_check(err))
 			return false;
 		SCOPED(rows) struct rows under = rows_copy(rows);
-		narrow_to(&under, *row);
+		const struct steps *first = row;
+		while (row + 1 < tree_rows + count && are_sibling_groups(*first, row[1]))
+			row++;
+		if (row == first)
+			narrow_to(&under, *row);
+		else
+			keep_sibling_groups(&under, first, row - first + 1);
 		for (uint32_t position = 0; position < under.count; position++)
 			marks[rows_id(&under, position)] = true;
 	}

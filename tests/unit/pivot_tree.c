@@ -106,6 +106,27 @@ static void check_child(const struct checker *checker, const struct branch *bran
 	assert_true(step_equal(step, parsed));
 }
 
+// Keeps every other child, and drops them.
+static void check_several(const struct checker *checker, const struct branch *branch, const struct way *path)
+{
+	size_t count = (branch->count + 1) / 2;
+	SCOPED(mem) struct way *ways = mem_zarray(count, sizeof(*ways));
+	SCOPED(mem) struct steps *chosen = mem_zarray(count, sizeof(*chosen));
+	int64_t event_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct child child = branch_child(branch, 2 * i);
+		ways[i] = *path;
+		ways[i].steps[path->count - 1] = child.step;
+		chosen[i] = (struct steps){ways[i].steps, path->count};
+		event_count += child.event_count;
+	}
+	for (int keep = 0; keep <= 1; keep++) {
+		SCOPED(rows) struct rows left = rows_copy(&checker->rows);
+		assert_true(narrow_to_any(&left, chosen, count, keep, &(struct error){0}));
+		assert_int_equal(left.count, keep ? event_count : checker->rows.count - event_count);
+	}
+}
+
 // Checks one row's children, and goes on to one of them. False at the bottom.
 static bool check_branch(struct checker *checker, struct way *path)
 {
@@ -135,6 +156,7 @@ static bool check_branch(struct checker *checker, struct way *path)
 			check_child(checker, branch, index, path);
 	}
 	assert_int_equal(left, 0);
+	check_several(checker, branch, path);
 	if (branch->count)
 		path->steps[path->count - 1] = branch_child(branch, random_next(&checker->random) % branch->count).step;
 	return branch->count && branch->children;
