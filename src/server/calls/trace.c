@@ -121,11 +121,13 @@ bool answer_catalogue(struct call *call)
 	if (!facts_load(call->model, &facts, call->err))
 		return false;
 	struct buffer *out = call->out;
+	struct range bounds = model_bounds(call->model);
 	JSON_OBJECT(out, NULL) {
 		JSON_OBJECT(out, "range") {
-			json_add_integer(out, "from_ns", model_bounds(call->model).from_ns);
-			json_add_integer(out, "to_ns", model_bounds(call->model).to_ns);
+			json_add_integer(out, "from_ns", bounds.from_ns);
+			json_add_integer(out, "to_ns", bounds.to_ns);
 		}
+		json_add_flag(out, "partial", bounds.from_ns > 0 || bounds.to_ns <= call->model->end_ns);
 		json_add_integer(out, "cpu_count", count_cpus(call->model, &facts));
 		JSON_ARRAY(out, "tables")
 			VEC_FOR(table, &call->model->tables)

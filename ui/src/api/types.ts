@@ -45,7 +45,10 @@ export interface Range {
 
 // ---- Naming rows
 
-/** Opaque. It names a column and a value, so it stays valid after zooming, sorting, regrouping and reloading. */
+/**
+ * Opaque. It names a column and a value, so it stays valid after zooming, sorting, regrouping and reloading.
+ * That of an event starts with `#`, and holds only for its trace.
+ */
 export type Step = string;
 
 /** The steps from the root of a pivot to one of its rows; [] is the root. Series and lanes have paths too. */
@@ -117,6 +120,7 @@ export interface Table {
 
 export interface Catalogue {
 	range: Range; // what can be shown: the trace, or --range
+	partial: boolean; // whether --range left some of the trace out
 	cpu_count: number;
 	tables: Table[];
 }

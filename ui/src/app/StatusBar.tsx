@@ -59,9 +59,10 @@ function Working() {
 export function StatusBar() {
 	const range = analysed.value ?? trace.whole;
 	const rows = chosen.value;
+	const everything = trace.partial ? "Loaded part" : "Whole trace";
 	return (
 		<footer class="status-bar">
-			<span>{selection.value ? "Selected" : tab.value.window ? "In view" : "Whole trace"}</span>
+			<span>{selection.value ? "Selected" : tab.value.window ? "In view" : everything}</span>
 			<b>{formatDuration(length(range))}</b>
 			<Field command="typeRange" class="range" label="Range" value={formatRange(range)} onEnter={select} />
 			{rows.length > 0 && (

@@ -88,7 +88,7 @@ export function SqlPanel() {
 	};
 	useCommands(() => ({
 		runSql: { enabled: !emptied, run: () => setRun({ query: text, count: (run?.count ?? 0) + 1 }) },
-		copy: { enabled: reply !== null, run: () => reply && copySheet(reply) },
+		copy: { enabled: reply !== null && !stale, run: () => reply && copySheet(reply) },
 		saveCsv: { run: async () => request && saveFile(fileName("-query.csv"), await callForFile("sql_csv", request)) },
 	}));
 
@@ -106,7 +106,7 @@ export function SqlPanel() {
 					{stale ? "" : reply ? rowsNote(reply) : error ? "" : "Ctrl+Enter runs the query"}
 				</span>
 				<span class="grow" />
-				<CommandButton id="copy" label="Copy" disabled={!reply} />
+				<CommandButton id="copy" label="Copy" disabled={!reply || stale} />
 				<CommandButton id="saveCsv" icon="save" label="CSV" disabled={!reply} />
 				<MaximiseButton />
 			</div>

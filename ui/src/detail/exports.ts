@@ -16,12 +16,13 @@ export function copyCommand(panel: Panel, range: Range | null) {
 	if (panel.filters.length)
 		throw new Error("A command cannot name filtered rows. Remove those filters, or write them as an SQL condition.");
 	const { from, show, sort } = pivotOf(panel, range);
+	const covered = range ?? (trace.partial ? trace.whole : null);
 	const options = {
 		group: panel.group.join(),
 		show: show.join(),
 		where: from.where,
 		sort,
-		range: range && formatRange(range),
+		range: covered && formatRange(covered),
 	};
 	const words = Object.entries(options).flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
 	return copyText(["wholetrace", "table", trace.file, panel.table, ...words].map(shellWord).join(" "), "the command");

@@ -118,7 +118,7 @@ export function PivotTable({ panel }: { panel: Panel }) {
 		collapse: { enabled: grouped, run: () => rows?.closeAll() },
 		copy: {
 			enabled: first !== undefined && (outline?.numberOf(first.path) ?? -1) >= 0,
-			run: () => outline && copyRows(outline, heading, terms.length),
+			run: () => copyRows(state, heading, terms.length),
 		},
 	}));
 

@@ -3,10 +3,11 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PivotRow, RowPath } from "../api/types";
 import { samePath } from "../graphs/Legend";
+import { plural } from "../text/values";
 import { clamp } from "../time/range";
 import { Icon } from "../widgets/Icon";
 import { openMenu, openMenuAt, type MenuEntry } from "../widgets/Menu";
-import { Failure, notifyFailure } from "../widgets/Notices";
+import { Failure, notify, notifyFailure } from "../widgets/Notices";
 import { ROW_PX, VirtualRows } from "../widgets/VirtualRows";
 import { pathOf, type Line, type Outline } from "./tree";
 import type { PivotState, Rows } from "./usePivot";
@@ -68,16 +69,31 @@ export function TreeGrid({ state, cursor, chosen, onChoose, ...props }: Props) {
 		if (at >= 0) setReveal({ row: at, centre: cursor?.centre });
 	}, [cursor, rows]);
 
+	// Counts moves, so that a choice which had to wait for its pages does not undo a later one.
+	const moves = useRef(0);
+	const extendTo = async (shown: Outline, wanted: number) => {
+		const move = moves.current;
+		// The cursor may have been put on its row by a search, or by the hottest path.
+		if (at >= 0 && chosen.length <= 1) anchor.current = at;
+		const from = Math.min(anchor.current, shown.count - 1);
+		const target = clamp(wanted, from - MOST_CHOSEN + 1, from + MOST_CHOSEN - 1);
+		if (target !== wanted) notify(`At most ${plural(MOST_CHOSEN, "row")} can be chosen`);
+		const lines = () => linesFrom(shown, Math.min(from, target), Math.max(from, target) + 1);
+		if (!lines().every(isKnown)) await rows?.fill(lines());
+		const line = shown.line(target);
+		if (move === moves.current && isKnown(line)) onChoose(line, lines().filter(isKnown));
+	};
+
 	const goTo = (number: number, how: { shiftKey?: boolean; ctrlKey?: boolean; metaKey?: boolean } = {}) => {
 		if (!outline) return;
 		const target = clamp(number, 0, outline.count - 1);
 		const line = outline.line(target);
-		setAwaited(line && !line.row ? target : null);
-		if (!isKnown(line)) {
+		moves.current++;
+		setAwaited(line && !line.row && !how.shiftKey ? target : null);
+		if (how.shiftKey) {
+			extendTo(outline, target).catch(notifyFailure);
+		} else if (!isKnown(line)) {
 			setReveal({ row: target });
-		} else if (how.shiftKey) {
-			const from = clamp(anchor.current, target - MOST_CHOSEN + 1, target + MOST_CHOSEN - 1);
-			onChoose(line, linesFrom(outline, Math.min(from, target), Math.max(from, target) + 1).filter(isKnown));
 		} else {
 			anchor.current = target;
 			onChoose(line, how.ctrlKey || how.metaKey ? "toggle" : [line]);

@@ -10,8 +10,9 @@ import { copyText } from "../text/transfer";
 import { formatExact, formatValue, plural } from "../text/values";
 import type { MenuEntry } from "../widgets/Menu";
 import { isFrame } from "./Cells";
-import { pathOf, type Outline } from "./tree";
+import { pathOf } from "./tree";
 import type { KnownLine } from "./TreeGrid";
+import type { PivotState } from "./usePivot";
 
 export function rowLabel(row: PivotRow, type: ColumnType = "any"): string {
 	if (row.kind === "event") return "one event";
@@ -42,7 +43,9 @@ export function filterCommands(panel: Panel): Handlers {
 }
 
 /** As tab-separated lines with exact values. `heading` has no entry for the tree if there is none. */
-export function copyRows(outline: Outline, heading: string[], termCount: number) {
+export function copyRows({ outline, stale }: PivotState, heading: string[], termCount: number) {
+	// The rows on show are then those of the last range or layout.
+	if (stale || !outline) throw new Error("Nothing was copied, as the table is still being added up.");
 	const numbers = chosen.peek().map(({ path }) => outline.numberOf(path));
 	const lines = numbers.sort((a, b) => a - b).flatMap((number) => outline.line(number) ?? []);
 	const cells = lines.map(({ row }) => [

@@ -36,10 +36,7 @@ export class Rows {
 
 	/** Fetches the pages of these lines, and gives up on those that have scrolled out of sight. */
 	want(lines: Line[]) {
-		const missing = lines
-			.filter(({ row }) => !row)
-			.map(({ parent, index }) => ({ parent, page: Math.floor(index / PAGE_ROWS) }));
-		const wanted = new Map(missing.map((need) => [JSON.stringify([need.page, need.parent.path]), need]));
+		const wanted = missingPages(lines);
 		for (const [key, controller] of this.fetching) {
 			if (wanted.has(key)) continue;
 			controller.abort();
@@ -55,6 +52,14 @@ export class Rows {
 				this.touch(false);
 			}, notifyFailure);
 		}
+	}
+
+	/** Fetches the pages of these lines, whether or not they are in sight. */
+	async fill(lines: Line[]) {
+		const pages = [...missingPages(lines).values()];
+		await Promise.all(
+			pages.map(async ({ parent, page }) => addPage(parent, await this.page(parent.path, page * PAGE_ROWS))),
+		);
 	}
 
 	async setOpen({ parent, index, row }: Line, open: boolean) {
@@ -84,6 +89,13 @@ export class Rows {
 	async hottest(path: RowPath) {
 		return this.follow(await call("hottest", { pivot: this.pivot, path, limit: PAGE_ROWS }, this.options));
 	}
+}
+
+function missingPages(lines: Line[]) {
+	const missing = lines
+		.filter(({ row }) => !row)
+		.map(({ parent, index }) => ({ parent, page: Math.floor(index / PAGE_ROWS) }));
+	return new Map(missing.map((need) => [JSON.stringify([need.page, need.parent.path]), need]));
 }
 
 function forgetOldPage(branch: Branch) {

@@ -50,7 +50,7 @@ function CallTree({ panel, stack, name, whole, side, active, activate }: Props) 
 	useFind(active && !state.stale ? rows?.pivot : undefined, (path) => {
 		rows?.reveal(path).then((found) => setCursor({ path: found, centre: true }), notifyFailure);
 	});
-	const copy = () => outline && copyRows(outline, [side, term], 1);
+	const copy = () => copyRows(state, [side, term], 1);
 	useCommands(() =>
 		active ? { hottest: { run: hottest }, collapse: { run: () => rows?.closeAll() }, copy: { run: copy } } : {},
 	);

@@ -62,9 +62,22 @@ export function fitView(view: View): View {
 	return { ...view, tabs, activeTab: tabs[Math.max(active, 0)]?.id ?? 0 };
 }
 
-/** Leaves out what belongs to one trace: its times, and its open and chosen rows. */
+/** An event is named by its number, which in another trace is some other event's. */
+function namesEvents({ filter }: Panel["filters"][number]): boolean {
+	const paths = "keep" in filter ? filter.keep : "drop" in filter ? filter.drop : [];
+	return paths.some((path) => path.at(-1)?.startsWith("#"));
+}
+
+/** Leaves out what belongs to one trace: its times and events, and its open and chosen rows. */
 export function portable(view: View): View {
-	const strip = (panel: Panel) => ({ ...panel, open: null, function: null, flameZoom: [], hidden: [] });
+	const strip = (panel: Panel) => ({
+		...panel,
+		open: null,
+		function: null,
+		flameZoom: [],
+		hidden: [],
+		filters: panel.filters.filter((filter) => !namesEvents(filter)),
+	});
 	const tabs = view.tabs.map((tab) => ({
 		...tab,
 		window: null,

@@ -5,12 +5,14 @@ import type { Range } from "../time/range";
 export const trace = {
 	file: "",
 	whole: { start: 0, end: 1 } as Range,
+	/** Whether `whole` is only the part that --range asked for. */
+	partial: false,
 	tables: [] as Table[],
 };
 
-export function setTrace(file: string, { range, tables }: Catalogue) {
+export function setTrace(file: string, { range, partial, tables }: Catalogue) {
 	const whole = { start: range.from_ns, end: Math.max(range.to_ns, range.from_ns + 1) };
-	Object.assign(trace, { file, whole, tables });
+	Object.assign(trace, { file, whole, partial, tables });
 }
 
 export const findTable = (name: string) => trace.tables.find((table) => table.name === name);

@@ -50,9 +50,9 @@ export function launchBrowser(): Promise<Browser> {
 	return chromium.launch({ executablePath, args: ["--disable-gpu"], ignoreDefaultArgs: ["--hide-scrollbars"] });
 }
 
-export async function serve(trace: string, config = mkdtempSync(join(scratch, "config-"))) {
+export async function serve(trace: string, config = mkdtempSync(join(scratch, "config-")), words: string[] = []) {
 	const env = { ...process.env, XDG_CONFIG_HOME: config, DEBUGINFOD_URLS: "" };
-	const server = spawn(program, ["view", trace, "--no-open"], { env, stdio: ["ignore", "pipe", "pipe"] });
+	const server = spawn(program, ["view", trace, "--no-open", ...words], { env, stdio: ["ignore", "pipe", "pipe"] });
 	let said = "";
 	server.stderr.on("data", (text) => (said += String(text)));
 	const ended = once(server, "exit");
@@ -177,6 +177,8 @@ export class Viewer {
 
 interface Options extends BrowserContextOptions {
 	config?: string;
+	/** More of the command line. */
+	words?: string[];
 	/** The test provokes answers with an error status, which Chromium logs. */
 	refusals?: boolean;
 }
@@ -188,7 +190,7 @@ export async function withViewer(
 	use: (viewer: Viewer) => Promise<void>,
 	options: Options = {},
 ) {
-	const server = await serve(trace, options.config);
+	const server = await serve(trace, options.config, options.words);
 	const context = await browser.newContext({
 		viewport: { width: 1366, height: 768 },
 		permissions: ["clipboard-read", "clipboard-write"],
