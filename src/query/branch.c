@@ -239,7 +239,9 @@ static bool grow(const struct layout *layout, const struct rows *rows, struct st
 	summarise(&sprout);
 	if (!cancel_check(err))
 		return false;
-	if (!frames.count || sprout.slots.count != 1 || sprout.slots.items[0] != SLOT_END) {
+	// Right below the function whose callees were asked for, its events would pass for them.
+	bool at_top = frames.count <= (sprout.level->shape == TREE_CALLEES);
+	if (at_top || sprout.slots.count != 1 || sprout.slots.items[0] != SLOT_END) {
 		harvest(&sprout, !frames.count, branch);
 		return true;
 	}

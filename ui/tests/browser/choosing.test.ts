@@ -55,6 +55,13 @@ test("the figures of the last range are not copied as those of the new one", () 
 		assert.match(await page.locator(".notice").innerText(), /Nothing was copied/);
 	}));
 
+test("a function that calls nothing does not list its events as callees", () =>
+	withViewer(browser, trace, async (viewer) => {
+		await viewer.press("3");
+		await viewer.row("main", "Callees").waitFor();
+		assert.deepEqual(await viewer.names("Callees"), ["main", "[self]"]);
+	}));
+
 test("a command copied from part of a trace names that part", () => {
 	const check = async (viewer: Viewer) => {
 		assert.match(await viewer.page.locator(".status-bar").innerText(), /^Loaded part/);
