@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -294,12 +296,32 @@ struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit)
 	return binaries->vdso[is_32_bit] = define(binaries, binary);
 }
 
+// Replaces a root folder's descriptor with that of its /tmp.
+static void open_tmp(void *context)
+{
+	int *fd = context;
+	struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+	*fd = (int)syscall(SYS_openat2, *fd, "tmp", &how, sizeof(how));
+}
+
+// A /tmp that is a mount of its own would go with the process's namespace.
+static int hold_tmp(struct binaries *binaries, int root_fd)
+{
+	int *fd = mem_copy(&root_fd, sizeof(root_fd));
+	struct job *job = job_start(open_tmp, fd);
+	if (!wait_for_file(binaries, &job))
+		return -1; // the job keeps its memory
+	int tmp_fd = *fd;
+	free(fd);
+	return tmp_fd;
+}
+
 struct binary *binaries_add_jit(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
 {
 	struct binary *binary = binary_create(CODE_JIT, "[jit]", NULL);
 	update_root(binaries, notice, mapper);
 	binary->root_fd = mapper->root_fd;
-	jit_files_init(&binary->jit, mapper->root_fd);
+	jit_files_init(&binary->jit, hold_tmp(binaries, mapper->root_fd));
 	return define(binaries, binary);
 }
 

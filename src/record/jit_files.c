@@ -1,10 +1,8 @@
 #include "record/jit_files.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -14,15 +12,9 @@ enum {
 	MOST_ANCESTORS = 4
 };
 
-void jit_files_init(struct jit_files *files, int root_fd)
+void jit_files_init(struct jit_files *files, int tmp_fd)
 {
-	// A /tmp that is a mount of its own goes with the process's namespace. A lookup in the cache alone cannot
-	// block.
-	struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_CACHED};
-	*files = (struct jit_files){
-	        .tmp_fd = (int)syscall(SYS_openat2, root_fd, "tmp", &how, sizeof(how)),
-	        .own = {.dump_fd = -1, .until_ns = UINT64_MAX},
-	};
+	*files = (struct jit_files){.tmp_fd = tmp_fd, .own = {.dump_fd = -1, .until_ns = UINT64_MAX}};
 }
 
 static void add_ancestor(struct jit_files *files, struct jit_author author)

@@ -20,8 +20,8 @@ struct jit_files {
 	VEC(struct jit_author) ancestors; // the eldest first
 };
 
-// `root_fd` is the process's root folder.
-void jit_files_init(struct jit_files *files, int root_fd);
+// Takes over `tmp_fd`.
+void jit_files_init(struct jit_files *files, int tmp_fd);
 
 // `fork_ns` is by the probes' clock.
 void jit_files_inherit(struct jit_files *files, const struct jit_files *parent, int64_t fork_ns);

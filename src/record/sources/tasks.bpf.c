@@ -135,15 +135,17 @@ int tasks_exec(__u64 *context)
 {
 	struct task_struct *task = (void *)context[0];
 	const struct linux_binprm *program = (void *)context[2];
-	if (config.launch_pid && (__u32)our_tid(task) == config.launch_pid)
-		set_in_scope(task, true);
+	bool is_launch = config.launch_pid && (__u32)our_tid(task) == config.launch_pid;
 	struct ring *ring = hold_ring();
-	if (!ring || !in_scope(task))
+	if (!ring || (!is_launch && !in_scope(task)))
 		return 0;
 	__u64 all_bytes = task->mm->arg_end - task->mm->arg_start;
 	__u64 bytes = at_most(all_bytes, at_most(MOST_ARGUMENT_BYTES, config.most_copy_bytes));
 	struct reservation reserved;
 	struct exec_record *record = record_begin(ring, RECORD_EXEC, sizeof(*record) + ((bytes + 7) & ~7), &reserved);
+	// Only now, or a sample could get ahead of the record that says whose it is.
+	if (is_launch)
+		set_in_scope(task, true);
 	if (!record)
 		return 0;
 	record->head.tid = context[1];
