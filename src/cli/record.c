@@ -332,7 +332,7 @@ const struct command record_command = {
                 "  -e, --sources LIST    What to record (samples,switches); see 'wholetrace sources'\n"
                 "      --stacks LIST     Which sources get stacks: all, none, or their names\n"
                 "  -F, --frequency HZ    CPU samples a second on each CPU (1000)\n"
-                "      --buffer SIZE     The kernel's buffer for each CPU (8M; less beyond 32 CPUs)\n"
+                "      --buffer SIZE     The kernel's buffer for each CPU (16M; less beyond 16 CPUs)\n"
                 "  -q, --quiet           Say nothing unless something fails or is lost\n\n"
                 "Under sudo the command runs as you, and the file is yours. The exit status is the\n"
                 "command's; 125 if recording failed, 126 if the command could not run, 127 if it\n"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "record/coin.h"
 #include "symbols/kallsyms.h"
 
 enum {
@@ -43,6 +44,7 @@ struct kernel_stacks {
 
 	struct learned_kernel *taught;
 	uint8_t next_way[KERNEL_SETS];
+	uint64_t coin;
 	struct observation observations[KERNEL_SETS * KERNEL_WAYS];
 };
 
@@ -210,8 +212,11 @@ static void teach(struct kernel_stacks *stacks, const struct kernel_walk *walk, 
 {
 	struct observation seen = observe(walk, end, half), common = seen;
 	size_t place = (check_add(walk->key, half) >> 40) % COUNT_OF(stacks->observations);
-	struct observation before = EXCHANGE(stacks->observations[place], seen);
-	if (before.key != walk->key || before.half != half)
+	struct observation before = stacks->observations[place];
+	bool is_repeat = before.key == walk->key && before.half == half;
+	if (is_repeat || !before.key || coin_toss(&stacks->coin))
+		stacks->observations[place] = seen;
+	if (!is_repeat)
 		return;
 	for (size_t i = 0; i < COUNT_OF(common.words); i++)
 		common.words[i] &= before.words[i];

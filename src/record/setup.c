@@ -162,7 +162,7 @@ static void choose_scope(struct session *session, struct probe_config *config, p
 
 static uint32_t default_ring_bytes(unsigned cpu_count)
 {
-	uint32_t bytes = 8 << 20;
+	uint32_t bytes = 16 << 20;
 	while (bytes > 2 << 20 && (uint64_t)bytes * cpu_count > 256 << 20)
 		bytes /= 2;
 	return bytes;

@@ -1,5 +1,7 @@
 #include "record/user_stacks.h"
 
+#include "record/coin.h"
+
 enum {
 	LESSONS = 1 << 16,
 	SIGHTINGS = 1 << 14,
@@ -44,7 +46,7 @@ struct user_stacks {
 	struct learned_user *taught;
 	uint32_t next_id;
 	uint8_t next_way[USER_SETS];
-	uint64_t sightings[SIGHTINGS];
+	uint64_t sightings[SIGHTINGS], coin;
 	struct lesson lessons[LESSONS]; // by id, round and round
 };
 
@@ -222,8 +224,12 @@ static void teach(struct user_stacks *stacks, uint64_t key, const struct user_st
 {
 	// Only a stack that is seen twice may push another out.
 	uint64_t sighting = check_add(key, stack);
-	if (EXCHANGE(stacks->sightings[(sighting >> 40) % SIGHTINGS], sighting) != sighting)
+	uint64_t *seen = &stacks->sightings[(sighting >> 40) % SIGHTINGS];
+	if (*seen != sighting) {
+		if (!*seen || coin_toss(&stacks->coin))
+			*seen = sighting;
 		return;
+	}
 	uint32_t first = learned_set(key, USER_SETS, USER_WAYS), id = stacks->next_id;
 	struct learned_user entry;
 	if (is_taught(stacks, first, key, state, bytes, stack) ||
