@@ -47,7 +47,7 @@ def redis_slowdown(bench: Bench) -> Iterator[Result]:
 
 
 def build_slowdown(bench: Bench) -> Iterator[Result]:
-    build = workloads.gcc_build(bench, 6 * len(os.sched_getaffinity(0)))
+    build = workloads.gcc_build(bench, 24 * len(os.sched_getaffinity(0)))
     path = bench.folder / "machine.wtr"
     ours, empty = bench.interleave(lambda: run_with_wholetrace(bench, build, [], path),
                                    lambda: run_with_empty_probe(bench, build))

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -32,12 +33,18 @@ bool recorder_check(const struct record_options *options, struct error *err)
 }
 
 // A recorder that waits its turn among hundreds of busy threads loses their events. Each traced binary stays open.
-static void claim_resources(void)
+static void claim_resources(int any_fd)
 {
+	enum {
+		EXPECTED_FILES = 16384
+	};
 	setpriority(PRIO_PROCESS, 0, -20);
 	struct rlimit files;
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	if (getrlimit(RLIMIT_NOFILE, &files) ||
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}))
+		return;
+	// Once there are threads, each doubling of the descriptor table stops the process for 10 ms or more.
+	SCOPED(fd) int last_fd = fcntl(any_fd, F_DUPFD_CLOEXEC, (int)MIN(files.rlim_max, EXPECTED_FILES) - 1);
 }
 
 static bool prepare(struct recorder *recorder, struct recorder_command command, struct error *err)
@@ -98,7 +105,7 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 	recorder->epoll_fd = -1;
 	session->options = options;
 	tasks_init(&session->tasks);
-	claim_resources();
+	claim_resources(fd);
 	if (!trace_writer_create(fd, &session->writer, err))
 		return false;
 	session->tree.writer = session->writer;
