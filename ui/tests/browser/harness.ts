@@ -74,6 +74,8 @@ export class Viewer {
 		url: string,
 	) {
 		page.setDefaultTimeout(30_000);
+		// Playwright catches file dialogs only some time after the first listener is added, and a key can be quicker.
+		page.on("filechooser", () => undefined);
 		page.on("pageerror", (error) => this.problems.push(String(error)));
 		page.on("console", (message) => message.type() === "error" && this.problems.push(message.text()));
 		page.on("dialog", (dialog) => this.problems.push(`a dialog: ${dialog.message()}`));
