@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/parallel.h"
+#include "base/units.h"
 #include "record/clock.h"
 #include "symbols/addresses.h"
 
@@ -167,7 +168,7 @@ bool naming_collect(struct naming *naming, struct trace_writer *writer, int64_t 
 
 bool naming_discard(struct naming *naming)
 {
-	if (!job_wait(&naming->job, 0))
+	if (!job_wait(&naming->job, 3 * NS_PER_S))
 		return false;
 	SCOPED(mem) struct naming_round *round = MOVE(naming->round);
 	if (!round)

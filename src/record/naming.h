@@ -19,5 +19,5 @@ bool naming_collect(struct naming *naming, struct trace_writer *writer, int64_t 
 void naming_start(struct naming *naming, struct binaries *binaries, int64_t origin_ns, int64_t elapsed_ns,
                   bool is_last);
 
-// Drops the last round's names. False if it is still under way, and so still uses the binaries.
+// Drops the last round's names. False if it is stuck, and so still uses the binaries.
 bool naming_discard(struct naming *naming);

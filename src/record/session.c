@@ -51,6 +51,7 @@ void session_add_loss(struct session *session, int64_t from_ns, int64_t to_ns, i
 	from_ns = MAX(from_ns, session->origin_ns);
 	session->lost_events += count;
 	session->gaps += !count;
+	session->lost_until_ns = MAX(session->lost_until_ns, to_ns);
 	session->lost_processes |= affects & LOST_PROCESSES;
 	TRACE_ADD(session->writer, lost, .time_ns = from_ns - session->origin_ns,
 	          .duration_ns = MAX(to_ns - from_ns, 0), .cpu = cpu, .count = count, .affects = affects,

@@ -48,7 +48,8 @@ struct session {
 	record_handler *handlers[RECORD_KINDS];
 	uint32_t lost_bits[RECORD_KINDS];
 	bool records_switches, in_pid_namespace;
-	bool lost_processes; // since snapshot_repair
+	bool lost_processes;   // since snapshot_repair
+	int64_t lost_until_ns; // by the probes' clock
 	uint32_t sample_period_ns;
 
 	struct trace_writer *writer;

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "record/clock.h"
+#include "record/spaces.h"
 
 struct listing {
 	struct buffer bytes;
@@ -201,11 +202,19 @@ bool snapshot_repair(struct session *session, struct error *err)
 	vec_sort(&listing.tasks, compare_ages);
 	VEC_FOR(each, &listing.tasks) {
 		const struct task_info *task = &(*each)->task;
-		if (probes_in_scope(session->probes, task->tgid) &&
-		    (int64_t)task->start_ns <= session->origin_ns + session->now_ns) {
-			tasks_end_if_replaced(session, task);
-			tasks_add_existing(session, task);
+		if (!probes_in_scope(session->probes, task->tgid))
+			continue;
+		// One that is newer than what has been read may yet have its record. If that was lost too, look again.
+		if ((int64_t)task->start_ns > session->origin_ns + session->now_ns) {
+			session->lost_processes |= (int64_t)task->start_ns <= session->lost_until_ns;
+			continue;
 		}
+		tasks_end_if_replaced(session, task);
+		tasks_add_existing(session, task);
+		// Its mappings may have been sought through a thread that had already ended.
+		struct process *process = session->tasks.by_tid[task->tid].process;
+		if (process && !process->space.mappings.count)
+			spaces_read_proc(session, process, task->our_tid);
 	}
 	return true;
 }

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, assert_whole, fewest_samples, own_mounts, through, wait_until, workload
+from harness import WORKLOADS, Trace, assert_whole, fewest_samples, own_mounts, through, wait_until, workload
 
 
 def test_running_process_whose_first_thread_has_exited(lab):
@@ -69,12 +69,15 @@ def test_process_born_while_the_buffer_was_full_is_found_afterwards(lab):
     os.kill(recorder.process.pid, signal.SIGSTOP)
     shell.order("\n")
     os.kill(recorder.process.pid, signal.SIGCONT)
-    size = recorder.path.stat().st_size
-    wait_until(lambda: recorder.path.stat().st_size > size, "the recorder to catch up")
+    found = "select count(*) from processes where process = 'edges'"
+    wait_until(lambda: Trace(lab, recorder.path).value(found), "the recorder to catch up")
     shell.order("x")
     trace = recorder.stop()
     shell.finish()
 
     assert trace.stat("lost_events") > 0
     rows = trace.rows("select * from samples where process = 'edges' and function = 'burn'")
-    assert_whole(rows, "outlive_first;burn", 10)
+    # So small a buffer can still drop a stack, and says so.
+    whole = [row for row in rows if row["stack_complete"]]
+    assert len(rows) - len(whole) <= trace.stat("lost_stacks")
+    assert_whole(whole, "outlive_first;burn", 5)
