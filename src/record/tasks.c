@@ -193,11 +193,14 @@ static void end_process(struct session *session, struct process *process, int32_
 void tasks_end_if_replaced(struct session *session, const struct task_info *task)
 {
 	struct process *process = live_process(&session->tasks, task->our_pid, task->tgid);
-	if (!process || !process->in_exec || !is_known(&session->tasks, task))
+	if (!process || !process->in_exec)
 		return;
-	struct thread *thread = &session->tasks.by_tid[task->tid];
-	TRACE_ADD(session->writer, thread_end, .time_ns = session->now_ns, .thread = thread->id);
-	thread->start_ns = 0;
+	// The thread that called exec may have ended since, and left only threads that are new.
+	if (is_known(&session->tasks, task)) {
+		struct thread *thread = &session->tasks.by_tid[task->tid];
+		TRACE_ADD(session->writer, thread_end, .time_ns = session->now_ns, .thread = thread->id);
+		thread->start_ns = 0;
+	}
 	end_process(session, process, -1, -1);
 }
 
