@@ -14,6 +14,22 @@ void idmap_grow(struct idmap *map)
 	free(old.entries);
 }
 
+// Later entries of the same run move up, so that no search ends early at the hole.
+void idmap_remove(struct idmap *map, uint64_t key)
+{
+	if (!idmap_get(map, key))
+		return;
+	size_t mask = map->capacity - 1, hole = idmap_probe(map, key) - map->entries;
+	for (size_t at = (hole + 1) & mask; map->entries[at].id; at = (at + 1) & mask) {
+		if (((at - idmap_hash(map->entries[at].key)) & mask) >= ((at - hole) & mask)) {
+			map->entries[hole] = map->entries[at];
+			hole = at;
+		}
+	}
+	map->entries[hole].id = 0;
+	map->count--;
+}
+
 void idmap_cleanup(struct idmap *map)
 {
 	free(map->entries);

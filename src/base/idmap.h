@@ -14,6 +14,7 @@ struct idmap {
 };
 
 void idmap_grow(struct idmap *map);
+void idmap_remove(struct idmap *map, uint64_t key);
 void idmap_cleanup(struct idmap *map);
 
 static inline uint64_t idmap_pair(uint32_t high, uint32_t low)

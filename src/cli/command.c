@@ -28,7 +28,10 @@ int say_error(const struct error *err)
 
 int show_help(const struct command *command)
 {
-	fputs(command->help, stdout);
+	SCOPED(buffer) struct buffer more = {0};
+	if (command->add_help)
+		command->add_help(&more);
+	printf("%s%s", command->help, buffer_text(&more));
 	return EXIT_DONE;
 }
 

@@ -1,6 +1,7 @@
 // What the commands share. A command is a file that defines one `struct command`, and a line in commands.c.
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 enum {
@@ -11,8 +12,9 @@ enum {
 
 struct command {
 	const char *name;
-	const char *summary; // one line, for the list of commands
-	const char *help;    // usage, options and examples
+	const char *summary;                  // one line, for the list of commands
+	const char *help;                     // usage, options and examples
+	void (*add_help)(struct buffer *out); // what follows that, or NULL
 	// argv[0] is the command's name. Returns the exit status.
 	int (*run)(const struct command *command, int argc, char **argv);
 };

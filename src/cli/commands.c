@@ -1,7 +1,11 @@
 #include "cli/command.h"
 
 // In the order that help lists them. Each is defined in NAME.c.
-#define COMMANDS(C) C(record) C(sources) C(view) C(report) C(table) C(tables) C(sql)
+// clang-format off
+#define COMMANDS(C) \
+	C(record) C(start) C(save) C(stop) C(cancel) C(status) C(mark) C(watch) C(sources) C(profiles) \
+	C(view) C(report) C(table) C(tables) C(sql) C(merge)
+// clang-format on
 
 #define DECLARE(name) extern const struct command name##_command;
 COMMANDS(DECLARE)

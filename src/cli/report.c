@@ -24,15 +24,18 @@ static int run(const struct command *command, int argc, char **argv)
 	return analysis_main(command, &(struct analysis_command){options, NULL, write_report}, argc, argv);
 }
 
-#define DESCRIBE_REPORT(name, help) "  " #name help "\n"
+static void add_help(struct buffer *out)
+{
+	buffer_add_text(out, "\nReports:\n");
+	report_describe_all(out);
+}
 
 // clang-format off
 const struct command report_command = {
         .name = "report",
-        .summary = "Explain a trace: summary, CPU time, waits, flame graph, events",
+        .summary = "Explain a trace: summary, CPU time, waits, disk, files and more",
         .help = "Usage: wholetrace report FILE [REPORT] [OPTIONS]\n\n"
-                "Reports:\n" REPORTS(DESCRIBE_REPORT) "\n"
-                "For processes, cpu, waits and flame:\n"
+                "For all reports but summary, stats and dump:\n"
                 "  --process NAME    only programs of this name\n"
                 "  --pid PID,...     only these processes\n"
                 "  --tid TID,...     only these threads (not for processes)\n"
@@ -44,6 +47,7 @@ const struct command report_command = {
                 "  wholetrace report trace.wtr cpu --function malloc\n"
                 "  wholetrace report trace.wtr waits --by waker --process redis-server\n"
                 "  wholetrace report trace.wtr flame --range 2s..3s -o flame.svg\n",
+        .add_help = add_help,
         .run = run,
 };
 // clang-format on

@@ -5,6 +5,16 @@
 #include "record/session.h"
 #include "record/setup.h"
 
+static void describe(const struct source *source, const struct kernel_features *kernel)
+{
+	printf("%-12s %-8s %s\n", source->name, source->by_default ? "yes" : "no", source->about);
+	if (source->argument)
+		printf("%21s Written %s:%s\n", "", source->name, source->argument);
+	struct error err;
+	if (kernel && !source_check(source, kernel, &err))
+		printf("%21s Not on this machine: %s\n", "", err.text);
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
 	if (argc > 1 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")))
@@ -13,11 +23,14 @@ static int run(const struct command *command, int argc, char **argv)
 		say("sources takes no arguments");
 		return EXIT_USAGE;
 	}
-	printf("%-10s %-8s %s\n", "source", "default", "records");
-	for (const struct source *const *source = sources; *source; source++)
-		printf("%-10s %-8s %s\n", (*source)->name, (*source)->by_default ? "yes" : "no", (*source)->about);
 	struct error err;
-	if (!setup_check_privileges(&err))
+	SCOPED(kernel_features) struct kernel_features kernel = {0};
+	bool knows_kernel = kernel_features_read(&kernel, &err);
+	printf("%-12s %-8s %s\n", "source", "default", "records");
+	for (int id = 0; id < SOURCE_COUNT; id++)
+		if (sources[id]->about)
+			describe(sources[id], knows_kernel ? &kernel : NULL);
+	if (!knows_kernel || !setup_check_privileges(&err))
 		say("%s", err.text);
 	return EXIT_DONE;
 }

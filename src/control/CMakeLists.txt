@@ -1,1 +1,1 @@
-add_layer(control USES base)
+add_layer(control USES base PACKAGES inih)

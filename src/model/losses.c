@@ -26,17 +26,9 @@ static void add_dropped(void *context, const void *row)
 
 static uint32_t damage_affects(const char *event)
 {
-	static const uint32_t affects[EVENT_COUNT] = {
-	        [EVENT_sample] = LOST_SAMPLES,        [EVENT_switch] = LOST_SWITCHES,
-	        [EVENT_wakeup] = LOST_SWITCHES,       [EVENT_thread_state] = LOST_SWITCHES,
-	        [EVENT_process] = LOST_PROCESSES,     [EVENT_process_name] = LOST_PROCESSES,
-	        [EVENT_process_end] = LOST_PROCESSES, [EVENT_thread] = LOST_PROCESSES,
-	        [EVENT_thread_name] = LOST_PROCESSES, [EVENT_thread_end] = LOST_PROCESSES,
-	        [EVENT_mapping] = LOST_MAPPINGS,
-	};
 	for (unsigned id = 0; event && id < EVENT_COUNT; id++)
 		if (!strcmp(event_types[id].name, event))
-			return affects[id];
+			return event_types[id].affects;
 	return event ? 0 : UINT32_MAX;
 }
 

@@ -326,7 +326,7 @@ static inline void source_advance(struct source *source)
 		source_refill(source);
 }
 
-static struct source source_open(const struct model *model, enum event_id id, uint64_t fields)
+static struct source source_open(const struct model *model, enum event_id id, field_set fields)
 {
 	return (struct source){stream_open(model, id, fields | 1, (struct range){0})};
 }
@@ -396,10 +396,10 @@ static void merge_sources(struct replay *replay, struct source *states, struct s
 static bool replay_events(struct replay *replay, struct error *err)
 {
 	const struct table_build *build = replay->build;
-	uint64_t switch_fields =
+	field_set switch_fields =
 	        FIELD_BIT(switch, cpu) | FIELD_BIT(switch, prev) | FIELD_BIT(switch, next) | FIELD_BIT(switch, state);
 	switch_fields |= build_wants(build, SWITCH_STACK) ? FIELD_BIT(switch, stack) : 0;
-	uint64_t wakeup_fields = FIELD_BIT(wakeup, wakee);
+	field_set wakeup_fields = FIELD_BIT(wakeup, wakee);
 	wakeup_fields |= build_wants(build, SWITCH_WAKER_KIND) ? FIELD_BIT(wakeup, context) : 0;
 	wakeup_fields |= build_wants(build, SWITCH_WAKER) ? FIELD_BIT(wakeup, context) | FIELD_BIT(wakeup, thread) : 0;
 	wakeup_fields |= build_wants(build, SWITCH_WAKER_STACK) ? FIELD_BIT(wakeup, stack) : 0;

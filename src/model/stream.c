@@ -103,7 +103,7 @@ static void *decode_ahead(void *argument)
 	return NULL;
 }
 
-static void allocate_blocks(struct stream *stream, uint64_t fields, size_t most_rows)
+static void allocate_blocks(struct stream *stream, field_set fields, size_t most_rows)
 {
 	for (size_t i = 0; i < MIN(stream->chunks.count, BLOCKS_AHEAD); i++) {
 		for (unsigned j = 0; j < stream->type->field_count; j++) {
@@ -115,7 +115,7 @@ static void allocate_blocks(struct stream *stream, uint64_t fields, size_t most_
 	}
 }
 
-struct stream *stream_open(const struct model *model, enum event_id id, uint64_t fields, struct range range)
+struct stream *stream_open(const struct model *model, enum event_id id, field_set fields, struct range range)
 {
 	struct stream *stream = mem_zalloc(sizeof(*stream));
 	stream->model = model;

@@ -11,6 +11,20 @@
 	T(modules) \
 	T(samples) \
 	T(switches) \
+	T(migrations) \
+	T(priorities) \
+	T(interrupts) \
+	T(syscalls) \
+	T(disk_io) \
+	T(file_io) \
+	T(config_access) \
+	T(faults) \
+	T(vm) \
+	T(network) \
+	T(ipc) \
+	T(cpu_idle) \
+	T(counters) \
+	T(events) \
 	T(marks) \
 	T(lost) \
 	T(stats)

@@ -52,7 +52,7 @@ struct column_decl {
 
 enum {
 	TABLE_MOST_COLUMNS = 63,
-	TABLE_MOST_STORES = 16
+	TABLE_MOST_STORES = 24
 };
 
 struct table_build {

@@ -43,7 +43,7 @@ static bool open_sources(struct session *session, unsigned cpu, struct error *er
 
 static void close_sources(struct session_cpu *cpu)
 {
-	for (size_t i = 0; i < MOST_SOURCES; i++)
+	for (size_t i = 0; i < SOURCE_COUNT; i++)
 		if (cpu->event_fds[i] >= 0)
 			close(MOVE_FD(cpu->event_fds[i]));
 }

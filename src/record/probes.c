@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "record/source.h"
 
 __asm__(".pushsection .rodata\n"
         ".balign 8\n"
@@ -34,10 +35,21 @@ static int keep_warning(enum libbpf_print_level level, const char *format, va_li
 	return 0;
 }
 
-static bool in_group(const struct bpf_program *program, const char *group)
+// The source that a program or map is named for, or SOURCE_COUNT.
+static enum source_id owner_of(const char *name)
 {
-	const char *name = bpf_program__name(program);
-	return !strncmp(name, group, strlen(group)) && name[strlen(group)] == '_';
+	enum source_id id = 0;
+	for (; id < SOURCE_COUNT; id++) {
+		size_t length = strlen(source_prefixes[id]);
+		if (!strncmp(name, source_prefixes[id], length) && name[length] == '_')
+			break;
+	}
+	return id;
+}
+
+static bool is_loaded_for(const struct bpf_program *program, enum source_id id)
+{
+	return bpf_program__autoload(program) && owner_of(bpf_program__name(program)) == id;
 }
 
 static size_t ring_stride(const struct probes *probes)
@@ -50,14 +62,19 @@ struct ring *probes_ring(const struct probes *probes, unsigned cpu)
 	return (struct ring *)(probes->rings + cpu * ring_stride(probes));
 }
 
-static struct bpf_map *find_map(const struct probes *probes, const char *name)
+struct bpf_program *probes_program(const struct probes *probes, const char *name)
+{
+	return bpf_object__find_program_by_name(probes->object, name);
+}
+
+struct bpf_map *probes_map(const struct probes *probes, const char *name)
 {
 	return bpf_object__find_map_by_name(probes->object, name);
 }
 
-static void *map_array(struct probes *probes, const char *name)
+void *probes_map_array(struct probes *probes, const char *name)
 {
-	const struct bpf_map *map = find_map(probes, name);
+	const struct bpf_map *map = probes_map(probes, name);
 	size_t size = (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
 	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 	if (start == MAP_FAILED)
@@ -74,27 +91,31 @@ static int ignore_ring(void *context, void *data, size_t size)
 
 static bool map_shared_memory(struct probes *probes, struct error *err)
 {
-	probes->rings = map_array(probes, "rings");
-	probes->scope = map_array(probes, "scope");
-	probes->learned_kernel = map_array(probes, "learned_kernel");
-	probes->learned_user = map_array(probes, "learned_user");
-	probes->doorbell_fd = bpf_map__fd(find_map(probes, "doorbell"));
+	probes->rings = probes_map_array(probes, "rings");
+	probes->scope = probes_map_array(probes, "scope");
+	probes->learned_kernel = probes_map_array(probes, "learned_kernel");
+	probes->learned_user = probes_map_array(probes, "learned_user");
+	probes->doorbell_fd = bpf_map__fd(probes_map(probes, "doorbell"));
 	probes->doorbell = ring_buffer__new(probes->doorbell_fd, ignore_ring, NULL, NULL);
 	return (probes->rings && probes->scope && probes->learned_kernel && probes->learned_user && probes->doorbell) ||
 	       fail_os(err, "mapping the probes' buffers");
 }
 
-// Searching the names is far quicker than parsing the types.
-static bool inspect_kernel(struct probe_config *config, struct error *err)
+// A source that is off costs neither the verifier's time nor its maps' memory.
+static void choose_parts(struct probes *probes, const struct kernel_features *kernel)
 {
-	static const char cast[] = "\0bpf_rdonly_cast";
-	SCOPED(buffer) struct buffer types = {0};
-	vec_reserve(&types, 8 << 20);
-	if (!file_read_path("/sys/kernel/btf/vmlinux", &types, 256 << 20))
-		return fail_os(err, "recording needs a kernel built with CONFIG_DEBUG_INFO_BTF, and /sys mounted: "
-		                    "reading /sys/kernel/btf/vmlinux");
-	config->direct_kernel_reads = memmem(types.items, types.count, cast, sizeof(cast)) != NULL;
-	return true;
+	static const char typed[] = "tp_btf/";
+	for (struct bpf_program *program = NULL; (program = bpf_object__next_program(probes->object, program));) {
+		const char *section = bpf_program__section_name(program);
+		bool is_on = probes->config.sources >> owner_of(bpf_program__name(program)) & 1;
+		bool is_typed = !strncmp(section, typed, strlen(typed));
+		bpf_program__set_autoload(
+		        program, is_on && (!is_typed || kernel_has_tracepoint(kernel, section + strlen(typed))));
+	}
+	for (struct bpf_map *map = NULL; (map = bpf_object__next_map(probes->object, map));) {
+		enum source_id id = owner_of(bpf_map__name(map));
+		bpf_map__set_autocreate(map, id == SOURCE_COUNT || probes->config.sources >> id & 1);
+	}
 }
 
 static bool fail_to_load(struct error *err)
@@ -107,42 +128,42 @@ static bool fail_to_load(struct error *err)
 	return fail_os(err, "loading the probes, which need Linux 6.1 or later (%s)", last_warning);
 }
 
-bool probes_load(const struct probe_config *config, unsigned cpu_count, const char *const *groups,
+bool probes_open(const struct probe_config *config, unsigned cpu_count, const struct kernel_features *kernel,
                  struct probes **probes_out, struct error *err)
 {
 	SCOPED(probes) struct probes *probes = mem_zalloc(sizeof(*probes));
 	probes->config = *config;
 	probes->cpu_count = cpu_count;
-	if (!inspect_kernel(&probes->config, err))
-		return false;
 	libbpf_set_print(keep_warning);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "wholetrace");
 	probes->object = bpf_object__open_mem(probe_object, probe_object_end - probe_object, &options);
 	if (!probes->object)
 		return fail_to_load(err);
-
-	for (struct bpf_program *program = NULL; (program = bpf_object__next_program(probes->object, program));) {
-		const char *const *group = groups;
-		while (*group && !in_group(program, *group))
-			group++;
-		bpf_program__set_autoload(program, *group != NULL);
-	}
-	if (bpf_map__set_value_size(find_map(probes, "rings"), ring_stride(probes)) ||
-	    bpf_map__set_max_entries(find_map(probes, "rings"), cpu_count) ||
-	    bpf_map__set_initial_value(find_map(probes, ".rodata.config"), &probes->config, sizeof(probes->config)) ||
-	    bpf_object__load(probes->object))
-		return fail_to_load(err);
-	if (!map_shared_memory(probes, err))
-		return false;
+	choose_parts(probes, kernel);
 	*probes_out = MOVE(probes);
 	return true;
 }
 
-bool probes_attach(struct probes *probes, const char *group, struct error *err)
+void probes_leave_out(struct probes *probes, const char *program)
+{
+	bpf_program__set_autoload(probes_program(probes, program), false);
+}
+
+bool probes_load(struct probes *probes, struct error *err)
+{
+	if (bpf_map__set_value_size(probes_map(probes, "rings"), ring_stride(probes)) ||
+	    bpf_map__set_max_entries(probes_map(probes, "rings"), probes->cpu_count) ||
+	    bpf_map__set_initial_value(probes_map(probes, ".rodata.config"), &probes->config, sizeof(probes->config)) ||
+	    bpf_object__load(probes->object))
+		return fail_to_load(err);
+	return map_shared_memory(probes, err);
+}
+
+bool probes_attach(struct probes *probes, enum source_id id, struct error *err)
 {
 	for (struct bpf_program *program = NULL; (program = bpf_object__next_program(probes->object, program));) {
 		bool is_raw = bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT;
-		if (!in_group(program, group) ||
+		if (!is_loaded_for(program, id) ||
 		    (!is_raw && bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP))
 			continue;
 		struct bpf_link *link = bpf_program__attach(program);
@@ -163,24 +184,24 @@ void probes_detach_all(struct probes *probes)
 
 bool probes_attach_event(const struct probes *probes, const char *name, int event_fd, struct error *err)
 {
-	int program_fd = bpf_program__fd(bpf_object__find_program_by_name(probes->object, name));
+	int program_fd = bpf_program__fd(probes_program(probes, name));
 	return !ioctl(event_fd, PERF_EVENT_IOC_SET_BPF, program_fd) || fail_os(err, "attaching %s", name);
 }
 
 bool probes_iterate(const struct probes *probes, const char *name, struct buffer *out, struct error *err)
 {
-	int program_fd = bpf_program__fd(bpf_object__find_program_by_name(probes->object, name));
+	int program_fd = bpf_program__fd(probes_program(probes, name));
 	SCOPED(fd) int link = bpf_link_create(program_fd, 0, BPF_TRACE_ITER, NULL);
 	SCOPED(fd) int fd = link < 0 ? -1 : bpf_iter_create(link);
 	return (fd >= 0 && file_read_rest(fd, out, (size_t)4 << 30)) || fail_os(err, "running %s", name);
 }
 
-uint64_t probes_skipped_count(const struct probes *probes, const char *group)
+uint64_t probes_skipped_count(const struct probes *probes, enum source_id id)
 {
 	uint64_t count = 0;
 	for (struct bpf_program *program = NULL; (program = bpf_object__next_program(probes->object, program));) {
 		struct bpf_prog_info info = {0};
-		if (in_group(program, group) && bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP &&
+		if (bpf_program__expected_attach_type(program) == BPF_TRACE_RAW_TP && is_loaded_for(program, id) &&
 		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &(__u32){sizeof(info)}))
 			count += info.recursion_misses;
 	}

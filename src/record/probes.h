@@ -1,11 +1,12 @@
 // Loads and attaches the BPF programs, and maps the memory that they share with the recorder.
 //
-// A program belongs to the group that its name starts with: `switches_waking` to "switches". Nothing is pinned, so
-// every probe goes away with the process, however that ends.
+// A program or map belongs to the source that its name starts with: `switches_waking` to switches. Nothing is pinned,
+// so every probe goes away with the process, however that ends.
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "record/kernel_features.h"
 #include "record/probe/shared.h"
 
 struct probes {
@@ -26,12 +27,22 @@ struct probes {
 	}) mappings;
 };
 
-// `groups` ends with NULL. Fills in the parts of `config` that describe the kernel.
-bool probes_load(const struct probe_config *config, unsigned cpu_count, const char *const *groups,
+// Chooses the programs and maps of the sources that are on, less the programs for tracepoints that the kernel lacks.
+bool probes_open(const struct probe_config *config, unsigned cpu_count, const struct kernel_features *kernel,
                  struct probes **probes_out, struct error *err);
 
-// Attaches the group's tracepoint programs.
-bool probes_attach(struct probes *probes, const char *group, struct error *err);
+// Until probes_load, `config` can be changed, programs left out and maps resized.
+void probes_leave_out(struct probes *probes, const char *program);
+struct bpf_program *probes_program(const struct probes *probes, const char *name);
+struct bpf_map *probes_map(const struct probes *probes, const char *name);
+
+bool probes_load(struct probes *probes, struct error *err);
+
+// The memory of a MAPPED_ARRAY, for as long as the probes last; NULL on failure.
+void *probes_map_array(struct probes *probes, const char *name);
+
+// Attaches the source's tracepoint programs.
+bool probes_attach(struct probes *probes, enum source_id id, struct error *err);
 void probes_detach_all(struct probes *probes);
 
 // Has a perf event run the named program, until the event is closed.
@@ -40,8 +51,8 @@ bool probes_attach_event(const struct probes *probes, const char *name, int even
 // Runs the named iterator and appends what it writes.
 bool probes_iterate(const struct probes *probes, const char *name, struct buffer *out, struct error *err);
 
-// How often the kernel has skipped the group's event programs because they were already running.
-uint64_t probes_skipped_count(const struct probes *probes, const char *group);
+// How often the kernel has skipped the source's event programs because they were already running.
+uint64_t probes_skipped_count(const struct probes *probes, enum source_id id);
 
 struct ring *probes_ring(const struct probes *probes, unsigned cpu);
 void probes_add_to_scope(struct probes *probes, uint32_t tgid);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "base/units.h"
@@ -39,6 +40,7 @@ static void claim_resources(int any_fd)
 		EXPECTED_FILES = 16384
 	};
 	setpriority(PRIO_PROCESS, 0, -20);
+	prctl(PR_SET_NAME, RECORDER_NAME);
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) ||
 	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}))
@@ -63,7 +65,10 @@ static bool prepare(struct recorder *recorder, struct recorder_command command, 
 	if (recorder->epoll_fd < 0 || epoll_ctl(recorder->epoll_fd, EPOLL_CTL_ADD, session->probes->doorbell_fd,
 	                                        &(struct epoll_event){.events = EPOLLIN}))
 		return fail_os(err, "watching the probes");
-	return probes_attach(session->probes, session->active.items[0].source->name, err) &&
+	VEC_FOR(active, &session->active)
+		if (active->source->prepare && !active->source->prepare(session, err))
+			return false;
+	return probes_attach(session->probes, SOURCE_tasks, err) &&
 	       cpus_open_mappings(session, recorder->epoll_fd, err);
 }
 
@@ -85,7 +90,7 @@ static bool begin(struct recorder *recorder, struct error *err)
 	if (has_past && !snapshot_prepare(session, &snapshot, err))
 		return false;
 	for (size_t i = 1; i < session->active.count; i++)
-		if (!probes_attach(session->probes, session->active.items[i].source->name, err))
+		if (!probes_attach(session->probes, session->active.items[i].id, err))
 			return false;
 	if (!cpus_open_sources(session, err))
 		return false;
@@ -94,7 +99,12 @@ static bool begin(struct recorder *recorder, struct error *err)
 	session_drain_fully(session, session->origin_ns);
 	session->started = true;
 	add_start_time(session);
-	return !has_past || !session->records_switches || snapshot_write_states(session, &snapshot, err);
+	if (has_past && session->records_switches && !snapshot_write_states(session, &snapshot, err))
+		return false;
+	VEC_FOR(active, &session->active)
+		if (active->source->start && !active->source->start(session, err))
+			return false;
+	return true;
 }
 
 bool recorder_start(const struct record_options *options, struct recorder_command command, int fd,
@@ -120,7 +130,7 @@ static void note_skipped_probes(struct recorder *recorder, int64_t now_ns)
 {
 	struct session *session = &recorder->session;
 	VEC_FOR(active, &session->active) {
-		uint64_t count = probes_skipped_count(session->probes, active->source->name);
+		uint64_t count = probes_skipped_count(session->probes, active->id);
 		if (count > active->skipped_count)
 			session_add_loss(session, recorder->flushed_ns, now_ns, -1,
 			                 count - EXCHANGE(active->skipped_count, count), active->source->lost_bit,
@@ -175,6 +185,9 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 		cpus_follow_hotplug(session, recorder->epoll_fd);
 		now_ns = probe_clock_ns();
 		session_drain(session, now_ns);
+		VEC_FOR(active, &session->active)
+			if (active->source->poll)
+				active->source->poll(session);
 		if (session->lost_processes && now_ns - recorder->repaired_ns >= FLUSH_EVERY_NS) {
 			recorder->repaired_ns = now_ns;
 			if (!snapshot_repair(session, err))
@@ -189,6 +202,14 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 	return true;
 }
 
+void recorder_mark(struct recorder *recorder, const char *text)
+{
+	struct session *session = &recorder->session;
+	session_drain_fully(session, probe_clock_ns());
+	TRACE_ADD(session->writer, mark, .time_ns = session->now_ns,
+	          .text = trace_writer_string(session->writer, text));
+}
+
 void recorder_stop(struct recorder *recorder)
 {
 	struct session *session = &recorder->session;
@@ -197,6 +218,10 @@ void recorder_stop(struct recorder *recorder)
 		snapshot_note_running(session, &(struct error){0});
 	int64_t end_ns = probe_clock_ns();
 	session_drain_fully(session, end_ns);
+	VEC_FOR(active, &session->active)
+		if (active->source->stop)
+			active->source->stop(session);
+	spans_write_open(&session->spans, session->now_ns, session->writer);
 	note_skipped_probes(recorder, end_ns);
 	cpus_note_offline(session, end_ns);
 	add_checkpoint(session);
@@ -249,6 +274,12 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 void recorder_free(struct recorder *recorder)
 {
 	struct session *session = &recorder->session;
+	VEC_FOR(active, &session->active)
+		if (active->source->free && session->states[active->id])
+			active->source->free(session->states[active->id]);
+	spans_cleanup(&session->spans);
+	idmap_cleanup(&session->words);
+	kernel_features_cleanup(&session->kernel);
 	cpus_cleanup(session);
 	probes_cleanup(&session->probes);
 	if (naming_discard(&recorder->naming))

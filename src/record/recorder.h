@@ -30,6 +30,9 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 // Records for `duration_ns`, or until `wake_fd` is readable. Fails if the trace cannot be written.
 bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, struct error *err);
 
+// Puts a note in the trace, now.
+void recorder_mark(struct recorder *recorder, const char *text);
+
 // Ends the trace here, and removes the probes.
 void recorder_stop(struct recorder *recorder);
 

@@ -120,7 +120,8 @@ static void note_ring_losses(struct session *session, unsigned cpu, int64_t hori
 		return;
 	int64_t first_ns = (int64_t)__atomic_exchange_n(&ring->lost_first_ns, 0, __ATOMIC_ACQ_REL);
 	int64_t last_ns = (int64_t)__atomic_load_n(&ring->lost_last_ns, __ATOMIC_ACQUIRE);
-	uint32_t kinds = __atomic_exchange_n(&ring->lost_kinds, 0, __ATOMIC_ACQ_REL), affects = 0;
+	uint64_t kinds = __atomic_exchange_n(&ring->lost_kinds, 0, __ATOMIC_ACQ_REL);
+	uint32_t affects = 0;
 	// A loss that raced with the last look left no time or kind.
 	for (int kind = 0; kind < RECORD_KINDS; kind++)
 		if (!kinds || kinds >> kind & 1)
@@ -156,7 +157,7 @@ bool session_drain(struct session *session, int64_t horizon_ns)
 		int64_t time_ns = (int64_t)entry.record->time_ns;
 		apply_notices(session, time_ns);
 		advance(session, time_ns);
-		if (session->started || entry.kind <= RECORD_RENAME)
+		if (session->started || entry.kind <= RECORD_FILE_NAME)
 			session->handlers[entry.kind](session, &entry);
 	}
 	if (!session->rings.stalled) {

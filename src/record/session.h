@@ -3,35 +3,13 @@
 
 #include "control/options.h"
 #include "record/kernel_stacks.h"
+#include "record/source.h"
+#include "record/spans.h"
 #include "record/user_stacks.h"
-
-struct session;
-
-typedef void record_handler(struct session *session, const struct ring_entry *entry);
-
-// Something that can be recorded: sources/NAME.c, with its programs NAME_* in sources/NAME.bpf.c.
-struct source {
-	const char *name;
-	const char *about;
-	bool by_default, stacks_by_default;
-	uint32_t lost_bit; // what a loss of its records affects
-	record_handler *handlers[RECORD_KINDS];
-	// Before the probes are loaded.
-	bool (*configure)(struct session *session, struct probe_config *config, bool with_stacks, struct error *err);
-	// For a source that needs a perf event on each CPU. Fails with ENODEV if the CPU is offline.
-	bool (*open_cpu)(struct session *session, unsigned cpu, int *fd_out, struct error *err);
-};
-
-// Ends with NULL.
-extern const struct source *const sources[];
-
-enum {
-	MOST_SOURCES = 32
-};
 
 struct session_cpu {
 	struct perf_ring mappings;
-	int event_fds[MOST_SOURCES]; // as in `active`, or -1
+	int event_fds[SOURCE_COUNT]; // as in `active`, or -1
 	uint32_t hotplug_count;
 	int64_t alive_ns;    // its perf events are known to have worked until then; 0 if it has never been online
 	int64_t reopened_ns; // when they were last opened again, while the CPU may still be changing; else 0
@@ -43,8 +21,12 @@ struct session {
 	const struct record_options *options;
 	VEC(struct active_source {
 		const struct source *source;
+		enum source_id id;
 		uint64_t skipped_count;
 	}) active;
+	void *states[SOURCE_COUNT]; // each source's own
+	struct spans spans;
+	struct idmap words;
 	record_handler *handlers[RECORD_KINDS];
 	uint32_t lost_bits[RECORD_KINDS];
 	bool records_switches, in_pid_namespace;
@@ -52,6 +34,7 @@ struct session {
 	int64_t lost_until_ns; // by the probes' clock
 	uint32_t sample_period_ns;
 
+	struct kernel_features kernel;
 	struct trace_writer *writer;
 	struct probes *probes;
 	struct rings rings;
@@ -79,6 +62,13 @@ void session_drain_fully(struct session *session, int64_t horizon_ns);
 
 // The trace's id for the stack of a record whose own fields take `own_bytes`; 0 if it has none.
 uint32_t session_stack(struct session *session, const struct ring_entry *entry, size_t own_bytes);
+
+// The trace's id for a string constant, found by its address.
+static inline uint32_t session_word(struct session *session, const char *constant)
+{
+	uint32_t *id = idmap_slot(&session->words, (uintptr_t)constant);
+	return *id ? *id : (*id = trace_writer_string(session->writer, constant));
+}
 
 // Times are by the probes' clock.
 void session_add_loss(struct session *session, int64_t from_ns, int64_t to_ns, int cpu, uint64_t count,

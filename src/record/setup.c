@@ -3,66 +3,24 @@
 #include <linux/capability.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "base/suggest.h"
+#include "record/choice.h"
 #include "record/command_line.h"
 #include "record/cpus.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffcU
-
-static bool is_listed(const struct name_list *list, const char *name)
-{
-	VEC_FOR(listed, list)
-		if (!strcmp(*listed, name))
-			return true;
-	return false;
-}
-
-static bool is_chosen(const struct record_options *options, const struct source *source)
-{
-	return options->sources.count ? is_listed(&options->sources, source->name) : source->by_default;
-}
-
-static bool has_stacks(const struct record_options *options, const struct source *source)
-{
-	if (!options->stacks.count)
-		return source->stacks_by_default;
-	return is_listed(&options->stacks, "all") || is_listed(&options->stacks, source->name);
-}
-
-static bool check_names(const struct name_list *list, bool for_stacks, struct error *err)
-{
-	const char *names[MOST_SOURCES + 2] = {"all", "none"};
-	size_t count = for_stacks ? 2 : 0;
-	for (const struct source *const *source = sources; *source; source++)
-		names[count++] = (*source)->name;
-	VEC_FOR(name, list) {
-		size_t i = 0;
-		while (i < count && strcmp(names[i], *name) != 0)
-			i++;
-		if (i == count)
-			return fail_unknown(err, "source", *name, names, count);
-	}
-	return true;
-}
+#define PRIORITY_OF_NICE_0 120
 
 bool setup_check_options(const struct record_options *options, struct error *err)
 {
-	if (!check_names(&options->sources, false, err) || !check_names(&options->stacks, true, err))
-		return false;
-	if (is_listed(&options->stacks, "none") && options->stacks.count > 1)
-		return fail_usage(err, "--stacks has 'none' and something else: give one or the other");
-	for (const struct source *const *source = sources; *source; source++)
-		if (is_listed(&options->stacks, (*source)->name) && !is_chosen(options, *source))
-			return fail_usage(err, "--stacks names '%s', which is not recorded: add it to -e",
-			                  (*source)->name);
 	if (options->only_command && options->pids.count)
 		return fail_usage(err, "--only and --pid each choose what to record: give one of them");
-	return true;
+	return choice_check(options, err);
 }
 
 bool setup_check_privileges(struct error *err)
@@ -81,40 +39,35 @@ bool setup_check_privileges(struct error *err)
 	return true;
 }
 
-static bool activate_sources(struct session *session, struct probe_config *config, struct error *err)
+static void add_sources_fact(struct session *session, const char *name, uint32_t bits)
 {
-	static const struct source tasks_source = {
-	        .name = "tasks",
-	        .lost_bit = LOST_PROCESSES,
-	        .handlers = {[RECORD_FORK] = tasks_on_fork,
-	                     [RECORD_EXEC] = tasks_on_exec,
-	                     [RECORD_EXIT] = tasks_on_exit,
-	                     [RECORD_RENAME] = tasks_on_rename},
-	};
 	SCOPED(buffer) struct buffer names = {0};
-	SCOPED(buffer) struct buffer with_stacks = {0};
-	vec_push(&session->active, (struct active_source){&tasks_source});
-	for (const struct source *const *each = sources; *each; each++) {
-		const struct source *source = *each;
-		if (!is_chosen(session->options, source))
+	for (int id = 0; id < SOURCE_COUNT; id++)
+		if (bits >> id & 1 && sources[id]->about)
+			buffer_printf(&names, "%s%s", names.count ? "," : "", sources[id]->name);
+	session_add_fact(session, name, "%s", names.count ? buffer_text(&names) : "none");
+}
+
+static bool activate_sources(struct session *session, struct source_choice choice, struct error *err)
+{
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
+		const struct source *source = sources[id];
+		if (!(choice.sources >> id & 1))
 			continue;
-		if (!source->configure(session, config, has_stacks(session->options, source), err))
+		vec_push(&session->active, (struct active_source){source, id});
+		if (source->configure && !source->configure(session, &session->probes->config, err))
 			return false;
-		vec_push(&session->active, (struct active_source){source});
-		buffer_printf(&names, "%s%s", names.count ? "," : "", source->name);
-		if (has_stacks(session->options, source))
-			buffer_printf(&with_stacks, "%s%s", with_stacks.count ? "," : "", source->name);
-	}
-	VEC_FOR(active, &session->active) {
 		for (int kind = 0; kind < RECORD_KINDS; kind++) {
-			if (active->source->handlers[kind]) {
-				session->handlers[kind] = active->source->handlers[kind];
-				session->lost_bits[kind] = active->source->lost_bit;
+			if (source->handlers[kind]) {
+				session->handlers[kind] = source->handlers[kind];
+				session->lost_bits[kind] |= source->lost_bit;
 			}
 		}
 	}
-	session_add_fact(session, "sources", "%s", buffer_text(&names));
-	session_add_fact(session, "stacks", "%s", with_stacks.count ? buffer_text(&with_stacks) : "none");
+	add_sources_fact(session, "sources", choice.sources);
+	add_sources_fact(session, "stacks", choice.stacks);
+	if (choice.unavailable)
+		add_sources_fact(session, "unavailable", choice.unavailable);
 	return true;
 }
 
@@ -171,9 +124,13 @@ static uint32_t default_ring_bytes(unsigned cpu_count)
 bool setup_session(struct session *session, pid_t command_pid, char *const *command, struct error *err)
 {
 	unsigned cpu_count;
-	struct probe_config config = {0};
-	if (!cpus_count(&cpu_count, err) || !activate_sources(session, &config, err))
+	struct probe_config config = {.recorder_priority = PRIORITY_OF_NICE_0 + getpriority(PRIO_PROCESS, 0)};
+	struct source_choice choice;
+	if (!cpus_count(&cpu_count, err) || !kernel_features_read(&session->kernel, err) ||
+	    !choice_make(session->options, &session->kernel, &choice, err))
 		return false;
+	config.sources = choice.sources;
+	config.stacks = choice.stacks;
 	if (getrandom(&config.seal_secret, sizeof(config.seal_secret), GRND_INSECURE) < 0)
 		return fail_os(err, "getting a random number");
 	config.ring_bytes =
@@ -183,9 +140,7 @@ bool setup_session(struct session *session, pid_t command_pid, char *const *comm
 	add_machine_facts(session);
 	if (command_pid)
 		add_command_facts(session, command_pid, command);
-
-	const char *groups[MOST_SOURCES + 1] = {0};
-	for (size_t i = 0; i < session->active.count; i++)
-		groups[i] = session->active.items[i].source->name;
-	return probes_load(&config, cpu_count, groups, &session->probes, err);
+	config.direct_kernel_reads = kernel_has_name(&session->kernel, "bpf_rdonly_cast");
+	return probes_open(&config, cpu_count, &session->kernel, &session->probes, err) &&
+	       activate_sources(session, choice, err) && probes_load(session->probes, err);
 }

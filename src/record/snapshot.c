@@ -141,7 +141,7 @@ bool snapshot_prepare(struct session *session, struct snapshot *snapshot, struct
 			return false;
 		session_drain(session, probe_clock_ns());
 	}
-	if (!session->probes->config.switch_stacks)
+	if (!(session->probes->config.stacks & SOURCE_BIT(switches)))
 		return true;
 	// The first round loads unwind tables, which takes long enough for many threads to move.
 	for (int round = 0; round < 2; round++)

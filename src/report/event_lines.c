@@ -330,6 +330,11 @@ static struct value read_other(const struct model *model, enum field_kind kind, 
 	switch (kind) {
 	case KIND_I32:
 		return value_integer(*(const int32_t *)field == -1 ? MISSING : *(const int32_t *)field);
+	case KIND_I64:
+	case KIND_LENGTH:
+		return value_integer(*(const int64_t *)field);
+	case KIND_FLAG:
+		return value_integer(*(const uint8_t *)field);
 	case KIND_ADDRESS:
 		return (struct value){.kind = VALUE_ADDRESS, .integer = *(const int64_t *)field};
 	case KIND_TEXT:

@@ -5,17 +5,28 @@
 #include "base/suggest.h"
 #include "report/filter.h"
 
-#define DECLARE_REPORT(name, help) extern const struct report name##_report;
+#define DECLARE_REPORT(name) extern const struct report name##_report;
 REPORTS(DECLARE_REPORT)
 
-#define LIST_REPORT(name, help) &name##_report,
+#define LIST_REPORT(name) &name##_report,
 static const struct report *const reports[] = {REPORTS(LIST_REPORT)};
 
-#define NAME_REPORT(name, help) #name,
+#define NAME_REPORT(name) #name,
 static const char *const report_names[] = {REPORTS(NAME_REPORT)};
 
 #define SPELL_OPTION(id, spelling, has_value) spelling,
 static const char *const spellings[] = {REPORT_OPTIONS(SPELL_OPTION)};
+
+void report_describe_all(struct buffer *out)
+{
+	for (size_t i = 0; i < COUNT_OF(reports); i++) {
+		const char *const *groupings = reports[i]->groupings;
+		buffer_printf(out, "  %-11s %s", report_names[i], reports[i]->help);
+		for (const char *const *by = groupings; by && *by; by++)
+			buffer_printf(out, "%s%s", by == groupings ? "\n                --by " : "|", *by);
+		buffer_add_char(out, '\n');
+	}
+}
 
 static char *trimmed(const char *text)
 {

@@ -4,17 +4,11 @@
 #include "query/pivot.h"
 #include "report/output.h"
 
-// Each with its line of help. The first is the default.
+// The first is the default.
 // clang-format off
 #define REPORTS(R) \
-	R(summary,   "    what was recorded, where the time went, and what to look at next") \
-	R(stats,     "      facts about the recording, and what it lost") \
-	R(processes, "  programs that ran: --tree") \
-	R(cpu,       "        CPU time: --by function|process|program|thread|module|line,\n" \
-	             "             --tree, --inverted, --function NAME") \
-	R(waits,     "      time off the CPU: --by thread|stack|waker") \
-	R(flame,     "      a flame graph as SVG: --folded, --waits") \
-	R(dump,       "       every event in time order: --no-stacks")
+	R(summary) R(stats) R(processes) R(cpu) R(waits) R(flame) R(interrupts) R(syscalls) R(disk) R(files) \
+	R(config) R(faults) R(vm) R(memory) R(network) R(ipc) R(drivers) R(power) R(counters) R(events) R(dump)
 
 // The options that only some reports take: each with its spelling, and whether it has a value.
 #define REPORT_OPTIONS(O) \
@@ -50,12 +44,16 @@ struct request {
 };
 
 struct report {
+	const char *help;             // one line, without the values of --by
 	unsigned options;             // TAKES bits
 	const char *const *groupings; // the values of --by, the default first, and then NULL
 	// Refuses options that make no sense together. May be NULL.
 	bool (*check)(const struct request *request, enum format format, struct error *err);
 	bool (*run)(const struct request *request, struct output *out, struct error *err);
 };
+
+// Appends a line or two of help for each report.
+void report_describe_all(struct buffer *out);
 
 // Finds a report (NULL is the default) and checks the options against it; the request needs no model yet.
 bool report_prepare(const char *name, struct request *request, enum format format, const struct report **report_out,

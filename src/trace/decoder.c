@@ -57,19 +57,12 @@ static bool decode_text(struct trace_decoder *decoder, struct cursor *in, size_t
 	return true;
 }
 
-static void fill_unknown(enum field_kind kind, size_t count, void *values)
-{
-	memset(values, kind == KIND_I32 ? -1 : 0, count * field_kinds[kind].size);
-	for (size_t i = 0; kind == KIND_TEXT && i < count; i++)
-		((struct string *)values)[i].text = "";
-}
-
 static bool decode_field(struct trace_decoder *decoder, const struct trace_chunk *chunk, size_t index, void *values,
                          struct error *err)
 {
 	const struct event_field *field = &chunk->type->fields[index];
 	if (chunk->stored->columns[index] < 0) {
-		fill_unknown(field->kind, chunk->row_count, values);
+		field_set_unknown(field->kind, chunk->row_count, values);
 		return true;
 	}
 	struct cursor payload = cursor_over(chunk->payload, chunk->payload_bytes);

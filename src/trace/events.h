@@ -9,15 +9,28 @@
 #include <stdint.h>
 
 #include "base/strings.h"
+#include "trace/events/calls.h"
+#include "trace/events/disk.h"
+#include "trace/events/faults.h"
+#include "trace/events/files.h"
+#include "trace/events/generic.h"
+#include "trace/events/interrupts.h"
+#include "trace/events/network.h"
+#include "trace/events/power.h"
+#include "trace/events/scheduling.h"
+#include "trace/events/vm.h"
 
 // What a field holds: its name in the file's schema, and its C type.
 #define FIELD_KINDS(K) \
 	K(U16, uint16_t) \
 	K(U32, uint32_t) \
 	K(U64, uint64_t) \
-	K(I32, int32_t)  /* -1 is unknown */ \
-	K(TIME, int64_t) /* nanoseconds from the start of the trace, never negative; always the first field */ \
-	K(ID, uint32_t)  /* the id that this event defines */ \
+	K(I32, int32_t) /* -1 is unknown */ \
+	K(I64, int64_t) /* UNKNOWN_I64 is unknown */ \
+	K(FLAG, uint8_t) \
+	K(LENGTH, int64_t) /* nanoseconds that end at the event's time; UNKNOWN_I64 if the start was not seen */ \
+	K(TIME, int64_t)   /* nanoseconds from the start of the trace, never negative; always the first field */ \
+	K(ID, uint32_t)    /* the id that this event defines */ \
 	K(ADDRESS, uint64_t) \
 	K(TEXT, struct string) /* bytes stored in the event itself */ \
 	K(STRING, uint32_t) \
@@ -31,6 +44,8 @@
 	K(ORIGIN, uint8_t)  /* enum origin */ \
 	K(CODE, uint8_t)    /* enum code_kind */ \
 	K(DETAIL, uint8_t)  /* enum name_detail */
+
+#define UNKNOWN_I64 INT64_MIN
 
 enum thread_state {
 	STATE_UNKNOWN,
@@ -83,6 +98,12 @@ enum {
 };
 
 // clang-format off
+// An event that lasts starts with these. It is stored when it ends, so that each type is in time order.
+#define SPAN_FIELDS(F, e, what) \
+	F(e, TIME,    time_ns,      "End of " what) \
+	F(e, LENGTH,  duration_ns,  "How long it took") \
+	F(e, FLAG,    unfinished,   "The trace ended first")
+
 #define FIELDS_string(F, e) \
 	F(e, ID,      id,           "String") \
 	F(e, TEXT,    text,         "Any bytes but zero; not always UTF-8")
@@ -221,21 +242,38 @@ enum {
 	F(e, TIME,    time_ns,      "Somebody puts a note in the recording") \
 	F(e, STRING,  text,         "What it says")
 
-// Each event, and whether it is something that happened (counted as an event) or describes the trace.
+#define FIELDS_counter(F, e) \
+	F(e, TIME,    time_ns,      "A reading, which holds until the next of the same name, CPU and process") \
+	F(e, STRING,  name,         "What was read") \
+	F(e, I64,     value,        "The reading") \
+	F(e, STRING,  unit,         "Its unit") \
+	F(e, I32,     cpu,          "CPU, if it is about one") \
+	F(e, PROCESS, process,      "Process, if it is about one")
+
+// What a loss can affect: its bit, which files store, and the tables that may then lack rows.
+#define LOSSES(L) \
+	L(SAMPLES, 0, "samples") L(SWITCHES, 1, "switches") L(PROCESSES, 2, "processes,threads") \
+	L(MAPPINGS, 3, "modules") L(MARKS, 4, "marks") L(INTERRUPTS, 5, "interrupts") L(SYSCALLS, 6, "syscalls") \
+	L(DISK, 7, "disk_io") L(FILES, 8, "file_io,config_access") L(FAULTS, 9, "faults") L(VM, 10, "vm") \
+	L(NETWORK, 11, "network") L(IPC, 12, "ipc") L(COUNTERS, 13, "counters") L(EVENTS, 14, "events") \
+	L(POWER, 15, "cpu_idle")
+
+// Each event. One that happened counts as an event and says what losing it affects; one that describes the trace has 0.
 #define EVENTS(E) \
-	E(string, false) E(fact, false) E(binary, false) E(frame, false) E(stack, false) E(symbol, false) \
-	E(naming, false) E(jit_code, false) \
-	E(process, true) E(process_name, true) E(process_end, true) \
-	E(thread, true) E(thread_name, true) E(thread_end, true) E(mapping, true) \
-	E(sample, true) E(thread_state, true) E(switch, true) E(wakeup, true) E(mark, true) \
-	E(lost, false) E(checkpoint, false)
+	E(string, 0) E(fact, 0) E(binary, 0) E(frame, 0) E(stack, 0) E(symbol, 0) E(naming, 0) E(jit_code, 0) \
+	E(process, LOST_PROCESSES) E(process_name, LOST_PROCESSES) E(process_end, LOST_PROCESSES) \
+	E(thread, LOST_PROCESSES) E(thread_name, LOST_PROCESSES) E(thread_end, LOST_PROCESSES) \
+	E(mapping, LOST_MAPPINGS) E(sample, LOST_SAMPLES) \
+	E(thread_state, LOST_SWITCHES) E(switch, LOST_SWITCHES) E(wakeup, LOST_SWITCHES) \
+	E(mark, LOST_MARKS) E(counter, LOST_COUNTERS) \
+	EVENTS_scheduling(E) EVENTS_interrupts(E) EVENTS_calls(E) EVENTS_disk(E) EVENTS_files(E) EVENTS_faults(E) \
+	EVENTS_vm(E) EVENTS_network(E) EVENTS_power(E) EVENTS_generic(E) \
+	E(lost, 0) E(checkpoint, 0)
 // clang-format on
 
+#define DECLARE_LOSS(name, bit, tables) LOST_##name = 1 << (bit),
 enum {
-	LOST_SAMPLES = 1,
-	LOST_SWITCHES = 2,
-	LOST_PROCESSES = 4,
-	LOST_MAPPINGS = 8
+	LOSSES(DECLARE_LOSS)
 };
 
 #define DECLARE_KIND(kind, type) KIND_##kind,
@@ -245,14 +283,14 @@ enum field_kind {
 #define DECLARE_KIND_TYPE(kind, type) typedef type field_##kind;
 FIELD_KINDS(DECLARE_KIND_TYPE)
 
-#define DECLARE_EVENT_ID(event, counted) EVENT_##event,
+#define DECLARE_EVENT_ID(event, affects) EVENT_##event,
 enum event_id {
 	EVENTS(DECLARE_EVENT_ID) EVENT_COUNT
 };
 
 // struct sample_event, struct switch_event and so on.
 #define DECLARE_MEMBER(event, kind, name, about) field_##kind name;
-#define DECLARE_EVENT(event, counted) \
+#define DECLARE_EVENT(event, affects) \
 	struct event##_event { \
 		FIELDS_##event(DECLARE_MEMBER, event) \
 	};
@@ -271,6 +309,7 @@ struct event_type {
 	uint16_t size; // of the event's struct
 	uint16_t field_count;
 	const struct event_field *fields;
+	uint32_t affects; // LOST_ bits
 };
 
 struct kind_info {
@@ -280,6 +319,10 @@ struct kind_info {
 
 extern const struct event_type event_types[EVENT_COUNT];
 extern const struct kind_info field_kinds[KIND_COUNT];
+
+// Makes every field of an event unknown, or some values of one field.
+void event_clear(const struct event_type *type, void *event);
+void field_set_unknown(enum field_kind kind, size_t count, void *values);
 
 // The name of an enumeration's value, such as "sleeping"; NULL if it is unknown.
 const char *field_label(enum field_kind kind, unsigned value);

@@ -146,9 +146,7 @@ static bool add_line(struct builder *builder, char *line)
 			return fail(builder->err, "there is no event '%s'", name);
 	const struct event_type *type = &event_types[id];
 	SCOPED(mem) uint8_t *event = mem_zalloc(type->size);
-	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++)
-		if (field->kind == KIND_I32)
-			memset(event + field->offset, 0xff, sizeof(field_I32));
+	event_clear(type, event);
 	for (char *word; (word = take_word(&line));)
 		if (!set_field(builder, type, word, event))
 			return false;

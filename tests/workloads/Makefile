@@ -6,19 +6,21 @@ CFLAGS := -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-builtin -
 	-Wall -Wextra -Werror
 export PATH := /usr/bin:/bin:$(PATH)
 
-SIMPLE := accounting churn crowd dlopen edges jit odd_names secret server stacks wakers
+SIMPLE := $(filter-out chain plugin workload,$(basename $(wildcard *.c)))
+# Those that say "32-bit too" are also built as NAME-32.
+NARROW := $(patsubst %.c,%-32,$(shell grep -l "32-bit too" *.c))
 CHAINS := bfd gold lld mold no-pie static static-pie other other-static
 DERIVED := chain-bfd.debug chain-other.debug chain-stripped chain-debuglink chain-minidebuginfo
 OTHERS := chain-32 plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
 
-all: $(addprefix $(OUT)/,$(SIMPLE) $(CHAINS:%=chain-%) $(DERIVED) $(OTHERS))
+all: $(addprefix $(OUT)/,$(SIMPLE) $(NARROW) $(CHAINS:%=chain-%) $(DERIVED) $(OTHERS))
 .PHONY: all
 .DELETE_ON_ERROR:
 .SECONDARY:
 $(shell mkdir -p $(OUT))
 
 COMMON := workload.h Makefile
-LINK = $(CC) $(CFLAGS) $(FLAGS) -o $@ $(filter %.c %.o,$^)
+LINK = $(CC) $(CFLAGS) $(FLAGS) -o $@ $(filter %.c %.o,$^) $$(grep -q "<liburing.h>" $< && echo -luring)
 
 $(OUT)/workload.o: workload.c $(COMMON)
 	$(CC) $(CFLAGS) -fPIC -fno-semantic-interposition -c -o $@ $<
@@ -28,7 +30,7 @@ $(OUT)/%: %.c $(OUT)/workload.o $(COMMON)
 
 $(CHAINS:%=$(OUT)/chain-%): chain.c $(OUT)/workload.o $(COMMON)
 	$(LINK)
-$(OUT)/chain-32: chain.c workload.c $(COMMON)
+$(OUT)/%-32: %.c workload.c $(COMMON)
 	$(LINK) -m32
 $(foreach linker,bfd gold lld mold,$(eval $(OUT)/chain-$(linker): FLAGS = -fuse-ld=$(linker)))
 $(foreach mode,no-pie static static-pie,$(eval $(OUT)/chain-$(mode): FLAGS = -$(mode)))

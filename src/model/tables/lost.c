@@ -28,15 +28,14 @@ static const struct graph_decl graphs[] = {
         {"gaps", "Gaps", GRAPH_SPANS, .states = {{"lost", "duration_ns"}}, .label = "reason"},
 };
 
+#define DESCRIBE_LOSS(name, bit, tables) {LOST_##name, tables},
+
 static uint32_t describe_affects(struct model *model, uint32_t affects)
 {
 	static const struct {
 		uint32_t bit;
 		const char *tables;
-	} kinds[] = {{LOST_SAMPLES, "samples"},
-	             {LOST_SWITCHES, "switches"},
-	             {LOST_PROCESSES, "processes,threads"},
-	             {LOST_MAPPINGS, "modules"}};
+	} kinds[] = {LOSSES(DESCRIBE_LOSS)};
 	SCOPED(buffer) struct buffer text = {0};
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (affects & kinds[i].bit)

@@ -69,7 +69,7 @@ static void add_samples(struct model *model, struct table_build *build, const st
 
 static bool build_samples(struct model *model, struct table_build *build, struct error *err)
 {
-	uint64_t fields = FIELD_BIT(sample, time_ns) | FIELD_BIT(sample, thread);
+	field_set fields = FIELD_BIT(sample, time_ns) | FIELD_BIT(sample, thread);
 	fields |= build_wants(build, CPU) ? FIELD_BIT(sample, cpu) : 0;
 	fields |= build_wants(build, WEIGHT) ? FIELD_BIT(sample, weight_ns) : 0;
 	fields |= build_wants(build, STACK) ? FIELD_BIT(sample, stack) : 0;

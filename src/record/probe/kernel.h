@@ -8,6 +8,8 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "record/probe/kernel_files.h"
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
@@ -37,7 +39,8 @@ typedef struct {
 } mm_context_t;
 
 struct mm_struct {
-	unsigned long start_code, start_stack, arg_start, arg_end;
+	unsigned long start_code, start_stack, arg_start, arg_end, start_brk, brk, total_vm;
+	struct file *exe_file;
 	mm_context_t context;
 };
 
@@ -47,7 +50,7 @@ typedef struct {
 
 struct signal_struct {
 	atomic_t live;
-	int group_exit_code;
+	int group_exit_code, nr_threads;
 	unsigned int flags;
 };
 
@@ -56,7 +59,7 @@ typedef struct {
 } kuid_t;
 
 struct cred {
-	kuid_t fsuid;
+	kuid_t uid, fsuid;
 };
 
 struct kernfs_node {
@@ -72,7 +75,7 @@ struct css_set {
 };
 
 struct thread_info {
-	__u32 cpu;
+	__u32 cpu, status;
 };
 
 struct thread_struct {
@@ -88,8 +91,10 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state, flags;
 	void *stack;
-	int on_cpu, exit_state, exit_code, pid, tgid;
-	unsigned long nvcsw, nivcsw;
+	int on_cpu, exit_state, exit_code, pid, tgid, prio, static_prio;
+	unsigned int policy;
+	unsigned long nvcsw, nivcsw, min_flt, maj_flt;
+	__u64 utime, stime;
 	__u64 start_boottime;
 	char comm[16];
 	struct mm_struct *mm;
@@ -98,23 +103,10 @@ struct task_struct {
 	struct signal_struct *signal;
 	const struct cred *real_cred;
 	struct css_set *cgroups;
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct nsproxy *nsproxy;
 	struct thread_struct thread;
-};
-
-struct inode {
-	unsigned long i_ino;
-	__u32 i_generation;
-};
-
-struct vfsmount;
-
-struct path {
-	struct vfsmount *mnt;
-};
-
-struct file {
-	struct path f_path;
-	struct inode *f_inode;
 };
 
 struct linux_binprm {

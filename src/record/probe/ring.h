@@ -47,9 +47,39 @@ PROBE_INLINE bool in_scope(const struct task_struct *task)
 	return bits && *bits >> tgid % 64 & 1;
 }
 
+#define SOURCE_IS_ON(name) (config.sources & SOURCE_BIT(name))
+#define WANTS_STACKS(name) (config.stacks & SOURCE_BIT(name))
+
+// A recorder, this one or another, would feed on its own system calls. No unprivileged program can pass for one.
+PROBE_INLINE bool is_recorder(const struct task_struct *task)
+{
+	if (task->static_prio != config.recorder_priority)
+		return false;
+	static const char name[sizeof(task->comm)] = RECORDER_NAME;
+	const __u64 *words = (const __u64 *)task->group_leader->comm;
+	return words[0] == ((const __u64 *)name)[0] && words[1] == ((const __u64 *)name)[1] &&
+	       !task->real_cred->uid.val;
+}
+
 PROBE_INLINE struct ring *ring_of(__u32 cpu)
 {
 	return bpf_map_lookup_elem(&rings, &cpu);
+}
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u64));
+	__uint(max_entries, 1);
+} cpu_pin SEC(".maps");
+
+// This CPU's ring, for a probe that runs with interrupts on. Kernels that preempt probes spare those that use a per-CPU
+// map, and a probe preempted inside a record would hold up the ring for as long as its thread waits.
+PROBE_INLINE struct ring *hold_ring(void)
+{
+	void *map = &cpu_pin;
+	asm volatile("" : : "r"(map));
+	return ring_of(bpf_get_smp_processor_id());
 }
 
 PROBE_INLINE void wake_recorder(void)
@@ -91,7 +121,7 @@ PROBE_INLINE void count_loss(struct ring *ring, enum record_kind kind)
 	__u64 now_ns = bpf_ktime_get_boot_ns();
 	__sync_val_compare_and_swap(&ring->lost_first_ns, 0, now_ns);
 	ring->lost_last_ns = now_ns;
-	__sync_fetch_and_or(&ring->lost_kinds, 1U << kind);
+	__sync_fetch_and_or(&ring->lost_kinds, 1ULL << kind);
 	__sync_fetch_and_add(&ring->lost_count, 1);
 }
 
@@ -99,7 +129,7 @@ PROBE_INLINE void count_loss(struct ring *ring, enum record_kind kind)
 PROBE_INLINE void *record_begin(struct ring *ring, enum record_kind kind, __u32 size_bytes, struct reservation *out)
 {
 	// The last quarter is kept for the records that say who is who.
-	__s64 room_bytes = kind <= RECORD_RENAME ? config.ring_bytes : config.ring_bytes / 4 * 3;
+	__s64 room_bytes = kind <= RECORD_FILE_NAME ? config.ring_bytes : config.ring_bytes / 4 * 3;
 	__u64 head = *(volatile __u64 *)&ring->head;
 	// Only a probe that interrupts this one can make the swap fail.
 	for (int tries = 0;; tries++) {

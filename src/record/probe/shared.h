@@ -2,22 +2,65 @@
 // What the probes and the recorder both see: the settings, each CPU's ring, its records, and the learned stacks.
 #pragma once
 
-#include <linux/types.h>
+#include "record/probe/records/calls.h"
+#include "record/probe/records/counters.h"
+#include "record/probe/records/disk.h"
+#include "record/probe/records/faults.h"
+#include "record/probe/records/file_names.h"
+#include "record/probe/records/files.h"
+#include "record/probe/records/generic.h"
+#include "record/probe/records/interrupts.h"
+#include "record/probe/records/network.h"
+#include "record/probe/records/scheduling.h"
+#include "record/probe/records/vm.h"
 
-#define PROBE_INLINE static inline __attribute__((always_inline, unused))
+// Each is sources/NAME.c, with its programs and maps NAME_* in sources/NAME.bpf.c. They attach in this order. The first
+// four are not chosen by users, but come with those that need them.
+// clang-format off
+#define SOURCES(S) \
+	S(tasks) S(context) S(file_names) S(calls) \
+	S(samples) S(switches) S(interrupts) S(syscalls) S(disk) S(files) S(config) S(hard_faults) S(faults) S(vm) \
+	S(memory) S(network) S(ipc) S(drivers) S(power) S(counters) S(input) S(tracepoint)
+
+// Those up to RECORD_FILE_NAME say what others refer to, and are the last to be dropped.
+#define RECORDS(R) \
+	R(FORK) R(EXEC) R(EXIT) R(RENAME) R(FILE_NAME) R(SAMPLE) R(SWITCH) R(WAKEUP) \
+	RECORDS_scheduling(R) RECORDS_interrupts(R) RECORDS_calls(R) RECORDS_disk(R) RECORDS_files(R) \
+	RECORDS_faults(R) RECORDS_vm(R) RECORDS_network(R) RECORDS_counters(R) RECORDS_generic(R)
+// clang-format on
+
+#define DECLARE_SOURCE_ID(name) SOURCE_##name,
+enum source_id {
+	SOURCES(DECLARE_SOURCE_ID) SOURCE_COUNT
+};
+#define SOURCE_BIT(name) (1U << SOURCE_##name)
+
+#define DECLARE_RECORD_KIND(name) RECORD_##name,
+enum record_kind {
+	RECORDS(DECLARE_RECORD_KIND) RECORD_KINDS
+};
+_Static_assert(SOURCE_COUNT <= 32 && RECORD_KINDS <= 64, "each has a bit in a word");
 
 // Constant once the probes are loaded, so that the verifier drops the code that is not needed.
 struct probe_config {
 	__u64 seal_secret;
 	__u32 ring_bytes; // a power of two
 	__u32 most_copy_bytes;
-	__u32 pid_namespace; // inode number of the recorder's
-	__u32 launch_pid;    // joins the scope when it calls exec
-	__u8 scoped;         // only processes in the scope map are recorded
+	__u32 pid_namespace;   // inode number of the recorder's
+	__u32 launch_pid;      // joins the scope when it calls exec
+	__u32 sources, stacks; // SOURCE_BITs: those that are on, and those with stacks
+	__u8 scoped;           // only processes in the scope map are recorded
 	__u8 scope_is_namespace;
 	__u8 direct_kernel_reads; // the kernel has bpf_rdonly_cast
-	__u8 sample_stacks, switch_stacks;
+	__u8 recorder_priority;   // as the kernel counts it
+	                          // clang-format off
+	CONFIG_calls CONFIG_counters CONFIG_disk CONFIG_faults CONFIG_file_names CONFIG_files CONFIG_generic
+	CONFIG_interrupts CONFIG_network CONFIG_scheduling CONFIG_vm
+	                          // clang-format on
 };
+
+// The name of every recorder's main thread.
+#define RECORDER_NAME "wholetrace"
 
 enum {
 	MOST_TIDS = 1 << 22,
@@ -47,28 +90,19 @@ struct ring {
 	__u64 head;           // probes reserve by moving this
 	__u64 copy_budget_ns; // a copy is allowed once the clock has passed this
 	__u64 pointer_as_number;
-	__u8 interrupt; // enum cpu_context, or 0 outside interrupts
+	__u32 scratch_turn; // counts the uses of the scratch space
+	__u8 interrupt;     // enum cpu_context, or 0 outside interrupts
 	__u8 outer_interrupt[IN_TIMER + 1];
+	CPU_STATE_interrupts
 
-	__attribute__((aligned(128))) __u64 tail; // the recorder has read up to here
+	        __attribute__((aligned(128))) __u64 tail; // the recorder has read up to here
 	__u64 lost_count;
 	__u64 lost_first_ns, lost_last_ns; // the recorder zeroes the first
-	__u32 lost_kinds;                  // a bit for each enum record_kind
+	__u64 lost_kinds;                  // a bit for each enum record_kind
 	__u32 hotplug_count;
 
 	__attribute__((aligned(128))) __u8 scratch[2 * SCRATCH_BYTES]; // twice, to give the verifier simple bounds
 	__u8 data[];
-};
-
-enum record_kind {
-	RECORD_FORK,
-	RECORD_EXEC,
-	RECORD_EXIT,
-	RECORD_RENAME,
-	RECORD_SAMPLE,
-	RECORD_SWITCH,
-	RECORD_WAKEUP,
-	RECORD_KINDS,
 };
 
 // How a record holds one half of its stack. Any other value is the id of a learned stack.
@@ -78,14 +112,6 @@ enum {
 	HALF_LOST,
 	HALF_FOLLOWS, // after the record's own fields: a kernel_walk, then a user_copy
 	HALF_FIRST_ID,
-};
-
-struct record {
-	__u64 seal; // stored last, which publishes the record
-	__u64 time_ns;
-	__u32 tid; // as the kernel numbers it, whatever the PID namespace
-	__u32 detail;
-	__u32 kernel_half, user_half;
 };
 
 // The upper half of a seal tells a record from what an earlier lap left in its place. It is secret because a traced
@@ -229,13 +255,6 @@ struct rename_record {
 struct sample_record {
 	struct record head;
 	__u64 ip; // names the function when there is no stack
-};
-
-// A switch has the leaving thread as its tid and the arriving one as its detail; a wake-up, the waker and the wakee.
-struct scheduler_record {
-	struct record head;
-	__u32 cause;    // the kernel's state bits, or an enum cpu_context
-	__u32 cpu_time; // of the leaving thread
 };
 
 // What the task iterator says of each thread.

@@ -6,7 +6,6 @@
 // walk, or a copy of the user stack, for the recorder to unwind and perhaps teach.
 //
 // The functions that are not inlined are global, so the verifier checks each once rather than once for every path.
-// Verifying uses the CPU's scratch space, and so is for probes that run with interrupts off.
 #pragma once
 
 #include "record/probe/x86_64.h"
@@ -56,8 +55,13 @@ PROBE_INLINE __u32 user_stack_bytes(const struct subject *subject)
 
 PROBE_INLINE __u64 as_number(struct ring *ring, const void *pointer)
 {
-	*(volatile __u64 *)&ring->pointer_as_number = (__u64)pointer;
-	return *(volatile __u64 *)&ring->pointer_as_number;
+	// The word is put back, since a probe that this one has interrupted may be about to read it.
+	volatile __u64 *word = &ring->pointer_as_number;
+	__u64 before = *word;
+	*word = (__u64)pointer;
+	__u64 number = *word;
+	*word = before;
+	return number;
 }
 
 PROBE_INLINE __u64 read_kernel_word(__u64 address)
@@ -100,13 +104,14 @@ __noinline int find_kernel_stack(__u64 key, __u64 base, __u32 stack_bytes)
 	return HALF_FOLLOWS;
 }
 
-// The hash of the words that an entry lists, or 0 if they cannot be read.
+// The hash of the words that an entry lists, or 0 if they cannot be read or another probe has used the scratch space.
 __noinline __u64 check_user_words(__u32 cpu, __u32 index, __u64 check, __u64 sp, __u64 word_mask)
 {
 	struct ring *ring = ring_of(cpu);
 	const struct learned_user *learned = bpf_map_lookup_elem(&learned_user, &index);
 	if (!ring || !learned)
 		return 0;
+	__u32 turn = ++*(volatile __u32 *)&ring->scratch_turn;
 	for (__u64 i = 0; i < USER_SEGMENTS && i < learned->segment_count; i++) {
 		const struct learned_segment *segment = &learned->segments[i];
 		if (bpf_probe_read_user(ring->scratch + segment->to % SCRATCH_BYTES, segment->bytes % SCRATCH_BYTES,
@@ -118,7 +123,7 @@ __noinline __u64 check_user_words(__u32 cpu, __u32 index, __u64 check, __u64 sp,
 		__u64 word = *(const __u64 *)(ring->scratch + slot % SCRATCH_BYTES);
 		check = check_add(check, (word - sp * (slot / SLOT_RELATIVE)) & word_mask);
 	}
-	return check;
+	return turn == *(volatile __u32 *)&ring->scratch_turn ? check : 0;
 }
 
 __noinline int find_user_stack(__u32 cpu, __u64 key, __u64 sp, __u64 bp, __u64 word_mask)

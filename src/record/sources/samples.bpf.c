@@ -12,7 +12,7 @@ int samples_take(struct sample_context *context)
 		return 0;
 
 	struct stack_plan plan = {0};
-	if (config.sample_stacks) {
+	if (WANTS_STACKS(samples)) {
 		struct subject subject = subject_of(task);
 		plan.kernel_half = is_kernel_address(context->ip) ? HALF_FOLLOWS : HALF_ABSENT;
 		plan.user_half = has_user_half(&subject) ? HALF_FOLLOWS : HALF_ABSENT;

@@ -5,8 +5,9 @@
 #include "base/units.h"
 #include "record/session.h"
 
-static bool configure(struct session *session, struct probe_config *config, bool with_stacks, struct error *err)
+static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
+	(void)config;
 	SCOPED(buffer) struct buffer limit = {0};
 	int64_t asked_hz = session->options->sample_hz, most_hz = MOST_SAMPLE_HZ;
 	if (file_read_path("/proc/sys/kernel/perf_event_max_sample_rate", &limit, 64))
@@ -20,7 +21,6 @@ static bool configure(struct session *session, struct probe_config *config, bool
 	// A round period would keep step with a program's own timers, and see all of their work or none of it.
 	session->sample_period_ns = NS_PER_S / hz + (asked_hz ? 0 : NS_PER_S / hz / 331);
 	session_add_fact(session, "sample_hz", "%" PRId64, hz);
-	config->sample_stacks = with_stacks;
 	return true;
 }
 

@@ -6,7 +6,7 @@ PROBE_INLINE void write_scheduler_record(__u64 *context, struct ring *ring, __u3
                                          __u32 other_tid, __u32 cause, bool with_stack)
 {
 	struct stack_plan plan = {.in_interrupt = kind == RECORD_WAKEUP && cause != IN_THREAD};
-	if (config.switch_stacks && with_stack) {
+	if (WANTS_STACKS(switches) && with_stack) {
 		struct subject subject = subject_of(bpf_get_current_task_btf());
 		plan_kernel_half(&plan, context, cpu, ring, &subject, cause << 8 | kind);
 		plan_user_half(&plan, cpu, &subject);
@@ -86,46 +86,3 @@ int switches_wakeup_new(__u64 *context)
 {
 	return record_wakeup(context);
 }
-
-// Which kind of interrupt each CPU is in, since the thread that an interrupt lands on is not the waker. The kernel's
-// own count is out of reach where it has no data symbols. Exits come first, so that they are attached first.
-
-PROBE_INLINE int enter_interrupt(enum cpu_context level, enum cpu_context shown)
-{
-	struct ring *ring = ring_of(bpf_get_smp_processor_id());
-	if (ring) {
-		ring->outer_interrupt[level] = ring->interrupt;
-		ring->interrupt = shown;
-	}
-	return 0;
-}
-
-PROBE_INLINE int leave_interrupt(enum cpu_context level)
-{
-	struct ring *ring = ring_of(bpf_get_smp_processor_id());
-	if (ring) {
-		// Nothing but a thread lies under a softirq.
-		ring->interrupt = level == IN_SOFTIRQ ? 0 : ring->outer_interrupt[level];
-		ring->outer_interrupt[level] = 0;
-	}
-	return 0;
-}
-
-#define TRACK_INTERRUPT(name, level, shown) \
-	SEC("raw_tp/" #name "_exit") int switches_in_##name##_0(__u64 *context) \
-	{ \
-		(void)context; \
-		return leave_interrupt(level); \
-	} \
-	SEC("raw_tp/" #name "_entry") int switches_in_##name##_1(__u64 *context) \
-	{ \
-		(void)context; \
-		return enter_interrupt(level, shown); \
-	}
-#define TRACK_VECTOR(name) TRACK_INTERRUPT(name, IN_IRQ, IN_IRQ)
-
-TRACK_INTERRUPT(irq_handler, IN_IRQ, IN_IRQ)
-TRACK_INTERRUPT(hrtimer_expire, IN_TIMER, IN_TIMER)
-TRACK_INTERRUPT(softirq, IN_SOFTIRQ,
-                (__u32)context[0] == TIMER_SOFTIRQ || (__u32)context[0] == HRTIMER_SOFTIRQ ? IN_TIMER : IN_SOFTIRQ)
-INTERRUPT_VECTORS(TRACK_VECTOR)

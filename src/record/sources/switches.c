@@ -4,11 +4,10 @@ _Static_assert((int)IN_THREAD == (int)CONTEXT_THREAD && (int)IN_IRQ == (int)CONT
                        (int)IN_SOFTIRQ == (int)CONTEXT_SOFTIRQ && (int)IN_TIMER == (int)CONTEXT_TIMER,
                "probes report the trace's contexts");
 
-static bool configure(struct session *session, struct probe_config *config, bool with_stacks, struct error *err)
+static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
-	(void)err;
+	(void)config, (void)err;
 	session->records_switches = true;
-	config->switch_stacks = with_stacks;
 	return true;
 }
 
@@ -40,6 +39,8 @@ const struct source switches_source = {
         .about = "Every context switch and wake-up: who waited, where, for how long, and who ended the wait",
         .by_default = true,
         .stacks_by_default = true,
+        .needs = SOURCE_BIT(context),
+        .tracepoints = "sched_switch sched_waking sched_wakeup_new",
         .lost_bit = LOST_SWITCHES,
         .handlers = {[RECORD_SWITCH] = on_switch, [RECORD_WAKEUP] = on_wakeup},
         .configure = configure,

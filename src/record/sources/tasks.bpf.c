@@ -27,13 +27,6 @@ PROBE_INLINE struct listing_space *listing_space(void)
 	return bpf_map_lookup_elem(&task_space, &first);
 }
 
-// Kernels that preempt probes spare those that use a per-CPU map. A probe preempted inside a record would hold up the
-// ring for as long as its thread waits.
-PROBE_INLINE struct ring *hold_ring(void)
-{
-	return listing_space() ? ring_of(bpf_get_smp_processor_id()) : NULL;
-}
-
 PROBE_INLINE const struct upid *pid_at_level(const struct pid *pid, __u32 level)
 {
 	return (const void *)pid + bpf_core_field_offset(struct pid, numbers) + level * bpf_core_type_size(struct upid);
@@ -223,7 +216,7 @@ int tasks_list(struct bpf_iter__task *context)
 	listing->time_ns = bpf_ktime_get_boot_ns();
 	listing->has_user_half = false;
 	long frame_bytes = 0;
-	if (config.switch_stacks && !listing->on_cpu && in_scope(task)) {
+	if (WANTS_STACKS(switches) && !listing->on_cpu && in_scope(task)) {
 		frame_bytes = bpf_get_task_stack(task, space->frames, sizeof(space->frames), 0);
 		struct subject subject = subject_of(task);
 		listing->has_user_half = has_user_half(&subject);

@@ -143,6 +143,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 }
 
 const struct report cpu_report = {
+        .help = "CPU time: --tree, --inverted, --function NAME",
         .options = TAKES(BY) | TAKES(TREE) | TAKES(INVERTED) | TAKES(FUNCTION) | TAKES_FILTERS | TAKES(SORT) |
                    TAKES(LIMIT),
         .groupings = groupings,

@@ -105,4 +105,5 @@ static bool run(const struct request *request, struct output *out, struct error 
 	return done;
 }
 
-const struct report dump_report = {.options = TAKES(NO_STACKS), .run = run};
+const struct report dump_report = {
+        .help = "every event in time order: --no-stacks", .options = TAKES(NO_STACKS), .run = run};

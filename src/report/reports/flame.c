@@ -119,6 +119,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 }
 
 const struct report flame_report = {
+        .help = "a flame graph as SVG: --folded, --waits",
         .options = TAKES(FOLDED) | TAKES(WAITS) | TAKES_FILTERS | TAKES(LIMIT),
         .check = check,
         .run = run,

@@ -205,6 +205,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 }
 
 const struct report processes_report = {
+        .help = "programs that ran: --tree",
         .options = TAKES(TREE) | TAKES(WHERE) | TAKES(PID) | TAKES(PROCESS) | TAKES(SORT) | TAKES(LIMIT),
         .run = run,
 };

@@ -40,4 +40,4 @@ static bool run(const struct request *request, struct output *out, struct error 
 	return true;
 }
 
-const struct report stats_report = {.run = run};
+const struct report stats_report = {.help = "facts about the recording, and what it lost", .run = run};

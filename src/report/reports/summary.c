@@ -290,4 +290,5 @@ static bool run(const struct request *request, struct output *out, struct error 
 	return true;
 }
 
-const struct report summary_report = {.run = run};
+const struct report summary_report = {.help = "what was recorded, where the time went, and what to look at next",
+                                      .run = run};

@@ -139,6 +139,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 }
 
 const struct report waits_report = {
+        .help = "time off the CPU",
         .options = TAKES(BY) | TAKES_FILTERS | TAKES(SORT) | TAKES(LIMIT),
         .groupings = groupings,
         .run = run,

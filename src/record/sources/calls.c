@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source calls_source = {.name = "calls"};

@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source disk_source = {.name = "disk", .about = "UNBUILT"};

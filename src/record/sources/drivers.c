@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source drivers_source = {.name = "drivers", .about = "UNBUILT"};

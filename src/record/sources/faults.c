@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source faults_source = {.name = "faults", .about = "UNBUILT"};

@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source file_names_source = {.name = "file-names"};

@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source ipc_source = {.name = "ipc", .about = "UNBUILT"};

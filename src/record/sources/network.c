@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source network_source = {.name = "network", .about = "UNBUILT"};

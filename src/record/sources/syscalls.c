@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source syscalls_source = {.name = "syscalls", .about = "UNBUILT"};

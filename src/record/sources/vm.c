@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source vm_source = {.name = "vm", .about = "UNBUILT"};

@@ -1,0 +1,69 @@
+#include "report/grouped.h"
+
+#include "report/facts.h"
+#include "report/glance.h"
+#include "report/sheet.h"
+
+enum {
+	TEXT_STACK_ROWS = 10
+};
+
+static void write_stack(const struct sheet *sheet, size_t row, struct output *out)
+{
+	glance_write(sheet->context, sheet_integer(sheet->result, row, "stack"), "in", out);
+	output_end_line(out);
+}
+
+static bool lists_any(const char *list, const char *names)
+{
+	SCOPED(mem) char *padded = mem_printf(",%s,", list);
+	for (size_t length; *names; names += length + (names[length] == ',')) {
+		length = strcspn(names, ",");
+		SCOPED(mem) char *name = mem_printf(",%.*s,", (int)length, names);
+		if (strstr(padded, name))
+			return true;
+	}
+	return false;
+}
+
+static bool explain_nothing(const struct request *request, const char *sources, struct output *out, struct error *err)
+{
+	SCOPED(facts) struct facts facts = {0};
+	if (!facts_load(request->model, &facts, err))
+		return false;
+	const char *recorded = facts_text(&facts, "sources");
+	if (recorded && !lists_any(recorded, sources))
+		output_paragraph(out, INK_PLAIN, "This was not recorded. To have it, record with -e %.*s.",
+		                 (int)strcspn(sources, ","), sources);
+	else
+		output_paragraph(out, INK_PLAIN, "There are no such events in %s.",
+		                 request->where || request->range_text ? "what was chosen" : "this trace");
+	return true;
+}
+
+bool grouped_run(const struct request *request, const char *table, const char *sources, const struct grouping *grouping,
+                 struct output *out, struct error *err)
+{
+	struct pivot pivot = {request_selection(request, table), grouping->group, grouping->show,
+	                      request->options[OPTION_SORT]};
+	SCOPED(mem) char *both = NULL;
+	if (grouping->where && request->where)
+		pivot.from.where = both = mem_printf("(%s) AND (%s)", grouping->where, request->where);
+	else if (grouping->where)
+		pivot.from.where = grouping->where;
+	bool by_stack = grouping->group && strstr(grouping->group, "stack");
+	size_t limit = limit_rows(request->limit, out, by_stack ? TEXT_STACK_ROWS : DEFAULT_TEXT_ROWS);
+	pivot.limit = limit == SIZE_MAX ? 0 : limit;
+	SCOPED(result) struct result *result = NULL;
+	if (!pivot_run(request->model, &pivot, &result, err))
+		return false;
+	if (!result->row_count && out->format == FORMAT_TEXT)
+		return explain_nothing(request, sources, out, err);
+
+	struct glance glance = by_stack ? glance_over(request->model) : (struct glance){0};
+	sheet_write(&(struct sheet){result, .columns = grouping->columns, .plain_headings = true, .context = &glance,
+	                            .details = by_stack ? write_stack : NULL},
+	            out);
+	glance_cleanup(&glance);
+	return true;
+}

@@ -1,0 +1,16 @@
+// The usual report on a source: one of a few pivots of its table, chosen with --by.
+#pragma once
+
+#include "report/report.h"
+
+#define TAKES_GROUPED (TAKES(BY) | TAKES_FILTERS | TAKES(SORT) | TAKES(LIMIT))
+
+struct grouping {
+	const char *group, *show; // as in query/pivot.h; a group by `stack` has it written under each row
+	const char *columns;      // those that text shows, separated by spaces; NULL for all
+	const char *where;        // or NULL
+};
+
+// `sources` are those that fill the table, separated by commas: text names them if the table is empty.
+bool grouped_run(const struct request *request, const char *table, const char *sources, const struct grouping *grouping,
+                 struct output *out, struct error *err);

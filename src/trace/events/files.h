@@ -1,0 +1,4 @@
+// Part of trace/events.h.
+#pragma once
+
+#define EVENTS_files(E)
