@@ -1,8 +1,10 @@
 # The programs that bench/run measures with. Like stock binaries, they have no frame pointers.
 pkg_check_modules(bench_libbpf REQUIRED IMPORTED_TARGET libbpf)
 add_custom_target(bench_programs)
-foreach(name empty_probe ping_pong stopwatch)
-	add_executable(${name} programs/${name}.c)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+foreach(program ${programs})
+	get_filename_component(name ${program} NAME_WE)
+	add_executable(${name} ${program})
 	target_compile_options(${name} PRIVATE -O2 -fomit-frame-pointer)
 	target_link_libraries(${name} PRIVATE wt_flags)
 	add_dependencies(bench_programs ${name})

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.measure import Bench, CannotMeasure
 from bench.result import HEADING, Result
-from bench.targets import analysis, overhead, pivot, traces, viewer
+from bench.targets import analysis, costs, overhead, pivot, traces, viewer
 
 TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T1": overhead.scheduler_event,
@@ -23,6 +23,7 @@ TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T10": analysis.dump,
     "T11": pivot.group_rows,
     "T12": viewer.viewer,
+    "COST": costs.source_costs,
 }
 
 
