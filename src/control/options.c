@@ -60,6 +60,22 @@ static bool set_buffer(struct record_options *options, const char *text, struct 
 	return true;
 }
 
+static bool set_limit(int64_t *bytes_out, const char *text, struct error *err)
+{
+	return parse_size(text, bytes_out, err) &&
+	       (*bytes_out >= LEAST_LIMIT_BYTES || fail_usage(err, "it must be at least 1M"));
+}
+
+static bool set_file_mode(struct record_options *options, const char *text, struct error *err)
+{
+	static const char *const names[] = {
+	        [FILE_STOP] = "stop", [FILE_CIRCULAR] = "circular", [FILE_ROTATE] = "rotate"};
+	for (options->file_mode = 0; options->file_mode < COUNT_OF(names); options->file_mode++)
+		if (!strcasecmp(text, names[options->file_mode]))
+			return true;
+	return fail_usage(err, "it must be stop, circular or rotate");
+}
+
 static bool set_option(struct record_options *options, const char *name, const char *value, struct error *err)
 {
 	if (!strcmp(name, "sources"))
@@ -72,6 +88,12 @@ static bool set_option(struct record_options *options, const char *name, const c
 		return set_frequency(options, value, err);
 	if (!strcmp(name, "buffer"))
 		return set_buffer(options, value, err);
+	if (!strcmp(name, "ring"))
+		return set_limit(&options->ring_bytes, value, err);
+	if (!strcmp(name, "max-size"))
+		return set_limit(&options->max_size_bytes, value, err);
+	if (!strcmp(name, "when-full"))
+		return set_file_mode(options, value, err);
 	if (!strcmp(name, "duration"))
 		return parse_duration(value, &options->duration_ns, err) &&
 		       (options->duration_ns || fail_usage(err, "it must be more than zero"));

@@ -14,6 +14,17 @@ enum {
 	MOST_BUFFER_BYTES = 256 << 20,
 };
 
+#define LEAST_LIMIT_BYTES (INT64_C(1) << 20) // of a ring or a file
+#define DEFAULT_RING_BYTES (INT64_C(64) << 20)
+#define DEFAULT_MAX_SIZE_BYTES (INT64_C(4) << 30)
+
+// What a recording to a file does at its size limit.
+enum file_mode {
+	FILE_STOP,
+	FILE_CIRCULAR, // drops the oldest events
+	FILE_ROTATE,   // goes on in a new file
+};
+
 struct name_list {
 	char **items; // trimmed, in lower case
 	size_t count, capacity;
@@ -26,11 +37,15 @@ struct record_options {
 	int64_t sample_hz;
 	int64_t buffer_bytes; // for each CPU; a power of two
 	int64_t duration_ns;
+	int64_t ring_bytes;     // if not 0, the trace is held in memory, and its oldest events give way
+	int64_t max_size_bytes; // of a file; 0 stands for DEFAULT_MAX_SIZE_BYTES
+	enum file_mode file_mode;
 	bool only_command;
 	VEC(pid_t) pids;
 };
 
-// Sets one of "sources", "stacks", "frequency", "buffer", "duration" and "pid" from text. Lists add up.
+// Sets one of "sources", "stacks", "frequency", "buffer", "duration", "pid", "ring", "max-size" and "when-full" from
+// text. Lists add up.
 bool record_options_set(struct record_options *options, const char *name, const char *value, struct error *err);
 
 void record_options_cleanup(struct record_options *options);
