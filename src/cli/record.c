@@ -11,8 +11,8 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/status_line.h"
+#include "control/output.h"
 #include "record/launch.h"
-#include "record/output.h"
 #include "record/recorder.h"
 
 enum {

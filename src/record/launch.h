@@ -2,7 +2,7 @@
 // calls exec only once the probes are attached.
 #pragma once
 
-#include "record/invoker.h"
+#include "control/invoker.h"
 
 struct launch {
 	pid_t pid; // 0 if there is no command

@@ -1,4 +1,4 @@
-#include "record/invoker.h"
+#include "control/invoker.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -4,7 +4,7 @@
 // is replaced only by a finished trace, which is written beside it as NAME.partial.
 #pragma once
 
-#include "record/invoker.h"
+#include "control/invoker.h"
 
 struct output {
 	int fd;

@@ -1,4 +1,4 @@
-#include "record/output.h"
+#include "control/output.h"
 
 #include <fcntl.h>
 #include <stdio.h>
