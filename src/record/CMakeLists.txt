@@ -17,3 +17,13 @@ add_custom_command(OUTPUT ${probe_object}
 	COMMENT "Building the BPF probes")
 set_source_files_properties(probes.c PROPERTIES
 	OBJECT_DEPENDS ${probe_object} COMPILE_DEFINITIONS PROBE_OBJECT="${probe_object}")
+
+# The names of the system calls of each width, as the initialisers of an array.
+foreach(width 64 32)
+	find_file(CALL_NUMBERS_${width} asm/unistd_${width}.h REQUIRED)
+	file(STRINGS ${CALL_NUMBERS_${width}} calls REGEX "^#define __NR_[a-z0-9_]+ [0-9]+$")
+	list(TRANSFORM calls REPLACE "#define __NR_([^ ]+) ([0-9]+)" "[\\2] = \"\\1\",\n")
+	list(JOIN calls "" calls)
+	file(CONFIGURE OUTPUT call_names_${width}.inc CONTENT "${calls}")
+endforeach()
+target_include_directories(wt_record PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
