@@ -1,3 +1,51 @@
+// What the sources that watch system calls share: probe/call.h and probe/uring.h.
+#include <bpf/btf.h>
+
+#include "record/call_names.h"
 #include "record/session.h"
 
-const struct source calls_source = {.name = "calls"};
+static struct call_class class_named(const char *name)
+{
+#define LIST_CALL(name, group) {#name, CALL_##name},
+#define LIST_ALIAS(alias, name) {#alias, CALL_##name},
+#define LIST_GROUP(name, group) [CALL_##name] = CALLS_##group,
+	static const struct {
+		const char *name;
+		enum call_id id;
+	} known[] = {CALLS(LIST_CALL) CALL_ALIASES(LIST_ALIAS)};
+	static const uint8_t groups[CALL_COUNT] = {CALLS(LIST_GROUP)};
+	for (size_t i = 0; name && i < COUNT_OF(known); i++)
+		if (!strcmp(known[i].name, name))
+			return (struct call_class){known[i].id, groups[known[i].id]};
+	return (struct call_class){CALL_OTHER};
+}
+
+// Only the number of its arguments tells the two forms of the tracepoint apart.
+static bool find_uring_form(struct probe_config *config, struct error *err)
+{
+	enum {
+		ARGUMENTS_WITH_ENTRY = 4
+	};
+	struct btf *types = btf__load_vmlinux_btf();
+	if (!types)
+		return fail_os(err, "reading the kernel's types");
+	int id = btf__find_by_name_kind(types, "btf_trace_io_uring_complete", BTF_KIND_TYPEDEF);
+	if (id > 0) {
+		const struct btf_type *pointer = btf__type_by_id(types, btf__type_by_id(types, id)->type);
+		config->uring_passes_entry = btf_vlen(btf__type_by_id(types, pointer->type)) == ARGUMENTS_WITH_ENTRY;
+	}
+	btf__free(types);
+	return true;
+}
+
+static bool configure(struct session *session, struct probe_config *config, struct error *err)
+{
+	(void)session;
+	// The last stands for every higher number.
+	for (uint32_t number = 0; number < CALL_NUMBERS - 1; number++)
+		for (int is_32_bit = 0; is_32_bit < 2; is_32_bit++)
+			config->call_classes[is_32_bit][number] = class_named(call_name(is_32_bit, number));
+	return find_uring_form(config, err);
+}
+
+const struct source calls_source = {.name = "calls", .tracepoints = "sys_enter sys_exit", .configure = configure};

@@ -1,7 +1,70 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The system calls that sources tell apart, whatever their numbers in 64-bit and 32-bit programs.
 #pragma once
 
 #include "record/probe/record.h"
 
+// A probe asks for calls by the group.
+enum call_group {
+	CALLS_TRANSFER = 1, // move bytes through descriptors of any kind
+	CALLS_SOCKET = 2,
+	CALLS_MEMORY = 4,
+	CALLS_CLOSE = 8,
+	CALLS_FILE = 16, // the rest of what is done to files, by descriptor or by path
+};
+
+// Each has the kernel's name. A 32-bit call that takes its arguments from memory, socketcall or the old mmap, counts as
+// the call that it stands for.
+// clang-format off
+#define CALLS(C) \
+	C(read, TRANSFER) C(readv, TRANSFER) C(pread64, TRANSFER) C(preadv, TRANSFER) C(preadv2, TRANSFER) \
+	C(write, TRANSFER) C(writev, TRANSFER) C(pwrite64, TRANSFER) C(pwritev, TRANSFER) C(pwritev2, TRANSFER) \
+	C(sendfile, TRANSFER) C(sendfile64, TRANSFER) C(splice, TRANSFER) C(tee, TRANSFER) C(vmsplice, TRANSFER) \
+	C(copy_file_range, TRANSFER) \
+	C(sendto, SOCKET) C(sendmsg, SOCKET) C(sendmmsg, SOCKET) C(recvfrom, SOCKET) C(recvmsg, SOCKET) \
+	C(recvmmsg, SOCKET) C(connect, SOCKET) C(accept, SOCKET) C(accept4, SOCKET) C(bind, SOCKET) C(listen, SOCKET) \
+	C(shutdown, SOCKET) C(socketpair, SOCKET) C(socketcall, SOCKET) \
+	C(mmap, MEMORY) C(mmap2, MEMORY) C(munmap, MEMORY) C(mremap, MEMORY) C(brk, MEMORY) C(mprotect, MEMORY) \
+	C(madvise, MEMORY) C(shmat, MEMORY) C(shmdt, MEMORY) \
+	C(close, CLOSE) \
+	C(open, FILE) C(creat, FILE) C(openat, FILE) C(openat2, FILE) C(open_by_handle_at, FILE) \
+	C(fsync, FILE) C(fdatasync, FILE) C(sync_file_range, FILE) C(syncfs, FILE) C(sync, FILE) \
+	C(stat, FILE) C(lstat, FILE) C(fstat, FILE) C(newfstatat, FILE) C(statx, FILE) \
+	C(access, FILE) C(faccessat, FILE) C(faccessat2, FILE) C(readlink, FILE) C(readlinkat, FILE) \
+	C(getdents, FILE) C(getdents64, FILE) C(rename, FILE) C(renameat, FILE) C(renameat2, FILE) \
+	C(unlink, FILE) C(unlinkat, FILE) C(rmdir, FILE) C(mkdir, FILE) C(mkdirat, FILE) C(mknod, FILE) C(mknodat, FILE) \
+	C(link, FILE) C(linkat, FILE) C(symlink, FILE) C(symlinkat, FILE) \
+	C(truncate, FILE) C(truncate64, FILE) C(ftruncate, FILE) C(ftruncate64, FILE) C(fallocate, FILE) \
+	C(chmod, FILE) C(fchmod, FILE) C(fchmodat, FILE) C(fchmodat2, FILE) \
+	C(chown, FILE) C(lchown, FILE) C(fchown, FILE) C(fchownat, FILE) C(utimensat, FILE) C(flock, FILE)
+
+// Other names for a call that has the same arguments in the same order.
+#define CALL_ALIASES(A) \
+	A(recvmmsg_time64, recvmmsg) A(stat64, stat) A(lstat64, lstat) A(fstat64, fstat) A(fstatat64, newfstatat) \
+	A(chown32, chown) A(lchown32, lchown) A(fchown32, fchown) A(utimensat_time64, utimensat)
+// clang-format on
+
+#define DECLARE_CALL(name, group) CALL_##name,
+enum call_id {
+	CALL_OTHER,
+	CALLS(DECLARE_CALL) CALL_COUNT
+};
+
+enum {
+	CALL_NUMBERS = 512
+};
+
+struct call_class {
+	__u8 id, group;
+};
+
+// The kernel's own codes for a call that a signal interrupted, which it then starts again or fails with EINTR.
+PROBE_INLINE int call_is_restart(__s64 result)
+{
+	return result >= -516 && result <= -512 && result != -515;
+}
+
 #define RECORDS_calls(R)
-#define CONFIG_calls
+#define CONFIG_calls \
+	struct call_class call_classes[2][CALL_NUMBERS]; /* of 64-bit calls, then of 32-bit ones */ \
+	__u8 uring_passes_entry;                         /* io_uring_complete has the entry, not its members */
