@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 
 enum {
+	VDSO_MOST_BYTES = 64 << 10,
 	DYNAMIC_MOST_BYTES = 64 << 10
 };
 
@@ -111,6 +112,23 @@ static void load_go(struct loader *loader, struct unwind_tables *tables)
 		tables->go = (struct go_table){0};
 }
 
+// Some kernels describe only the assembly in their 32-bit vDSO. Its C always keeps frame pointers.
+static void load_framed_code(struct loader *loader, struct framed_code *framed)
+{
+	static const char name[] = "linux-gate.so.1";
+	const Elf64_Shdr *names = image_sections_find(&loader->sections, ".dynstr");
+	const Elf64_Shdr *text = image_sections_find(&loader->sections, ".text");
+	if (!loader->file->is_32_bit || loader->file->size_bytes > VDSO_MOST_BYTES || !names || !text)
+		return;
+	size_t size = 0;
+	SCOPED(mem) uint8_t *bytes = image_section_read(loader->file, names, &size);
+	if (!bytes || !memmem(bytes, size, name, sizeof(name)))
+		return;
+	framed->bytes = keep(loader, image_section_read(loader->file, text, &size));
+	framed->size = framed->bytes ? size : 0;
+	framed->address = text->sh_addr;
+}
+
 // Older linkers give libraries an entry point too. Only a program, or the dynamic linker, which needs no library, is
 // ever started at one.
 static bool can_be_started(const struct image_file *file)
@@ -135,6 +153,7 @@ void loaded_tables_read(struct loaded_tables *loaded, const struct image_file *f
 	image_sections_read(file, &loader.sections);
 	load_eh_frame(&loader, &tables->eh_frame);
 	load_go(&loader, tables);
+	load_framed_code(&loader, &tables->framed);
 	// Go's .debug_frame only repeats its function table.
 	if (!tables->go.function_count)
 		load_debug_frame(&loader, &tables->debug_frame);

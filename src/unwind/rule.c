@@ -1,6 +1,7 @@
 #include "unwind/rule.h"
 
 #include "unwind/cfi.h"
+#include "unwind/framed.h"
 #include "unwind/go.h"
 
 enum {
@@ -84,6 +85,8 @@ struct rule rule_find(const struct unwind_tables *tables, uint64_t address, size
 	struct cfi_function function;
 	if (cfi_find(tables, address, &function))
 		return rule_of_function(&function, address, effort);
+	if (framed_find_rule(&tables->framed, address, &rule))
+		return rule;
 	if (is_entry_code(tables, address))
 		return (struct rule){.kind = RULE_FIRST};
 	return (struct rule){.kind = is_after_clone(tables, address, effort) ? RULE_AFTER_CLONE : RULE_NO_TABLE};

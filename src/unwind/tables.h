@@ -30,9 +30,17 @@ struct go_table {
 	uint8_t word_bytes;
 };
 
+// 32-bit code that has no table, and in which every function starts by setting up the frame pointer.
+struct framed_code {
+	const uint8_t *bytes;
+	size_t size;
+	uint64_t address;
+};
+
 struct unwind_tables {
 	struct cfi_table eh_frame, debug_frame;
 	struct go_table go;
+	struct framed_code framed;
 	uint64_t entry; // where a process starts; 0 in a library
 };
 
