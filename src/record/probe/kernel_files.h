@@ -10,6 +10,7 @@ struct super_block {
 	__u32 s_dev;
 	unsigned long s_magic, s_flags;
 	struct dentry *s_root;
+	char s_id[32];
 };
 
 struct hlist_node {
@@ -35,7 +36,12 @@ struct qstr {
 	const unsigned char *name;
 };
 
+struct hlist_bl_node {
+	struct hlist_bl_node *next, **pprev;
+};
+
 struct dentry {
+	struct hlist_bl_node d_hash;
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
@@ -51,6 +57,7 @@ struct mount {
 	struct mount *mnt_parent;
 	struct dentry *mnt_mountpoint;
 	struct vfsmount mnt;
+	struct mnt_namespace *mnt_ns;
 };
 
 struct path {
