@@ -47,7 +47,6 @@ static void explain_perf_option(const char *typed, struct error *err)
 	        {"-g", "stacks are recorded by default"},
 	        {"--call-graph", "stacks are recorded by default, and need no frame pointers"},
 	        {"-a", "the whole machine is recorded by default"},
-	        {"-p", "to record a running process, write --pid"},
 	};
 	for (size_t i = 0; i < COUNT_OF(advice); i++)
 		if (!strncmp(typed, advice[i][0], strlen(advice[i][0])))
@@ -59,6 +58,7 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
 	static const struct option options[] = {
 	        {"output", required_argument, NULL, 'o'},
 	        {"sources", required_argument, NULL, 'e'},
+	        {"profile", required_argument, NULL, 'p'},
 	        {"frequency", required_argument, NULL, 'F'},
 	        {"duration", required_argument, NULL, 'd'},
 	        {"stacks", required_argument, NULL, 'S'},
@@ -69,7 +69,7 @@ static bool parse(int argc, char **argv, struct request *request, struct error *
 	        {"help", no_argument, NULL, 'h'},
 	        {0},
 	};
-	for (int key; (key = next_option(argc, argv, "+:o:e:F:d:qh", options, err)) != -1;) {
+	for (int key; (key = next_option(argc, argv, "+:o:p:e:F:d:qh", options, err)) != -1;) {
 		if (key == '?') {
 			explain_perf_option(optopt ? (char[]){'-', (char)optopt, 0} : argv[optind - 1], err);
 			return false;

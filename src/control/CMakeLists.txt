@@ -1,1 +1,5 @@
 add_layer(control USES base PACKAGES inih)
+
+file(GLOB profiles CONFIGURE_DEPENDS profiles/*.ini)
+set_source_files_properties(profile.c PROPERTIES
+	OBJECT_DEPENDS "${profiles}" COMPILE_DEFINITIONS PROFILES_DIR="${CMAKE_CURRENT_SOURCE_DIR}/profiles")

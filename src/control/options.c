@@ -42,6 +42,7 @@ static bool add_pids(struct record_options *options, const char *text, struct er
 
 static bool set_frequency(struct record_options *options, const char *text, struct error *err)
 {
+	options->sample_hz_given = true;
 	if (!parse_frequency(text, &options->sample_hz, err))
 		return false;
 	return (options->sample_hz >= 1 && options->sample_hz <= MOST_SAMPLE_HZ) ||
@@ -51,6 +52,7 @@ static bool set_frequency(struct record_options *options, const char *text, stru
 static bool set_buffer(struct record_options *options, const char *text, struct error *err)
 {
 	int64_t bytes;
+	options->buffer_given = true;
 	if (!parse_size(text, &bytes, err))
 		return false;
 	if (bytes < LEAST_BUFFER_BYTES || bytes > MOST_BUFFER_BYTES)
@@ -74,6 +76,19 @@ static bool set_file_mode(struct record_options *options, const char *text, stru
 		if (!strcasecmp(text, names[options->file_mode]))
 			return true;
 	return fail_usage(err, "it must be stop, circular or rotate");
+}
+
+static bool add_profile(struct record_options *options, const char *typed, struct error *err)
+{
+	vec_push(&options->profiles, (struct profile){0});
+	struct profile *profile = &options->profiles.items[options->profiles.count - 1];
+	if (!profile_load(typed, profile, err))
+		return false;
+	if (!options->sample_hz_given)
+		options->sample_hz = MAX(options->sample_hz, profile->sample_hz);
+	if (!options->buffer_given)
+		options->buffer_bytes = MAX(options->buffer_bytes, profile->buffer_bytes);
+	return true;
 }
 
 static bool set_option(struct record_options *options, const char *name, const char *value, struct error *err)
@@ -102,11 +117,16 @@ static bool set_option(struct record_options *options, const char *name, const c
 
 bool record_options_set(struct record_options *options, const char *name, const char *value, struct error *err)
 {
+	if (!strcmp(name, "profile"))
+		return add_profile(options, value, err);
 	return set_option(options, name, value, err) || fail_while(err, "%s", name);
 }
 
 void record_options_cleanup(struct record_options *options)
 {
+	VEC_FOR(profile, &options->profiles)
+		profile_cleanup(profile);
+	vec_free(&options->profiles);
 	name_list_cleanup(&options->sources);
 	name_list_cleanup(&options->stacks);
 	vec_free(&options->pids);

@@ -4,8 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/error.h"
-#include "base/vec.h"
+#include "control/profile.h"
 
 enum {
 	DEFAULT_SAMPLE_HZ = 1000,
@@ -32,10 +31,12 @@ struct name_list {
 
 // Zeroed, it asks for the defaults.
 struct record_options {
+	VEC(struct profile) profiles; // with neither these nor sources, the default profile applies
 	struct name_list sources;
-	struct name_list stacks; // sources, "all" or "none"
+	struct name_list stacks; // sources, "all" or "none"; if given, it overrides the profiles
 	int64_t sample_hz;
-	int64_t buffer_bytes; // for each CPU; a power of two
+	int64_t buffer_bytes;               // for each CPU; a power of two
+	bool sample_hz_given, buffer_given; // if not, each is the most that a profile asks for
 	int64_t duration_ns;
 	int64_t ring_bytes;     // if not 0, the trace is held in memory, and its oldest events give way
 	int64_t max_size_bytes; // of a file; 0 stands for DEFAULT_MAX_SIZE_BYTES
@@ -44,8 +45,8 @@ struct record_options {
 	VEC(pid_t) pids;
 };
 
-// Sets one of "sources", "stacks", "frequency", "buffer", "duration", "pid", "ring", "max-size" and "when-full" from
-// text. Lists add up.
+// Sets one of "profile", "sources", "stacks", "frequency", "buffer", "duration", "pid", "ring", "max-size" and
+// "when-full" from text. Lists add up.
 bool record_options_set(struct record_options *options, const char *name, const char *value, struct error *err);
 
 void record_options_cleanup(struct record_options *options);

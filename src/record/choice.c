@@ -1,93 +1,213 @@
 #include "record/choice.h"
 
 #include "base/suggest.h"
+#include "control/settings_file.h"
 
-static bool is_name_of(const char *typed, const struct source *source)
+// The profiles that apply, which is the default one if nothing else was asked for.
+struct profiles {
+	const struct profile *items;
+	size_t count;
+};
+
+static struct profiles profiles_of(const struct record_options *options)
 {
-	size_t length = strlen(source->name);
-	return source->about && !strncmp(typed, source->name, length) &&
-	       (!typed[length] || (source->argument && typed[length] == ':'));
+	static struct profile fallback;
+	if (options->profiles.count || options->sources.count)
+		return (struct profiles){options->profiles.items, options->profiles.count};
+	if (!fallback.name && !profile_load(DEFAULT_PROFILE, &fallback, &(struct error){0}))
+		abort();
+	return (struct profiles){&fallback, 1};
 }
 
-static bool has_word(const struct name_list *list, const char *word)
+enum source_id choice_source(const char *word)
 {
-	VEC_FOR(listed, list)
-		if (!strcmp(*listed, word))
-			return true;
-	return false;
+	enum source_id id = 0;
+	for (; id < SOURCE_COUNT; id++) {
+		const struct source *source = sources[id];
+		size_t length = strlen(source->name);
+		if (source->about && !strncmp(word, source->name, length) &&
+		    (!word[length] || (source->argument && word[length] == ':')))
+			break;
+	}
+	return id;
 }
 
-static uint32_t listed_sources(const struct name_list *list)
+static uint32_t bit_of(const char *word)
+{
+	enum source_id id = choice_source(word);
+	return id < SOURCE_COUNT ? 1U << id : 0;
+}
+
+static uint32_t stack_bits_of(const char *word)
+{
+	return !strcmp(word, "all") ? UINT32_MAX : bit_of(word);
+}
+
+static uint32_t typed_sources(const struct record_options *options)
 {
 	uint32_t bits = 0;
-	VEC_FOR(name, list)
-		for (int id = 0; id < SOURCE_COUNT; id++)
-			bits |= (uint32_t)is_name_of(*name, sources[id]) << id;
+	VEC_FOR(name, &options->sources)
+		bits |= bit_of(*name);
 	return bits;
 }
 
-static uint32_t wanted_sources(const struct record_options *options)
+static uint32_t default_stacks(void)
 {
-	uint32_t bits = listed_sources(&options->sources);
-	for (int id = 0; !options->sources.count && id < SOURCE_COUNT; id++)
-		bits |= (uint32_t)sources[id]->by_default << id;
-	return bits;
-}
-
-static uint32_t wanted_stacks(const struct record_options *options)
-{
-	uint32_t bits = has_word(&options->stacks, "all") ? UINT32_MAX : listed_sources(&options->stacks);
-	for (int id = 0; !options->stacks.count && id < SOURCE_COUNT; id++)
+	uint32_t bits = 0;
+	for (int id = 0; id < SOURCE_COUNT; id++)
 		bits |= (uint32_t)sources[id]->stacks_by_default << id;
 	return bits;
 }
 
-static bool check_names(const struct name_list *list, bool for_stacks, struct error *err)
+static struct source_choice profile_choice(const struct profile *profile)
+{
+	struct source_choice choice = {.stacks = profile->stacks.count ? 0 : default_stacks()};
+	VEC_FOR(word, &profile->sources)
+		choice.sources |= bit_of(word->text);
+	VEC_FOR(word, &profile->stacks)
+		choice.stacks |= stack_bits_of(word->text);
+	choice.stacks &= profile->light ? 0 : choice.sources;
+	return choice;
+}
+
+struct source_choice choice_wanted(const struct record_options *options)
+{
+	struct source_choice choice = {typed_sources(options)};
+	choice.stacks = choice.sources & default_stacks();
+	struct profiles profiles = profiles_of(options);
+	VEC_FOR(profile, &profiles) {
+		struct source_choice more = profile_choice(profile);
+		choice.sources |= more.sources;
+		choice.stacks |= more.stacks;
+	}
+	if (options->stacks.count)
+		choice.stacks = 0;
+	VEC_FOR(name, &options->stacks)
+		choice.stacks |= stack_bits_of(*name) & choice.sources;
+	return choice;
+}
+
+void choice_list(uint32_t bits, struct buffer *out)
+{
+	size_t before = out->count;
+	for (int id = 0; id < SOURCE_COUNT; id++)
+		if (bits >> id & 1 && sources[id]->about)
+			buffer_printf(out, "%s%s", out->count > before ? "," : "", sources[id]->name);
+	if (out->count == before)
+		buffer_add_text(out, "none");
+}
+
+static bool fail_unknown_source(const char *word, bool for_stacks, struct error *err)
 {
 	const char *names[SOURCE_COUNT + 2] = {"all", "none"};
 	size_t count = for_stacks ? 2 : 0;
 	for (int id = 0; id < SOURCE_COUNT; id++)
 		if (sources[id]->about)
 			names[count++] = sources[id]->name;
-	VEC_FOR(name, list) {
-		struct name_list one = {name, 1};
-		if (!listed_sources(&one) && !(for_stacks && (has_word(&one, "all") || has_word(&one, "none"))))
-			return fail_unknown(err, "source", *name, names, count);
-	}
+	return fail_unknown(err, "source", word, names, count);
+}
+
+static bool check_source_word(const char *word, struct error *err)
+{
+	enum source_id id = choice_source(word);
+	if (id == SOURCE_COUNT)
+		return fail_unknown_source(word, false, err);
+	const struct source *source = sources[id];
+	return !source->argument || strlen(word) > strlen(source->name) + 1 ||
+	       fail_usage(err, "%s is written %s:%s", source->name, source->name, source->argument);
+}
+
+static bool check_stack_word(const char *word, size_t word_count, uint32_t recorded, const char *remedy,
+                             struct error *err)
+{
+	if (!strcmp(word, "none"))
+		return word_count == 1 ||
+		       fail_usage(err, "the stacks are 'none' and something else: give one or the other");
+	if (!stack_bits_of(word))
+		return fail_unknown_source(word, true, err);
+	return stack_bits_of(word) & recorded ||
+	       fail_usage(err, "stacks are asked for '%.100s', which is not recorded: add it to %s", word, remedy);
+}
+
+static bool check_profile(const struct profile *profile, struct error *err)
+{
+	VEC_FOR(word, &profile->sources)
+		if (!check_source_word(word->text, err))
+			return fail_at_line(err, profile->name, word->line);
+	uint32_t recorded = profile_choice(profile).sources;
+	VEC_FOR(word, &profile->stacks)
+		if (!check_stack_word(word->text, profile->stacks.count, recorded, "sources", err))
+			return fail_at_line(err, profile->name, word->line);
 	return true;
 }
 
 bool choice_check(const struct record_options *options, struct error *err)
 {
-	if (!check_names(&options->sources, false, err) || !check_names(&options->stacks, true, err))
-		return false;
-	if (has_word(&options->stacks, "none") && options->stacks.count > 1)
-		return fail_usage(err, "--stacks has 'none' and something else: give one or the other");
-	uint32_t stray = listed_sources(&options->stacks) & ~wanted_sources(options);
-	return !stray || fail_usage(err, "--stacks names '%s', which is not recorded: add it to -e",
-	                            sources[__builtin_ctz(stray)]->name);
+	VEC_FOR(profile, &options->profiles)
+		if (!check_profile(profile, err))
+			return false;
+	VEC_FOR(name, &options->sources)
+		if (!check_source_word(*name, err))
+			return false;
+	uint32_t recorded = choice_wanted(options).sources;
+	VEC_FOR(name, &options->stacks)
+		if (!check_stack_word(*name, options->stacks.count, recorded, "-e", err))
+			return false;
+	return true;
+}
+
+bool choice_check_here(const char *word, const struct kernel_features *kernel, struct error *err)
+{
+	return source_check(sources[choice_source(word)], kernel, err);
+}
+
+static bool is_listed(struct buffer *list, const char *word)
+{
+	size_t length = strlen(word);
+	for (const char *start = buffer_text(list), *at = start; (at = strstr(at, word)); at++)
+		if ((at == start || at[-1] == ',') && (!at[length] || at[length] == ','))
+			return true;
+	return false;
+}
+
+void choice_list_left_out(const struct record_options *options, const struct kernel_features *kernel,
+                          struct buffer *out)
+{
+	struct profiles profiles = profiles_of(options);
+	struct error why;
+	VEC_FOR(profile, &profiles)
+		VEC_FOR(word, &profile->sources)
+			if (!is_listed(out, word->text) && !choice_check_here(word->text, kernel, &why))
+				buffer_printf(out, "%s%s", out->count ? "," : "", word->text);
+}
+
+static uint32_t available_to_profiles(const struct record_options *options, const struct kernel_features *kernel)
+{
+	struct profiles profiles = profiles_of(options);
+	struct error why;
+	uint32_t bits = 0;
+	VEC_FOR(profile, &profiles)
+		VEC_FOR(word, &profile->sources)
+			if (!(bits & bit_of(word->text)) && choice_check_here(word->text, kernel, &why))
+				bits |= bit_of(word->text);
+	return bits;
 }
 
 bool choice_make(const struct record_options *options, const struct kernel_features *kernel,
                  struct source_choice *choice_out, struct error *err)
 {
-	uint32_t named = listed_sources(&options->sources) | SOURCE_BIT(tasks),
-	         wanted = wanted_sources(options) | named;
-	struct source_choice choice = {0};
+	uint32_t named = typed_sources(options) | SOURCE_BIT(tasks);
+	struct source_choice choice = {named | available_to_profiles(options, kernel)};
 	// A source needs only earlier ones.
 	for (int id = SOURCE_COUNT; id--;) {
-		if (!(wanted >> id & 1))
-			continue;
-		if (source_check(sources[id], kernel, err)) {
-			choice.sources |= 1U << id;
-			wanted |= sources[id]->needs;
-		} else if (named >> id & 1) {
+		if (named >> id & 1 && !source_check(sources[id], kernel, err))
 			return fail_while(err, "%s cannot be recorded here", sources[id]->name);
-		} else {
-			choice.unavailable |= 1U << id;
-		}
+		if (choice.sources >> id & 1)
+			choice.sources |= sources[id]->needs;
 	}
-	choice.stacks = wanted_stacks(options) & choice.sources;
+	if (choice.sources == SOURCE_BIT(tasks) && !options->sources.count)
+		return fail(err, "this machine has none of the profile's sources: 'wholetrace profiles NAME' says why");
+	choice.stacks = choice_wanted(options).stacks & choice.sources;
 	*choice_out = choice;
 	return true;
 }

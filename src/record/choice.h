@@ -1,6 +1,7 @@
 // Which sources the options ask for, and which of those this machine can record.
 #pragma once
 
+#include "base/buffer.h"
 #include "control/options.h"
 #include "record/source.h"
 
@@ -8,11 +9,26 @@
 struct source_choice {
 	uint32_t sources; // with those that they need
 	uint32_t stacks;
-	uint32_t unavailable; // left out, since only a profile asked for them
 };
 
-// Checks the names.
+// The names of a set of sources, between commas, or "none".
+void choice_list(uint32_t bits, struct buffer *out);
+
+// Checks the names, those in profiles too.
 bool choice_check(const struct record_options *options, struct error *err);
+
+// What the options ask for, whatever the machine.
+struct source_choice choice_wanted(const struct record_options *options);
+
+// The source that a word such as "disk" or "tracepoint:irq:*" names, or SOURCE_COUNT.
+enum source_id choice_source(const char *word);
+
+// Says why this machine cannot record what such a word names.
+bool choice_check_here(const char *word, const struct kernel_features *kernel, struct error *err);
+
+// Adds, between commas, the words that only a profile asks for and that this machine lacks.
+void choice_list_left_out(const struct record_options *options, const struct kernel_features *kernel,
+                          struct buffer *out);
 
 // Fails if this machine lacks a source that was asked for by name.
 bool choice_make(const struct record_options *options, const struct kernel_features *kernel,

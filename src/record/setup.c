@@ -20,6 +20,8 @@ bool setup_check_options(const struct record_options *options, struct error *err
 {
 	if (options->only_command && options->pids.count)
 		return fail_usage(err, "--only and --pid each choose what to record: give one of them");
+	if (options->ring_bytes && (options->max_size_bytes || options->file_mode != FILE_STOP))
+		return fail_usage(err, "--ring records to memory, so it takes no --max-size, --circular or --rotate");
 	return choice_check(options, err);
 }
 
@@ -42,10 +44,8 @@ bool setup_check_privileges(struct error *err)
 static void add_sources_fact(struct session *session, const char *name, uint32_t bits)
 {
 	SCOPED(buffer) struct buffer names = {0};
-	for (int id = 0; id < SOURCE_COUNT; id++)
-		if (bits >> id & 1 && sources[id]->about)
-			buffer_printf(&names, "%s%s", names.count ? "," : "", sources[id]->name);
-	session_add_fact(session, name, "%s", names.count ? buffer_text(&names) : "none");
+	choice_list(bits, &names);
+	session_add_fact(session, name, "%s", buffer_text(&names));
 }
 
 static bool activate_sources(struct session *session, struct source_choice choice, struct error *err)
@@ -66,8 +66,10 @@ static bool activate_sources(struct session *session, struct source_choice choic
 	}
 	add_sources_fact(session, "sources", choice.sources);
 	add_sources_fact(session, "stacks", choice.stacks);
-	if (choice.unavailable)
-		add_sources_fact(session, "unavailable", choice.unavailable);
+	SCOPED(buffer) struct buffer left_out = {0};
+	choice_list_left_out(session->options, &session->kernel, &left_out);
+	if (left_out.count)
+		session_add_fact(session, "unavailable", "%s", buffer_text(&left_out));
 	return true;
 }
 
