@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/decimal.h"
 #include "base/units.h"
 #include "model/stacks.h"
-#include "report/decimal.h"
 
 enum {
 	CACHE_BYTES = 16 << 20

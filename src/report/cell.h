@@ -1,8 +1,8 @@
 // One value of a result, as text.
 #pragma once
 
+#include "base/text.h"
 #include "query/result.h"
-#include "report/text.h"
 
 // Appends the value in full and without units, as CSV or JSON has it.
 void cell_add_exact(struct buffer *out, const struct model *model, struct value value, enum syntax syntax);

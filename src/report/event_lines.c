@@ -1,6 +1,6 @@
 #include "report/event_lines.h"
 
-#include "report/decimal.h"
+#include "base/decimal.h"
 
 enum {
 	COPY_BYTES = 32, // short texts are copied in one piece of this size, so buffers have as much to spare

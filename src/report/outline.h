@@ -1,7 +1,7 @@
 // The lines that show a tree's shape at the left of its rows.
 #pragma once
 
-#include "report/text.h"
+#include "base/text.h"
 
 // Add the depth of each row, in depth-first order with the roots at 0. Then ask for each row's lines in turn.
 struct outline {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "report/text.h"
+#include "base/text.h"
 
 enum format {
 	FORMAT_TEXT,

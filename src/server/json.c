@@ -1,7 +1,7 @@
 #include "server/json.h"
 
+#include "base/decimal.h"
 #include "report/cell.h"
-#include "report/decimal.h"
 
 #define LARGEST_EXACT_DOUBLE (1LL << 53)
 

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "report/decimal.h"
-#include "report/text.h"
+#include "base/decimal.h"
+#include "base/text.h"
 
 static void check_value(const char *text, enum syntax syntax, const char *expected)
 {
