@@ -71,6 +71,9 @@ static void read_cells(struct model *model, const struct plan *plan, const struc
 		READ_EACH(int64_t, value < 0 ? MISSING : length_at(plan, block, i));
 	case KIND_STRING:
 		READ_EACH(uint32_t, model_string(model, value));
+	case KIND_TEXT:
+		READ_EACH(struct string,
+		          known_id(value.length ? strings_intern(&model->strings, value.text, value.length) : 0));
 	case KIND_STACK:
 		READ_EACH(uint32_t, stacks_resolve(model, value, times[i]));
 	case KIND_I32:

@@ -1,8 +1,8 @@
 // Builds a table that has a row for each event of one type, and a store for each field.
 //
 // What a store holds follows from the field's kind: threads, processes, strings, stacks and the field `cpu` are codes
-// for the lookups of model/lookups.h (a string's is lookup_id), and the rest are values. For an event that lasts,
-// `time_ns` becomes its start.
+// for the lookups of model/lookups.h (a string's is lookup_id), and the rest are values, a TEXT's being its id in
+// the model. For an event that lasts, `time_ns` becomes its start.
 #pragma once
 
 #include "model/lookups.h"

@@ -12,6 +12,7 @@ struct stream {
 	VEC(const struct trace_chunk *) chunks;
 	struct trace_decoder *decoder;
 	struct block blocks[BLOCKS_AHEAD];
+	struct trace_decoder *text_decoders[BLOCKS_AHEAD]; // each holds the bytes of its block's one TEXT field
 	struct error err;
 	bool threaded;
 	pthread_t thread;
@@ -76,7 +77,11 @@ static bool decode_block(struct stream *stream, size_t index)
 		void *values = block->fields[field->offset];
 		if (!values)
 			continue;
-		if (!trace_decode_field(stream->decoder, chunk, field->offset, values, &stream->err))
+		struct trace_decoder **decoder =
+		        field->kind == KIND_TEXT ? &stream->text_decoders[index % BLOCKS_AHEAD] : &stream->decoder;
+		if (!*decoder)
+			*decoder = trace_decoder_create();
+		if (!trace_decode_field(*decoder, chunk, field->offset, values, &stream->err))
 			return false;
 		check_field(stream->model, field, values, block->count);
 	}
@@ -120,7 +125,6 @@ struct stream *stream_open(const struct model *model, enum event_id id, field_se
 	struct stream *stream = mem_zalloc(sizeof(*stream));
 	stream->model = model;
 	stream->type = &event_types[id];
-	stream->decoder = trace_decoder_create();
 	pthread_mutex_init(&stream->lock, NULL);
 	pthread_cond_init(&stream->changed, NULL);
 
@@ -180,12 +184,14 @@ void stream_close(struct stream *stream)
 		pthread_mutex_unlock(&stream->lock);
 		pthread_join(stream->thread, NULL);
 	}
-	for (unsigned i = 0; i < BLOCKS_AHEAD; i++)
+	for (unsigned i = 0; i < BLOCKS_AHEAD; i++) {
 		for (unsigned offset = 0; offset < STREAM_MOST_EVENT_BYTES; offset++)
 			free(stream->blocks[i].fields[offset]);
+		trace_decoder_cleanup(&stream->text_decoders[i]);
+	}
 	pthread_cond_destroy(&stream->changed);
 	pthread_mutex_destroy(&stream->lock);
-	trace_decoder_free(stream->decoder);
+	trace_decoder_cleanup(&stream->decoder);
 	vec_free(&stream->chunks);
 	free(stream);
 }
