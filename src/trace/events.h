@@ -134,7 +134,8 @@ enum {
 	F(e, PROCESS, creator,      "The run that forked it or that it replaced by exec; for an existing one, its parent") \
 	F(e, STRING,  name,         "Program name") \
 	F(e, STRING,  command_line, "Arguments, quoted as for a shell") \
-	F(e, STRING,  cgroup,       "Control group path")
+	F(e, STRING,  cgroup,       "Control group path") \
+	F(e, U64,     identity,     "With the pid, the same for this run in every trace of one boot; 0 if unknown")
 
 #define FIELDS_process_name(F, e) \
 	F(e, TIME,    time_ns,      "A process renames itself") \
@@ -153,7 +154,8 @@ enum {
 	F(e, ORIGIN,  origin,       "How it began") \
 	F(e, PROCESS, process,      "Its process") \
 	F(e, I32,     tid,          "Thread id in the recorder's PID namespace") \
-	F(e, STRING,  name,         "Name")
+	F(e, STRING,  name,         "Name") \
+	F(e, U64,     identity,     "With its process and tid, the same in every trace of one boot; 0 if unknown")
 
 #define FIELDS_thread_name(F, e) \
 	F(e, TIME,    time_ns,      "A thread is renamed") \

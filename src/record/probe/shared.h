@@ -216,6 +216,7 @@ enum {
 
 struct task_info {
 	__u64 start_ns;
+	__u64 run_identity; // with the pid, tells a program run from every other of this boot
 	__u64 cgroup_id;
 	__u32 tid, tgid, parent_tgid;           // as the kernel numbers them
 	__u32 our_tid, our_pid, our_parent_pid; // in the recorder's PID namespace, or 0
