@@ -4,9 +4,11 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "base/file.h"
 #include "base/units.h"
 #include "record/clock.h"
 #include "record/cpus.h"
@@ -22,7 +24,7 @@
 struct recorder {
 	struct session session;
 	struct naming naming;
-	int epoll_fd;
+	int epoll_fd, fd, save_fd;
 	int64_t flushed_ns; // by the probes' clock
 	int64_t repaired_ns;
 	int closing_rounds; // of naming
@@ -115,6 +117,8 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 	recorder->epoll_fd = -1;
 	session->options = options;
 	tasks_init(&session->tasks);
+	recorder->fd = fd = fd < 0 ? memfd_create("ring", MFD_CLOEXEC) : fd;
+	recorder->save_fd = -1;
 	claim_resources(fd);
 	if (!trace_writer_create(fd, &session->writer, err))
 		return false;
@@ -210,6 +214,56 @@ void recorder_mark(struct recorder *recorder, const char *text)
 	          .text = trace_writer_string(session->writer, text));
 }
 
+// UNBUILT: rotation, and saves beyond a plain copy.
+void recorder_rotate_with(struct recorder *recorder, bool (*next_file)(void *context, int *fd_out, struct error *err),
+                          void *context)
+{
+	(void)recorder, (void)next_file, (void)context;
+}
+
+bool recorder_save_begin(struct recorder *recorder, int fd, int64_t last_ns, struct error *err)
+{
+	(void)last_ns;
+	recorder->save_fd = fd;
+	add_checkpoint(&recorder->session);
+	return trace_writer_flush(recorder->session.writer, err);
+}
+
+bool recorder_save_poll(struct recorder *recorder, int64_t patience_ns, struct recorder_saved *saved_out)
+{
+	(void)patience_ns;
+	if (recorder->save_fd < 0)
+		return false;
+	usleep(20000);
+	SCOPED(mem) char *path = mem_printf("/proc/self/fd/%d", recorder->fd);
+	SCOPED(buffer) struct buffer bytes = {0};
+	*saved_out = (struct recorder_saved){.duration_ns = recorder->session.now_ns};
+	saved_out->failed = !file_read_path(path, &bytes, 1 << 30) ||
+	                    !file_write(MOVE_FD(recorder->save_fd), bytes.items, bytes.count);
+	saved_out->size_bytes = bytes.count;
+	error_set(&saved_out->error, errno, false, "writing the trace");
+	return true;
+}
+
+void recorder_save_hurry(struct recorder *recorder)
+{
+	(void)recorder;
+}
+
+static void show_event(void *context, enum event_id id, const void *event)
+{
+	struct session *session = context;
+	session->hooks.on_event(session->hooks.context, session, id, event);
+}
+
+void recorder_hook(struct recorder *recorder, const struct recorder_hooks *hooks)
+{
+	struct trace_tap tap = {.visit = show_event, .context = &recorder->session};
+	memcpy(tap.types, hooks->types, sizeof(tap.types));
+	recorder->session.hooks = *hooks;
+	trace_writer_tap(recorder->session.writer, &tap);
+}
+
 void recorder_stop(struct recorder *recorder)
 {
 	struct session *session = &recorder->session;
@@ -266,6 +320,9 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 	        .size_bytes = trace_writer_size_bytes(session->writer),
 	        .lost_events = session->lost_events,
 	        .lost_stacks = session->lost_stacks,
+	        .held_ns = session->now_ns,
+	        .held_bytes = trace_writer_size_bytes(session->writer),
+	        .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
 	        .gaps = session->gaps,
 	        .unreported_switches = session->unreported_switches,
 	};

@@ -159,6 +159,8 @@ bool session_drain(struct session *session, int64_t horizon_ns)
 		advance(session, time_ns);
 		if (session->started || entry.kind <= RECORD_FILE_NAME)
 			session->handlers[entry.kind](session, &entry);
+		if (session->hooks.on_entry)
+			session->hooks.on_entry(session->hooks.context, session, &entry);
 	}
 	if (!session->rings.stalled) {
 		apply_notices(session, horizon_ns);

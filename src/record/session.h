@@ -3,6 +3,7 @@
 
 #include "control/options.h"
 #include "record/kernel_stacks.h"
+#include "record/recorder.h"
 #include "record/source.h"
 #include "record/spans.h"
 #include "record/user_stacks.h"
@@ -25,6 +26,7 @@ struct session {
 		uint64_t skipped_count;
 	}) active;
 	void *states[SOURCE_COUNT]; // each source's own
+	struct recorder_hooks hooks;
 	struct spans spans;
 	struct idmap words;
 	record_handler *handlers[RECORD_KINDS];

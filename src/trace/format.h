@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 #include <xxhash.h>
 
 #define FILE_MAGIC "\x89WTR\r\n\x1a\n"
@@ -16,6 +17,13 @@ struct file_header {
 	uint32_t version;
 	uint32_t version_inverted; // tells a later format from a damaged header
 };
+
+static inline struct file_header file_header_of(uint32_t version)
+{
+	struct file_header header = {.version = version, .version_inverted = ~version};
+	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	return header;
+}
 
 enum {
 	TYPE_SCHEMA = 0xffff,

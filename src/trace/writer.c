@@ -22,11 +22,21 @@ struct batch {
 	struct arena text;
 };
 
+enum {
+	HAS_TEXT = 1,
+	IS_TAPPED = 2
+};
+
 struct trace_writer {
+	struct trace_writer_options options;
 	struct batch *filling;
-	struct strings
-	        strings; // for a long one, a zero byte and its hash, so that memory does not grow with its length
-	uint64_t event_count;
+	uint8_t extra_work[EVENT_COUNT];
+	struct trace_tap tap;
+	// Unless text is kept, a long one is a zero byte and its hash, so that memory does not grow with its length.
+	struct strings strings;
+	uint32_t forgotten_strings;
+	size_t string_bytes;
+	uint64_t event_count, row_count;
 	bool finished;
 
 	pthread_t thread;
@@ -34,14 +44,15 @@ struct trace_writer {
 	pthread_cond_t changed;
 	struct batch *queue, **queue_end, *spare;
 	size_t batch_count;
-	bool closing;
+	bool stopping, closing;
 
 	// The writing thread's.
-	int fd;
 	struct column_encoder encoder;
 	struct buffer out, column, text;
+	size_t closing_bytes;
 	atomic_int os_code;
-	atomic_uint_least64_t size_bytes;
+	atomic_uint_least64_t size_bytes, written_rows;
+	atomic_bool is_full, is_closed;
 };
 
 static size_t begin_chunk(struct buffer *out)
@@ -78,9 +89,19 @@ static void encode_text(struct trace_writer *writer, const char *first, size_t s
 	block_encode(&writer->encoder, writer->text.items, writer->text.count, &writer->column);
 }
 
-static void add_event_chunk(struct trace_writer *writer, const char *rows, struct chunk_header header)
+static void add_event_chunk(struct trace_writer *writer, char *rows, struct chunk_header header)
 {
 	const struct event_type *type = &event_types[header.type];
+	if (type->fields[0].kind == KIND_TIME) {
+		header.first_ns = INT64_MAX;
+		for (size_t i = 0; i < header.row_count; i++) {
+			int64_t *time_ns = (int64_t *)(rows + i * type->size), origin_ns = writer->options.origin_ns;
+			if (origin_ns)
+				*time_ns = MAX(*time_ns, origin_ns) - origin_ns;
+			header.first_ns = MIN(header.first_ns, MAX(*time_ns, 0));
+			header.last_ns = MAX(header.last_ns, *time_ns);
+		}
+	}
 	size_t start = begin_chunk(&writer->out);
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++) {
 		writer->column.count = 0;
@@ -92,23 +113,17 @@ static void add_event_chunk(struct trace_writer *writer, const char *rows, struc
 		buffer_add_uleb(&writer->out, writer->column.count);
 		buffer_add(&writer->out, writer->column.items, writer->column.count);
 	}
-	if (type->fields[0].kind == KIND_TIME) {
-		int64_t first_ns = INT64_MAX, last_ns = 0;
-		for (size_t i = 0; i < header.row_count; i++) {
-			int64_t time_ns = MAX(*(const int64_t *)(rows + i * type->size), 0);
-			first_ns = MIN(first_ns, time_ns);
-			last_ns = MAX(last_ns, time_ns);
-		}
-		header.first_ns = first_ns;
-		header.last_ns = last_ns;
-	}
 	end_chunk(&writer->out, start, header);
 }
 
 // After one failure nothing more is written, so that the file has no hole.
 static void write_out(struct trace_writer *writer)
 {
-	if (!writer->os_code && !file_write(writer->fd, writer->out.items, writer->out.count))
+	const struct trace_writer_options *options = &writer->options;
+	const struct buffer *out = &writer->out;
+	if (!writer->os_code && out->count &&
+	    !(options->write ? options->write(options->context, out->items, out->count)
+	                     : file_write(options->fd, out->items, out->count)))
 		writer->os_code = errno;
 	if (!writer->os_code)
 		writer->size_bytes += writer->out.count;
@@ -120,23 +135,32 @@ static void write_batch(struct trace_writer *writer, struct batch *batch)
 	int last = EVENT_COUNT - 1;
 	while (last > 0 && !batch->row_counts[last])
 		last--;
+	uint64_t row_count = 0;
 	for (int id = 0; id <= last; id++) {
 		struct chunk_header header = {
 		        .type = id, .flags = id == last ? FLAG_ENDS_BATCH : 0, .row_count = batch->row_counts[id]};
 		if (header.row_count)
 			add_event_chunk(writer, batch->rows[id].items, header);
+		row_count += header.row_count;
 		batch->rows[id].count = batch->row_counts[id] = 0;
 	}
 	batch->text_bytes = 0;
 	arena_cleanup(&batch->text);
+	uint64_t most_bytes = writer->options.most_bytes;
+	if (most_bytes && writer->size_bytes + writer->out.count + writer->closing_bytes > most_bytes)
+		writer->is_full = true;
+	if (writer->is_full)
+		writer->out.count = 0;
 	write_out(writer);
+	writer->written_rows += row_count;
 }
 
 static void *write_batches(void *argument)
 {
 	struct trace_writer *writer = argument;
+	write_out(writer);
 	pthread_mutex_lock(&writer->lock);
-	while (writer->queue || !writer->closing) {
+	while (writer->queue || !writer->stopping) {
 		struct batch *batch = writer->queue;
 		if (!batch) {
 			pthread_cond_wait(&writer->changed, &writer->lock);
@@ -152,6 +176,11 @@ static void *write_batches(void *argument)
 		pthread_cond_broadcast(&writer->changed);
 	}
 	pthread_mutex_unlock(&writer->lock);
+	if (writer->closing) {
+		add_schema_chunk(&writer->out, TYPE_CLOSING);
+		write_out(writer);
+		writer->is_closed = true;
+	}
 	return NULL;
 }
 
@@ -162,7 +191,7 @@ static void hand_over(struct trace_writer *writer)
 	*writer->queue_end = writer->filling;
 	writer->queue_end = &writer->filling->next;
 	pthread_cond_broadcast(&writer->changed);
-	while (!writer->spare && writer->batch_count >= MOST_BATCHES)
+	while (!writer->spare && writer->batch_count >= writer->options.most_batches)
 		pthread_cond_wait(&writer->changed, &writer->lock);
 	if (writer->spare) {
 		writer->filling = EXCHANGE(writer->spare, writer->spare->next);
@@ -179,39 +208,115 @@ static bool check_writes(const struct trace_writer *writer, struct error *err)
 	return !errno || fail_os(err, "writing the trace");
 }
 
-bool trace_writer_create(int fd, struct trace_writer **writer_out, struct error *err)
+static bool has_text(const struct event_type *type)
 {
-	SCOPED(trace_writer) struct trace_writer *writer = mem_zalloc(sizeof(*writer));
-	writer->fd = fd;
+	for (size_t i = 0; i < type->field_count; i++)
+		if (type->fields[i].kind == KIND_TEXT)
+			return true;
+	return false;
+}
+
+// The file's header waits in `out`.
+static struct trace_writer *prepare(const struct trace_writer_options *options)
+{
+	struct trace_writer *writer = mem_zalloc(sizeof(*writer));
+	writer->options = *options;
+	writer->options.most_batches = options->most_batches ? options->most_batches : MOST_BATCHES;
 	writer->filling = mem_zalloc(sizeof(struct batch));
 	writer->queue_end = &writer->queue;
 	writer->encoder.zstd = mem_checked(ZSTD_createCCtx());
 	writer->finished = true; // until there is a thread to stop
 	pthread_mutex_init(&writer->lock, NULL);
 	pthread_cond_init(&writer->changed, NULL);
+	for (int id = 0; id < EVENT_COUNT; id++)
+		writer->extra_work[id] = has_text(&event_types[id]) ? HAS_TEXT : 0;
 
-	struct file_header header = {.version = FORMAT_VERSION, .version_inverted = ~(uint32_t)FORMAT_VERSION};
-	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	struct file_header header = file_header_of(FORMAT_VERSION);
 	buffer_add(&writer->out, &header, sizeof(header));
 	add_schema_chunk(&writer->out, TYPE_SCHEMA);
-	write_out(writer);
-	if (!check_writes(writer, err))
-		return false;
+	writer->closing_bytes = writer->out.count - sizeof(header);
+	return writer;
+}
+
+static bool start_thread(struct trace_writer *writer, struct error *err)
+{
 	errno = pthread_create(&writer->thread, NULL, write_batches, writer);
-	if (errno)
-		return fail_os(err, "starting the thread that writes the trace");
-	writer->finished = false;
+	writer->finished = errno;
+	return !errno || fail_os(err, "starting the thread that writes the trace");
+}
+
+bool trace_writer_create(int fd, struct trace_writer **writer_out, struct error *err)
+{
+	SCOPED(trace_writer) struct trace_writer *writer = prepare(&(struct trace_writer_options){.fd = fd});
+	write_out(writer);
+	if (!check_writes(writer, err) || !start_thread(writer, err))
+		return false;
 	*writer_out = MOVE(writer);
 	return true;
 }
 
+bool trace_writer_start(const struct trace_writer_options *options, struct trace_writer **writer_out, struct error *err)
+{
+	SCOPED(trace_writer) struct trace_writer *writer = prepare(options);
+	if (!start_thread(writer, err))
+		return false;
+	*writer_out = MOVE(writer);
+	return true;
+}
+
+static inline void end_row(struct trace_writer *writer, enum event_id id)
+{
+	writer->event_count += event_types[id].counted;
+	writer->row_count++;
+	if (++writer->filling->row_counts[id] == CHUNK_MOST_ROWS)
+		hand_over(writer);
+}
+
+static void add_with_text(struct trace_writer *writer, enum event_id id, const void *event)
+{
+	const struct event_type *type = &event_types[id];
+	if (writer->filling->text_bytes > CHUNK_MOST_TEXT_BYTES - TRACE_LONGEST_STRING)
+		hand_over(writer);
+	struct batch *batch = writer->filling;
+	buffer_add(&batch->rows[id], event, type->size);
+	char *row = batch->rows[id].items + batch->rows[id].count - type->size;
+	for (size_t i = 0; i < type->field_count; i++) {
+		if (type->fields[i].kind != KIND_TEXT)
+			continue;
+		struct string *text = (struct string *)(row + type->fields[i].offset);
+		text->length = MIN(text->length, TRACE_LONGEST_STRING);
+		text->text = text->length ? arena_text(&batch->text, text->text, text->length) : "";
+		batch->text_bytes += text->length;
+	}
+}
+
+static __attribute__((noinline)) void add_with_extra_work(struct trace_writer *writer, enum event_id id,
+                                                          const void *event)
+{
+	if (writer->extra_work[id] & HAS_TEXT)
+		add_with_text(writer, id, event);
+	else
+		buffer_add(&writer->filling->rows[id], event, event_types[id].size);
+	end_row(writer, id);
+	if (writer->extra_work[id] & IS_TAPPED)
+		writer->tap.visit(writer->tap.context, id, event);
+}
+
 void trace_writer_add(struct trace_writer *writer, enum event_id id, const void *event)
 {
-	struct batch *batch = writer->filling;
-	buffer_add(&batch->rows[id], event, event_types[id].size);
-	writer->event_count += event_types[id].counted;
-	if (++batch->row_counts[id] == CHUNK_MOST_ROWS)
-		hand_over(writer);
+	if (writer->extra_work[id]) {
+		add_with_extra_work(writer, id, event);
+		return;
+	}
+	buffer_add(&writer->filling->rows[id], event, event_types[id].size);
+	end_row(writer, id);
+}
+
+void trace_writer_tap(struct trace_writer *writer, const struct trace_tap *tap)
+{
+	writer->tap = *tap;
+	for (int id = 0; id < EVENT_COUNT; id++)
+		writer->extra_work[id] = (writer->extra_work[id] & ~IS_TAPPED) | (tap->types[id] ? IS_TAPPED : 0);
 }
 
 static uint32_t intern(struct trace_writer *writer, const char *text, size_t length)
@@ -219,7 +324,7 @@ static uint32_t intern(struct trace_writer *writer, const char *text, size_t len
 	enum {
 		LONG_BYTES = 64
 	};
-	if (length < LONG_BYTES)
+	if (length < LONG_BYTES || writer->options.keeps_text)
 		return strings_intern(&writer->strings, text, length);
 	// The address is a seed that no traced program knows.
 	XXH128_hash_t hash = XXH3_128bits_withSeed(text, length, (uintptr_t)writer);
@@ -235,13 +340,30 @@ uint32_t trace_writer_string(struct trace_writer *writer, const char *text)
 	size_t length = strnlen(text, TRACE_LONGEST_STRING);
 	size_t known = writer->strings.all.count;
 	uint32_t id = intern(writer, text, length);
-	if (id <= known)
-		return id;
-	if (writer->filling->text_bytes + length > CHUNK_MOST_TEXT_BYTES)
-		hand_over(writer);
-	writer->filling->text_bytes += length;
-	TRACE_ADD(writer, string, .id = id, .text = {arena_text(&writer->filling->text, text, length), length});
-	return id;
+	if (id > known) {
+		writer->string_bytes += strings_get(&writer->strings, id).length + 3 * sizeof(struct string);
+		TRACE_ADD(writer, string, .id = writer->forgotten_strings + id, .text = {text, length});
+	}
+	return writer->forgotten_strings + id;
+}
+
+const char *trace_writer_text(const struct trace_writer *writer, uint32_t id)
+{
+	uint32_t index = id - writer->forgotten_strings;
+	struct string string = strings_get(&writer->strings, index <= writer->strings.all.count ? index : 0);
+	return string.length && !string.text[0] ? NULL : string.text;
+}
+
+void trace_writer_forget_strings(struct trace_writer *writer)
+{
+	writer->forgotten_strings += writer->strings.all.count;
+	writer->string_bytes = 0;
+	strings_cleanup(&writer->strings);
+}
+
+size_t trace_writer_string_bytes(const struct trace_writer *writer)
+{
+	return writer->string_bytes;
 }
 
 bool trace_writer_flush(struct trace_writer *writer, struct error *err)
@@ -250,24 +372,56 @@ bool trace_writer_flush(struct trace_writer *writer, struct error *err)
 	return check_writes(writer, err);
 }
 
+static void ask_to_stop(struct trace_writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	writer->stopping = true;
+	pthread_cond_broadcast(&writer->changed);
+	pthread_mutex_unlock(&writer->lock);
+}
+
 static void stop_thread(struct trace_writer *writer)
 {
 	if (EXCHANGE(writer->finished, true))
 		return;
-	pthread_mutex_lock(&writer->lock);
-	writer->closing = true;
-	pthread_cond_broadcast(&writer->changed);
-	pthread_mutex_unlock(&writer->lock);
+	ask_to_stop(writer);
 	pthread_join(writer->thread, NULL);
+}
+
+void trace_writer_close(struct trace_writer *writer)
+{
+	if (writer->stopping)
+		return;
+	hand_over(writer);
+	writer->closing = true;
+	ask_to_stop(writer);
 }
 
 bool trace_writer_finish(struct trace_writer *writer, struct error *err)
 {
-	hand_over(writer);
+	trace_writer_close(writer);
 	stop_thread(writer);
-	add_schema_chunk(&writer->out, TYPE_CLOSING);
-	write_out(writer);
 	return check_writes(writer, err);
+}
+
+struct trace_writer_progress trace_writer_progress(const struct trace_writer *writer)
+{
+	enum {
+		USUAL_ROW_BYTES = 6,
+		ROWS_TO_JUDGE_BY = 10000
+	};
+	struct trace_writer_progress progress = {.events = writer->event_count, .rows = writer->row_count};
+	// Before the size, which is then at least that of these rows.
+	progress.is_closed = writer->is_closed;
+	progress.written_rows = writer->written_rows;
+	progress.size_bytes = writer->size_bytes;
+	progress.is_full = writer->is_full;
+	double row_bytes = progress.written_rows < ROWS_TO_JUDGE_BY
+	                           ? USUAL_ROW_BYTES
+	                           : (double)progress.size_bytes / (double)progress.written_rows;
+	progress.expected_bytes =
+	        progress.size_bytes + (uint64_t)(row_bytes * (double)(progress.rows - progress.written_rows));
+	return progress;
 }
 
 uint64_t trace_writer_event_count(const struct trace_writer *writer)
