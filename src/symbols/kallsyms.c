@@ -1,8 +1,12 @@
 // kallsyms gives no sizes, so a function runs up to the next symbol. Symbols that end code stay in the list, nameless.
 #include "symbols/kallsyms.h"
 
+#include <fcntl.h>
+#include <time.h>
+
 #include "base/file.h"
 #include "base/strings.h"
+#include "base/units.h"
 #include "symbols/addresses.h"
 #include "symbols/demangle.h"
 
@@ -11,6 +15,7 @@ enum {
 	// How far the last function before a gap is taken to reach.
 	MODULE_TAIL_BYTES = 8 << 10,
 	BPF_TAIL_BYTES = 64 << 10,
+	RECHECK_MS = 50,
 	KERNEL_MODULE = 1
 };
 
@@ -32,6 +37,8 @@ struct kallsyms {
 	struct strings modules;
 	VEC(struct extent) extents; // by module id
 	struct arena demangled;
+	struct strings loaded; // the name and address of each loadable module
+	int64_t checked_ms;    // when those were last compared with the kernel's
 };
 
 static bool ends_with(const char *name, const char *suffix)
@@ -172,6 +179,55 @@ bool kallsyms_load(int fd, struct kallsyms **kallsyms_out, struct error *err)
 	return true;
 }
 
+// True if any is new. A line is "name size users dependents state address", and perhaps the module's taints.
+static bool add_loaded_modules(struct strings *loaded)
+{
+	SCOPED(buffer) struct buffer text = {0};
+	size_t known = loaded->all.count;
+	if (!file_read_path("/proc/modules", &text, TEXT_MOST_BYTES))
+		return false;
+	char *rest;
+	for (char *line = strtok_r(buffer_text(&text), "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		const char *address = strstr(line, " 0x");
+		SCOPED(mem) char *key = mem_printf("%.*s%.19s", (int)strcspn(line, " "), line, address ? address : "");
+		strings_intern(loaded, key, strlen(key));
+	}
+	return loaded->all.count > known;
+}
+
+bool kallsyms_load_running(struct kallsyms **kallsyms_out, struct error *err)
+{
+	SCOPED(fd) int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return fail_os(err, "opening /proc/kallsyms");
+	// The list first, so that a module which comes in between counts as new.
+	SCOPED(strings) struct strings loaded = {0};
+	add_loaded_modules(&loaded);
+	if (!kallsyms_load(fd, kallsyms_out, err))
+		return false;
+	(*kallsyms_out)->loaded = EXCHANGE(loaded, (struct strings){0});
+	return true;
+}
+
+bool kallsyms_refresh(struct kallsyms **kallsyms, uint64_t address)
+{
+	struct kallsyms *old = *kallsyms;
+	uint64_t kernel_end = old->extents.items[KERNEL_MODULE].end;
+	if (!kernel_end || address < kernel_end)
+		return false;
+	// An address that has a name is wrong only if its module has made way for another, which is rare.
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	int64_t now_ms = (now.tv_sec * NS_PER_S + now.tv_nsec) / NS_PER_MS;
+	if (now_ms - old->checked_ms < RECHECK_MS && kallsyms_find(old, address, &(struct kernel_symbol){0}))
+		return false;
+	old->checked_ms = now_ms;
+	if (!add_loaded_modules(&old->loaded) || !kallsyms_load_running(kallsyms, &(struct error){0}))
+		return false;
+	kallsyms_free(old);
+	return true;
+}
+
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol_out)
 {
 	const struct entry *entry = vec_floor(&kallsyms->entries, address);
@@ -190,6 +246,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	buffer_cleanup(&kallsyms->text);
 	vec_free(&kallsyms->entries);
 	strings_cleanup(&kallsyms->modules);
+	strings_cleanup(&kallsyms->loaded);
 	vec_free(&kallsyms->extents);
 	arena_cleanup(&kallsyms->demangled);
 	free(kallsyms);

@@ -1,4 +1,4 @@
-// The running kernel's function names, and which module each belongs to. Never changes once loaded.
+// The running kernel's function names, and which module each belongs to.
 #pragma once
 
 #include <stdint.h>
@@ -16,6 +16,12 @@ struct kallsyms;
 
 // Parses text in the form of /proc/kallsyms from `fd`. If the kernel hides addresses, no lookup succeeds.
 bool kallsyms_load(int fd, struct kallsyms **kallsyms_out, struct error *err);
+
+// The same for the running kernel.
+bool kallsyms_load_running(struct kallsyms **kallsyms_out, struct error *err);
+
+// Loads those again if `address` may lie in a module that has come since. True if so: earlier answers are then void.
+bool kallsyms_refresh(struct kallsyms **kallsyms, uint64_t address);
 
 // False for an address outside all known code. The strings belong to `kallsyms`.
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol_out);
