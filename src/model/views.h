@@ -28,6 +28,7 @@ enum {
 	MOST_STATES = 3
 };
 
+// Lines, areas and bars also take the measures "level(COLUMN)" and "level(count)": see query/levels.h.
 struct graph_decl {
 	const char *name, *title;
 	enum graph_kind kind;

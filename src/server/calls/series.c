@@ -1,5 +1,5 @@
 // The graphs of a measure: lines, areas, bars and scatter plots.
-#include "query/series.h"
+#include "query/levels.h"
 #include "query/scatter.h"
 #include "server/calls.h"
 #include "server/choice.h"
@@ -61,6 +61,23 @@ static bool make_series(void *context, struct cached *made_out, struct error *er
 	return true;
 }
 
+static void release_levels(void *index)
+{
+	level_index_free(index);
+}
+
+static bool make_levels(void *context, struct cached *made_out, struct error *err)
+{
+	const struct graph *graph = context;
+	SCOPED(cache_entry) struct cache_entry *rows = NULL;
+	struct level_index *index;
+	if (!choice_hold(&graph->choice, (struct steps){0}, &rows) ||
+	    !level_index_create(cache_value(rows), graph->group, graph->measure, &index, err))
+		return false;
+	*made_out = (struct cached){index, level_index_size_bytes(index), release_levels};
+	return true;
+}
+
 static void release_scatter(void *index)
 {
 	scatter_index_free(index);
@@ -101,41 +118,57 @@ static bool is_hidden(const struct groups *groups, uint32_t slot, const struct s
 	return false;
 }
 
+// `levels` is the index that the set comes from, if it is of that kind.
+static void add_series(struct call *call, const struct groups *groups, const struct level_index *levels,
+                       const struct series_set *set, uint32_t bucket_count)
+{
+	struct items paths = call_array(call, call->request, "hidden");
+	SCOPED(mem) struct steps *hidden = mem_zarray(paths.count, sizeof(*hidden));
+	for (size_t i = 0; i < paths.count; i++)
+		hidden[i] = call_path(call, groups->rows.table->decl, paths.items[i], NULL);
+	struct buffer *out = call->out;
+	json_add_integer(out, "scale", levels ? LEVEL_SCALE : 1);
+	JSON_ARRAY(out, "series") {
+		for (uint32_t i = 0; i < set->count; i++) {
+			bool shown = !is_hidden(groups, set->slots[i], hidden, paths.count);
+			JSON_OBJECT(out, NULL) {
+				add_group_name(out, groups, set->slots[i]);
+				json_add_text(out, "unit", levels ? level_index_unit(levels, set->slots[i]) : NULL);
+				json_add_integers(out, "values", set->values + i * bucket_count,
+				                  shown ? bucket_count : 0);
+			}
+		}
+	}
+	if (set->other)
+		json_add_integers(out, "other", set->other, bucket_count);
+	else
+		json_add_text(out, "other", NULL);
+}
+
 bool answer_series(struct call *call)
 {
 	struct buckets buckets = call_buckets(call);
 	uint32_t top = call_integer(call, call->request, "top", USUAL_SERIES, 1, MOST_SERIES);
+	bool is_level = measure_is_level(call_text(call, call->request, "measure"));
 	SCOPED(cache_entry) struct cache_entry *index = NULL;
-	if (!hold_index(call, "series", make_series, &index))
+	if (!hold_index(call, "series", is_level ? make_levels : make_series, &index))
 		return false;
-	const struct timeline *timeline = series_index_timeline(cache_value(index));
-	const struct table_decl *decl = timeline->groups.rows.table->decl;
-	struct items paths = call_array(call, call->request, "hidden");
-	SCOPED(mem) struct steps *hidden = mem_zarray(paths.count, sizeof(*hidden));
-	for (size_t i = 0; i < paths.count; i++)
-		hidden[i] = call_path(call, decl, paths.items[i], NULL);
+	const struct level_index *levels = is_level ? cache_value(index) : NULL;
+	const struct timeline *timeline = is_level ? NULL : series_index_timeline(cache_value(index));
+	const struct groups *groups = is_level ? level_index_groups(levels) : &timeline->groups;
+	enum column_type type =
+	        is_level ? level_index_type(levels) : aggregate_type(groups->rows.table->decl, &timeline->measure);
 
 	SCOPED(series_set) struct series_set set;
-	series_read(cache_value(index), buckets, top, &set);
-	struct buffer *out = call->out;
-	JSON_OBJECT(out, NULL) {
-		add_buckets(out, &buckets);
-		json_add_text(out, "type", column_type_name(aggregate_type(decl, &timeline->measure)));
-		json_add_flag(out, "spread", timeline->spread);
-		JSON_ARRAY(out, "series") {
-			for (uint32_t i = 0; i < set.count; i++) {
-				bool shown = !is_hidden(&timeline->groups, set.slots[i], hidden, paths.count);
-				JSON_OBJECT(out, NULL) {
-					add_group_name(out, &timeline->groups, set.slots[i]);
-					json_add_integers(out, "values", set.values + i * buckets.count,
-					                  shown ? buckets.count : 0);
-				}
-			}
-		}
-		if (set.other)
-			json_add_integers(out, "other", set.other, buckets.count);
-		else
-			json_add_text(out, "other", NULL);
+	if (is_level)
+		levels_read(levels, buckets, top, &set);
+	else
+		series_read(cache_value(index), buckets, top, &set);
+	JSON_OBJECT(call->out, NULL) {
+		add_buckets(call->out, &buckets);
+		json_add_text(call->out, "type", column_type_name(type));
+		json_add_flag(call->out, "spread", !is_level && timeline->spread);
+		add_series(call, groups, levels, &set, buckets.count);
 	}
 	return call_ok(call);
 }

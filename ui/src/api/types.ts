@@ -154,7 +154,7 @@ export interface Buckets {
 export interface SeriesRequest {
 	source: Source;
 	group: string[]; // may be []
-	measure: string; // count, or sum, avg, min or max of a column
+	measure: string; // count, or sum, avg, min or max of a column; or level(COLUMN) or level(count)
 	range: Range;
 	buckets: number; // up to 8192
 	top?: number; // the largest series within the range; 8 unless told, up to 32
@@ -164,7 +164,8 @@ export interface SeriesRequest {
 export interface Series {
 	path: RowPath;
 	keys: Value[]; // one for each group column
-	values: (number | null)[]; // by bucket; null only for avg, min and max
+	unit: string | null; // of a level of readings, if they all have the same
+	values: (number | null)[]; // by bucket; null only for avg, min, max and level
 }
 
 /**
@@ -174,8 +175,9 @@ export interface Series {
 export interface SeriesReply extends Buckets {
 	type: ColumnType;
 	spread: boolean; // whether value / step_ns has that meaning
+	scale: number; // values are this many times too large, so that a level's mean can be an integer
 	series: Series[]; // the largest first
-	other: number[] | null; // all the rest, for count and sum
+	other: number[] | null; // all the rest, for count, sum and level
 }
 
 export interface LaneSource {

@@ -13,7 +13,7 @@ export interface Layer {
 
 /** A bucket's value as it is drawn: time that is spread over the bucket becomes a share of it. */
 export function heightOf(reply: SeriesReply, whole: Range, value: number, bucket: number): number {
-	if (!reply.spread) return value;
+	if (!reply.spread) return value / reply.scale;
 	const start = bucketStart(reply, bucket);
 	const inside = { start: Math.max(start, whole.start), end: Math.min(start + reply.step_ns, whole.end) };
 	return value / Math.max(length(inside), 1);
@@ -29,7 +29,7 @@ export function peakOf(reply: SeriesReply, layers: Layer[], kind: SeriesKind, ra
 			peak = Math.max(peak, sum);
 		}
 	}
-	return reply.spread ? peak / reply.step_ns : peak;
+	return reply.spread ? peak / reply.step_ns : peak / reply.scale;
 }
 
 interface Picture {

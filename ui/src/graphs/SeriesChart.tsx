@@ -6,10 +6,12 @@ import { activePanel, chosen, selection, visible } from "../state/store";
 import { trace } from "../state/trace";
 import type { Chart, Panel } from "../state/view";
 import { isAdditive } from "../text/terms";
+import { formatReading } from "../text/units";
 import { formatCount, formatDuration, formatTime, formatValue } from "../text/values";
 import type { Range } from "../time/range";
 import { roundTop } from "../time/ticks";
 import type { Tip } from "../widgets/Tooltip";
+import { isLevel } from "./charts";
 import { isHidden, Legend } from "./Legend";
 import { Plot } from "./Plot";
 import type { Spot } from "./pointer";
@@ -18,8 +20,32 @@ import { bucketCount, useSeries, type NamedLayer } from "./useSeries";
 
 const LEGEND_ROW_PX = 17;
 
-const formatHeight = (reply: SeriesReply, height: number) =>
-	reply.spread ? `${formatCount(Number((height * 100).toPrecision(3)))}%` : formatValue(height, reply.type);
+function formatHeight(reply: SeriesReply, height: number, unit: string | null): string {
+	if (reply.spread) return `${formatCount(Number((height * 100).toPrecision(3)))}%`;
+	return unit ? formatReading(height, unit) : formatValue(height, reply.type);
+}
+
+/** The unit that all the named layers have. */
+function sharedUnit(layers: NamedLayer[]): string | null {
+	const units = new Set(layers.filter(({ path }) => path).map(({ unit }) => unit));
+	return units.size === 1 ? ([...units][0] ?? null) : null;
+}
+
+/** The top of the axis. Sizes are round in the unit that they are shown in. */
+function topOf(peak: number, inBytes: boolean): number {
+	const power = inBytes && peak >= 1 ? 1024 ** Math.floor(Math.log2(peak) / 10) : 1;
+	const top = roundTop(peak / power);
+	return (inBytes && top >= 1000 ? 1024 : top) * power;
+}
+
+/** Each level's mean over the part of the range in which it is there, to the nearest bucket. */
+function meansOf(reply: SeriesReply, layers: NamedLayer[], range: Range, unit: string | null): string[] {
+	return layers.map((layer) => {
+		const known = layer.values.slice(...bucketsIn(reply, range)).filter((value) => value !== null);
+		const sum = known.reduce((a, b) => a + b, 0);
+		return known.length ? formatHeight(reply, sum / known.length / reply.scale, layer.unit ?? unit) : "";
+	});
+}
 
 /** Each layer's share of the range, to the nearest bucket, and so in whole percent. */
 function sharesOf(reply: SeriesReply, layers: NamedLayer[], range: Range): string[] {
@@ -31,15 +57,17 @@ function sharesOf(reply: SeriesReply, layers: NamedLayer[], range: Range): strin
 }
 
 function tipOf(reply: SeriesReply, layers: NamedLayer[], spot: Spot): Tip {
+	const shared = sharedUnit(layers);
 	const bucket = bucketAt(reply, spot.time);
-	const lines = layers.flatMap(({ name, colour, values }) => {
+	const lines = layers.flatMap(({ name, colour, values, unit }) => {
 		const value = values[bucket];
 		return value
-			? [{ label: name, colour, value: formatHeight(reply, heightOf(reply, trace.whole, value, bucket)) }]
+			? [{ label: name, colour, value: formatHeight(reply, heightOf(reply, trace.whole, value, bucket), unit ?? shared) }]
 			: [];
 	});
 	const title = `${formatTime(bucketStart(reply, bucket), reply.step_ns)}, for ${formatDuration(reply.step_ns)}`;
-	return { title, lines, hint: reply.spread && lines.length ? "100% is one CPU or thread all the time" : undefined };
+	const isShare = reply.spread || shared === "ns/s";
+	return { title, lines, hint: isShare && lines.length ? "100% is one CPU or thread all the time" : undefined };
 }
 
 interface Props {
@@ -60,11 +88,13 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 	const shown = layers.filter(({ path }) => !isHidden(panel, path));
 
 	// In the graph of their own table, the chosen rows are drawn to scale.
-	const ownRows = activePanel.value?.table === panel.table && kind !== "lines" && isAdditive(measure);
+	const ownRows = activePanel.value?.table === panel.table && kind !== "lines" && (isAdditive(measure) || isLevel(measure));
 	const lit = useChosenSeries(ownRows ? measure : null, buckets);
 	const litLayer = (colour: string) => ({ colour, values: lit?.series[0]?.values ?? [] });
 
-	const peak = roundTop(reply ? peakOf(reply, shown, kind, range) : 0);
+	const unit = sharedUnit(shown);
+	const inBytes = reply?.type === "size" || unit === "bytes" || unit === "bytes/s";
+	const peak = topOf(reply ? peakOf(reply, shown, kind, range) : 0, inBytes);
 	const picture = { kind, whole: trace.whole, top: peak };
 	const paint = (surface: TimeSurface) => {
 		paintLevels(surface);
@@ -77,7 +107,7 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 		if (!reply || !layers.length) return;
 		const per = reply.spread || !isAdditive(measure) ? "" : ` per ${formatDuration(reply.step_ns)}`;
 		const which = chart.measures.length > 1 ? ` · ${measure}` : "";
-		paintLevelLabels(surface, (part) => formatHeight(reply, peak * part) + (part === 1 ? per + which : ""));
+		paintLevelLabels(surface, (part) => formatHeight(reply, peak * part, unit) + (part === 1 ? per + which : ""));
 	};
 	const tipAt = (spot: Spot) => {
 		if (!reply) return null;
@@ -93,10 +123,11 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 		);
 	};
 
-	const shares = reply && isAdditive(measure) ? sharesOf(reply, layers, selection.value ?? range) : [];
+	const figuresOf = isLevel(measure) ? meansOf : isAdditive(measure) ? sharesOf : null;
+	const figures = reply && figuresOf ? figuresOf(reply, layers, selection.value ?? range, unit) : [];
 	return (
 		<div class="chart" style={{ height }}>
-			<Legend panel={panel} entries={layers.map((layer, at) => ({ ...layer, figure: shares[at] }))} />
+			<Legend panel={panel} entries={layers.map((layer, at) => ({ ...layer, figure: figures[at] }))} />
 			<Plot
 				label={panel.title}
 				state={query}

@@ -11,6 +11,7 @@ import type { Range } from "../time/range";
 export interface NamedLayer extends Layer {
 	path: RowPath | null;
 	name: string;
+	unit?: string | null;
 }
 
 const BUCKET_PX = { lines: 3, areas: 2.5, bars: 9 };
@@ -20,8 +21,9 @@ export const bucketCount = (kind: SeriesKind, width: number) => Math.min(8192, M
 function layersOf(reply: SeriesReply, chart: Chart): NamedLayer[] {
 	const names = reply.series.map(({ keys }) => formatKeys(keys, chart.group));
 	const colours = coloursOf(names);
-	const layers = reply.series.map(({ path, values }, at) => ({
+	const layers = reply.series.map(({ path, values, unit }, at) => ({
 		path,
+		unit,
 		values,
 		name: names[at] ?? "",
 		colour: colours[at] ?? "",
