@@ -106,13 +106,30 @@ PROBE_INLINE __u64 call_wide_argument(const struct call *call, int index)
 // At an exit: the return value, or minus errno. See also call_is_restart.
 PROBE_INLINE __s64 call_result(const __u64 *context, bool is_32_bit)
 {
-	enum {
-		MOST_ERRNO = 4095
-	};
 	__s64 result = context[1];
 	if (!is_32_bit)
 		return result;
 	return (__u32)result >= (__u32)-MOST_ERRNO ? (__s64)(int)result : (__s64)(__u32)result;
+}
+
+// As emit_begin, but a stack is only its user half: at an entry or exit the kernel's frames say nothing.
+PROBE_INLINE void *call_emit_begin(struct emission *out, struct task_struct *task, enum record_kind kind,
+                                   __u32 own_bytes, bool with_stack)
+{
+	struct ring *ring = hold_ring();
+	if (!ring)
+		return NULL;
+	*out = (struct emission){.own_bytes = own_bytes};
+	if (with_stack) {
+		struct subject subject = subject_of(task);
+		out->cpu = bpf_get_smp_processor_id();
+		out->plan.kernel_half = HALF_ABSENT;
+		plan_user_half(&out->plan, out->cpu, &subject);
+	}
+	out->record = record_begin(ring, kind, planned_bytes(&out->plan, own_bytes), &out->reserved);
+	if (out->record)
+		out->record->tid = task->pid;
+	return out->record;
 }
 
 // What a descriptor of the thread's refers to, or NULL. Read it with KERNEL_MEMBER.

@@ -51,7 +51,8 @@ enum call_id {
 };
 
 enum {
-	CALL_NUMBERS = 512
+	CALL_NUMBERS = 512,
+	MOST_ERRNO = 4095
 };
 
 struct call_class {
@@ -64,7 +65,27 @@ PROBE_INLINE int call_is_restart(__s64 result)
 	return result >= -516 && result <= -512 && result != -515;
 }
 
-#define RECORDS_calls(R)
+// The detail of an entry and of its exit: the call's number, its width, and its thread's count of losses.
+enum {
+	TAG_NUMBER = 0xffff, // all ones for a higher or negative one, as at the exit of sigreturn
+	TAG_32_BIT = 0x10000,
+	TAG_CALL = TAG_NUMBER | TAG_32_BIT,
+	TAG_LOSSES_SHIFT = 17,
+	LOSS_COUNTERS = 16384, // threads share them, by their ids
+};
+
+// An entry is a plain record.
+struct call_exit_record {
+	struct record head;
+	__s64 result;
+};
+
+// A thread that is asleep in a call.
+struct call_listing {
+	__u32 tid, tag;
+};
+
+#define RECORDS_calls(R) R(CALL_ENTRY) R(CALL_EXIT) R(CALL_EXEC)
 #define CONFIG_calls \
 	struct call_class call_classes[2][CALL_NUMBERS]; /* of 64-bit calls, then of 32-bit ones */ \
 	__u8 uring_passes_entry;                         /* io_uring_complete has the entry, not its members */
