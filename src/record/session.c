@@ -65,7 +65,8 @@ static uint32_t kernel_half(struct session *session, const struct ring_entry *en
 	const struct kernel_walk *walk = cursor_take(rest, sizeof(*walk));
 	cursor_take(rest, walk->copy_bytes);
 	session->kernel_stacks_walked++;
-	return kernel_stacks_add_walk(session->kernel_stacks, walk, entry->kind == RECORD_SAMPLE);
+	return kernel_stacks_add_walk(session->kernel_stacks, walk,
+	                              entry->kind == RECORD_SAMPLE || entry->kind == RECORD_OVERFLOW);
 }
 
 // 0 if the thread has no user half, and STACK_INCOMPLETE if it was lost.
