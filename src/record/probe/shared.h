@@ -18,7 +18,7 @@
 // five are not chosen by users, but come with those that need them.
 // clang-format off
 #define SOURCES(S) \
-	S(tasks) S(context) S(file_names) S(calls) S(transfers) \
+	S(tasks) S(context) S(file_names) S(calls) S(file_calls) S(transfers) \
 	S(samples) S(switches) S(interrupts) S(syscalls) S(disk) S(files) S(config) S(hard_faults) S(faults) S(vm) \
 	S(memory) S(network) S(ipc) S(drivers) S(power) S(counters) S(input) S(tracepoint)
 

@@ -1,0 +1,3 @@
+#include "record/session.h"
+
+const struct source file_calls_source = {.name = "file-calls"};
