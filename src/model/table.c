@@ -128,7 +128,9 @@ static struct table *find_table(struct model *model, const struct table_decl *de
 	for (size_t i = 0; i < decl->column_count; i++) {
 		const struct column_decl *column = &decl->columns[i];
 		int anchor = column_decl_index(decl, column->starts_at ? column->starts_at : column->ends_at);
-		table->columns[i] = (struct column){column, .anchor = anchor < 0 ? NULL : &table->columns[anchor]};
+		int whole = column_decl_index(decl, column->part_of);
+		table->columns[i] = (struct column){column, .anchor = anchor < 0 ? NULL : &table->columns[anchor],
+		                                    .whole = whole < 0 ? NULL : &table->columns[whole]};
 	}
 	return table;
 }

@@ -47,6 +47,8 @@ struct column_decl {
 	const char *about;
 	// For a duration that a range clips, the column that holds the time at which it starts, or else ends.
 	const char *starts_at, *ends_at;
+	// With `starts_at`: a duration that starts there too, and through which this one is taken to be evenly spread.
+	const char *part_of;
 	bool leads_up; // a duration that no range clips, but that graphs draw as ending at the row's time
 };
 
@@ -117,6 +119,7 @@ struct column {
 	const struct store *store;   // NULL until it is loaded
 	int64_t *values;             // by cell, if the column is a lookup
 	const struct column *anchor; // the one that `starts_at` or `ends_at` names
+	const struct column *whole;  // the one that `part_of` names
 };
 
 struct table {

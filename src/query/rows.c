@@ -51,14 +51,28 @@ static inline int64_t clip(struct range range, bool from_start, int64_t anchor_n
 	return to_ns > from_ns ? to_ns - from_ns : 0;
 }
 
+static inline int64_t clip_part(struct range range, int64_t start_ns, int64_t whole_ns, int64_t part_ns)
+{
+	if (part_ns == MISSING || whole_ns == MISSING || start_ns == MISSING)
+		return MISSING;
+	return part_within(part_ns, whole_ns, range.to_ns - start_ns) -
+	       part_within(part_ns, whole_ns, range.from_ns - start_ns);
+}
+
 void rows_read(const struct rows *rows, unsigned index, uint32_t first, uint32_t count, int64_t *values_out)
 {
 	const struct column *column = &rows->table->columns[index];
 	read_unclipped(rows, column, first, count, values_out);
 	if (!rows_clip(rows, column))
 		return;
-	int64_t anchors[BLOCK_ROWS];
+	int64_t anchors[BLOCK_ROWS], wholes[BLOCK_ROWS];
 	read_unclipped(rows, column->anchor, first, count, anchors);
+	if (column->whole) {
+		read_unclipped(rows, column->whole, first, count, wholes);
+		for (size_t i = 0; i < count; i++)
+			values_out[i] = clip_part(rows->range, anchors[i], wholes[i], values_out[i]);
+		return;
+	}
 	for (size_t i = 0; i < count; i++)
 		values_out[i] = clip(rows->range, column->decl->starts_at, anchors[i], values_out[i]);
 }
@@ -70,6 +84,8 @@ int64_t rows_get(const struct rows *rows, unsigned index, uint32_t position)
 	int64_t value = column_get(column, row);
 	if (!rows_clip(rows, column))
 		return value;
+	if (column->whole)
+		return clip_part(rows->range, column_get(column->anchor, row), column_get(column->whole, row), value);
 	return clip(rows->range, column->decl->starts_at, column_get(column->anchor, row), value);
 }
 
@@ -82,8 +98,9 @@ static uint64_t add_range_columns(const struct table_decl *decl, uint64_t column
 {
 	for (size_t i = 0; i < decl->column_count; i++)
 		if (columns & column_bit(i))
-			columns |=
-			        named_bit(decl, decl->columns[i].starts_at) | named_bit(decl, decl->columns[i].ends_at);
+			columns |= named_bit(decl, decl->columns[i].starts_at) |
+			           named_bit(decl, decl->columns[i].ends_at) |
+			           named_bit(decl, decl->columns[i].part_of);
 	return columns | named_bit(decl, decl->span.start) | named_bit(decl, decl->span.end) |
 	       named_bit(decl, decl->span.length);
 }

@@ -75,6 +75,14 @@ static inline bool rows_clip(const struct rows *rows, const struct column *colum
 	return column->anchor && rows->range.to_ns;
 }
 
+// How much of a part lies in the first `length_ns` of its whole.
+static inline int64_t part_within(int64_t part_ns, int64_t whole_ns, int64_t length_ns)
+{
+	if (length_ns <= 0 || length_ns >= whole_ns)
+		return length_ns <= 0 ? 0 : part_ns;
+	return part_ns == whole_ns ? length_ns : (int64_t)((__int128)part_ns * length_ns / whole_ns);
+}
+
 int64_t rows_get(const struct rows *rows, unsigned column, uint32_t position);
 
 // The values at `count` positions from `first` on, which is at most BLOCK_ROWS.

@@ -63,6 +63,14 @@ static inline bool cut_row(const struct timeline *timeline, const struct strip *
 	return from_ns < to_ns;
 }
 
+// What a row of a spread measure has between two times that are counted as cut_row does.
+static inline uint64_t amount_between(const struct timeline *timeline, const struct strip *strip, uint32_t row,
+                                      struct range range, uint64_t from, uint64_t to)
+{
+	int64_t start = strip->starts[row] - range.from_ns;
+	return strip_amount(timeline, strip, row, (int64_t)from - start, (int64_t)to - start);
+}
+
 // What a group has within a grid.
 struct survey {
 	uint64_t weight;
@@ -79,7 +87,10 @@ static void survey_strip(const struct timeline *timeline, const struct strip *st
 		if (!cut_row(timeline, strip, row, range, &from, &to))
 			continue;
 		struct survey *survey = &surveys[strip->slots[row]];
-		survey->weight += timeline->spread ? to - from : summed ? (uint64_t)llabs(strip->values[row]) : 1;
+		if (timeline->spread)
+			survey->weight += amount_between(timeline, strip, row, range, from, to);
+		else
+			survey->weight += summed ? (uint64_t)llabs(strip->values[row]) : 1;
 		survey->before_first = MAX(survey->before_first, ~(uint32_t)(from >> cells.shift));
 		survey->end = MAX(survey->end, (uint32_t)((to - 1) >> cells.shift) + 1);
 	}
@@ -148,6 +159,20 @@ static inline void add_ramp(const struct track *track, unsigned shift, uint64_t 
 	cell[1] += sign * into;
 }
 
+// Likewise for an amount that is spread thinly from `from` up to `to`. The last cell takes what rounding leaves.
+static void add_thinly(const struct track *track, unsigned shift, uint64_t from, uint64_t to, uint64_t amount)
+{
+	uint64_t first = from >> shift, last = (to - 1) >> shift;
+	uint64_t head = part_within((int64_t)amount, (int64_t)(to - from), (int64_t)(((first + 1) << shift) - from));
+	uint64_t each = last > first + 1 ? part_within((int64_t)amount, (int64_t)(to - from), 1LL << shift) : 0;
+	uint64_t tail = amount - head - each * (last - first - 1);
+	uint64_t *first_cell = &track->cells[first - track->first + 1], *last_cell = first_cell + (last - first);
+	first_cell[0] += head;
+	first_cell[1] += each - head;
+	last_cell[0] += tail - each;
+	last_cell[1] -= tail;
+}
+
 static inline int64_t pick_extreme(enum aggregate_kind kind, int64_t old, int64_t value)
 {
 	return old == MISSING || (value != MISSING && (value > old) == (kind == AGGREGATE_MAX)) ? value : old;
@@ -164,7 +189,9 @@ static void fill_strip(const struct timeline *timeline, const struct strip *stri
 			continue;
 		const struct track *track = tracks[strip->slots[row]] ? tracks[strip->slots[row]] : &grid->all;
 		size_t cell = (from >> shift) - track->first;
-		if (timeline->spread) {
+		if (timeline->whole && strip->parts[row] != strip->values[row]) {
+			add_thinly(track, shift, from, to, amount_between(timeline, strip, row, range, from, to));
+		} else if (timeline->spread) {
 			add_ramp(track, shift, from, 1);
 			add_ramp(track, shift, to, -1);
 		} else if (is_extreme(timeline)) {

@@ -66,6 +66,7 @@ bool timeline_init(struct timeline *timeline, const struct rows *rows, const cha
 		return false;
 	const struct column *column = &rows->table->columns[measure.column];
 	timeline->spread = measure.kind == AGGREGATE_SUM && (column->anchor || column->decl->leads_up);
+	timeline->whole = timeline->spread ? column->whole : NULL;
 	timeline->strip_count = (rows->count + STRIP_ROWS - 1) / STRIP_ROWS;
 	timeline->zones = mem_zarray(timeline->strip_count, sizeof(*timeline->zones));
 	return true;
@@ -103,9 +104,13 @@ void timeline_read(const struct timeline *timeline, uint32_t index, struct strip
 		read_instants(timeline, strip_out);
 		return;
 	}
-	durations_read(rows, timeline->measure.column, first, count, strip_out->starts, strip_out->values);
+	unsigned lengths = timeline->whole ? timeline->whole - rows->table->columns : timeline->measure.column;
+	durations_read(rows, lengths, first, count, strip_out->starts, strip_out->values);
+	if (timeline->whole)
+		rows_read(rows, timeline->measure.column, first, count, strip_out->parts);
+	const int64_t *amounts = timeline->whole ? strip_out->parts : strip_out->values;
 	for (uint32_t i = 0; i < count; i++)
-		strip_out->starts[i] = strip_out->values[i] ? strip_out->starts[i] : MISSING;
+		strip_out->starts[i] = amounts[i] > 0 && strip_out->values[i] ? strip_out->starts[i] : MISSING;
 }
 
 void timeline_note(struct timeline *timeline, const struct strip *strip)

@@ -53,6 +53,7 @@ enum {
 struct strip {
 	uint32_t first, count;
 	int64_t starts[STRIP_ROWS], values[STRIP_ROWS];
+	int64_t parts[STRIP_ROWS]; // if the timeline has a `whole`: how much of each stretch counts
 	uint32_t slots[STRIP_ROWS];
 };
 
@@ -60,8 +61,9 @@ struct strip {
 struct timeline {
 	struct groups groups;
 	struct aggregate measure;
-	bool spread;        // each value is the length of a stretch of time, rather than something at an instant
-	struct zone *zones; // by strip: the first and last nanosecond that its rows take
+	bool spread; // each value is the length of a stretch of time, rather than something at an instant
+	const struct column *whole; // gives those lengths, if the measure is only a part of them
+	struct zone *zones;         // by strip: the first and last nanosecond that its rows take
 	uint32_t strip_count;
 };
 
@@ -78,6 +80,14 @@ void timeline_note(struct timeline *timeline, const struct strip *strip);
 static inline int64_t strip_last_ns(const struct timeline *timeline, const struct strip *strip, uint32_t row)
 {
 	return strip->starts[row] + (timeline->spread ? strip->values[row] - 1 : 0);
+}
+
+// How much a row of a spread measure has between two times, in nanoseconds from its start.
+static inline int64_t strip_amount(const struct timeline *timeline, const struct strip *strip, uint32_t row,
+                                   int64_t from_ns, int64_t to_ns)
+{
+	int64_t whole_ns = strip->values[row], part_ns = timeline->whole ? strip->parts[row] : whole_ns;
+	return part_within(part_ns, whole_ns, to_ns) - part_within(part_ns, whole_ns, from_ns);
 }
 
 // Reads the next strip, from `*index` on, that may have rows in the range. False if there is none.
