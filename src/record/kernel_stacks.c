@@ -1,9 +1,6 @@
 #include "record/kernel_stacks.h"
 
-#include <fcntl.h>
-
 #include "record/coin.h"
-#include "symbols/kallsyms.h"
 
 enum {
 	COPY_WORDS = MOST_KERNEL_COPY_BYTES / sizeof(uint64_t),
@@ -52,10 +49,7 @@ bool kernel_stacks_create(struct stack_tree *tree, struct learned_kernel *taught
                           struct error *err)
 {
 	struct kallsyms *kallsyms;
-	SCOPED(fd) int fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return fail_os(err, "opening /proc/kallsyms");
-	if (!kallsyms_load(fd, &kallsyms, err))
+	if (!kallsyms_load_running(&kallsyms, err))
 		return false;
 	struct kernel_stacks *stacks = *stacks_out = mem_zalloc(sizeof(*stacks));
 	stacks->tree = tree;
@@ -89,6 +83,7 @@ static enum role role_of(const char *function)
 	        {"bpf_trace_run", ROLE_PROBE},
 	        {"__bpf_trace_", ROLE_PROBE},
 	        {"__traceiter_", ROLE_PROBE},
+	        {"perf_trace_", ROLE_PROBE},
 	        {"handle_softirqs", ROLE_INTERRUPT_ENTRY},
 	        {"__do_softirq", ROLE_INTERRUPT_ENTRY},
 	        {"__softirqentry_text_start", ROLE_INTERRUPT_ENTRY},
@@ -121,10 +116,19 @@ static struct frame_set *module_of(struct kernel_stacks *stacks, const struct ke
 	return module;
 }
 
+bool kernel_stacks_symbol(struct kernel_stacks *stacks, uint64_t address, struct kernel_symbol *symbol_out)
+{
+	if (kallsyms_refresh(&stacks->kallsyms, address)) {
+		idmap_cleanup(&stacks->frame_indexes);
+		stacks->frames.count = 0;
+	}
+	return kallsyms_find(stacks->kallsyms, address, symbol_out);
+}
+
 static struct kernel_frame define_frame(struct kernel_stacks *stacks, uint64_t address)
 {
 	struct kernel_symbol symbol;
-	if (!kallsyms_find(stacks->kallsyms, address, &symbol))
+	if (!kernel_stacks_symbol(stacks, address, &symbol))
 		return (struct kernel_frame){stack_tree_frame(stacks->tree, stacks->modules.items, 0), ROLE_PROBE};
 	uint32_t id = stack_tree_frame(stacks->tree, module_of(stacks, &symbol), address - symbol.module_start);
 	struct trace_writer *writer = stacks->tree->writer;
@@ -134,12 +138,12 @@ static struct kernel_frame define_frame(struct kernel_stacks *stacks, uint64_t a
 
 static struct kernel_frame frame_at(struct kernel_stacks *stacks, uint64_t address)
 {
-	uint32_t *index = idmap_slot(&stacks->frame_indexes, address);
-	if (!*index) {
+	uint32_t index = idmap_get(&stacks->frame_indexes, address);
+	if (!index) {
 		vec_push(&stacks->frames, define_frame(stacks, address));
-		*index = stacks->frames.count;
+		index = *idmap_slot(&stacks->frame_indexes, address) = stacks->frames.count;
 	}
-	return stacks->frames.items[*index - 1];
+	return stacks->frames.items[index - 1];
 }
 
 uint32_t kernel_stacks_add(struct kernel_stacks *stacks, const __u64 *addresses, size_t count, bool first_is_exact)

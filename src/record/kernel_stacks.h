@@ -5,6 +5,7 @@
 #pragma once
 
 #include "record/probes.h"
+#include "symbols/kallsyms.h"
 #include "trace/stack_tree.h"
 
 struct kernel_stacks;
@@ -12,6 +13,9 @@ struct kernel_stacks;
 bool kernel_stacks_create(struct stack_tree *tree, struct learned_kernel *taught, struct kernel_stacks **stacks_out,
                           struct error *err);
 void kernel_stacks_free(struct kernel_stacks *stacks);
+
+// The function at an address, also in a module that has just come. Its strings last until the next call of any of these.
+bool kernel_stacks_symbol(struct kernel_stacks *stacks, uint64_t address, struct kernel_symbol *symbol_out);
 
 // Each returns the id of a kernel half, which is also what probes report for a learned one.
 uint32_t kernel_stacks_add_walk(struct kernel_stacks *stacks, const struct kernel_walk *walk, bool is_sample);
