@@ -35,6 +35,10 @@ struct graph_decl {
 	const char *group, *measure, *where;
 	unsigned preset; // the one that goes with it
 
+	// For a scatter plot of places, such as offsets: the column that says what they are places in. Each of its
+	// values gets a band, empty stretches are squeezed, and a row without a place is a line across its band.
+	const char *within;
+
 	// The rest is about spans.
 	struct {
 		const char *name;

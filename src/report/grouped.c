@@ -41,6 +41,24 @@ static bool explain_nothing(const struct request *request, const char *sources, 
 	return true;
 }
 
+static void make_percents(const struct request *request, struct result *result)
+{
+	for (size_t index = 0; index < result->columns.count; index++) {
+		struct result_column *column = &result->columns.items[index];
+		const char *ending = strrchr(column->name, '_');
+		if (!ending || strcmp(ending, "_percent") != 0)
+			continue;
+		double whole = column->type == TYPE_DURATION ? (double)MAX(request_duration_ns(request), 1) : 1;
+		*column = (struct result_column){column->name, TYPE_PERCENT};
+		for (size_t row = 0; row < result->row_count; row++) {
+			struct value *cell = &result->cells.items[row * result->columns.count + index];
+			if (cell->kind != VALUE_NULL)
+				*cell = value_real(
+				        100 * (cell->kind == VALUE_REAL ? cell->real : (double)cell->integer) / whole);
+		}
+	}
+}
+
 bool grouped_run(const struct request *request, const char *table, const char *sources, const struct grouping *grouping,
                  struct output *out, struct error *err)
 {
@@ -59,6 +77,7 @@ bool grouped_run(const struct request *request, const char *table, const char *s
 		return false;
 	if (!result->row_count && out->format == FORMAT_TEXT)
 		return explain_nothing(request, sources, out, err);
+	make_percents(request, result);
 
 	struct glance glance = by_stack ? glance_over(request->model) : (struct glance){0};
 	sheet_write(&(struct sheet){result, .columns = grouping->columns, .plain_headings = true, .context = &glance,

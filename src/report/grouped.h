@@ -5,6 +5,7 @@
 
 #define TAKES_GROUPED (TAKES(BY) | TAKES_FILTERS | TAKES(SORT) | TAKES(LIMIT))
 
+// A term that is named NAME_percent becomes one: the mean of a flag, or a sum of durations as a part of the range.
 struct grouping {
 	const char *group, *show; // as in query/pivot.h; a group by `stack` has it written under each row
 	const char *columns;      // those that text shows, separated by spaces; NULL for all
