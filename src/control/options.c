@@ -18,7 +18,7 @@ static bool add_names(struct name_list *list, const char *text, struct error *er
 	return list->count > before || fail_usage(err, "the list is empty");
 }
 
-static void name_list_cleanup(struct name_list *list)
+void name_list_cleanup(struct name_list *list)
 {
 	VEC_FOR(name, list)
 		free(*name);
@@ -78,6 +78,13 @@ static bool set_file_mode(struct record_options *options, const char *text, stru
 	return fail_usage(err, "it must be stop, circular or rotate");
 }
 
+static bool set_keep(struct record_options *options, const char *text, struct error *err)
+{
+	char *end;
+	options->keep_files = strtoll(text, &end, 10);
+	return (!*end && options->keep_files >= 2) || fail_usage(err, "it must be a number of files, 2 or more");
+}
+
 static bool add_profile(struct record_options *options, const char *typed, struct error *err)
 {
 	vec_push(&options->profiles, (struct profile){0});
@@ -107,6 +114,8 @@ static bool set_option(struct record_options *options, const char *name, const c
 		return set_limit(&options->ring_bytes, value, err);
 	if (!strcmp(name, "max-size"))
 		return set_limit(&options->max_size_bytes, value, err);
+	if (!strcmp(name, "keep"))
+		return set_keep(options, value, err);
 	if (!strcmp(name, "when-full"))
 		return set_file_mode(options, value, err);
 	if (!strcmp(name, "duration"))

@@ -29,6 +29,8 @@ struct name_list {
 	size_t count, capacity;
 };
 
+void name_list_cleanup(struct name_list *list);
+
 // Zeroed, it asks for the defaults.
 struct record_options {
 	VEC(struct profile) profiles; // with neither these nor sources, the default profile applies
@@ -41,11 +43,12 @@ struct record_options {
 	int64_t ring_bytes;     // if not 0, the trace is held in memory, and its oldest events give way
 	int64_t max_size_bytes; // of a file; 0 stands for DEFAULT_MAX_SIZE_BYTES
 	enum file_mode file_mode;
+	int64_t keep_files; // the newest of those that rotate; 0 for all
 	bool only_command;
 	VEC(pid_t) pids;
 };
 
-// Sets one of "profile", "sources", "stacks", "frequency", "buffer", "duration", "pid", "ring", "max-size" and
+// Sets one of "profile", "sources", "stacks", "frequency", "buffer", "duration", "pid", "ring", "max-size", "keep" and
 // "when-full" from text. Lists add up.
 bool record_options_set(struct record_options *options, const char *name, const char *value, struct error *err);
 

@@ -29,10 +29,11 @@ bool registry_check_name(const char *name, struct error *err)
 	while (isalnum((unsigned char)name[length]) || (length && name[length] && strchr("._-", name[length])))
 		length++;
 	if (length > strlen(PARKED_SUFFIX) && !strcmp(name + strlen(name) - strlen(PARKED_SUFFIX), PARKED_SUFFIX))
-		return fail_usage(err, "'%.100s' stands where a recording's name goes: to name a file, put -o before it",
-		                  name);
+		return fail_usage(
+		        err, "'%.100s' stands where a recording's name goes: to name a file, put -o before it", name);
 	return (length && !name[length] && length <= LONGEST_RECORDING_NAME) ||
-	       fail_usage(err, "'%.100s' cannot name a recording: use up to %d letters, digits, and . _ - after the first",
+	       fail_usage(err,
+	                  "'%.100s' cannot name a recording: use up to %d letters, digits, and . _ - after the first",
 	                  name, LONGEST_RECORDING_NAME);
 }
 
@@ -108,12 +109,14 @@ bool claim_take(int folder_fd, const char *name, struct claim *claim, struct err
 {
 	for (;;) {
 		SCOPED(fd)
-		int fd = openat(folder_fd, entry(name, STATUS_SUFFIX).text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+		int fd = openat(folder_fd, entry(name, STATUS_SUFFIX).text, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW,
+		                0600);
 		struct stat status;
 		if (fd < 0)
 			return fail_os(err, "registering the recording '%s'", name);
 		if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) || fstat(fd, &status)) {
-			fail(err, "a recording named '%s' is running: stop or cancel it, or give this one another name", name);
+			fail(err, "a recording named '%s' is running: stop or cancel it, or give this one another name",
+			     name);
 			err->os_code = EBUSY;
 			return false;
 		}

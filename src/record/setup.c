@@ -22,6 +22,8 @@ bool setup_check_options(const struct record_options *options, struct error *err
 		return fail_usage(err, "--only and --pid each choose what to record: give one of them");
 	if (options->ring_bytes && (options->max_size_bytes || options->file_mode != FILE_STOP))
 		return fail_usage(err, "--ring records to memory, so it takes no --max-size, --circular or --rotate");
+	if (options->keep_files && options->file_mode != FILE_ROTATE)
+		return fail_usage(err, "--keep counts the files of --rotate: add that");
 	return choice_check(options, err);
 }
 

@@ -1,0 +1,99 @@
+#include "cli/record_request.h"
+
+#include <getopt.h>
+
+#include "cli/arguments.h"
+
+enum {
+	FLAG_SETTING = 256, // and one more for each, so that getopt can tell them apart
+	FLAG_ONLY = 300,
+	FLAG_FILE_MODE,
+	FLAG_SHORTCUT = 310,
+	FLAG_FOLDER,
+};
+
+static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"profile", required_argument, NULL, 'p'},
+        {"sources", required_argument, NULL, 'e'},
+        {"frequency", required_argument, NULL, 'F'},
+        {"duration", required_argument, NULL, 'd'},
+        {"stacks", required_argument, NULL, FLAG_SETTING},
+        {"buffer", required_argument, NULL, FLAG_SETTING + 1},
+        {"pid", required_argument, NULL, FLAG_SETTING + 2},
+        {"ring", required_argument, NULL, FLAG_SETTING + 3},
+        {"max-size", required_argument, NULL, FLAG_SETTING + 4},
+        {"keep", required_argument, NULL, FLAG_SETTING + 5},
+        {"circular", no_argument, NULL, FLAG_FILE_MODE + FILE_CIRCULAR},
+        {"rotate", no_argument, NULL, FLAG_FILE_MODE + FILE_ROTATE},
+        {"only", no_argument, NULL, FLAG_ONLY},
+        {"shortcut", required_argument, NULL, FLAG_SHORTCUT},
+        {"folder", required_argument, NULL, FLAG_FOLDER},
+        {"quiet", no_argument, NULL, 'q'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+};
+
+// For those who type what perf takes.
+static void explain_perf_option(const char *typed, struct error *err)
+{
+	static const char *const advice[][2] = {
+	        {"-g", "stacks are recorded by default"},
+	        {"--call-graph", "stacks are recorded by default, and need no frame pointers"},
+	        {"-a", "the whole machine is recorded by default"},
+	};
+	for (size_t i = 0; i < COUNT_OF(advice); i++)
+		if (!strncmp(typed, advice[i][0], strlen(advice[i][0])))
+			fail_usage(err, "there is no option %s: %s", advice[i][0], advice[i][1]);
+}
+
+static bool set_file_mode(struct record_options *record, enum file_mode mode, struct error *err)
+{
+	enum file_mode before = EXCHANGE(record->file_mode, mode);
+	return before == FILE_STOP || before == mode ||
+	       fail_usage(err, "--circular and --rotate each say what a full file does: give one of them");
+}
+
+static bool take_option(struct record_request *request, int key, struct error *err)
+{
+	const char **text = key == 'o'             ? &request->output
+	                    : key == FLAG_SHORTCUT ? &request->shortcut
+	                    : key == FLAG_FOLDER   ? &request->folder
+	                                           : NULL;
+	bool *flag = key == 'q'         ? &request->quiet
+	             : key == 'h'       ? &request->help
+	             : key == FLAG_ONLY ? &request->options.only_command
+	                                : NULL;
+	const struct option *option = options;
+	while (option[1].name && option->val != key)
+		option++;
+	if (text)
+		*text = optarg;
+	else if (flag)
+		*flag = true;
+	else if (option->has_arg)
+		return record_options_set(&request->options, option->name, optarg, err);
+	else
+		return set_file_mode(&request->options, key - FLAG_FILE_MODE, err);
+	return true;
+}
+
+bool record_request_parse(int argc, char **argv, bool takes_command, struct record_request *request, struct error *err)
+{
+	static const char short_options[] = "+:o:p:e:F:d:qh";
+	for (int key; (key = next_option(argc, argv, &short_options[!takes_command], options, err)) != -1;) {
+		if (key == '?') {
+			explain_perf_option(optopt ? (char[]){'-', (char)optopt, 0} : argv[optind - 1], err);
+			return false;
+		}
+		if (!take_option(request, key, err))
+			return false;
+	}
+	request->arguments = optind < argc ? argv + optind : NULL;
+	return check_output_option(request->output, err);
+}
+
+void record_request_cleanup(struct record_request *request)
+{
+	record_options_cleanup(&request->options);
+}

@@ -1,0 +1,182 @@
+#include "control/outfile.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/file.h"
+
+static bool create(struct outfile *output, char *path)
+{
+	free(EXCHANGE(output->written_path, path));
+	output->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (output->fd >= 0)
+		fchmod(output->fd, 0600); // whatever the umask
+	return output->fd >= 0;
+}
+
+static bool open_stream(struct outfile *output, const struct stat *status, struct error *err)
+{
+	if (S_ISDIR(status->st_mode))
+		return fail(err, "%s is a folder: name a file with -o", output->path);
+	if (S_ISREG(status->st_mode))
+		return fail(err, "%s is a symbolic link: name the file that it points to", output->path);
+	if (!S_ISCHR(status->st_mode) && !S_ISFIFO(status->st_mode))
+		return fail(err, "%s is neither a file nor a pipe", output->path);
+	SCOPED(fd) int fd = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat opened;
+	if (fd < 0 || fstat(fd, &opened))
+		return fail_os(err, "opening %s", output->path);
+	if (opened.st_mode != status->st_mode || (opened.st_uid && opened.st_uid != output->invoker.uid))
+		return fail(err, "%s belongs to another user, who could read the trace", output->path);
+	if (isatty(fd))
+		return fail(err, "%s is a terminal, and a trace is not text: name a file with -o", output->path);
+	free(MOVE(output->written_path));
+	output->fd = MOVE_FD(fd);
+	return true;
+}
+
+static bool open_as_user(struct outfile *output, struct error *err)
+{
+	enum {
+		MOST_PARTIALS = 100
+	};
+	const char *path = output->path;
+	if (create(output, mem_strdup(path)))
+		return true;
+	struct stat status;
+	if (errno != EEXIST || lstat(path, &status))
+		return fail_os(err, "creating %s", path);
+	if (!S_ISREG(status.st_mode))
+		return stat(path, &status) ? fail_os(err, "following the link %s", path)
+		                           : open_stream(output, &status, err);
+	if (output->invoker.uid && status.st_uid != output->invoker.uid)
+		return fail(err, "%s belongs to another user: name a different file with -o", path);
+	// An earlier partial file is a trace too, so it stays.
+	for (int number = 1; number <= MOST_PARTIALS; number++) {
+		if (create(output,
+		           number == 1 ? mem_printf("%s.partial", path) : mem_printf("%s.partial%d", path, number)))
+			return true;
+		if (errno != EEXIST)
+			break;
+	}
+	return fail_os(err, "creating %s", output->written_path);
+}
+
+bool outfile_open(const char *path, const struct invoker *invoker, struct outfile *output, struct error *err)
+{
+	*output = (struct outfile){.fd = -1, .path = path, .invoker = *invoker};
+	invoker_enter_files(invoker);
+	bool opened = open_as_user(output, err);
+	invoker_leave_files();
+	return opened;
+}
+
+bool outfile_try(const char *path, const struct invoker *invoker, struct error *err)
+{
+	struct stat status;
+	if (!stat(path, &status) && S_ISFIFO(status.st_mode))
+		return true;
+	SCOPED(outfile) struct outfile output;
+	bool opened = outfile_open(path, invoker, &output, err);
+	outfile_discard(&output);
+	return opened;
+}
+
+bool outfile_copy(struct outfile *output, int from_fd, struct error *err)
+{
+	char bytes[64 << 10];
+	ssize_t size;
+	for (off_t offset = 0; (size = pread(from_fd, bytes, sizeof(bytes), offset)) > 0; offset += size)
+		if (!file_write(output->fd, bytes, size))
+			return fail_os(err, "writing %s", output->path);
+	return !size || fail_os(err, "reading the trace");
+}
+
+bool outfile_move_into(struct outfile *output, const char *from_path, int from_fd, struct error *err)
+{
+	invoker_enter_files(&output->invoker);
+	bool renamed = output->written_path && !fdatasync(from_fd) && !rename(from_path, output->path);
+	invoker_leave_files();
+	if (renamed && strcmp(output->written_path, output->path) != 0)
+		outfile_discard(output);
+	if (renamed) {
+		free(MOVE(output->written_path));
+		return true;
+	}
+	if (!outfile_copy(output, from_fd, err) || !outfile_commit(output, err))
+		return false;
+	invoker_enter_files(&output->invoker);
+	unlink(from_path);
+	invoker_leave_files();
+	return true;
+}
+
+bool outfile_commit(struct outfile *output, struct error *err)
+{
+	if (!output->written_path)
+		return true;
+	bool replaces = strcmp(output->written_path, output->path) != 0;
+	// Some file systems report a full disk only now, and the old trace must not give way to one that a crash can
+	// lose.
+	if ((replaces && !output->hasty && fdatasync(output->fd)) || close(MOVE_FD(output->fd)))
+		return fail_os(err, "writing %s", output->written_path);
+	invoker_enter_files(&output->invoker);
+	bool in_place = !replaces || !rename(output->written_path, output->path);
+	invoker_leave_files();
+	if (!in_place)
+		return fail_os(err, "renaming %s to %s", output->written_path, output->path);
+	free(MOVE(output->written_path));
+	return true;
+}
+
+void outfile_discard(struct outfile *output)
+{
+	if (!output->written_path || output->fd < 0)
+		return;
+	invoker_enter_files(&output->invoker);
+	unlink(output->written_path);
+	invoker_leave_files();
+}
+
+void outfile_cleanup(struct outfile *output)
+{
+	fd_cleanup(&output->fd);
+	free(output->written_path);
+}
+
+char *outfile_whole_path(const char *path)
+{
+	const char *name = basename(path);
+	SCOPED(mem) char *typed_folder = mem_printf("%.*s.", (int)(name - path), path);
+	SCOPED(mem) char *folder = realpath(typed_folder, NULL);
+	if (folder)
+		return mem_printf("%s%s%s", folder, folder[1] ? "/" : "", name);
+	SCOPED(mem) char *working_folder = *path == '/' ? NULL : getcwd(NULL, 0);
+	return working_folder ? mem_printf("%s/%s", working_folder, path) : mem_strdup(path);
+}
+
+char *outfile_unused_path(const char *path, const char *joint, unsigned *number)
+{
+	const char *extension = strrchr(basename(path), '.');
+	int stem_length = (int)(extension ? (size_t)(extension - path) : strlen(path));
+	for (;; ++*number) {
+		SCOPED(mem)
+		char *candidate =
+		        *number == 1 ? mem_strdup(path)
+		                     : mem_printf("%.*s%s%u%s", stem_length, path, joint, *number, path + stem_length);
+		if (lstat(candidate, &(struct stat){0}))
+			return MOVE(candidate);
+	}
+}
+
+char *outfile_dated_path(const char *folder, const char *name)
+{
+	char date[32];
+	struct tm parts;
+	strftime(date, sizeof(date), "%Y-%m-%d_%H-%M-%S", localtime_r(&(time_t){time(NULL)}, &parts));
+	SCOPED(mem) char *path = mem_printf("%s%s%s_%s.wtr", folder ? folder : "", folder ? "/" : "", date, name);
+	return outfile_unused_path(path, "_", &(unsigned){1});
+}
