@@ -113,7 +113,8 @@ static bool check_source_word(const char *word, struct error *err)
 	if (id == SOURCE_COUNT)
 		return fail_unknown_source(word, false, err);
 	const struct source *source = sources[id];
-	return !source->argument || strlen(word) > strlen(source->name) + 1 ||
+	// An argument that is shown in brackets may be left out.
+	return !source->argument || source->argument[0] == '[' || strlen(word) > strlen(source->name) + 1 ||
 	       fail_usage(err, "%s is written %s:%s", source->name, source->name, source->argument);
 }
 
