@@ -29,9 +29,14 @@ static void analysis_cleanup(struct analysis *analysis)
 	vec_free(&analysis->symbol_paths);
 }
 
-static bool take_option(struct analysis *analysis, int flag, const struct option *own, struct error *err)
+bool parse_format(const char *typed, enum format *format_out, struct error *err)
 {
 	static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"};
+	return parse_choice("format", typed, formats, COUNT_OF(formats), format_out, err);
+}
+
+static bool take_option(struct analysis *analysis, int flag, const struct option *own, struct error *err)
+{
 	switch (flag) {
 	case '?':
 		return false;
@@ -42,7 +47,7 @@ static bool take_option(struct analysis *analysis, int flag, const struct option
 		analysis->range_text = optarg;
 		return range_parse(optarg, &analysis->range, err);
 	case FLAG_FORMAT:
-		return parse_choice("format", optarg, formats, COUNT_OF(formats), &analysis->out.format, err);
+		return parse_format(optarg, &analysis->out.format, err);
 	case FLAG_SYMBOLS:
 		vec_push(&analysis->symbol_paths, optarg);
 		return !access(optarg, R_OK) || fail_os(err, "--symbols %s", optarg);
@@ -95,16 +100,15 @@ static bool take_arguments(struct analysis *analysis, const char *name, const ch
 }
 
 // Text that goes to a pipe or a file is not cut, so that grep finds whole names, unless COLUMNS asks for it.
-static void measure_terminal(struct analysis *analysis)
+void measure_terminal(struct output *out, bool to_terminal)
 {
-	analysis->to_terminal = !analysis->output_path && isatty(STDOUT_FILENO);
 	const char *columns = getenv("COLUMNS"), *no_colour = getenv("NO_COLOR"), *term = getenv("TERM");
 	struct winsize size = {0};
 	size_t width = columns ? strtoul(columns, NULL, 10) : 0;
-	if (analysis->to_terminal && !width)
+	if (to_terminal && !width)
 		width = !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : 80;
-	analysis->out.width = width ? MAX(width, NARROWEST_TERMINAL) : WIDTH_UNLIMITED;
-	analysis->out.colour = analysis->to_terminal && !(no_colour && *no_colour) && !(term && !strcmp(term, "dumb"));
+	out->width = width ? MAX(width, NARROWEST_TERMINAL) : WIDTH_UNLIMITED;
+	out->colour = to_terminal && !(no_colour && *no_colour) && !(term && !strcmp(term, "dumb"));
 }
 
 // An older file is cut only once there is something to put in its place.
@@ -188,7 +192,8 @@ int analysis_main(const struct command *command, const struct analysis_command *
 		return show_help(command);
 	if (!take_arguments(&analysis, command->name, details->argument, argc - optind, argv + optind, &err))
 		return say_error(&err);
-	measure_terminal(&analysis);
+	analysis.to_terminal = !analysis.output_path && isatty(STDOUT_FILENO);
+	measure_terminal(&analysis.out, analysis.to_terminal);
 	signal(SIGPIPE, SIG_IGN);
 
 	bool done = details->run(&analysis, &err) && output_finish(&analysis.out, &err);

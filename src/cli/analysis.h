@@ -40,3 +40,7 @@ int analysis_main(const struct command *command, const struct analysis_command *
 
 // Opens the model and the output, and says what the trace lacks.
 bool analysis_open(struct analysis *analysis, struct error *err);
+
+// These two are also for commands that read no trace. The second sets the width and colour for standard output.
+bool parse_format(const char *typed, enum format *format_out, struct error *err);
+void measure_terminal(struct output *out, bool to_terminal);
