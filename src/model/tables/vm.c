@@ -1,23 +1,263 @@
-#include "model/event_rows.h"
+#include "model/lifetimes.h"
+#include "model/lookups.h"
+#include "model/stacks.h"
 
 enum {
-	TIME
+	TIME,
+	FREED,
+	LIFETIME,
+	DURATION,
+	THREAD,
+	OP,
+	KIND,
+	PROTECTION,
+	ADDRESS,
+	SIZE,
+	UNFREED,
+	PATH,
+	OFFSET,
+	FREED_BY,
+	STACK,
+	FREED_STACK
 };
 
-static const struct column_decl columns[] = {{"time_ns", TYPE_TIME, TIME, NULL, "When"}};
-static const struct preset_decl presets[] = {{"All", NULL, "time_ns"}};
-static const struct graph_decl graphs[] = {{"count", "Count", GRAPH_BARS, NULL, "count"}};
+static const struct column_decl columns[] = {
+        {"time_ns", TYPE_TIME, TIME, NULL, "When the call that allocated it returned"},
+        {"freed_ns", TYPE_TIME, FREED, NULL, "When it was freed; NULL if it outlived the trace"},
+        {"lifetime_ns", TYPE_DURATION, LIFETIME, NULL, "From the one to the other"},
+        {"duration_ns", TYPE_DURATION, DURATION, NULL, "How long the call took; 0 in all but its first row",
+         .leads_up = true},
+        THREAD_COLUMNS(THREAD),
+        {"op", TYPE_TEXT, OP, lookup_id, "mmap, mremap or brk"},
+        {"kind", TYPE_TEXT, KIND, lookup_id,
+         "anonymous, reserved (mapped without access), shared (anonymous too), stack, heap or file"},
+        {"protection", TYPE_TEXT, PROTECTION, lookup_id, "When it was mapped, such as rw-p"},
+        {"address", TYPE_ADDRESS, ADDRESS, NULL, "Start"},
+        {"size", TYPE_BYTES, SIZE, NULL, "Length: whole pages, except for brk"},
+        {"unfreed", TYPE_BYTES, UNFREED, NULL, "The size if no call freed it, and otherwise 0"},
+        {"path", TYPE_TEXT, PATH, lookup_id, "The mapped file"},
+        {"offset", TYPE_NUMBER, OFFSET, NULL, "Offset in it"},
+        {"freed_by", TYPE_TEXT, FREED_BY, lookup_id, "munmap, mremap, brk, mmap (over it), exec or exit"},
+        STACK_COLUMNS("stack", STACK, "Where it was allocated"),
+        STACK_COLUMNS("freed_stack", FREED_STACK, "Where it was freed"),
+};
 
-DEFINE_EVENT_ROWS(build_rows, EVENT_event, {[TIME] = "time_ns"});
+#define SIZES "sum(size), sum(unfreed), count, max(size)"
+
+enum {
+	BY_PROCESS,
+	BY_STACK,
+	NEVER_FREED,
+	BY_FILE,
+	LIST
+};
+
+static const struct preset_decl presets[] = {
+        [BY_PROCESS] = {"By process and kind", "process, pid, kind", SIZES, "sum(size)"},
+        [BY_STACK] = {"By stack", "process, stack", SIZES ", avg(lifetime_ns)", "sum(size)"},
+        [NEVER_FREED] = {"Never freed", "process, kind, stack", "sum(size), count", "sum(size)", "unfreed > 0"},
+        [BY_FILE] = {"Mapped files", "path, process", SIZES, "sum(size)", "path IS NOT NULL"},
+        [LIST] = {"Allocations", NULL, "time_ns, freed_ns, process, op, kind, address, size, freed_by, path"},
+};
+
+static const struct graph_decl graphs[] = {
+        {"allocated", "Bytes allocated", GRAPH_BARS, "process", "sum(size)", .preset = BY_PROCESS},
+        {"count", "Allocations", GRAPH_BARS, "process", "count", .preset = BY_STACK},
+        {"sizes", "Sizes", GRAPH_SCATTER, "process", "size", .preset = LIST},
+};
+
+// A change is known by its place in `changes`, counted from 1.
+struct replay {
+	struct model *model;
+	VEC(struct vm_change_event) changes;
+	VEC(struct step {
+		int64_t time_ns;
+		uint32_t change;
+		bool allocates;
+	}) steps;
+	struct lifetimes lifetimes;
+};
+
+static void replay_cleanup(struct replay *replay)
+{
+	vec_free(&replay->changes);
+	vec_free(&replay->steps);
+	lifetimes_cleanup(&replay->lifetimes);
+}
+
+static struct vm_change_event *change_at(const struct replay *replay, uint32_t number)
+{
+	return &replay->changes.items[number - 1];
+}
+
+static int64_t start_of(const struct vm_change_event *change)
+{
+	return change->time_ns - MAX(change->duration_ns, 0);
+}
+
+// Another thread can be given a range before the call that freed it has returned. So a call frees as it begins, and
+// allocates as it ends.
+static void add_change(void *context, const void *event)
+{
+	struct replay *replay = context;
+	struct vm_change_event change = *(const struct vm_change_event *)event;
+	change.time_ns = model_time(replay->model, change.time_ns);
+	change.duration_ns = change.duration_ns < 0 ? MISSING : MIN(change.duration_ns, change.time_ns);
+	change.thread = change.thread < replay->model->threads.count ? change.thread : 0;
+	change.size = MIN(change.size, INT64_MAX);
+	vec_push(&replay->changes, change);
+	if (change.old_size || change.old_address)
+		vec_push(&replay->steps, (struct step){start_of(&change), replay->changes.count, false});
+	if (change.size)
+		vec_push(&replay->steps, (struct step){change.time_ns, replay->changes.count, true});
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+	const struct step *a = left, *b = right;
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns ? -1 : 1;
+	return a->change != b->change ? (a->change < b->change ? -1 : 1) : a->allocates - b->allocates;
+}
+
+static int64_t offset_at(const struct vm_change_event *change, uint64_t address)
+{
+	return change->offset == MISSING ? MISSING : (int64_t)((uint64_t)change->offset + address - change->address);
+}
+
+static void inherit(const struct replay *replay, struct vm_change_event *change, uint32_t space)
+{
+	const struct piece *piece = lifetimes_find(&replay->lifetimes, space, change->old_address);
+	if (!piece)
+		return;
+	const struct vm_change_event *old = change_at(replay, piece->made_by);
+	change->kind = old->kind;
+	change->protection = old->protection;
+	change->path = old->path;
+	change->offset = offset_at(old, change->old_address);
+}
+
+static void take_step(struct replay *replay, const struct step *step)
+{
+	struct vm_change_event *change = change_at(replay, step->change);
+	uint32_t process = model_thread(replay->model, change->thread)->process;
+	uint32_t space = process ? process : ~change->thread;
+	if (step->allocates) {
+		lifetimes_allocate(&replay->lifetimes, (struct extent){change->address, change->size, space},
+		                   step->change);
+		return;
+	}
+	if (change->size && !change->kind)
+		inherit(replay, change, space);
+	lifetimes_free(&replay->lifetimes, (struct extent){change->old_address, change->old_size, space}, step->change);
+}
+
+static void set_word(struct table_build *build, unsigned store, uint32_t word)
+{
+	store_set(&build->stores[store], build->row_count, word);
+}
+
+static void set_stack(struct model *model, struct table_build *build, unsigned store,
+                      const struct vm_change_event *change)
+{
+	if (build_wants(build, store))
+		set_word(build, store, stacks_resolve(model, change->stack, change->time_ns));
+}
+
+static int64_t set_ending(const struct replay *replay, const struct piece *piece, struct table_build *build)
+{
+	struct model *model = replay->model;
+	if (piece->freed_by) {
+		const struct vm_change_event *freer = change_at(replay, piece->freed_by);
+		set_word(build, FREED_BY, model_string(model, freer->op));
+		set_stack(model, build, FREED_STACK, freer);
+		bool at_start = piece->extent.address - freer->old_address < freer->old_size;
+		return at_start ? start_of(freer) : freer->time_ns;
+	}
+	uint32_t thread = change_at(replay, piece->made_by)->thread;
+	const struct process *process = model_process(model, model_thread(model, thread)->process);
+	if (!process->defined || process->end_ns == MISSING)
+		return MISSING;
+	set_word(build, FREED_BY, model_intern(model, process->exit_code < 0 && process->signal < 0 ? "exec" : "exit"));
+	return process->end_ns;
+}
+
+static void add_row(const struct replay *replay, const struct piece *piece, bool is_first, struct table_build *build)
+{
+	struct model *model = replay->model;
+	const struct vm_change_event *change = change_at(replay, piece->made_by);
+	struct store *stores = build->stores;
+	size_t row = build->row_count;
+	int64_t freed_ns = set_ending(replay, piece, build);
+	freed_ns = freed_ns == MISSING ? MISSING : MAX(freed_ns, change->time_ns);
+	store_set(&stores[TIME], row, change->time_ns);
+	store_set(&stores[FREED], row, freed_ns);
+	store_set(&stores[LIFETIME], row, freed_ns == MISSING ? MISSING : freed_ns - change->time_ns);
+	store_set(&stores[DURATION], row, is_first ? change->duration_ns : 0);
+	store_set(&stores[THREAD], row, change->thread);
+	store_set(&stores[ADDRESS], row, (int64_t)piece->extent.address);
+	store_set(&stores[SIZE], row, (int64_t)piece->extent.size);
+	store_set(&stores[UNFREED], row, piece->freed_by ? 0 : (int64_t)piece->extent.size);
+	store_set(&stores[OFFSET], row, offset_at(change, piece->extent.address));
+	set_word(build, OP, model_string(model, change->op));
+	set_word(build, KIND, model_string(model, change->kind));
+	set_word(build, PROTECTION, model_string(model, change->protection));
+	set_word(build, PATH, model_string(model, change->path));
+	set_stack(model, build, STACK, change);
+	build->row_count++;
+}
+
+static bool make_room(struct model *model, struct table_build *build, size_t rows, struct error *err)
+{
+	static const unsigned wide[] = {TIME, FREED, LIFETIME, ADDRESS, OFFSET}, small[] = {DURATION, SIZE, UNFREED},
+	                      words[] = {OP, KIND, PROTECTION, PATH, FREED_BY};
+	for (size_t i = 0; i < COUNT_OF(wide); i++)
+		build_values(build, wide[i], STORE_WIDE, rows);
+	for (size_t i = 0; i < COUNT_OF(small); i++)
+		build_values(build, small[i], STORE_SMALL, rows);
+	uint32_t last_word = MAX(model_intern(model, "exec"), model_intern(model, "exit"));
+	VEC_FOR(id, &model->string_ids)
+		last_word = MAX(last_word, *id);
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		build_codes(build, words[i], last_word + 1, rows);
+	build_codes(build, THREAD, model->threads.count, rows);
+	return build_stacks(model, build, STACK, rows, err) && build_stacks(model, build, FREED_STACK, rows, err);
+}
+
+static bool build_vm(struct model *model, struct table_build *build, struct error *err)
+{
+	SCOPED(replay) struct replay replay = {model};
+	if (!model_each(model, EVENT_vm_change, add_change, &replay, err))
+		return false;
+	vec_sort(&replay.steps, compare_steps);
+	VEC_FOR(step, &replay.steps)
+		take_step(&replay, step);
+	lifetimes_sort(&replay.lifetimes);
+
+	if (!make_room(model, build, replay.lifetimes.pieces.count, err))
+		return false;
+	uint32_t last = 0;
+	VEC_FOR(piece, &replay.lifetimes.pieces)
+		add_row(&replay, *piece, EXCHANGE(last, (*piece)->made_by) != (*piece)->made_by, build);
+	build_stacks_finish(model, build, STACK);
+	build_stacks_finish(model, build, FREED_STACK);
+	return true;
+}
 
 const struct table_decl vm_table = {
         .name = "vm",
-        .title = "vm",
-        .about = "UNBUILT",
+        .title = "Virtual memory",
+        .about = "a range of addresses that a process allocated during the trace",
+        .notes = "A range that is freed in parts has a row for each part. mremap frees the old range and allocates the "
+                 "new one, also where it does not move. What a child inherits at fork stays its parent's row.",
         .columns = columns,
         .column_count = COUNT_OF(columns),
-        .span = {"time_ns"},
-        .view = {.listed = "time_ns", .sort = "time_ns", .measures = "count"},
+        .span = {"time_ns", "freed_ns", .lifetime = true},
+        .view = {.listed = "time_ns, freed_ns, process, tid, op, kind, address, size, freed_by, path",
+                 .sort = "time_ns",
+                 .group = "process, pid, kind",
+                 .measures = "sum(size), sum(unfreed), count",
+                 .weight = "size"},
         TABLE_VIEWS(presets, graphs),
-        .build = build_rows,
+        .build = build_vm,
 };

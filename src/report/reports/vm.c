@@ -1,11 +1,25 @@
 #include "report/grouped.h"
 
-static const char *const names[] = {"time", NULL};
-static const struct grouping groupings[] = {{"time_ns", "count"}};
+#define SIZES "sum(size) as allocated, sum(unfreed) as unfreed, count, max(size) as largest"
+
+static const char *const names[] = {"process", "kind", "file", "stack", "unfreed", NULL};
+static const struct grouping groupings[] = {
+        {"process,pid", SIZES, "allocated unfreed count largest pid process"},
+        {"process,pid,kind", SIZES, "allocated unfreed count largest kind pid process"},
+        {"path", SIZES ", distinct(process_key) as processes", "allocated unfreed count processes path",
+         "path IS NOT NULL"},
+        {"process,kind,stack", SIZES, "allocated unfreed count largest kind process"},
+        {"process,kind,stack", "sum(unfreed) as unfreed, count", "unfreed count kind process", "unfreed > 0"},
+};
 
 static bool run(const struct request *request, struct output *out, struct error *err)
 {
-	return grouped_run(request, "events", "vm", &groupings[request->by], out, err);
+	return grouped_run(request, "vm", "vm", &groupings[request->by], out, err);
 }
 
-const struct report vm_report = {.help = "UNBUILT", .options = TAKES_GROUPED, .groupings = names, .run = run};
+const struct report vm_report = {
+        .help = "mapped memory and its lifetimes",
+        .options = TAKES_GROUPED,
+        .groupings = names,
+        .run = run,
+};
