@@ -50,8 +50,9 @@ static void add_event(struct matching *matching, const struct block *block, uint
 		vec_push(&matching->queues, (struct queue){0});
 		*queue = matching->queues.count;
 	}
+	uint64_t call_ns = MAX((uint64_t)FIELD(duration_ns), FIELD(earlier_ns)); // huge if it is unknown
 	struct message message = {
-	        .start_ns = FIELD(duration_ns) < 0 ? 0 : FIELD(time_ns) - MIN(FIELD(duration_ns), FIELD(time_ns)),
+	        .start_ns = FIELD(time_ns) - (int64_t)MIN(call_ns, (uint64_t)FIELD(time_ns)),
 	        .end_ns = FIELD(time_ns),
 	        .left = length,
 	        .event = matching->peers->count - 1,
@@ -70,7 +71,7 @@ static bool read_events(struct matching *matching, struct error *err)
 {
 #define BIT(name) FIELD_BIT(ipc, name)
 	field_set fields = BIT(time_ns) | BIT(duration_ns) | BIT(thread) | BIT(size) | BIT(peer) | BIT(queue) |
-	                   BIT(enters) | BIT(is_stream) | BIT(drains) | BIT(merges);
+	                   BIT(earlier_ns) | BIT(enters) | BIT(is_stream) | BIT(drains) | BIT(merges);
 	SCOPED(stream) struct stream *stream = stream_open(matching->model, EVENT_ipc, fields, (struct range){0, INT64_MAX});
 	for (const struct block *block; (block = stream_next(stream));)
 		for (uint32_t i = 0; i < block->count; i++)

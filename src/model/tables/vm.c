@@ -61,6 +61,8 @@ static const struct preset_decl presets[] = {
 };
 
 static const struct graph_decl graphs[] = {
+        {"outstanding", "Outstanding bytes by process", GRAPH_AREAS, "process", "level(size)", .preset = BY_PROCESS},
+        {"kinds", "Outstanding bytes by kind", GRAPH_AREAS, "kind", "level(size)", .preset = BY_PROCESS},
         {"allocated", "Bytes allocated", GRAPH_BARS, "process", "sum(size)", .preset = BY_PROCESS},
         {"count", "Allocations", GRAPH_BARS, "process", "count", .preset = BY_STACK},
         {"sizes", "Sizes", GRAPH_SCATTER, "process", "size", .preset = LIST},

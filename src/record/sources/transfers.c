@@ -1,8 +1,81 @@
 // What `network` and `ipc` share: one set of probes follows the calls that move bytes through sockets and pipes.
+#include "record/transfers.h"
+
+#include <errno.h>
+
 #include "record/session.h"
+
+// The source's state is, for each CPU, the stack of its last call.
+static bool prepare(struct session *session, struct error *err)
+{
+	(void)err;
+	session->states[SOURCE_transfers] = mem_zarray(session->probes->cpu_count, sizeof(uint32_t));
+	return true;
+}
+
+static void forget(struct session *session)
+{
+	memset(session->states[SOURCE_transfers], 0, session->probes->cpu_count * sizeof(uint32_t));
+}
+
+static uint32_t stack_of(struct session *session, const struct ring_entry *entry, size_t own_bytes)
+{
+	uint32_t *last = (uint32_t *)session->states[SOURCE_transfers] + entry->cpu;
+	if (((const struct transfer_record *)entry->record)->continues)
+		return *last;
+	uint32_t stack = session_stack(session, entry, own_bytes);
+	// TCP's own records come from interrupts, between any others.
+	return entry->kind == RECORD_TCP ? stack : (*last = stack);
+}
+
+struct transfer_facts transfer_facts_read(struct session *session, const struct ring_entry *entry, size_t own_bytes)
+{
+#define SPELL_OP(name) #name,
+	static const char *const ops[] = {TRANSFER_OPS(SPELL_OP)};
+	const struct transfer_record *record = (const void *)entry->record;
+	int64_t start_ns = (int64_t)record->start_ns - session->origin_ns;
+	struct transfer_facts facts = {
+	        .call_ns = start_ns < 0 ? UNKNOWN_I64 : session->now_ns - start_ns,
+	        .result = call_is_restart(record->result) ? -EINTR : record->result,
+	        .op = session_word(session, ops[record->op]),
+	        .stack = stack_of(session, entry, own_bytes),
+	        .unfinished = record->head.detail,
+	};
+	facts.duration_ns = record->continues ? 0 : facts.call_ns;
+	if (facts.unfinished)
+		facts.result = UNKNOWN_I64;
+	bool has_payload = record->op <= TRANSFER_peek || record->op == TRANSFER_retransmit;
+	facts.size = has_payload && facts.result >= 0 ? facts.result : UNKNOWN_I64;
+	if (record->op == TRANSFER_retransmit)
+		facts.result = 0;
+	return facts;
+}
+
+// A call has no record until it ends, so those that are under way are listed.
+static void stop(struct session *session)
+{
+	SCOPED(buffer) struct buffer listings = {0};
+	struct error err = {0};
+	if (!probes_iterate(session->probes, "transfers_list", &listings, &err)) {
+		int64_t end_ns = session->origin_ns + session->now_ns;
+		session_add_loss(session, end_ns, end_ns, -1, 0, LOST_NETWORK | LOST_IPC,
+		                 "the calls under way could not be listed");
+	}
+	for (size_t i = 0; i < listings.count / sizeof(union transfer_listing); i++) {
+		const struct transfer_record *record = &((const union transfer_listing *)listings.items)[i].transfer;
+		struct ring_entry entry = {&record->head, channel_is_network(record->kind) ? RECORD_NETWORK : RECORD_IPC,
+		                           sizeof(union transfer_listing)};
+		if ((int64_t)record->start_ns <= session->origin_ns + session->now_ns)
+			session->handlers[entry.kind](session, &entry);
+	}
+}
 
 const struct source transfers_source = {
         .name = "transfers",
         .needs = SOURCE_BIT(calls),
         .lost_bit = LOST_NETWORK | LOST_IPC,
+        .prepare = prepare,
+        .forget = forget,
+        .stop = stop,
+        .free = free,
 };

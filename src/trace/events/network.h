@@ -29,6 +29,7 @@
 	F(e, STRING,  signal_name,  "Its name") \
 	F(e, THREAD,  peer,         "Thread at the other end, if that is known without matching messages") \
 	F(e, U64,     queue,        "Stands for the queue that the message entered or left; 0 for none") \
+	F(e, U64,     earlier_ns,   "For a later message of a call, how long before this the call began") \
 	F(e, FLAG,    enters,       "It entered the queue") \
 	F(e, FLAG,    is_stream,    "The queue holds bytes, rather than whole messages") \
 	F(e, FLAG,    drains,       "The queue was empty after it left") \

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// One thing that a call does to one socket or pipe. sources/transfers.bpf.c follows the calls, and asks the sources
+// `network` and `ipc` to describe their files.
+#pragma once
+
+#include "record/probe/call.h"
+#include "record/probe/file_name.h"
+#include "record/probe/kernel_sockets.h"
+
+struct transfer {
+	__u64 start_ns;
+	__s64 result;
+	__u64 file;
+	__u64 given; // a sockaddr in the caller's memory, or 0
+	__u32 given_bytes;
+	__u8 op;   // enum transfer_op
+	__u8 kind; // enum channel_kind
+	__u8 continues, never_waits;
+};
+
+enum {
+	MESSAGE_PEEK = 2,
+	MESSAGE_DONT_WAIT = 0x40,
+	MESSAGE_ERROR_QUEUE = 0x2000,
+	MOST_MESSAGES = 1024,
+	RESULT_TRY_AGAIN = -11
+};
+
+// Only splice and its kin have a second side.
+struct transfer_call {
+	struct transfer sides[2];
+	// Of sendmmsg and recvmmsg.
+	struct message_list {
+		__u64 headers;
+		__u32 count, is_32_bit;
+		__u32 room_bytes; // for the first one's address, which stands for all
+	} messages;
+};
+
+PROBE_INLINE __u64 sock_of(__u64 file)
+{
+	return (__u64)MEMBER_AT(MEMBER_AT(file, file, private_data), socket, sk);
+}
+
+// The enum channel_kind of a file, if its source is on.
+__noinline int channel_of(__u64 file);
+
+// Returns its enum channel_kind.
+__noinline int transfer_begin(struct transfer *transfer, __u64 file, __u32 op, __u32 message_flags);
+
+// Takes the given address from a msghdr.
+__noinline int transfer_read_header(struct transfer *transfer, __u64 header, int is_32_bit);
+
+// Whether it is worth a record: a call that finds nothing to do, and does not wait, is not.
+__noinline int transfer_end(struct transfer *transfer, __s64 result);
+
+// These fill all but the record's head. A record whose names are not wanted may be cut short.
+__noinline int network_describe(const struct transfer *transfer, struct network_record *record);
+__noinline int ipc_describe(const struct transfer *transfer, struct ipc_record *record, int with_names);
+__noinline int ipc_has_names(const struct transfer *transfer);
+
+// Makes the current thread the one that a TCP socket's later events belong to.
+__noinline int network_claim(__u64 sock);
+
+PROBE_INLINE void describe_transfer(const struct transfer *transfer, struct transfer_record *record)
+{
+	record->start_ns = transfer->start_ns;
+	record->result = transfer->result;
+	record->op = transfer->op;
+	record->kind = transfer->kind;
+	record->continues = transfer->continues;
+	record->given_bytes = 0;
+}
+
+// 0 for a pipe that has no name.
+PROBE_INLINE __u32 named_pipe_device(__u64 file)
+{
+	enum {
+		PIPE_FILE_SYSTEM = 0x50495045
+	};
+	const void *super = MEMBER_AT(MEMBER_AT(file, file, f_inode), inode, i_sb);
+	return MEMBER_AT(super, super_block, s_magic) == PIPE_FILE_SYSTEM ? 0 : MEMBER_AT(super, super_block, s_dev);
+}
+
+PROBE_INLINE __u32 read_user_number(__u64 address)
+{
+	__u32 number;
+	bpf_probe_read_user(&number, sizeof(number), (void *)address);
+	return number;
+}
+
+PROBE_INLINE __u64 file_at(__u64 fd)
+{
+	return (__u64)call_file(bpf_get_current_task_btf(), fd);
+}
+
+// An accept is about the new socket.
+PROBE_INLINE void turn_to_accepted(struct transfer *transfer, __u32 fd)
+{
+	__u64 file = file_at(fd);
+	if (channel_of(file) != transfer->kind)
+		return;
+	transfer->file = file;
+	if (transfer->kind == CHANNEL_TCP)
+		network_claim(sock_of(file));
+}
+
+// Room for the description is always there, even past a record that is cut short.
+PROBE_INLINE void emit_transfer(void *context, const struct transfer *transfer)
+{
+	bool is_network = channel_is_network(transfer->kind);
+	if (!SOURCE_IS_ON(ipc) || !SOURCE_IS_ON(network))
+		is_network = SOURCE_IS_ON(network);
+	__u64 path_key = 0;
+	if (SOURCE_IS_ON(ipc) && transfer->kind == CHANNEL_PIPE && named_pipe_device(transfer->file))
+		path_key = name_file((void *)transfer->file);
+	int has_names = !is_network && ipc_has_names(transfer);
+	struct emission out;
+	void *record = emit_begin(&out, context, is_network ? RECORD_NETWORK : RECORD_IPC,
+	                          is_network ? sizeof(struct network_record) : ipc_record_bytes(has_names),
+	                          is_network ? WANTS_STACKS(network) : WANTS_STACKS(ipc));
+	if (!record)
+		return;
+	((struct record *)record)->detail = 0;
+	if (is_network) {
+		network_describe(transfer, record);
+	} else {
+		ipc_describe(transfer, record, has_names);
+		((struct ipc_record *)record)->path_key = path_key;
+	}
+	emit_end(&out);
+}
+
+PROBE_INLINE void emit_sides(void *context, struct transfer_call *call)
+{
+#pragma nounroll
+	for (__u64 i = 0; i < 2; i++) {
+		OPAQUE(i);
+		if (call->sides[i & 1].kind)
+			emit_transfer(context, &call->sides[i & 1]);
+	}
+}
+
+// An address that did not fit was cut.
+PROBE_INLINE void take_address_length(struct transfer *transfer, __u32 room_bytes, __u32 bytes)
+{
+	if (bytes > room_bytes)
+		transfer->given = 0;
+	transfer->given_bytes = bytes;
+}
