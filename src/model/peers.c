@@ -72,7 +72,8 @@ static bool read_events(struct matching *matching, struct error *err)
 #define BIT(name) FIELD_BIT(ipc, name)
 	field_set fields = BIT(time_ns) | BIT(duration_ns) | BIT(thread) | BIT(size) | BIT(peer) | BIT(queue) |
 	                   BIT(earlier_ns) | BIT(enters) | BIT(is_stream) | BIT(drains) | BIT(merges);
-	SCOPED(stream) struct stream *stream = stream_open(matching->model, EVENT_ipc, fields, (struct range){0, INT64_MAX});
+	SCOPED(stream)
+	struct stream *stream = stream_open(matching->model, EVENT_ipc, fields, (struct range){0, INT64_MAX});
 	for (const struct block *block; (block = stream_next(stream));)
 		for (uint32_t i = 0; i < block->count; i++)
 			add_event(matching, block, i);

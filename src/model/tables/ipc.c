@@ -27,9 +27,9 @@ static const struct column_decl columns[] = {
         STACK_COLUMNS("stack", TRAFFIC_STACK, "The caller's stack, or the interrupt's"),
 };
 
-#define BYTES    "sum(sent), sum(received), count"
+#define BYTES "sum(sent), sum(received), count"
 #define MESSAGES "protocol <> 'signal'"
-#define SIGNALS  "protocol = 'signal' AND op = 'send'"
+#define SIGNALS "protocol = 'signal' AND op = 'send'"
 
 enum {
 	BY_PEER,
@@ -84,8 +84,9 @@ const struct table_decl ipc_table = {
         .name = "ipc",
         .title = "Pipes, unix sockets and signals",
         .about = "a call on a pipe or unix socket, or a signal that was sent or taken",
-        .notes = "The peer of a receive sent its first byte, and the peer of a send received its first byte. It is NULL "
-                 "if the trace does not show that. A signal that an interrupt sent, as a timer's is, has no process.",
+        .notes =
+                "The peer of a receive sent its first byte, and the peer of a send received its first byte. It is NULL "
+                "if the trace does not show that. A signal that an interrupt sent, as a timer's is, has no process.",
         .columns = columns,
         .column_count = COUNT_OF(columns),
         .span = {"time_ns", .length = "duration_ns"},

@@ -23,9 +23,9 @@ static const struct column_decl columns[] = {
         STACK_COLUMNS("stack", TRAFFIC_STACK, "The caller's stack, or the interrupt's"),
 };
 
-#define BYTES    "sum(sent), sum(received), count"
-#define LISTED   "time_ns, duration_ns, process, tid, op, protocol, local, remote, size, result"
-#define TROUBLE  "op = 'retransmit' OR result < 0 AND result <> -115"
+#define BYTES "sum(sent), sum(received), count"
+#define LISTED "time_ns, duration_ns, process, tid, op, protocol, local, remote, size, result"
+#define TROUBLE "op = 'retransmit' OR result < 0 AND result <> -115"
 #define TRANSFER "op IN ('send', 'receive')"
 
 enum {
@@ -41,7 +41,8 @@ enum {
 static const struct preset_decl presets[] = {
         [BY_PROCESS] = {"By process", "process, pid, protocol, remote", BYTES, "sum(size)", TRANSFER},
         [BY_HOST] = {"By remote host", "remote_host, remote_port, process", BYTES, "sum(size)", TRANSFER},
-        [BY_CONNECTION] = {"By connection", "process, local, remote, op", BYTES ", min(time_ns), max(time_ns)", "count"},
+        [BY_CONNECTION] = {"By connection", "process, local, remote, op", BYTES ", min(time_ns), max(time_ns)",
+                           "count"},
         [BY_STACK] = {"By stack", "process, op, stack", "sum(size), count, sum(duration_ns)", "sum(size)"},
         [TIME_IN_CALLS] = {"Time in calls", "process, op, remote",
                            "sum(duration_ns), avg(duration_ns), p99(duration_ns), max(duration_ns), count",
@@ -64,9 +65,9 @@ static const struct graph_decl graphs[] = {
 
 static bool build_network(struct model *model, struct table_build *build, struct error *err)
 {
-	static const struct event_rows rows = {
-	        EVENT_network,
-	        {TRAFFIC_FIELDS, [REMOTE_HOST] = "remote_host", [LOCAL_PORT] = "local_port", [REMOTE_PORT] = "remote_port"}};
+	static const struct event_rows rows = {EVENT_network,
+	                                       {TRAFFIC_FIELDS, [REMOTE_HOST] = "remote_host",
+	                                        [LOCAL_PORT] = "local_port", [REMOTE_PORT] = "remote_port"}};
 	return traffic_build(&rows, model, build, err);
 }
 
@@ -80,7 +81,11 @@ const struct table_decl network_table = {
         .columns = columns,
         .column_count = COUNT_OF(columns),
         .span = {"time_ns", .length = "duration_ns"},
-        .view = {.listed = LISTED, .sort = "time_ns", .group = "process, pid, remote", .measures = BYTES, .weight = "size"},
+        .view = {.listed = LISTED,
+                 .sort = "time_ns",
+                 .group = "process, pid, remote",
+                 .measures = BYTES,
+                 .weight = "size"},
         TABLE_VIEWS(presets, graphs),
         .build = build_network,
 };

@@ -61,7 +61,8 @@ PROBE_INLINE void describe_unix(const struct transfer *transfer, struct ipc_reco
 	__u64 sock = sock_of(transfer->file), peer = (__u64)MEMBER_AT(sock, unix_sock, peer);
 	__u64 peer_socket = peer ? (__u64)MEMBER_AT(peer, sock, sk_socket) : 0;
 	if (peer_socket)
-		record->peer_inode = MEMBER_AT(inode_of_file((__u64)MEMBER_AT(peer_socket, socket, file)), inode, i_ino);
+		record->peer_inode =
+		        MEMBER_AT(inode_of_file((__u64)MEMBER_AT(peer_socket, socket, file)), inode, i_ino);
 	record->sock = sock;
 	record->peer_sock = peer;
 	record->is_empty = !MEMBER_AT(sock, sock, sk_receive_queue.qlen);

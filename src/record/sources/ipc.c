@@ -92,7 +92,8 @@ static struct unix_name read_name(struct session *session, const char *bytes, si
 
 static uint64_t peer_inode_of(struct ipc_state *state, const struct ipc_record *record)
 {
-	state->sockets[idmap_hash(record->sock) % REMEMBERED_SOCKETS] = (struct socket_inode){record->sock, record->inode};
+	state->sockets[idmap_hash(record->sock) % REMEMBERED_SOCKETS] =
+	        (struct socket_inode){record->sock, record->inode};
 	if (record->transfer.given_bytes || !record->peer_sock)
 		return 0;
 	// A peer without an inode that sends nothing may be one that awaits its accept, at a dead socket's address.
@@ -130,8 +131,8 @@ static void describe_unix(struct session *session, const struct ipc_record *reco
 static void describe_pipe(struct session *session, const struct ipc_record *record, struct ipc_event *event)
 {
 	event->protocol = session_word(session, "pipe");
-	event->local = event->remote =
-	        record->realm ? file_names_string(session, record->path_key) : name_by_inode(session, true, record->inode);
+	event->local = event->remote = record->realm ? file_names_string(session, record->path_key)
+	                                             : name_by_inode(session, true, record->inode);
 	event->queue = queue_key(QUEUE_PIPE, record->realm, record->inode);
 }
 
@@ -178,13 +179,15 @@ static void on_signal(struct session *session, const struct ring_entry *entry)
 {
 	const struct signal_record *record = (const void *)entry->record;
 	int number = (int)record->head.detail;
-	bool is_sent = record->fate != SIGNAL_TAKEN, has_thread = !record->from_interrupt && record->head.tid != TID_IDLE;
+	bool is_sent = record->fate != SIGNAL_TAKEN,
+	     has_thread = !record->from_interrupt && record->head.tid != TID_IDLE;
 	bool is_queued = !is_sent || record->fate == SIGNAL_QUEUED || record->fate == SIGNAL_QUEUED_BARE;
 	uint32_t target = record->target_tid == TID_OUTSIDE ? 0 : record->target_tgid;
 	TRACE_ADD(session->writer, ipc, .time_ns = session->now_ns,
 	          .thread = has_thread ? session_thread(session, record->head.tid) : 0,
-	          .op = session_word(session, is_sent ? "send" : "receive"), .protocol = session_word(session, "signal"),
-	          .size = UNKNOWN_I64, .result = record->fate == SIGNAL_OVERFLOWED ? -EAGAIN : 0, .signal = number,
+	          .op = session_word(session, is_sent ? "send" : "receive"),
+	          .protocol = session_word(session, "signal"), .size = UNKNOWN_I64,
+	          .result = record->fate == SIGNAL_OVERFLOWED ? -EAGAIN : 0, .signal = number,
 	          .signal_name = signal_name(session, number),
 	          .peer = is_sent ? session_thread(session, record->target_tid) : 0,
 	          .queue = is_queued ? queue_key(QUEUE_SIGNAL, number, target) : 0, .enters = is_sent,

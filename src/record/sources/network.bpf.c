@@ -80,7 +80,8 @@ __noinline int network_describe(const struct transfer *transfer, struct network_
 PROBE_INLINE __u64 listener_key(__u64 sock, bool any_address)
 {
 	__u64 address = any_address ? 0 : MEMBER_AT(sock, sock_common, skc_rcv_saddr);
-	return check_add(check_add(1, KERNEL_WORD(sock, sock_common, skc_net)), address << 16 | local_port_of(sock)) >> 1;
+	return check_add(check_add(1, KERNEL_WORD(sock, sock_common, skc_net)), address << 16 | local_port_of(sock)) >>
+	       1;
 }
 
 PROBE_INLINE void set_owner(__u64 key, const struct socket_owner *owner, __u64 how)

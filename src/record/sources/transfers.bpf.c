@@ -115,9 +115,9 @@ __noinline int transfer_write_message(struct transfer_call *state, __u32 index)
 	bool is_network = channel_is_network(transfer->kind);
 	int has_names = !is_network && ipc_has_names(transfer);
 	struct reservation reserved;
-	struct record *record = record_begin(ring, is_network ? RECORD_NETWORK : RECORD_IPC,
-	                                     is_network ? sizeof(struct network_record) : ipc_record_bytes(has_names),
-	                                     &reserved);
+	struct record *record =
+	        record_begin(ring, is_network ? RECORD_NETWORK : RECORD_IPC,
+	                     is_network ? sizeof(struct network_record) : ipc_record_bytes(has_names), &reserved);
 	if (!record)
 		return 0;
 	record->tid = bpf_get_current_pid_tgid();

@@ -63,7 +63,8 @@ static void stop(struct session *session)
 	}
 	for (size_t i = 0; i < listings.count / sizeof(union transfer_listing); i++) {
 		const struct transfer_record *record = &((const union transfer_listing *)listings.items)[i].transfer;
-		struct ring_entry entry = {&record->head, channel_is_network(record->kind) ? RECORD_NETWORK : RECORD_IPC,
+		struct ring_entry entry = {&record->head,
+		                           channel_is_network(record->kind) ? RECORD_NETWORK : RECORD_IPC,
 		                           sizeof(union transfer_listing)};
 		if ((int64_t)record->start_ns <= session->origin_ns + session->now_ns)
 			session->handlers[entry.kind](session, &entry);

@@ -64,8 +64,8 @@ int vm_exit(__u64 *context)
 		return 0;
 	// A brk that fails, or only asks, leaves the break where it was.
 	__s64 result = call_result(context, call.is_32_bit);
-	if (result < 0 || (call.id == CALL_brk && (call.arguments[0] != (__u64)result ||
-	                                           (__u64)result == state->draft.old_address)))
+	if (result < 0 ||
+	    (call.id == CALL_brk && (call.arguments[0] != (__u64)result || (__u64)result == state->draft.old_address)))
 		return 0;
 	__u64 path_key = state->file ? name_file((void *)state->file) : 0;
 	struct emission out;

@@ -1,6 +1,6 @@
 #include "report/grouped.h"
 
-#define BYTES    "sum(size) as bytes, sum(sent) as sent, sum(received) as received, count, sum(duration_ns) as duration_ns"
+#define BYTES "sum(size) as bytes, sum(sent) as sent, sum(received) as received, count, sum(duration_ns) as duration_ns"
 #define MESSAGES "protocol <> 'signal'"
 
 static const char *const names[] = {"peer", "endpoint", "signal", "stack", NULL};
@@ -9,8 +9,8 @@ static const struct grouping groupings[] = {
          "sent received count duration_ns protocol pid process peer_pid peer_process"},
         {"process,pid,protocol,local,remote", BYTES, "sent received count duration_ns pid process local remote",
          MESSAGES},
-        {"signal_name,process,pid,peer_process,peer_pid", "count", "count signal_name pid process peer_pid peer_process",
-         "protocol = 'signal' AND op = 'send'"},
+        {"signal_name,process,pid,peer_process,peer_pid", "count",
+         "count signal_name pid process peer_pid peer_process", "protocol = 'signal' AND op = 'send'"},
         {"process,protocol,op,stack", "count, sum(size) as size, sum(duration_ns) as duration_ns",
          "count size duration_ns op protocol process"},
 };
