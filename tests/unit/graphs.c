@@ -59,7 +59,9 @@ static struct span stretch_of(const struct rows *rows, const char *duration, uin
 	int64_t length_ns = get(rows, duration, row), time_ns = get(rows, is_wait ? "switch_out_ns" : "time_ns", row);
 	if (length_ns == MISSING || time_ns == MISSING)
 		return (struct span){0};
-	int64_t start_ns = is_wait || !strcmp(duration, "run_ns") ? time_ns : time_ns - length_ns;
+	int64_t start_ns = is_wait || !strcmp(duration, "run_ns") || !strcmp(duration, "on_cpu_ns")
+	                           ? time_ns
+	                           : time_ns - length_ns;
 	return (struct span){start_ns, start_ns + length_ns, row};
 }
 
