@@ -116,10 +116,10 @@ PROBE_INLINE __s64 call_result(const __u64 *context, bool is_32_bit)
 PROBE_INLINE void *call_emit_begin(struct emission *out, struct task_struct *task, enum record_kind kind,
                                    __u32 own_bytes, bool with_stack)
 {
+	*out = (struct emission){.own_bytes = own_bytes};
 	struct ring *ring = hold_ring();
 	if (!ring)
 		return NULL;
-	*out = (struct emission){.own_bytes = own_bytes};
 	if (with_stack) {
 		struct subject subject = subject_of(task);
 		out->cpu = bpf_get_smp_processor_id();
@@ -130,6 +130,20 @@ PROBE_INLINE void *call_emit_begin(struct emission *out, struct task_struct *tas
 	if (out->record)
 		out->record->tid = task->pid;
 	return out->record;
+}
+
+#define LOSS_COUNTS(name) MAPPED_ARRAY(name, sizeof(__u64), LOSS_COUNTERS)
+
+// Notes whether a record with this key was kept, and returns the count for it to carry.
+PROBE_INLINE __u32 count_losses(void *counts, __u64 key, bool is_kept)
+{
+	__u32 index = loss_counter_of(key);
+	__u64 *count = bpf_map_lookup_elem(counts, &index);
+	if (!count)
+		return 0;
+	if ((*count & 1) == is_kept)
+		++*count;
+	return *count;
 }
 
 // What a descriptor of the thread's refers to, or NULL. Read it with KERNEL_MEMBER.

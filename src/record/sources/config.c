@@ -1,3 +1,7 @@
 #include "record/session.h"
 
-const struct source config_source = {.name = "config", .about = "UNBUILT"};
+const struct source config_source = {
+        .name = "config",
+        .about = "Who reads or changes configuration: /etc, /proc/sys, /sys and users' settings",
+        .needs = SOURCE_BIT(file_calls),
+};

@@ -2,17 +2,9 @@
 // Every system call's entry and exit. The recorder pairs them, so that the probes need keep nothing for each thread.
 #include "record/probe/call.h"
 
-// Each is odd from a lost record until the next that is kept. So an entry and an exit that have the same count belong
-// together, however many records were lost.
-MAPPED_ARRAY(syscalls_losses, sizeof(__u64), LOSS_COUNTERS);
+LOSS_COUNTS(syscalls_losses);
 
-PROBE_INLINE __u64 *syscalls_losses_of(__u32 tid)
-{
-	__u32 index = tid % LOSS_COUNTERS;
-	return bpf_map_lookup_elem(&syscalls_losses, &index);
-}
-
-PROBE_INLINE __u32 syscalls_tag(const struct task_struct *task, const struct pt_regs *regs, __u64 losses)
+PROBE_INLINE __u32 syscalls_tag(const struct task_struct *task, const struct pt_regs *regs, __u32 losses)
 {
 	return at_most((__u32)system_call_number(regs), TAG_NUMBER) | (in_32_bit_call(task) ? TAG_32_BIT : 0) |
 	       losses << TAG_LOSSES_SHIFT;
@@ -22,21 +14,17 @@ PROBE_INLINE __u32 syscalls_tag(const struct task_struct *task, const struct pt_
 PROBE_INLINE int syscalls_write(struct task_struct *task, const struct pt_regs *regs, enum record_kind kind, __u32 tid,
                                 __s64 result)
 {
-	__u64 *losses = syscalls_losses_of(tid);
-	if (!losses || !calls_are_recorded(task))
+	if (!calls_are_recorded(task))
 		return 0;
 	bool is_entry = kind == RECORD_CALL_ENTRY;
 	struct emission out;
 	struct call_exit_record *record = call_emit_begin(
 	        &out, task, kind, is_entry ? sizeof(record->head) : sizeof(*record), is_entry && WANTS_STACKS(syscalls));
-	if (!record) {
-		*losses |= 1;
+	__u32 losses = count_losses(&syscalls_losses, tid, record);
+	if (!record)
 		return 0;
-	}
-	if (*losses & 1)
-		++*losses;
 	record->head.tid = tid;
-	record->head.detail = syscalls_tag(task, regs, *losses);
+	record->head.detail = syscalls_tag(task, regs, losses);
 	if (!is_entry)
 		record->result = result;
 	emit_end(&out);
@@ -77,10 +65,10 @@ int syscalls_list(struct bpf_iter__task *context)
 	if (!task || !(task->__state & ASLEEP) || !calls_are_recorded(task))
 		return 0;
 	struct subject subject = subject_of(task);
-	const __u64 *losses = syscalls_losses_of(task->pid);
-	if (!losses || !has_user_half(&subject) || system_call_number(subject.regs) < 0)
+	if (!has_user_half(&subject) || system_call_number(subject.regs) < 0)
 		return 0;
-	struct call_listing listing = {task->pid, syscalls_tag(task, subject.regs, *losses)};
+	__u32 losses = count_losses(&syscalls_losses, task->pid, true);
+	struct call_listing listing = {task->pid, syscalls_tag(task, subject.regs, losses)};
 	bpf_seq_write(context->meta->seq, &listing, sizeof(listing));
 	return 0;
 }

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "record/call_names.h"
-#include "record/outcome.h"
+#include "record/call_spans.h"
 
 enum ending {
 	RETURNS,
@@ -151,31 +151,20 @@ static bool start(struct session *session, struct error *err)
 	return true;
 }
 
-struct sweep {
-	const struct syscalls *syscalls;
-	VEC(uint32_t) tids;
-};
-
-static void note_if_stale(void *context, uint64_t tid, void *span)
+static bool is_stale(struct session *session, uint64_t tid, const void *span)
 {
-	struct sweep *sweep = context;
+	const struct syscalls *syscalls = session->states[SOURCE_syscalls];
 	const struct open_call *call = span;
-	uint32_t losses = sweep->syscalls->losses[tid % LOSS_COUNTERS] << TAG_LOSSES_SHIFT;
-	if ((call->tag ^ losses) >> TAG_LOSSES_SHIFT)
-		vec_push(&sweep->tids, tid);
+	uint32_t losses = syscalls->losses[loss_counter_of(tid)] << TAG_LOSSES_SHIFT;
+	return (call->tag ^ losses) >> TAG_LOSSES_SHIFT;
 }
 
 // A call whose exit was lost must not seem to last until the end of the trace.
 static void drop_stale_calls(struct session *session)
 {
 	struct syscalls *syscalls = session->states[SOURCE_syscalls];
-	if (EXCHANGE(syscalls->lost_events, session->lost_events) == session->lost_events)
-		return;
-	struct sweep sweep = {syscalls};
-	spans_each(&session->spans, EVENT_syscall, note_if_stale, &sweep);
-	VEC_FOR(tid, &sweep.tids)
-		span_drop(&session->spans, EVENT_syscall, *tid);
-	vec_free(&sweep.tids);
+	if (EXCHANGE(syscalls->lost_events, session->lost_events) != session->lost_events)
+		call_spans_drop_if(session, EVENT_syscall, is_stale);
 }
 
 static void forget(struct session *session)

@@ -36,7 +36,8 @@ enum call_group {
 	C(link, FILE) C(linkat, FILE) C(symlink, FILE) C(symlinkat, FILE) \
 	C(truncate, FILE) C(truncate64, FILE) C(ftruncate, FILE) C(ftruncate64, FILE) C(fallocate, FILE) \
 	C(chmod, FILE) C(fchmod, FILE) C(fchmodat, FILE) C(fchmodat2, FILE) \
-	C(chown, FILE) C(lchown, FILE) C(fchown, FILE) C(fchownat, FILE) C(utimensat, FILE) C(flock, FILE)
+	C(chown, FILE) C(lchown, FILE) C(fchown, FILE) C(fchownat, FILE) C(utimensat, FILE) C(flock, FILE) \
+	C(io_submit, FILE)
 
 // Other names for a call that has the same arguments in the same order.
 #define CALL_ALIASES(A) \
@@ -65,13 +66,23 @@ PROBE_INLINE int call_is_restart(__s64 result)
 	return result >= -516 && result <= -512 && result != -515;
 }
 
+// Counts of lost records, which the keys of open calls share. Each is odd from a lost record until the next that is
+// kept. So a beginning and an end that carry the same count belong together, however many records were lost.
+enum {
+	LOSS_COUNTERS = 16384
+};
+
+PROBE_INLINE __u32 loss_counter_of(__u64 key)
+{
+	return (key + key / LOSS_COUNTERS) % LOSS_COUNTERS;
+}
+
 // The detail of an entry and of its exit: the call's number, its width, and its thread's count of losses.
 enum {
 	TAG_NUMBER = 0xffff, // all ones for a higher or negative one, as at the exit of sigreturn
 	TAG_32_BIT = 0x10000,
 	TAG_CALL = TAG_NUMBER | TAG_32_BIT,
 	TAG_LOSSES_SHIFT = 17,
-	LOSS_COUNTERS = 16384, // threads share them, by their ids
 };
 
 // An entry is a plain record.
