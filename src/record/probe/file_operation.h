@@ -120,7 +120,9 @@ PROBE_INLINE char read_asked_path(struct file_draft *draft, bool is_second, __u6
 		bytes = bpf_probe_read_kernel_str(text, MOST_ASKED_BYTES, (void *)address);
 	else if (address)
 		bytes = bpf_probe_read_user_str(text, MOST_ASKED_BYTES, (void *)address);
-	operation->is_unread |= bytes <= 0;
+	// Some kernels do not count the zero of an empty string.
+	bytes += !bytes;
+	operation->is_unread |= bytes < 0;
 	// One that fills the space may have been cut.
 	bool is_whole = bytes > 0 && bytes < MOST_ASKED_BYTES && used + bytes <= MOST_ALL_ASKED_BYTES;
 	operation->places[is_second].asked_bytes = is_whole ? bytes : 0;
