@@ -1,5 +1,6 @@
 // A row is added when its thread gets a CPU, which is when its wait is known, and its run is filled in when the thread
-// leaves. Switches, wake-ups and threads' states each come in order of time, and are merged here.
+// leaves. Switches, wake-ups, threads' states, interrupts and priorities each come in order of time, and are merged
+// here.
 #include "model/schedule.h"
 
 #include "model/lookups.h"
@@ -25,11 +26,13 @@ struct waker {
 
 struct tracked {
 	int64_t since_ns;
-	struct waker waker; // may be from before the switch-out that it ends
-	uint32_t row;       // its latest
+	int64_t interrupt_ns; // taken from it since it last left a CPU
+	struct waker waker;   // may be from before the switch-out that it ends
+	uint32_t row;         // its latest
 	uint32_t stack;
 	uint16_t cpu;
 	uint8_t phase, state;
+	uint8_t priority; // as its store has it
 };
 
 struct cpu {
@@ -42,7 +45,8 @@ struct replay {
 	struct table_build *build;
 	struct range range;
 	bool detailed; // something beyond threads and durations is wanted
-	struct gaps gaps;
+	bool has_interrupts;
+	struct gaps gaps, interrupt_gaps;
 	struct tracked *threads;
 	VEC(struct cpu) cpus;
 };
@@ -98,6 +102,7 @@ static inline void store_details(struct replay *replay, const struct tracked *th
 	store_set(&stores[SWITCH_OUT], row, wait->out_ns);
 	store_set(&stores[SWITCH_CPU], row, cpu + 1);
 	store_set(&stores[SWITCH_STATE], row, wait->state);
+	store_set(&stores[SWITCH_PRIORITY], row, thread->priority);
 	store_set(&stores[SWITCH_WAKER_KIND], row, waker.context);
 	store_set(&stores[SWITCH_WAKER], row,
 	          waker.context == CONTEXT_THREAD && waker.thread != THREAD_IDLE ? waker.thread : 0);
@@ -127,10 +132,29 @@ static inline void add_row(struct replay *replay, uint32_t id, const struct wait
 		store_details(replay, thread, wait, cpu);
 }
 
-static inline void set_run(struct replay *replay, const struct tracked *thread, int64_t run_ns)
+static inline void store_run_details(struct replay *replay, const struct tracked *thread, int64_t on_cpu_ns,
+                                     int64_t interrupt_ns)
 {
-	if (thread->row != NO_ROW)
-		store_set(&replay->build->stores[SWITCH_RUN], thread->row, run_ns);
+	struct store *stores = replay->build->stores;
+	bool is_known = replay->has_interrupts && on_cpu_ns != MISSING &&
+	                (!on_cpu_ns || !gaps_overlap(&replay->interrupt_gaps, thread->cpu, thread->since_ns,
+	                                             thread->since_ns + on_cpu_ns));
+	store_set(&stores[SWITCH_INTERRUPT], thread->row, is_known ? interrupt_ns : MISSING);
+	store_set(&stores[SWITCH_ON_CPU], thread->row, on_cpu_ns);
+	// A run that no switch began learns its priority from the one that ends it.
+	if (stores[SWITCH_PRIORITY].form && !store_get(&stores[SWITCH_PRIORITY], thread->row))
+		store_set(&stores[SWITCH_PRIORITY], thread->row, thread->priority);
+}
+
+static inline void set_run(struct replay *replay, struct tracked *thread, int64_t on_cpu_ns)
+{
+	int64_t interrupt_ns = MIN(thread->interrupt_ns, MAX(on_cpu_ns, 0));
+	thread->interrupt_ns = 0;
+	if (thread->row == NO_ROW)
+		return;
+	store_set(&replay->build->stores[SWITCH_RUN], thread->row, on_cpu_ns - interrupt_ns);
+	if (replay->detailed)
+		store_run_details(replay, thread, on_cpu_ns, interrupt_ns);
 }
 
 // For a running thread whose switch-out must have gone unrecorded.
@@ -219,6 +243,7 @@ static inline void switch_out(struct replay *replay, const struct switch_event *
 	thread->state = event->state == STATE_RUNNING ? STATE_READY : event->state;
 	thread->since_ns = event->time_ns;
 	thread->stack = event->stack;
+	thread->interrupt_ns = 0;
 }
 
 static inline void switch_in(struct replay *replay, const struct switch_event *event)
@@ -375,21 +400,70 @@ static void take_state(struct replay *replay, struct source *source)
 	source_advance(source);
 }
 
-// At equal times a state comes first, and then a wake-up.
-static void merge_sources(struct replay *replay, struct source *states, struct source *wakeups, struct source *switches)
+static inline void take_interrupt(struct replay *replay, struct source *source)
 {
-	source_refill(states);
-	source_refill(wakeups);
-	source_refill(switches);
+	struct tracked *thread = &replay->threads[FIELD(source, interrupt, thread)];
+	// Only the part within the trace counts, and no file can make the sum overflow.
+	int64_t own_ns = FIELD(source, interrupt, own_ns);
+	if (!FIELD(source, interrupt, is_work) && own_ns > 0)
+		thread->interrupt_ns = MIN(thread->interrupt_ns + MIN(own_ns, source->next_ns), source->next_ns);
+	source_advance(source);
+}
+
+static void take_priority(struct replay *replay, struct source *source)
+{
+	int64_t priority = FIELD(source, priority, priority);
+	bool is_known = priority > -PRIORITY_CODE_OF_0 && priority <= UINT8_MAX - PRIORITY_CODE_OF_0;
+	replay->threads[FIELD(source, priority, thread)].priority = is_known ? priority + PRIORITY_CODE_OF_0 : 0;
+	source_advance(source);
+}
+
+struct sources {
+	struct source interrupts, priorities, states, wakeups, switches;
+};
+
+static void sources_cleanup(struct sources *sources)
+{
+	source_cleanup(&sources->interrupts);
+	source_cleanup(&sources->priorities);
+	source_cleanup(&sources->states);
+	source_cleanup(&sources->wakeups);
+	source_cleanup(&sources->switches);
+}
+
+// The scheduler's own events before a time. At equal times a wake-up comes first.
+static void merge_scheduler(struct replay *replay, struct source *wakeups, struct source *switches, int64_t until_ns)
+{
 	for (;;) {
-		if (wakeups->next_ns <= switches->next_ns && wakeups->next_ns < states->next_ns)
+		if (wakeups->next_ns <= switches->next_ns && wakeups->next_ns < until_ns)
 			take_wakeup(replay, wakeups);
-		else if (switches->next_ns < states->next_ns)
+		else if (switches->next_ns < until_ns)
 			take_switch(replay, switches);
-		else if (states->next_ns != NEVER)
-			take_state(replay, states);
 		else
 			return;
+	}
+}
+
+// At equal times they come in the order of the members.
+static void merge_sources(struct replay *replay, struct sources *sources)
+{
+	source_refill(&sources->interrupts);
+	source_refill(&sources->states);
+	source_refill(&sources->wakeups);
+	source_refill(&sources->switches);
+	source_refill(&sources->priorities);
+	for (;;) {
+		int64_t next_ns = MIN(sources->priorities.next_ns, sources->states.next_ns);
+		next_ns = MIN(next_ns, sources->interrupts.next_ns);
+		merge_scheduler(replay, &sources->wakeups, &sources->switches, next_ns);
+		if (next_ns == NEVER)
+			return;
+		if (sources->interrupts.next_ns == next_ns)
+			take_interrupt(replay, &sources->interrupts);
+		else if (sources->priorities.next_ns == next_ns)
+			take_priority(replay, &sources->priorities);
+		else
+			take_state(replay, &sources->states);
 	}
 }
 
@@ -404,12 +478,22 @@ static bool replay_events(struct replay *replay, struct error *err)
 	wakeup_fields |= build_wants(build, SWITCH_WAKER) ? FIELD_BIT(wakeup, context) | FIELD_BIT(wakeup, thread) : 0;
 	wakeup_fields |= build_wants(build, SWITCH_WAKER_STACK) ? FIELD_BIT(wakeup, stack) : 0;
 
-	SCOPED(source) struct source switches = source_open(replay->model, EVENT_switch, switch_fields);
-	SCOPED(source) struct source wakeups = source_open(replay->model, EVENT_wakeup, wakeup_fields);
-	SCOPED(source) struct source states = source_open(replay->model, EVENT_thread_state, UINT64_MAX);
-	merge_sources(replay, &states, &wakeups, &switches);
-	return stream_finish(switches.stream, err) && stream_finish(wakeups.stream, err) &&
-	       stream_finish(states.stream, err);
+	field_set interrupt_fields =
+	        FIELD_BIT(interrupt, thread) | FIELD_BIT(interrupt, is_work) | FIELD_BIT(interrupt, own_ns);
+	const struct model *model = replay->model;
+
+	SCOPED(sources)
+	struct sources sources = {
+	        source_open(model, EVENT_interrupt, interrupt_fields),
+	        source_open(model, EVENT_priority, FIELD_BIT(priority, thread) | FIELD_BIT(priority, priority)),
+	        source_open(model, EVENT_thread_state, UINT64_MAX),
+	        source_open(model, EVENT_wakeup, wakeup_fields),
+	        source_open(model, EVENT_switch, switch_fields),
+	};
+	merge_sources(replay, &sources);
+	return stream_finish(sources.switches.stream, err) && stream_finish(sources.wakeups.stream, err) &&
+	       stream_finish(sources.states.stream, err) && stream_finish(sources.priorities.stream, err) &&
+	       stream_finish(sources.interrupts.stream, err);
 }
 
 // In an unfinished file other events may go on after the last switch that was written, and say nothing about waits.
@@ -443,6 +527,9 @@ static bool make_stores(struct model *model, struct table_build *build, struct e
 	build_values(build, SWITCH_WAIT, STORE_SMALL, most_rows);
 	build_values(build, SWITCH_READY, STORE_SMALL, most_rows);
 	build_values(build, SWITCH_RUN, STORE_SMALL, most_rows);
+	build_values(build, SWITCH_INTERRUPT, STORE_SMALL, most_rows);
+	build_values(build, SWITCH_ON_CPU, STORE_SMALL, most_rows);
+	build_codes(build, SWITCH_PRIORITY, UINT8_MAX + 1, most_rows);
 	build_codes(build, SWITCH_WAKER_KIND, CONTEXT_TIMER + 1, most_rows);
 	build_codes(build, SWITCH_WAKER, model->threads.count, most_rows);
 	return build_stacks(model, build, SWITCH_STACK, most_rows, err) &&
@@ -456,7 +543,7 @@ static struct tracked *track_threads(const struct model *model)
 	struct tracked *threads = mem_zarray(model->threads.count, sizeof(*threads));
 	for (size_t id = 0; id < model->threads.count; id++) {
 		const struct thread *thread = &model->threads.items[id];
-		threads[id] = (struct tracked){MAX(thread->start_ns, 0), {MISSING}, NO_ROW};
+		threads[id] = (struct tracked){MAX(thread->start_ns, 0), .waker = {MISSING}, .row = NO_ROW};
 		if (thread->origin == ORIGIN_FORK && recorded) {
 			threads[id].phase = PHASE_OFF;
 			threads[id].state = STATE_NEW;
@@ -468,6 +555,7 @@ static struct tracked *track_threads(const struct model *model)
 static void replay_cleanup(struct replay *replay)
 {
 	gaps_cleanup(&replay->gaps);
+	gaps_cleanup(&replay->interrupt_gaps);
 	free(replay->threads);
 	vec_free(&replay->cpus);
 }
@@ -477,6 +565,7 @@ bool schedule_build(struct model *model, struct table_build *build, struct error
 	uint32_t basics = 1 << SWITCH_THREAD | 1 << SWITCH_WAIT | 1 << SWITCH_READY | 1 << SWITCH_RUN;
 	SCOPED(replay) struct replay replay = {model, build, model_range(model, model->options.range)};
 	replay.detailed = build->wanted & ~basics;
+	replay.has_interrupts = model->trace->row_counts[EVENT_interrupt];
 	replay.threads = track_threads(model);
 
 	SCOPED(vec) struct losses losses = {0};
@@ -484,6 +573,7 @@ bool schedule_build(struct model *model, struct table_build *build, struct error
 	if (!losses_read(model, &losses, err) || !find_end(model, &end_ns, err) || !make_stores(model, build, err))
 		return false;
 	gaps_init(&replay.gaps, &losses, LOST_SWITCHES);
+	gaps_init(&replay.interrupt_gaps, &losses, LOST_INTERRUPTS);
 	if (!replay_events(&replay, err))
 		return false;
 	finish_threads(&replay, end_ns);

@@ -16,6 +16,13 @@ enum switch_store {
 	SWITCH_WAKER_KIND,
 	SWITCH_WAKER,
 	SWITCH_WAKER_STACK,
+	SWITCH_INTERRUPT,
+	SWITCH_ON_CPU,
+	SWITCH_PRIORITY, // the priority plus PRIORITY_CODE_OF_0, or 0
+};
+
+enum {
+	PRIORITY_CODE_OF_0 = 2
 };
 
 bool schedule_build(struct model *model, struct table_build *build, struct error *err);

@@ -28,13 +28,14 @@ def until_retired(run, thread):
 def assert_sum_agrees(run, thread, column, expected_ns):
     rows = until_retired(run, thread)
     total_ns = sum(row[column] or 0 for row in rows[:-1])
-    unknown_ns = 0 if column == "run_ns" else unwitnessed_ns(rows)
+    unknown_ns = 0 if column == "on_cpu_ns" else unwitnessed_ns(rows)
     assert 0.98 * expected_ns - unknown_ns <= total_ns <= 1.02 * expected_ns, thread
 
 
 def test_run_time_agrees_with_the_kernel(accounting):
+    # Neither kernel is built to keep the time of interrupts apart.
     for thread in accounting.facts["threads"]:
-        assert_sum_agrees(accounting, thread, "run_ns", thread["cpu_ns"] + thread["steal_ns"])
+        assert_sum_agrees(accounting, thread, "on_cpu_ns", thread["cpu_ns"] + thread["steal_ns"])
 
 
 def test_ready_time_agrees_with_the_kernel(accounting):

@@ -85,5 +85,5 @@ def test_hundred_sleeps_on_changing_cpus_wait_one_second(runs):
     rows, unknown_ns = witnessed(run.switches()), unwitnessed_ns(run.switches())
     off_cpu_ns = sum(row["wait_ns"] + row["ready_ns"] for row in through(rows, "nap"))
     assert 0.9 * SECOND - unknown_ns <= off_cpu_ns <= run.facts["elapsed_ns"]
-    around_ns = sum(row["run_ns"] for row in through(rows, "hop"))
+    around_ns = sum(row["on_cpu_ns"] for row in through(rows, "hop"))
     assert off_cpu_ns + around_ns + unknown_ns >= 0.98 * run.facts["elapsed_ns"]

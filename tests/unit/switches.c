@@ -1,3 +1,4 @@
+#include "query/series.h"
 #include "support/answers.h"
 #include "support/simulation.h"
 
@@ -151,6 +152,87 @@ static void long_waits_keep_their_length(void **state)
 	assert_pivot(model, "3000000000|35997000000000\n", {"switches"}, .show = "sum(run_ns), sum(wait_ns)");
 }
 
+#define RUNS "SELECT tid, run_ns, interrupt_ns, on_cpu_ns FROM switches"
+
+static void interrupts_are_not_charged_to_the_thread(void **state)
+{
+	(void)state;
+	SCOPED(model)
+	struct model *model = model_from_text(TWO_THREADS "interrupt 50 duration_ns=80 own_ns=80 thread=2\n"
+	                                                  "switch 100 prev=2 next=1 state=sleeping\n"
+	                                                  "interrupt 150 duration_ns=10 own_ns=10 thread=1\n"
+	                                                  "switch 200 prev=1 next=3\n"
+	                                                  "interrupt 300 duration_ns=40 own_ns=40 thread=3\n"
+	                                                  "interrupt 350 duration_ns=140 own_ns=100 thread=3\n"
+	                                                  "interrupt 500 duration_ns=99 own_ns=99 thread=3 is_work=1\n"
+	                                                  "interrupt 600 duration_ns=20 own_ns=20 thread=3\n"
+	                                                  "switch 600 prev=3 next=2 state=dead\n"
+	                                                  "interrupt 900 duration_ns=4 own_ns=4 thread=2\n"
+	                                                  "checkpoint 1000");
+	assert_sql(model, RUNS, "20|50|50|100\n30|240|160|400\n20|396|4|400\n");
+	assert_sql_in(model, 500, 600, RUNS " WHERE tid = 30", "30|60|40|100\n");
+}
+
+// A quarter of a long run is interrupts. Buckets of any length show that throughout, and lose nothing to rounding.
+static void graphs_spread_a_run_over_its_whole_length(void **state)
+{
+	(void)state;
+	SCOPED(model)
+	struct model *model = model_from_text(TWO_THREADS "switch 1000001 prev=1 next=2\n"
+	                                                  "interrupt 9ms duration_ns=2ms own_ns=2000000 thread=2\n"
+	                                                  "switch 9000001 prev=2 next=1 state=dead\n"
+	                                                  "checkpoint 10ms");
+	SCOPED(rows) struct rows rows = rows_of(model, "switches", (struct range){0});
+	SCOPED(series_index) struct series_index *index = NULL;
+	assert_true(series_index_create(&rows, "tid", "sum(run_ns)", &index, &(struct error){0}));
+	for (uint32_t most = 1; most < 30000; most *= 3) {
+		struct buckets buckets = buckets_over(model_bounds(model), most);
+		SCOPED(series_set) struct series_set set;
+		series_read(index, buckets, 1, &set);
+		int64_t total_ns = 0, step_ns = 1LL << buckets.shift;
+		for (uint32_t i = 0; i < buckets.count; i++) {
+			total_ns += set.values[i];
+			if (i * step_ns > 1000001 && (i + 1) * step_ns < 9000001)
+				assert_int_equal(set.values[i], step_ns / 4 * 3);
+		}
+		assert_int_equal(total_ns, 6000000);
+	}
+}
+
+static void unrecorded_interrupts_are_unknown(void **state)
+{
+	(void)state;
+	SCOPED(model) struct model *without = model_from_text(TWO_THREADS "switch 100 prev=2 next=1 state=dead\n");
+	assert_sql(without, RUNS, "20|100|NULL|100\n");
+	SCOPED(model)
+	struct model *lossy = model_from_text(TWO_THREADS "lost 10 duration_ns=10 cpu=0 affects=32\n"
+	                                                  "interrupt 50 duration_ns=5 own_ns=5 thread=2\n"
+	                                                  "switch 100 prev=2 next=3 state=dead\n"
+	                                                  "switch 200 prev=3 next=1 state=dead\n");
+	assert_sql(lossy, RUNS, "20|95|NULL|100\n30|100|0|100\n");
+}
+
+static void priorities_change_between_runs(void **state)
+{
+	(void)state;
+	SCOPED(model)
+	struct model *model =
+	        model_from_text(TWO_THREADS "priority 100 thread=2 priority=120 base=120 nice=0 policy=normal\n"
+	                                    "switch 100 prev=2 next=1 state=sleeping\n"
+	                                    "priority 200 thread=2 priority=120 base=120 nice=0 policy=normal\n"
+	                                    "priority 300 thread=2 priority=9 base=120 nice=0 policy=normal donor=3\n"
+	                                    "switch 400 prev=1 next=2\n"
+	                                    "priority 500 thread=2 priority=120 base=120 nice=0 policy=normal\n"
+	                                    "switch 600 prev=2 next=1 state=ready\n"
+	                                    "priority 700 thread=2 priority=-1 base=-1 nice=0 policy=deadline\n"
+	                                    "switch 700 prev=1 next=2\n"
+	                                    "checkpoint 1000");
+	assert_sql(model, "SELECT priority FROM switches", "120\n9\n-1\n");
+	assert_sql(model, "SELECT time_ns, duration_ns, cause, old_priority, priority, donor_tid FROM priorities",
+	           "100|200|initial|NULL|120|NULL\n300|200|inherit|120|9|30\n500|200|restore|9|120|NULL\n"
+	           "700|300|policy|120|-1|NULL\n");
+}
+
 static struct model *simulate(const struct simulation_options *options, struct range loaded, struct books *books)
 {
 	int fd = memory_file(NULL, 0);
@@ -250,6 +332,10 @@ int main(void)
 	        cmocka_unit_test(lost_events_leave_durations_unknown),
 	        cmocka_unit_test(impossible_sequences_leave_durations_unknown),
 	        cmocka_unit_test(long_waits_keep_their_length),
+	        cmocka_unit_test(interrupts_are_not_charged_to_the_thread),
+	        cmocka_unit_test(graphs_spread_a_run_over_its_whole_length),
+	        cmocka_unit_test(unrecorded_interrupts_are_unknown),
+	        cmocka_unit_test(priorities_change_between_runs),
 	        cmocka_unit_test(sums_agree_with_a_simulated_scheduler),
 	        cmocka_unit_test(losses_never_cause_wrong_durations),
 	};

@@ -4,9 +4,6 @@
 
 #include "record/probe/ring.h"
 
-// The interrupts that do not pass through irq_handler_entry, and may wake a thread.
-#define INTERRUPT_VECTORS(V) V(call_function) V(call_function_single) V(irq_work)
-
 // A number that no other address space ever has.
 PROBE_INLINE __u64 address_space_id(const struct mm_struct *mm)
 {
@@ -61,4 +58,13 @@ PROBE_INLINE void save_registers(const struct pt_regs *regs, __u64 *out)
 struct sample_context {
 	__u64 general[16];
 	__u64 ip;
+	__u64 rest[4];
+	__u64 period, address;
+};
+
+// What the error code of a page fault says.
+enum {
+	FAULT_CODE_PRESENT = 1,
+	FAULT_CODE_WRITE = 2,
+	FAULT_CODE_EXECUTE = 16
 };

@@ -1,44 +1,41 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Which kind of interrupt each CPU is in, since the thread that an interrupt lands on is not the waker. The kernel's
-// own count is out of reach where it has no data symbols. Exits come first, so that they are attached first.
-#include "record/probe/x86_64.h"
+// Which kind of interrupt each CPU is in, since the thread that an interrupt lands on is not the waker.
+#include "record/probe/handlers.h"
+#include "record/probe/x86_64_vectors.h"
 
-PROBE_INLINE int enter_interrupt(enum cpu_context level, enum cpu_context shown)
+HANDLER_EXITS(context_device, "irq_handler_exit", HANDLER_DEVICE)
+HANDLER_EXITS(context_vector, FIRST_VECTOR "_exit", HANDLER_VECTOR)
+HANDLER_EXITS(context_hrtimer, "hrtimer_expire_exit", HANDLER_HRTIMER)
+HANDLER_EXITS(context_softirq, "softirq_exit", HANDLER_SOFTIRQ)
+
+SEC("raw_tp/irq_handler_entry")
+int context_device_enter(__u64 *context)
 {
-	struct ring *ring = ring_of(bpf_get_smp_processor_id());
-	if (ring) {
-		ring->outer_interrupt[level] = ring->interrupt;
-		ring->interrupt = shown;
-	}
+	handler_enter(HANDLER_DEVICE, context[0], IN_IRQ);
 	return 0;
 }
 
-PROBE_INLINE int leave_interrupt(enum cpu_context level)
+SEC("raw_tp/" FIRST_VECTOR "_entry")
+int context_vector_enter(__u64 *context)
 {
-	struct ring *ring = ring_of(bpf_get_smp_processor_id());
-	if (ring) {
-		// Nothing but a thread lies under a softirq.
-		ring->interrupt = level == IN_SOFTIRQ ? 0 : ring->outer_interrupt[level];
-		ring->outer_interrupt[level] = 0;
-	}
+	handler_enter(HANDLER_VECTOR, context[0], IN_IRQ);
 	return 0;
 }
 
-#define TRACK_INTERRUPT(name, level, shown) \
-	SEC("raw_tp/" #name "_exit") int context_##name##_0(__u64 *context) \
-	{ \
-		(void)context; \
-		return leave_interrupt(level); \
-	} \
-	SEC("raw_tp/" #name "_entry") int context_##name##_1(__u64 *context) \
-	{ \
-		(void)context; \
-		return enter_interrupt(level, shown); \
-	}
-#define TRACK_VECTOR(name) TRACK_INTERRUPT(name, IN_IRQ, IN_IRQ)
+SEC("raw_tp/hrtimer_expire_entry")
+int context_hrtimer_enter(__u64 *context)
+{
+	const struct hrtimer___handlers *timer = (void *)context[0];
+	struct running_handler *handler = handler_enter(HANDLER_HRTIMER, context[0], IN_TIMER);
+	if (handler)
+		handler->function = (__u64)BPF_CORE_READ(timer, function);
+	return 0;
+}
 
-TRACK_INTERRUPT(irq_handler, IN_IRQ, IN_IRQ)
-TRACK_INTERRUPT(hrtimer_expire, IN_TIMER, IN_TIMER)
-TRACK_INTERRUPT(softirq, IN_SOFTIRQ,
-                (__u32)context[0] == TIMER_SOFTIRQ || (__u32)context[0] == HRTIMER_SOFTIRQ ? IN_TIMER : IN_SOFTIRQ)
-INTERRUPT_VECTORS(TRACK_VECTOR)
+SEC("raw_tp/softirq_entry")
+int context_softirq_enter(__u64 *context)
+{
+	bool runs_timers = (__u32)context[0] == TIMER_SOFTIRQ || (__u32)context[0] == HRTIMER_SOFTIRQ;
+	handler_enter(HANDLER_SOFTIRQ, context[0], runs_timers ? IN_TIMER : IN_SOFTIRQ);
+	return 0;
+}

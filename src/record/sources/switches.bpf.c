@@ -1,6 +1,20 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Context switches and wake-ups. Both run with interrupts off, in the thread whose stack is wanted.
-#include "record/probe/stack.h"
+// Context switches, wake-ups, priorities and migrations. All run with interrupts off, and the first two in the thread
+// whose stack is wanted.
+#include "record/probe/fault.h"
+
+struct task_struct___switches {
+	int normal_prio;
+	const struct cpumask *cpus_ptr;
+} __attribute__((preserve_access_index));
+
+PROBE_INLINE void describe_priority(const struct task_struct *task, struct priority *priority)
+{
+	priority->effective = task->prio;
+	priority->base = ((const struct task_struct___switches *)task)->normal_prio;
+	priority->of_nice = task->static_prio;
+	priority->policy = task->policy;
+}
 
 PROBE_INLINE void write_scheduler_record(__u64 *context, struct ring *ring, __u32 cpu, enum record_kind kind, __u32 tid,
                                          __u32 other_tid, __u32 cause, bool with_stack)
@@ -12,15 +26,20 @@ PROBE_INLINE void write_scheduler_record(__u64 *context, struct ring *ring, __u3
 		plan_user_half(&plan, cpu, &subject);
 	}
 	struct reservation reserved;
-	struct scheduler_record *record = record_begin(ring, kind, planned_bytes(&plan, sizeof(*record)), &reserved);
+	__u32 own_bytes = kind == RECORD_SWITCH ? sizeof(struct switch_record) : sizeof(struct scheduler_record);
+	struct scheduler_record *record = record_begin(ring, kind, planned_bytes(&plan, own_bytes), &reserved);
 	if (!record)
 		return;
 	record->head.tid = tid;
 	record->head.detail = other_tid;
 	record->cause = cause;
-	if (kind == RECORD_SWITCH)
-		record->cpu_time = ((struct task_struct *)context[1])->se.sum_exec_runtime >> CPU_TIME_SHIFT;
-	write_stack(&plan, context, cpu, &record->head, &reserved, sizeof(*record));
+	if (kind == RECORD_SWITCH) {
+		const struct task_struct *prev = (void *)context[1];
+		record->cpu_time = prev->se.sum_exec_runtime >> CPU_TIME_SHIFT;
+		describe_priority(prev, &((struct switch_record *)record)->prev);
+		describe_priority((void *)context[2], &((struct switch_record *)record)->next);
+	}
+	write_stack(&plan, context, cpu, &record->head, &reserved, own_bytes);
 	record_end(&record->head, &reserved);
 }
 
@@ -47,6 +66,8 @@ int switches_switch(__u64 *context)
 	// Some kernels report a sleep for a thread that a pending signal keeps runnable.
 	bool preempted = context[0];
 	__u32 state = preempted || !prev->__state ? 0 : context[3];
+	if (is_recorded(prev_tid))
+		fault_note_switch(prev, state);
 	write_scheduler_record(context, ring, cpu, RECORD_SWITCH, prev_tid, next_tid, state,
 	                       is_recorded(prev_tid) && state != TASK_DEAD);
 	return 0;
@@ -85,4 +106,59 @@ SEC("tp_btf/sched_wakeup_new")
 int switches_wakeup_new(__u64 *context)
 {
 	return record_wakeup(context);
+}
+
+// Comes just before the change. Without a donor, the thread goes back to its own priority.
+SEC("tp_btf/sched_pi_setprio")
+int switches_inherit(__u64 *context)
+{
+	const struct task_struct *task = (void *)context[0], *donor = (void *)context[1];
+	struct ring *ring = ring_of(bpf_get_smp_processor_id());
+	if (!ring || !in_scope(task))
+		return 0;
+	struct reservation reserved;
+	struct inherit_record *record = record_begin(ring, RECORD_INHERIT, sizeof(*record), &reserved);
+	if (!record)
+		return 0;
+	int base = ((const struct task_struct___switches *)task)->normal_prio;
+	// Newer verifiers ask for the first test, and older ones drop it, taking the pointer for one that is never
+	// NULL.
+	bool inherits = donor && as_number(ring, donor) && donor->prio < base;
+	record->head.tid = task->pid;
+	record->head.detail = inherits && in_scope(donor) ? donor->pid : TID_OUTSIDE;
+	describe_priority(task, &record->priority);
+	record->priority.effective = inherits ? donor->prio : base;
+	record_end(&record->head, &reserved);
+	return 0;
+}
+
+PROBE_INLINE enum migration_reason migration_reason(struct ring *ring, const struct task_struct *task, __u32 from_cpu)
+{
+	enum {
+		WAKING = 0x200
+	};
+	__u64 allowed = as_number(ring, ((const struct task_struct___switches *)task)->cpus_ptr);
+	if (!(read_kernel_word(allowed + from_cpu / 64 * sizeof(__u64)) >> from_cpu % 64 & 1))
+		return MIGRATED_FOR_AFFINITY;
+	return task->__state == WAKING ? MIGRATED_AT_WAKEUP : MIGRATED_FOR_BALANCE;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int switches_migrate(__u64 *context)
+{
+	const struct task_struct *task = (void *)context[0];
+	__u32 from_cpu = task->thread_info.cpu, to_cpu = context[1];
+	struct ring *ring = ring_of(bpf_get_smp_processor_id());
+	if (!ring || from_cpu == to_cpu || !in_scope(task))
+		return 0;
+	struct reservation reserved;
+	struct migration_record *record = record_begin(ring, RECORD_MIGRATION, sizeof(*record), &reserved);
+	if (!record)
+		return 0;
+	record->head.tid = task->pid;
+	record->head.detail = migration_reason(ring, task, from_cpu);
+	record->from_cpu = from_cpu;
+	record->to_cpu = to_cpu;
+	record_end(&record->head, &reserved);
+	return 0;
 }

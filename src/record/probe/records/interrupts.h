@@ -3,6 +3,59 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_interrupts(R)
+#define RECORDS_interrupts(R) R(INTERRUPT) R(WORK_START) R(WORK_END) R(WORKER_SWITCH)
 #define CONFIG_interrupts
-#define CPU_STATE_interrupts
+
+enum handler_kind {
+	HANDLER_DEVICE = 1,
+	HANDLER_VECTOR,
+	HANDLER_NMI,
+	HANDLER_SOFTIRQ,
+	HANDLER_TASKLET,
+	HANDLER_TIMER,
+	HANDLER_HRTIMER,
+	HANDLER_KINDS
+};
+
+enum {
+	MOST_NESTED_HANDLERS = 8,
+	HANDLER_NAME_BYTES = 32
+};
+
+struct running_handler {
+	__u64 key;        // the first argument of its two tracepoints
+	__u64 function;   // 0 if the key says what it is
+	__u64 start_ns;   // 0 if it is not to be recorded
+	__u64 handled_ns; // the CPU's, at the start
+	__u8 kind;
+	__u8 outer_context; // what the ring's `interrupt` was before
+};
+
+// `handled_ns` adds up the own time of the CPU's finished handlers, so its growth during one is what was nested in it.
+#define CPU_STATE_interrupts \
+	__u32 handler_depth; \
+	__u64 handled_ns; \
+	struct running_handler handlers[MOST_NESTED_HANDLERS];
+
+// Written when the handler returns. The tid is that of the thread that it landed on, and the detail its handler_kind.
+struct interrupt_record {
+	struct record head;
+	__u64 elapsed_ns, own_ns;
+	__u64 function;
+	__u64 key;
+};
+
+// For HANDLER_DEVICE.
+struct device_interrupt_record {
+	struct interrupt_record interrupt;
+	char name[HANDLER_NAME_BYTES];
+};
+
+// The detail counts the worker's switches so far. RECORD_WORK_END stops short of the queue's name.
+struct work_record {
+	struct record head;
+	__u64 function;
+	char queue[HANDLER_NAME_BYTES];
+};
+
+// RECORD_WORKER_SWITCH is a bare record, with the tids of a switch.

@@ -3,7 +3,7 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_scheduling(R)
+#define RECORDS_scheduling(R) R(INHERIT) R(MIGRATION)
 #define CONFIG_scheduling
 
 // A switch has the leaving thread as its tid and the arriving one as its detail; a wake-up, the waker and the wakee.
@@ -11,4 +11,34 @@ struct scheduler_record {
 	struct record head;
 	__u32 cause;    // the kernel's state bits, or an enum cpu_context
 	__u32 cpu_time; // of the leaving thread
+};
+
+// The low bytes of the kernel's numbers, in which a deadline thread's -1 is 255.
+struct priority {
+	__u8 effective, base, of_nice, policy;
+};
+
+// No tracepoint reports a new nice value or policy, so each switch says what they are.
+struct switch_record {
+	struct scheduler_record scheduler;
+	struct priority prev, next;
+};
+
+// The detail is the donor, or TID_OUTSIDE.
+struct inherit_record {
+	struct record head;
+	struct priority priority;
+	__u32 unused;
+};
+
+enum migration_reason {
+	MIGRATED_AT_WAKEUP,
+	MIGRATED_FOR_BALANCE,
+	MIGRATED_FOR_AFFINITY
+};
+
+// The detail is its migration_reason.
+struct migration_record {
+	struct record head;
+	__u32 from_cpu, to_cpu;
 };
