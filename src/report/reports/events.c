@@ -1,11 +1,19 @@
 #include "report/grouped.h"
 
-static const char *const names[] = {"time", NULL};
-static const struct grouping groupings[] = {{"time_ns", "count"}};
+static const char *const names[] = {"name", "provider", "process", "stack", "time", NULL};
+
+static const struct grouping groupings[] = {
+        {"provider, name", "count, min(time_ns) as first_ns, max(time_ns) as last_ns"},
+        {"provider", "count, distinct(name) as names"},
+        {"process, pid, provider, name", "count"},
+        {"provider, name, process, stack", "count", "provider name process count"},
+        {NULL, "time_ns, cpu, process, tid, provider, name, duration_ns, fields", "time_ns process tid name fields"},
+};
 
 static bool run(const struct request *request, struct output *out, struct error *err)
 {
-	return grouped_run(request, "events", "events", &groupings[request->by], out, err);
+	return grouped_run(request, "events", "tracepoint,drivers,input", &groupings[request->by], out, err);
 }
 
-const struct report events_report = {.help = "UNBUILT", .options = TAKES_GROUPED, .groupings = names, .run = run};
+const struct report events_report = {
+        .help = "tracepoints, input and other events", .options = TAKES_GROUPED, .groupings = names, .run = run};
