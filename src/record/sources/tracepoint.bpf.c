@@ -85,7 +85,8 @@ int tracepoint_take(void *context)
 	return 1;
 }
 
-SEC("raw_tp")
+// No tracepoint has this name: the recorder chooses where it goes.
+SEC("raw_tp/chosen")
 int tracepoint_witness(void *context)
 {
 	(void)context;

@@ -1,6 +1,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sched.h>
+#include <sys/syscall.h>
 
 #include "record/clock.h"
 #include "record/descriptors.h"
@@ -106,7 +107,6 @@ static bool configure(struct session *session, struct probe_config *config, stru
 	if (state->all.count > UINT16_MAX)
 		return fail(err, "%zu tracepoints match, and a recording takes %d", state->all.count, UINT16_MAX);
 	bpf_map__set_max_entries(probes_map(session->probes, "tracepoint_cpus"), session->probes->cpu_count);
-	bpf_program__set_autoattach(probes_program(session->probes, "tracepoint_witness"), false);
 	return true;
 }
 
@@ -128,8 +128,8 @@ static union tracepoint_cookie cookie_of(const struct tracepoint *tracepoint, si
 // The program runs on every CPU, though the event is opened on one and never enabled.
 static bool attach(struct session *session, struct tracepoints *state, const struct tracepoint *tracepoint)
 {
-	struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = tracepoint->format.id, .disabled = 1};
-	SCOPED(fd) int event_fd = perf_open(attr, sched_getcpu());
+	struct perf_event_attr attr = {.size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .config = tracepoint->format.id, .disabled = 1};
+	SCOPED(fd) int event_fd = (int)syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
 	if (event_fd < 0)
 		return false;
 	int witness = bpf_program__fd(probes_program(session->probes, "tracepoint_witness"));

@@ -71,6 +71,7 @@ struct driver_call {
 // The detail says whether it has ended.
 struct driver_record {
 	struct record head;
-	__s64 result;
+	__s32 result; // of a module's load: whether it failed
+	__u32 in_interrupt;
 	struct driver_call call;
 };
