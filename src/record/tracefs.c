@@ -51,8 +51,6 @@ void tracefs_cleanup(struct tracefs *tracefs)
 // What follows the prefix; NULL for another source's name.
 static const char *pattern_of(const char *typed)
 {
-	if (!strcasecmp(typed, "tracepoint"))
-		return "";
 	return strncasecmp(typed, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)) ? NULL
 	                                                                        : typed + strlen(TRACEPOINT_PREFIX);
 }

@@ -38,7 +38,6 @@ static void add_field(struct tracepoint_format *format, const struct tep_format_
 	buffer_add_char(&key, ':');
 	struct tracepoint_field field = {
 	        .name = keep(format, from->name),
-	        .type = keep(format, from->type),
 	        .key = {keep(format, buffer_text(&key)), key.count},
 	        .offset = from->offset,
 	        .size_bytes = from->size,

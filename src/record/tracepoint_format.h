@@ -26,7 +26,7 @@ enum field_meaning {
 };
 
 struct tracepoint_field {
-	const char *name, *type;
+	const char *name;
 	struct string key; // as JSON, with the colon
 	uint16_t offset, size_bytes, element_bytes;
 	enum field_place place;

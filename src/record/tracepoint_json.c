@@ -176,12 +176,24 @@ static void add_bytes(struct buffer *out, const uint8_t *data, size_t size_bytes
 	buffer_add_char(out, '"');
 }
 
+// With four levels of page tables, that is: the wider test would hide one true IPv6 address in a hundred.
+static bool holds_address(const uint8_t *data, size_t size_bytes)
+{
+	for (size_t at = 0; at + 8 <= size_bytes; at += 8)
+		if (read_word(data + at, 8) >> 47 == UINT64_MAX >> 47 && looks_like_address(read_word(data + at, 8)))
+			return true;
+	return false;
+}
+
 static bool add_network_address(struct buffer *out, enum field_meaning meaning, const uint8_t *data, size_t size_bytes)
 {
 	struct sockaddr_in6 six = {0};
 	struct sockaddr_in four;
 	memcpy(&six, data, MIN(size_bytes, sizeof(six)));
 	memcpy(&four, &six, sizeof(four));
+	// Some tracepoints leave an address that they do not use as they found it.
+	if (meaning == MEANS_IPV6 && holds_address(data, size_bytes))
+		return false;
 	char text[INET6_ADDRSTRLEN];
 	if (meaning != MEANS_SOCKET_ADDRESS)
 		buffer_printf(out, "\"%s\"", inet_ntop(meaning == MEANS_IPV4 ? AF_INET : AF_INET6, &six, text, sizeof(text)));

@@ -8,9 +8,9 @@
 MAPPED_ARRAY(tracepoint_cpus, sizeof(struct tracepoint_cpu), 1);
 
 // An interrupt is not the doing of the thread that it lands on. A recorder would feed on its own events.
-PROBE_INLINE bool tracepoint_is_wanted(const struct task_struct *task, const struct ring *ring, bool from_recorders)
+PROBE_INLINE bool tracepoint_is_wanted(const struct task_struct *task, bool in_interrupt, bool from_recorders)
 {
-	if (ring->interrupt || !task->pid)
+	if (in_interrupt || !task->pid)
 		return !config.scoped;
 	return in_scope(task) && (from_recorders || !is_recorder(task));
 }
@@ -32,7 +32,6 @@ PROBE_INLINE void tracepoint_plan_stack(struct stack_plan *plan, const void *con
 	bpf_probe_read_kernel(&regs, sizeof(regs), context);
 	__u64 sp = BPF_CORE_READ(regs, sp);
 	struct subject subject = subject_of(task);
-	plan->in_interrupt = ring->interrupt;
 	// For a system call's tracepoint, older kernels give the user's registers.
 	if (is_kernel_address(sp))
 		plan_kernel_half(plan, (void *)sp, cpu, ring, &subject, RECORD_KINDS + index);
@@ -42,16 +41,19 @@ PROBE_INLINE void tracepoint_plan_stack(struct stack_plan *plan, const void *con
 }
 
 PROBE_INLINE void tracepoint_write(void *context, union tracepoint_cookie cookie, __u32 cpu, struct ring *ring,
-                                   struct task_struct *task)
+                                   struct tracepoint_cpu *state)
 {
 	enum {
 		SHARED_BYTES = sizeof(struct tracepoint_record) - sizeof(struct record)
 	};
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct stack_plan plan = {.in_interrupt = ring->interrupt || cookie.flags & COOKIE_INTERRUPT};
+	if (!tracepoint_is_wanted(task, plan.in_interrupt, cookie.flags & COOKIE_RECORDERS))
+		return;
 	__u64 most_bytes = WANTS_STACKS(tracepoint) ? 2000 : 8192;
 	__u64 field_bytes = at_most(tracepoint_size(context, cookie) - SHARED_BYTES, most_bytes);
 	__u32 own_bytes = tracepoint_record_bytes(SHARED_BYTES + field_bytes);
-	struct stack_plan plan = {0};
-	if (WANTS_STACKS(tracepoint) && (ring->interrupt || !is_recorder(task)))
+	if (WANTS_STACKS(tracepoint) && (plan.in_interrupt || !is_recorder(task)))
 		tracepoint_plan_stack(&plan, context, cpu, ring, task, cookie.index);
 	struct reservation reserved;
 	struct tracepoint_record *record =
@@ -61,10 +63,12 @@ PROBE_INLINE void tracepoint_write(void *context, union tracepoint_cookie cookie
 	record->head.tid = task->pid;
 	record->head.detail = cookie.index;
 	record->size_bytes = SHARED_BYTES + field_bytes;
-	record->in_interrupt = ring->interrupt;
+	record->in_interrupt = plan.in_interrupt;
 	bpf_probe_read_kernel(record->fields, at_most(field_bytes, most_bytes), context + SHARED_BYTES);
 	write_stack(&plan, context, cpu, &record->head, &reserved, at_most(own_bytes, most_bytes + 48));
+	*(volatile __u32 *)&state->is_waking = true;
 	record_end(&record->head, &reserved);
+	*(volatile __u32 *)&state->is_waking = false;
 }
 
 // Returning 0 would hide the event from every perf session on the machine.
@@ -72,7 +76,6 @@ SEC("tracepoint")
 int tracepoint_take(void *context)
 {
 	union tracepoint_cookie cookie = {bpf_get_attach_cookie(context)};
-	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct tracepoint_cpu *state = bpf_map_lookup_elem(&tracepoint_cpus, &cpu);
 	struct ring *ring = hold_ring();
@@ -80,8 +83,8 @@ int tracepoint_take(void *context)
 		return 1;
 	if (cookie.flags & COOKIE_WITNESSED)
 		__sync_fetch_and_add(&state->unwitnessed, 1);
-	if (state->is_on && tracepoint_is_wanted(task, ring, cookie.flags & COOKIE_RECORDERS))
-		tracepoint_write(context, cookie, cpu, ring, task);
+	if (state->is_on)
+		tracepoint_write(context, cookie, cpu, ring, state);
 	return 1;
 }
 
@@ -92,7 +95,7 @@ int tracepoint_witness(void *context)
 	(void)context;
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct tracepoint_cpu *state = bpf_map_lookup_elem(&tracepoint_cpus, &cpu);
-	if (!state)
+	if (!state || state->is_waking)
 		return 0;
 	if (!state->is_on) {
 		state->unwitnessed = 0;
@@ -100,7 +103,7 @@ int tracepoint_witness(void *context)
 		__sync_fetch_and_add(&state->unwitnessed, -1);
 	} else {
 		struct ring *ring = ring_of(cpu);
-		if (ring && tracepoint_is_wanted(bpf_get_current_task_btf(), ring, false))
+		if (ring && tracepoint_is_wanted(bpf_get_current_task_btf(), ring->interrupt, false))
 			__sync_fetch_and_add(&state->missed, 1);
 	}
 	return 0;

@@ -1,5 +1,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <fnmatch.h>
 #include <sched.h>
 #include <sys/syscall.h>
 
@@ -96,7 +97,7 @@ static bool configure(struct session *session, struct probe_config *config, stru
 	if (!tracefs_open(&tracefs, err))
 		return false;
 	VEC_FOR(typed, &session->options->sources)
-		if (!strncmp(*typed, "tracepoint", strlen("tracepoint")) && !tracefs_check(&tracefs, *typed, err))
+		if (!strncmp(*typed, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)) && !tracefs_check(&tracefs, *typed, err))
 			return false;
 	VEC_FOR(name, &tracefs.names) {
 		bool is_required = false;
@@ -110,6 +111,16 @@ static bool configure(struct session *session, struct probe_config *config, stru
 	return true;
 }
 
+static bool is_edge_of_interrupt(const struct tracepoint *tracepoint)
+{
+	static const char *const patterns[] = {"irq:irq_handler_*", "irq:softirq_e*", "irq_vectors:*_entry", "irq_vectors:*_exit", "timer:hrtimer_expire_*", "nmi:*"};
+	SCOPED(mem) char *name = mem_printf("%s:%s", tracepoint->group, tracepoint->name);
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (!fnmatch(patterns[i], name, 0))
+			return true;
+	return false;
+}
+
 static union tracepoint_cookie cookie_of(const struct tracepoint *tracepoint, size_t index, bool is_witnessed)
 {
 	union tracepoint_cookie cookie = {.index = index, .fixed_bytes = MAX(tracepoint->format.fixed_bytes, 8)};
@@ -120,6 +131,7 @@ static union tracepoint_cookie cookie_of(const struct tracepoint *tracepoint, si
 		}
 	}
 	cookie.flags |= is_witnessed ? COOKIE_WITNESSED : 0;
+	cookie.flags |= is_edge_of_interrupt(tracepoint) ? COOKIE_INTERRUPT : 0;
 	// A CPU's switches make no sense with some left out, and a recorder wakes only so often, whatever it has to do.
 	cookie.flags |= strcmp(tracepoint->group, "sched") ? 0 : COOKIE_RECORDERS;
 	return cookie;
@@ -196,7 +208,7 @@ static void on_tracepoint(struct session *session, const struct ring_entry *entr
 	uint32_t stack = session_stack(session, entry, tracepoint_record_bytes(record->size_bytes));
 	const uint8_t *data = (const uint8_t *)record + sizeof(record->head);
 	TRACE_ADD(session->writer, event, .time_ns = session->now_ns, .duration_ns = UNKNOWN_I64, .cpu = (int)entry->cpu,
-	          .in_interrupt = record->in_interrupt != 0, .thread = thread, .provider = tracepoint->group_id,
+	          .in_interrupt = record->in_interrupt, .thread = thread, .provider = tracepoint->group_id,
 	          .name = tracepoint->name_id, .stack = stack,
 	          .fields = tracepoint_json_write(&state->json, &tracepoint->format, data, record->size_bytes));
 }

@@ -22,10 +22,12 @@ enum {
 	COOKIE_RELATIVE = 1,  // that field counts from its own end
 	COOKIE_WITNESSED = 2, // tracepoint_witness is attached too
 	COOKIE_RECORDERS = 4, // wanted from recorders too
+	COOKIE_INTERRUPT = 8, // it begins or ends one, so the CPU's state may not say so
 };
 
 struct tracepoint_cpu {
-	__u64 is_on;
+	__u32 is_on;
+	__u32 is_waking; // the program may be waking the recorder, and the tracepoints on that path are not missed
 	__s64 unwitnessed; // runs of the program that the witness has yet to see
 	__u64 missed;
 } __attribute__((aligned(64)));
