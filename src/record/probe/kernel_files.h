@@ -11,6 +11,7 @@ struct super_block {
 	unsigned long s_magic, s_flags;
 	struct dentry *s_root;
 	char s_id[32];
+	struct block_device *s_bdev;
 };
 
 struct hlist_node {
@@ -27,6 +28,7 @@ struct inode {
 	__u32 i_generation, i_rdev;
 	long long i_size;
 	struct super_block *i_sb;
+	struct address_space *i_mapping;
 	struct hlist_head i_dentry;
 	struct pipe_inode_info *i_pipe;
 };
