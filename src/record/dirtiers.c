@@ -48,9 +48,9 @@ void dirtiers_add(struct dirtiers *dirtiers, struct session *session, const stru
 		vec_push(&young->all, (struct dirtier){0});
 		*number = (uint32_t)young->all.count;
 	}
-	young->all.items[*number - 1] =
-	        (struct dirtier){session_thread(session, record->head.tid), session_stack(session, entry, sizeof(*record)),
-	                         record->head.tid, record->head.detail, (int64_t)record->head.time_ns};
+	young->all.items[*number - 1] = (struct dirtier){
+	        session_thread(session, record->head.tid), session_stack(session, entry, sizeof(*record)),
+	        record->head.tid, record->head.detail, (int64_t)record->head.time_ns};
 }
 
 const struct dirtier *dirtiers_find(struct dirtiers *dirtiers, struct session *session, uint64_t stretch)

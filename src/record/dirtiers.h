@@ -2,8 +2,8 @@
 // memory: when the young one is full the old one is dropped.
 #pragma once
 
-#include "record/rings.h"
 #include "base/idmap.h"
+#include "record/rings.h"
 
 struct session;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// What a bio is for. The block layer is not told, so this goes by the bio's first page and by what waits for it. Neither
-// is sure to be what it is read as: a pointer counts only if what it leads to points back.
+// What a bio is for. The block layer is not told, so this goes by the bio's first page and by what waits for it.
+// Neither is sure to be what it is read as: a pointer counts only if what it leads to points back.
 #pragma once
 
 #include <asm/unistd_64.h>

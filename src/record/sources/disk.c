@@ -84,7 +84,10 @@ static uint32_t device_name(struct session *session, const char *prefix, const c
 
 static uint32_t priority_name(struct session *session, uint16_t priority)
 {
-#define LEVELS(class) {class " 0", class " 1", class " 2", class " 3", class " 4", class " 5", class " 6", class " 7"}
+#define LEVELS(class) \
+	{ \
+		class " 0", class " 1", class " 2", class " 3", class " 4", class " 5", class " 6", class " 7" \
+	}
 	enum {
 		CLASS_SHIFT = 13,
 		IDLE = 3
@@ -162,7 +165,7 @@ static void on_bio(struct session *session, const struct ring_entry *entry)
 	io->event.disk = device_name(session, "", record->disk);
 	io->device = record->device;
 	io->wants_flush = record->wants_flush;
-	io->is_unqueued = io->event.issued = record->is_unqueued;
+	io->event.issued = io->is_unqueued = record->is_unqueued;
 	io->event.is_request = record->is_unqueued ? !idmap_get(&state_of(session)->stacked, record->device)
 	                                           : record->op != DISK_FLUSH;
 	io->event.queue_ns = record->is_unqueued ? session->now_ns - io->event.time_ns : UNKNOWN_I64;
@@ -194,7 +197,8 @@ static void on_split(struct session *session, const struct ring_entry *entry)
 static bool covers(const struct io *io, uint32_t device, int64_t offset, int64_t size_bytes)
 {
 	int64_t start = MAX(io->event.offset, 0);
-	return io->is_unqueued && io->device == device && offset >= start && offset + size_bytes <= start + io->event.size;
+	return io->is_unqueued && io->device == device && offset >= start &&
+	       offset + size_bytes <= start + io->event.size;
 }
 
 static void on_remap(struct session *session, const struct ring_entry *entry)

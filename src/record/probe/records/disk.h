@@ -33,7 +33,8 @@ enum disk_kind {
 	DISK_SWAP
 };
 
-// A thread dirties a page in a stretch of a file, and was not the last to do so. The detail says that it is the kernel's.
+// A thread dirties a page in a stretch of a file, and was not the last to do so. The detail says that it is the
+// kernel's.
 struct disk_dirty_record {
 	struct record head;
 	__u64 stretch; // a hash
@@ -53,7 +54,7 @@ struct disk_bio_record {
 	__u16 priority;
 	__u8 op, kind;
 	__u8 by_kernel;
-	__u8 is_raw;     // to the device itself, rather than to a file
+	__u8 is_raw;      // to the device itself, rather than to a file
 	__u8 is_unqueued; // the driver takes bios as they come, and no request is made
 	__u8 wants_flush; // FLUSH_ bits
 	char disk[DISK_NAME_BYTES], partition[DISK_NAME_BYTES];
