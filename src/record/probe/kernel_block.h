@@ -4,6 +4,10 @@
 
 #include "record/probe/kernel.h"
 
+enum mq_rq_state {
+	MQ_RQ_IDLE
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct gendisk {
@@ -81,6 +85,7 @@ struct request {
 	struct bio *bio, *biotail;
 	struct list_head___block queuelist;
 	__u64 start_time_ns;
+	enum mq_rq_state state;
 };
 
 struct request___flush_list {

@@ -45,7 +45,7 @@ PROBE_INLINE int send_disk_end(const void *address, __u64 stamp, enum disk_endin
 
 PROBE_INLINE __u64 request_stamp(const struct request *request)
 {
-	return check_add(request->start_time_ns, address_of(request->biotail));
+	return check_add(request->start_time_ns, address_of(request->biotail)) | 1;
 }
 
 // A request that waits for flushes completes once more when they are done, with no bytes left.
@@ -75,6 +75,14 @@ int disk_bio_complete(__u64 *context)
 {
 	const struct bio *bio = (void *)context[1];
 	return send_disk_end(bio, 0, ENDS_BIO, bio->bi_status);
+}
+
+// Run by the recorder, to ask about a request whose end it has not heard of.
+SEC("syscall")
+int disk_is_idle(const __u64 *address)
+{
+	const struct request *request = (void *)*address;
+	return bpf_core_field_exists(request->state) && BPF_CORE_READ(request, state) == MQ_RQ_IDLE;
 }
 
 struct issue_walk {

@@ -2,15 +2,18 @@
 //
 // Both are spans of one type. A bio's key is its address. When a request is issued, its bios become its parts: one for
 // each run of them that has the same process and file, so that bytes add up by file although neighbours are merged.
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 
+#include "base/units.h"
 #include "record/dirtiers.h"
 #include "record/file_names.h"
 #include "record/session.h"
 
 struct io {
 	struct disk_io_event event;
-	uint64_t stamp;      // of a request
+	uint64_t stamp;      // of a request; 0 for a bio
 	uint32_t part_count; // in a request's first part
 	uint32_t device;     // of a bio's disk
 	uint8_t wants_flush;
@@ -18,6 +21,7 @@ struct io {
 	bool is_moved;     // a stacked driver has given the bio another place
 	bool is_inherited; // it was made for another bio, and has yet to be submitted
 	bool is_requeued, is_repeat;
+	bool was_idle; // the kernel had no such request at the last audit
 };
 
 enum {
@@ -26,6 +30,8 @@ enum {
 
 struct disk {
 	struct dirtiers dirtiers;
+	int idle_program_fd;
+	int64_t audited_ns;
 	struct idmap stacked; // the devices that have been seen to pass bios on
 	// Bios by where they start on a disk that makes no requests. A clash costs only the owner of a delayed remap.
 	uint64_t bios_by_place[PLACE_SLOTS];
@@ -59,7 +65,7 @@ static struct io blank_io(const struct session *session)
 	return (struct io){{session->now_ns, .is_request = true, .queue_ns = UNKNOWN_I64, .result = -1}};
 }
 
-// No bio has such an address.
+// No bio has such an address. Applied to the key, it gives the request again.
 static uint64_t part_key(uint64_t request, uint32_t part)
 {
 	return request ^ (uint64_t)(part + 1) << 48;
@@ -308,7 +314,7 @@ static void add_part(struct session *session, const struct disk_issue_record *re
 // The time of a failed attempt counts as time in the queue.
 static void issue_again(struct session *session, uint64_t request, struct io *first)
 {
-	first->is_requeued = false;
+	first->is_requeued = first->was_idle = false;
 	first->is_repeat = true;
 	for (uint32_t part = 0; part < first->part_count; part++) {
 		struct disk_io_event *event = &find(session, part_key(request, part))->event;
@@ -383,9 +389,63 @@ static void on_dirty(struct session *session, const struct ring_entry *entry)
 	dirtiers_add(&state_of(session)->dirtiers, session, entry);
 }
 
+struct audit {
+	struct session *session;
+	bool is_last;
+	VEC(uint64_t) ended_requests, doubtful_bios;
+};
+
+static bool is_idle(const struct session *session, uint64_t request)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &request, .ctx_size_in = sizeof(request));
+	return !bpf_prog_test_run_opts(state_of(session)->idle_program_fd, &run) && run.retval;
+}
+
+// The first time that a request is found idle, the record of its end may still be on its way.
+static void audit_span(void *context, uint64_t key, void *span)
+{
+	struct audit *audit = context;
+	const struct session *session = audit->session;
+	struct io *io = span;
+	if (!io->stamp && session->origin_ns + io->event.time_ns <= session->lost_until_ns)
+		vec_push(&audit->doubtful_bios, key);
+	if (!io->part_count || io->is_requeued || (!audit->is_last && io->event.time_ns > state_of(session)->audited_ns))
+		return;
+	uint64_t request = part_key(key, 0);
+	bool was_idle = EXCHANGE(io->was_idle, is_idle(session, request));
+	if (io->was_idle && (was_idle || audit->is_last))
+		vec_push(&audit->ended_requests, request);
+}
+
+// A completion can go unreported, when its record is lost or the kernel skips the probe. It must not look like a stall.
+static void audit_spans(struct session *session, bool is_last)
+{
+	struct audit audit = {session, is_last};
+	spans_each(&session->spans, EVENT_disk_io, audit_span, &audit);
+	VEC_FOR(request, &audit.ended_requests)
+		end_request(session, *request, 0, false);
+	VEC_FOR(bio, &audit.doubtful_bios)
+		drop(session, *bio);
+	vec_free(&audit.ended_requests);
+	vec_free(&audit.doubtful_bios);
+	state_of(session)->audited_ns = session->now_ns;
+}
+
+static void poll_disk(struct session *session)
+{
+	if (session->now_ns - state_of(session)->audited_ns >= 25 * NS_PER_MS && !session->rings.stalled)
+		audit_spans(session, false);
+}
+
+static void stop(struct session *session)
+{
+	audit_spans(session, true);
+}
+
 static bool prepare(struct session *session, struct error *err)
 {
 	struct disk *disk = session->states[SOURCE_disk] = mem_zalloc(sizeof(*disk));
+	disk->idle_program_fd = bpf_program__fd(probes_program(session->probes, "disk_is_idle"));
 	disk->dirtiers.announced = probes_map_array(session->probes, "disk_dirtiers");
 	return disk->dirtiers.announced || fail_os(err, "mapping the table of dirtied files");
 }
@@ -426,6 +486,8 @@ const struct source disk_source = {
                      [RECORD_DISK_END] = on_end},
         .prepare = prepare,
         .start = start,
+        .poll = poll_disk,
         .forget = forget,
+        .stop = stop,
         .free = free_disk,
 };
