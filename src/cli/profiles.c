@@ -40,11 +40,14 @@ static void write_setting(struct output *out, const char *name, const char *valu
 static void write_source(const char *word, const struct kernel_features *kernel, struct output *out)
 {
 	const struct source *source = sources[choice_source(word)];
+	bool is_pattern = source == sources[SOURCE_tracepoint];
 	struct error why;
-	bool lacking = kernel && (!source->argument || !geteuid()) && !choice_check_here(word, kernel, &why);
+	bool lacking = kernel && (!is_pattern || !geteuid()) && !choice_check_here(word, kernel, &why);
+	if (lacking && is_pattern && why.usage)
+		fail(&why, "no tracepoint matches, or its driver is not loaded");
 	if (lacking)
 		fail_while(&why, "left out here");
-	write_setting(out, "sources", word, lacking ? why.text : source->argument ? NULL : source->about);
+	write_setting(out, "sources", word, lacking ? why.text : is_pattern ? NULL : source->about);
 }
 
 // As a profile's file, so that it can be the start of one's own.

@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "cli/command.h"
-#include "record/choice.h"
 
 void describe_losses(const struct recording_status *status, struct buffer *out)
 {
@@ -35,24 +34,18 @@ const char *describe_scope(const struct record_options *options)
 	                             : "the whole machine";
 }
 
-void say_left_out(const struct record_options *options)
+void say_left_out(const struct recording_status *status)
 {
 	enum {
 		MOST_LISTED_BYTES = 120
 	};
-	SCOPED(kernel_features) struct kernel_features kernel = {0};
-	SCOPED(buffer) struct buffer words = {0};
-	if (kernel_features_read(&kernel, &(struct error){0}))
-		choice_list_left_out(options, &kernel, &words);
-	char *more = words.count > MOST_LISTED_BYTES ? memrchr(words.items, ',', MOST_LISTED_BYTES) : NULL;
-	if (more)
-		words.count = more - words.items;
-	if (words.count)
-		say("left out, since this machine lacks them: %s%s ('sudo wholetrace profiles NAME' says why)",
-		    buffer_text(&words), more ? " and more" : "");
+	const char *words = status->left_out;
+	const char *cut = strlen(words) > MOST_LISTED_BYTES ? memrchr(words, ',', MOST_LISTED_BYTES) : NULL;
+	if (*words)
+		say("left out, since this machine lacks them: %.*s%s ('sudo wholetrace profiles NAME' says why)",
+		    cut ? (int)(cut - words) : INT_MAX, words, cut ? " and more" : "");
 }
 
-// Of a trace that has dropped its past, only the whole recording's events may have been counted.
 void say_saved(const char *path, const struct recording_status *status, bool quiet)
 {
 	if (quiet && !status->lost_events && !status->lost_stacks && !status->gaps)
@@ -60,9 +53,11 @@ void say_saved(const char *path, const struct recording_status *status, bool qui
 	if (status->mode == MODE_CIRCULAR || status->mode == MODE_ROTATE) {
 		SCOPED(buffer) struct buffer losses = {0};
 		describe_losses(status, &losses);
-		fprintf(stderr, "Saved %s, %s: the last %.1f s of %s events in %.1f s, %s.\n", path,
-		        format_size(status->size_bytes).text, (double)status->held_ns / NS_PER_S,
-		        format_count(status->events).text, (double)status->age_ns / NS_PER_S, buffer_text(&losses));
+		fprintf(stderr, "Saved %s: the last %.1f s of %.1f s, %s, %s.\n", path,
+		        (double)status->held_ns / NS_PER_S, (double)status->age_ns / NS_PER_S,
+		        format_size(status->size_bytes).text, buffer_text(&losses));
+		if (status->mode == MODE_ROTATE && strcmp(status->file, status->output) != 0)
+			fputs("The earlier files are beside it, and 'wholetrace merge' joins them.\n", stderr);
 	} else {
 		SCOPED(mem) char *text = describe_trace(status, status->held_ns);
 		fprintf(stderr, "Saved %s: %s.\n", path, text);

@@ -15,7 +15,7 @@ void describe_losses(const struct recording_status *status, struct buffer *out);
 const char *describe_scope(const struct record_options *options);
 
 // Says what the profiles ask for and this machine lacks, if anything.
-void say_left_out(const struct record_options *options);
+void say_left_out(const struct recording_status *status);
 
 // The closing line. With `quiet`, only if something was lost.
 void say_saved(const char *path, const struct recording_status *status, bool quiet);

@@ -30,7 +30,6 @@ static void explain_slow_finish(void *line)
 
 static void announce(const struct record_options *options)
 {
-	say_left_out(options);
 	fprintf(stderr, "Recording %s", describe_scope(options));
 	if (options->duration_ns)
 		fprintf(stderr, " for %s", format_duration(options->duration_ns).text);
@@ -51,7 +50,7 @@ static int finish(const struct record_request *request, struct recording *record
 		say_saved(recording->output.path, &recording->status, request->quiet);
 	else
 		say("%s", err.text);
-	if (!saved && recording->output.written_path)
+	if (!saved && recording->output.written_path && !request->options.ring_bytes)
 		say("what was recorded until then is in %s, and can be opened", recording->output.written_path);
 	recording_withdraw(recording);
 	int status = endings_wait_for_command(&recording->endings, timed_out);
@@ -71,8 +70,10 @@ static int record(const struct record_request *request)
 	struct error err;
 	int status = EXIT_RECORDER_FAILED;
 	if (recording_start(&recording, &plan, &err)) {
-		if (!request->quiet)
+		if (!request->quiet) {
+			say_left_out(&recording.status);
 			announce(&request->options);
+		}
 		if (!plan.command || launch_release(&recording.endings.launch, &err))
 			return finish(request, &recording, &line);
 		status = err.os_code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;

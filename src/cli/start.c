@@ -20,7 +20,7 @@ static bool check(const struct record_request *request, const char *name, struct
 
 static void announce(const struct record_options *options, const struct recording_status *status)
 {
-	say_left_out(options);
+	say_left_out(status);
 	fprintf(stderr, "Recording %s as '%s'", describe_scope(options), status->name);
 	if (status->mode == MODE_RING)
 		fprintf(stderr, ", in a ring of %s", format_size(status->limit_bytes).text);
@@ -49,9 +49,8 @@ static bool start(struct record_request *request, struct error *err)
 	SCOPED(mem) char *dated = request->output || options->ring_bytes ? NULL : outfile_dated_path(NULL, plan.name);
 	SCOPED(mem)
 	char *output = request->output || dated ? outfile_whole_path(dated ? dated : request->output) : NULL;
-	SCOPED(mem) char *folder = request->shortcut ? realpath(request->folder ? request->folder : ".", NULL) : NULL;
-	if (request->shortcut && !folder)
-		return fail_os(err, "finding the folder %s", request->folder ? request->folder : ".");
+	SCOPED(mem)
+	char *folder = request->shortcut ? outfile_whole_path(request->folder ? request->folder : ".") : NULL;
 	plan.output = output;
 	plan.shortcut = request->shortcut ? &keys : NULL;
 	plan.shortcut_folder = folder;

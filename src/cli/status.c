@@ -40,6 +40,7 @@ static void add_row(struct result *result, const struct recording_status *status
 	        {"scope", status->scope},
 	        {"sources", status->sources},
 	        {"stacks", status->stacks},
+	        {"left_out", status->left_out},
 	        {"file", *status->file ? status->file : status->output},
 	        {"shortcut", status->shortcut},
 	        {"shortcut_folder", status->shortcut_folder},
@@ -49,11 +50,17 @@ static void add_row(struct result *result, const struct recording_status *status
 		const char *name;
 		int64_t value;
 	} figures[] = {
-	        {"age_ns", status->age_ns},           {"held_ns", status->held_ns},
-	        {"size", status->size_bytes},         {"size_limit", status->limit_bytes},
-	        {"events", status->events},           {"lost_events", status->lost_events},
-	        {"lost_stacks", status->lost_stacks}, {"gaps", status->gaps},
-	        {"recorder_cpu_ns", status->cpu_ns},  {"recorder_memory", status->memory_bytes},
+	        {"age_ns", status->age_ns},
+	        {"held_ns", status->held_ns},
+	        {"size", status->size_bytes},
+	        {"size_limit", status->limit_bytes},
+	        {"events", status->events},
+	        {"lost_events", status->lost_events},
+	        {"lost_stacks", status->lost_stacks},
+	        {"gaps", status->gaps},
+	        {"recorder_cpu_ns", status->cpu_ns},
+	        {"setup_cpu_ns", status->setup_cpu_ns},
+	        {"recorder_memory", status->memory_bytes},
 	};
 	bool first = !result->columns.count;
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -116,6 +123,8 @@ static void write_text(const struct recording_status *status, struct output *out
 		WRITE_LINE(out, "sources", "%s", status->sources);
 		WRITE_LINE(out, "stacks", "%s", status->stacks);
 	}
+	if (*status->left_out)
+		WRITE_LINE(out, "left out", "%s", status->left_out);
 	if (*status->file || *status->output)
 		WRITE_LINE(out, "file", "%s", *status->file ? status->file : status->output);
 	if (has_figures(status))

@@ -92,12 +92,15 @@ bool client_mark(const struct client *client, const char *text, size_t *count_ou
 	dismiss_crashed(client, "");
 	SCOPED(vec) struct status_list list = {0};
 	read_all(client, &list);
+	// All are sent first, so that a recorder which is stuck does not make the note late in the others.
+	SCOPED(vec) VEC(struct exchange) sent = {0};
+	VEC_FOR(status, &list)
+		if (status->state == RECORDING_RUNNING)
+			vec_push(&sent, exchange_send(client->folder_fd, status->name, CONTROL_MARK, text, -1));
 	bool reached_all = true;
-	VEC_FOR(status, &list) {
+	VEC_FOR(one, &sent) {
 		struct error why;
-		if (status->state != RECORDING_RUNNING)
-			continue;
-		if (exchange(client->folder_fd, status->name, CONTROL_MARK, text, -1, status, &why)) {
+		if (exchange_finish(one, &(struct recording_status){0}, &why)) {
 			++*count_out;
 		} else if (why.os_code != ESRCH) {
 			*err = why;
@@ -191,8 +194,7 @@ static bool deliver(const struct client *client, const struct recording_status *
 
 static bool is_own_file(const struct recording_status *status, const char *path)
 {
-	SCOPED(mem) char *whole = outfile_whole_path(path);
-	return !strcmp(whole, status->file) || !strcmp(whole, status->output);
+	return outfile_is_same(path, status->file) || outfile_is_same(path, status->output);
 }
 
 static bool collect(const struct client *client, const struct recording_status *status, const char *path,
@@ -205,9 +207,8 @@ static bool collect(const struct client *client, const struct recording_status *
 		               : fail(err, "the recording '%s' was killed or crashed, and its ring is gone",
 		                      status->name);
 	}
-	SCOPED(mem) char *whole = path ? outfile_whole_path(path) : NULL;
 	*trace_out = *status;
-	bool moves = status->parked || (path && status->mode != MODE_ROTATE && strcmp(whole, status->file) != 0);
+	bool moves = status->parked || (path && status->mode != MODE_ROTATE && !outfile_is_same(path, status->file));
 	if (moves && !deliver(client, status, path, NULL, trace_out, err))
 		return fail_while(err, "the trace waits for another 'wholetrace stop %s'", status->name);
 	leftover_clear(client, status);

@@ -38,24 +38,38 @@ static bool await_reply(int socket, const char *name, enum control_verb verb, st
 	return size == sizeof(*reply) || fail_to_reach(name, size > 0 ? EPROTO : ESRCH, err);
 }
 
-bool exchange(int folder_fd, const char *name, enum control_verb verb, const char *text, int passed_fd,
-              struct recording_status *status_out, struct error *err)
+struct exchange exchange_send(int folder_fd, const char *name, enum control_verb verb, const char *text, int passed_fd)
 {
 	struct control_request request = {PROTOCOL_VERSION, verb};
 	SET_TEXT(request.text, text ? text : "");
 	struct sockaddr_un address = registry_address(folder_fd, name);
-	SCOPED(fd) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	bool sent = fd >= 0 && !connect(fd, (struct sockaddr *)&address, sizeof(address)) &&
+	            packet_send(fd, &request, sizeof(request), passed_fd);
+	return (struct exchange){name, verb, fd, sent ? 0 : errno};
+}
+
+bool exchange_finish(struct exchange *sent, struct recording_status *status_out, struct error *err)
+{
+	SCOPED(fd) int fd = MOVE_FD(sent->socket);
+	errno = sent->send_errno;
 	if (fd < 0)
 		return fail_os(err, "making a socket");
-	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    !packet_send(fd, &request, sizeof(request), passed_fd))
-		return fail_to_reach(name, errno == EAGAIN ? ETIMEDOUT : ESRCH, err);
+	if (sent->send_errno)
+		return fail_to_reach(sent->name, sent->send_errno == EAGAIN ? ETIMEDOUT : ESRCH, err);
 	struct control_reply reply;
-	if (!await_reply(fd, name, verb, &reply, err))
+	if (!await_reply(fd, sent->name, sent->verb, &reply, err))
 		return false;
 	if (reply.done)
 		*status_out = reply.status;
 	else
 		*err = reply.error;
 	return reply.done;
+}
+
+bool exchange(int folder_fd, const char *name, enum control_verb verb, const char *text, int passed_fd,
+              struct recording_status *status_out, struct error *err)
+{
+	struct exchange sent = exchange_send(folder_fd, name, verb, text, passed_fd);
+	return exchange_finish(&sent, status_out, err);
 }

@@ -147,15 +147,23 @@ void outfile_cleanup(struct outfile *output)
 	free(output->written_path);
 }
 
+// Links stay, since those of /proc/PID lead where no other path does.
 char *outfile_whole_path(const char *path)
 {
-	const char *name = basename(path);
-	SCOPED(mem) char *typed_folder = mem_printf("%.*s.", (int)(name - path), path);
-	SCOPED(mem) char *folder = realpath(typed_folder, NULL);
-	if (folder)
-		return mem_printf("%s%s%s", folder, folder[1] ? "/" : "", name);
-	SCOPED(mem) char *working_folder = *path == '/' ? NULL : getcwd(NULL, 0);
-	return working_folder ? mem_printf("%s/%s", working_folder, path) : mem_strdup(path);
+	SCOPED(mem) char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
+	if (!folder)
+		return mem_strdup(path);
+	if (!strcmp(path, "."))
+		return MOVE(folder);
+	return mem_printf("%s%s%s", folder, folder[1] ? "/" : "", !strncmp(path, "./", 2) ? path + 2 : path);
+}
+
+bool outfile_is_same(const char *path, const char *whole_path)
+{
+	SCOPED(mem) char *whole = outfile_whole_path(path);
+	struct stat one, other;
+	return !strcmp(whole, whole_path) || (!stat(path, &one) && !stat(whole_path, &other) &&
+	                                      one.st_dev == other.st_dev && one.st_ino == other.st_ino);
 }
 
 char *outfile_unused_path(const char *path, const char *joint, unsigned *number)

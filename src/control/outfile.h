@@ -33,9 +33,11 @@ void outfile_discard(struct outfile *output);
 
 void outfile_cleanup(struct outfile *output);
 
+bool outfile_is_same(const char *path, const char *whole_path);
+
 // The caller frees each of these paths.
 
-// From the root, with the links in its folder resolved.
+// From the root.
 char *outfile_whole_path(const char *path);
 
 // The first of STEM<joint><number>.EXTENSION, from `*number` up, that does not exist. Number 1 is `path` itself.

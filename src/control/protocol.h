@@ -41,12 +41,14 @@ struct recording_status {
 	pid_t pid;
 	bool foreground; // a command such as `record` waits for it
 	bool parked;     // `file` is a ring that ended with nowhere to go, and lies in the runtime folder
-	int64_t age_ns, held_ns, cpu_ns;
+	int64_t age_ns, held_ns;
+	int64_t cpu_ns, setup_cpu_ns; // the recorder's own, since recording began and before
 	int64_t size_bytes, limit_bytes, memory_bytes;
 	int64_t events, lost_events, lost_stacks, unreported_switches, gaps;
 	uint64_t file_inode;
 	char name[LONGEST_RECORDING_NAME + 1];
 	char sources[512], stacks[512], scope[64];
+	char left_out[512]; // what its profiles ask for and this machine lacks
 	char shortcut[64];
 	char remark[1200];     // why it ended, or what came of the last save that no command waited for
 	char file[PATH_MAX];   // what it writes to now, or ""

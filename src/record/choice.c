@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "control/settings_file.h"
+#include "record/tracefs.h"
 
 // The profiles that apply, which is the default one if nothing else was asked for.
 struct profiles {
@@ -157,9 +158,21 @@ bool choice_check(const struct record_options *options, struct error *err)
 	return true;
 }
 
+// `tracefs` is opened when it is first needed.
+static bool check_here(const char *word, const struct kernel_features *kernel, struct tracefs *tracefs,
+                       struct error *err)
+{
+	enum source_id id = choice_source(word);
+	if (!source_check(sources[id], kernel, err))
+		return false;
+	return id != SOURCE_tracepoint ||
+	       ((tracefs->fd || tracefs_open(tracefs, err)) && tracefs_check(tracefs, word, err));
+}
+
 bool choice_check_here(const char *word, const struct kernel_features *kernel, struct error *err)
 {
-	return source_check(sources[choice_source(word)], kernel, err);
+	SCOPED(tracefs) struct tracefs tracefs = {0};
+	return check_here(word, kernel, &tracefs, err);
 }
 
 static bool is_listed(struct buffer *list, const char *word)
@@ -171,34 +184,29 @@ static bool is_listed(struct buffer *list, const char *word)
 	return false;
 }
 
-void choice_list_left_out(const struct record_options *options, const struct kernel_features *kernel,
-                          struct buffer *out)
+static uint32_t available_to_profiles(const struct record_options *options, const struct kernel_features *kernel,
+                                      struct buffer *left_out)
 {
-	struct profiles profiles = profiles_of(options);
-	struct error why;
-	VEC_FOR(profile, &profiles)
-		VEC_FOR(word, &profile->sources)
-			if (!is_listed(out, word->text) && !choice_check_here(word->text, kernel, &why))
-				buffer_printf(out, "%s%s", out->count ? "," : "", word->text);
-}
-
-static uint32_t available_to_profiles(const struct record_options *options, const struct kernel_features *kernel)
-{
+	SCOPED(tracefs) struct tracefs tracefs = {0};
 	struct profiles profiles = profiles_of(options);
 	struct error why;
 	uint32_t bits = 0;
-	VEC_FOR(profile, &profiles)
-		VEC_FOR(word, &profile->sources)
-			if (!(bits & bit_of(word->text)) && choice_check_here(word->text, kernel, &why))
+	VEC_FOR(profile, &profiles) {
+		VEC_FOR(word, &profile->sources) {
+			if (check_here(word->text, kernel, &tracefs, &why))
 				bits |= bit_of(word->text);
+			else if (!is_listed(left_out, word->text))
+				buffer_printf(left_out, "%s%s", left_out->count ? "," : "", word->text);
+		}
+	}
 	return bits;
 }
 
 bool choice_make(const struct record_options *options, const struct kernel_features *kernel,
-                 struct source_choice *choice_out, struct error *err)
+                 struct source_choice *choice_out, struct buffer *left_out, struct error *err)
 {
 	uint32_t named = typed_sources(options) | SOURCE_BIT(tasks);
-	struct source_choice choice = {named | available_to_profiles(options, kernel)};
+	struct source_choice choice = {named | available_to_profiles(options, kernel, left_out)};
 	// A source needs only earlier ones.
 	for (int id = SOURCE_COUNT; id--;) {
 		if (named >> id & 1 && !source_check(sources[id], kernel, err))

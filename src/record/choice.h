@@ -26,10 +26,7 @@ enum source_id choice_source(const char *word);
 // Says why this machine cannot record what such a word names.
 bool choice_check_here(const char *word, const struct kernel_features *kernel, struct error *err);
 
-// Adds, between commas, the words that only a profile asks for and that this machine lacks.
-void choice_list_left_out(const struct record_options *options, const struct kernel_features *kernel,
-                          struct buffer *out);
-
-// Fails if this machine lacks a source that was asked for by name.
+// Fails if this machine lacks a source that was asked for by name. What it lacks of a profile is added to `left_out`,
+// between commas.
 bool choice_make(const struct record_options *options, const struct kernel_features *kernel,
-                 struct source_choice *choice_out, struct error *err);
+                 struct source_choice *choice_out, struct buffer *left_out, struct error *err);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/epoll.h>
+#include <sys/stat.h>
 
 #include "record/requests.h"
 
@@ -31,16 +32,16 @@ bool recording_wake_on(struct recording *recording, int fd, struct error *err)
 static bool open_output(struct recording *recording, struct error *err)
 {
 	const struct recording_plan *plan = &recording->plan;
-	struct outfile *output = &recording->output;
 	if (!plan->output)
 		return true;
+	struct stat status;
+	if ((plan->detached || plan->options->file_mode != FILE_STOP) && !stat(plan->output, &status) &&
+	    (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)))
+		return fail_usage(err, "%s is a pipe or a device, and this recording needs a file", plan->output);
 	// A ring may run for weeks, and should not leave an empty file there meanwhile.
 	if (plan->detached && plan->options->ring_bytes)
 		return outfile_try(plan->output, &recording->invoker, err);
-	if (!outfile_open(plan->output, &recording->invoker, output, err))
-		return false;
-	return output->written_path || (plan->options->file_mode == FILE_STOP && !plan->detached) ||
-	       fail_usage(err, "%s is a pipe or a device, and this recording needs a file", plan->output);
+	return outfile_open(plan->output, &recording->invoker, &recording->output, err);
 }
 
 bool recording_start(struct recording *recording, const struct recording_plan *plan, struct error *err)

@@ -27,8 +27,6 @@ struct recording_plan {
 	void *context;
 	// Every RECORDING_TICK_NS, and whenever something has woken the loop. A failure ends the recording.
 	bool (*on_tick)(void *context, struct recording *recording, struct error *err);
-	// For each note from `mark`, once it is in the trace.
-	void (*on_mark)(void *context, const char *text);
 	// When finishing has taken a second.
 	void (*on_slow_finish)(void *context);
 };

@@ -28,8 +28,14 @@ static bool claim_free_name(struct recording *recording, struct error *err)
 static void describe_choice(const struct record_options *options, struct recording_status *status)
 {
 	SCOPED(buffer) struct buffer text = {0};
-	struct source_choice choice = choice_wanted(options);
-	choice_list(choice.sources, &text);
+	SCOPED(kernel_features) struct kernel_features kernel = {0};
+	struct source_choice choice = {0}, wanted = choice_wanted(options);
+	struct error err; // the recorder meets it again
+	if (kernel_features_read(&kernel, &err))
+		choice_make(options, &kernel, &choice, &text, &err);
+	SET_TEXT(status->left_out, buffer_text(&text));
+	text.count = 0;
+	choice_list(choice.sources & wanted.sources, &text);
 	SET_TEXT(status->sources, buffer_text(&text));
 	text.count = 0;
 	choice_list(choice.stacks, &text);
@@ -78,7 +84,9 @@ static void take_progress(struct recording_status *status, const struct recorder
 		status->age_ns = progress->elapsed_ns;
 		status->held_ns = progress->held_ns;
 	}
-	status->cpu_ns = progress->cpu_ns;
+	if (status->state == RECORDING_STARTING)
+		status->setup_cpu_ns = progress->cpu_ns;
+	status->cpu_ns = progress->cpu_ns - status->setup_cpu_ns;
 	status->size_bytes = (int64_t)progress->held_bytes;
 	status->memory_bytes = (int64_t)progress->memory_bytes;
 	status->events = (int64_t)progress->events;
@@ -136,8 +144,6 @@ static bool take_request(struct recording *recording, struct caller *caller, str
 	}
 	if (request->verb != CONTROL_STATUS && *request->text)
 		recorder_mark(recording->recorder, request->text);
-	if (request->verb == CONTROL_MARK && recording->plan.on_mark)
-		recording->plan.on_mark(recording->plan.context, request->text);
 	if (request->verb == CONTROL_SAVE)
 		saves_add_caller(&recording->saves, caller);
 	else

@@ -15,8 +15,6 @@ bool rotation_next_file(void *context, int *fd_out, struct error *err)
 {
 	struct rotation *rotation = context;
 	struct outfile *output = rotation->output;
-	if (!output->written_path)
-		return fail(err, "%s is not a file, so it cannot rotate", output->path);
 	if (!rotation->paths.count)
 		vec_push(&rotation->paths, mem_strdup(rotation->first_path));
 	rotation->number = MAX(rotation->number + 1, 2);

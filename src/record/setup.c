@@ -68,10 +68,6 @@ static bool activate_sources(struct session *session, struct source_choice choic
 	}
 	add_sources_fact(session, "sources", choice.sources);
 	add_sources_fact(session, "stacks", choice.stacks);
-	SCOPED(buffer) struct buffer left_out = {0};
-	choice_list_left_out(session->options, &session->kernel, &left_out);
-	if (left_out.count)
-		session_add_fact(session, "unavailable", "%s", buffer_text(&left_out));
 	return true;
 }
 
@@ -130,9 +126,12 @@ bool setup_session(struct session *session, pid_t command_pid, char *const *comm
 	unsigned cpu_count;
 	struct probe_config config = {.recorder_priority = PRIORITY_OF_NICE_0 + getpriority(PRIO_PROCESS, 0)};
 	struct source_choice choice;
+	SCOPED(buffer) struct buffer left_out = {0};
 	if (!cpus_count(&cpu_count, err) || !kernel_features_read(&session->kernel, err) ||
-	    !choice_make(session->options, &session->kernel, &choice, err))
+	    !choice_make(session->options, &session->kernel, &choice, &left_out, err))
 		return false;
+	if (left_out.count)
+		session_add_fact(session, "unavailable", "%s", buffer_text(&left_out));
 	config.sources = choice.sources;
 	config.stacks = choice.stacks;
 	if (getrandom(&config.seal_secret, sizeof(config.seal_secret), GRND_INSECURE) < 0)
