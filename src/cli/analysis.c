@@ -35,12 +35,6 @@ bool parse_format(const char *typed, enum format *format_out, struct error *err)
 	return parse_choice("format", typed, formats, COUNT_OF(formats), format_out, err);
 }
 
-bool parse_format(const char *typed, enum format *format_out, struct error *err)
-{
-	static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"};
-	return parse_choice("format", typed, formats, COUNT_OF(formats), format_out, err);
-}
-
 static bool take_option(struct analysis *analysis, int flag, const struct option *own, struct error *err)
 {
 	switch (flag) {
