@@ -2,9 +2,9 @@
 #include <getopt.h>
 
 #include "base/units.h"
+#include "cli/analysis.h"
 #include "cli/progress.h"
 #include "cli/remote.h"
-#include "report/report.h"
 #include "report/sheet.h"
 
 static const char *const state_names[] = {
@@ -167,9 +167,7 @@ static int run(const struct command *command, int argc, char **argv)
 	for (int key; (key = next_option(argc, argv, ":h", options, &err)) != -1;) {
 		if (key == 'h')
 			return show_help(command);
-		static const char *const formats[] = {
-		        [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"};
-		if (key == '?' || !parse_choice("format", optarg, formats, COUNT_OF(formats), &out.format, &err))
+		if (key == '?' || !parse_format(optarg, &out.format, &err))
 			return say_error(&err);
 	}
 	const char *name;

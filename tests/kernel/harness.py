@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -199,6 +200,8 @@ class Lab:
         self.folder = folder
         self.processes = []
         self.paths_made = 0
+        # So that the tests and the recordings of whoever runs them cannot reach each other.
+        self.runtime = tempfile.TemporaryDirectory(prefix="wholetrace-run-")
 
     def close(self):
         for process in self.processes:
@@ -206,6 +209,7 @@ class Lab:
                 os.killpg(process.pid, signal.SIGKILL)
             with contextlib.suppress(BrokenPipeError), process:
                 pass
+        self.runtime.cleanup()
 
     def new_path(self, suffix=".wtr"):
         self.paths_made += 1
@@ -213,7 +217,7 @@ class Lab:
 
     def spawn(self, command, env=None, **how):
         how = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": self.folder, **how}
-        how["env"] = ENVIRONMENT | (env or {})
+        how["env"] = ENVIRONMENT | {"WHOLETRACE_RUNTIME_DIR": self.runtime.name} | (env or {})
         process = subprocess.Popen(list(map(str, command)), start_new_session=True, **how)
         self.processes.append(process)
         return process

@@ -19,16 +19,15 @@ LIGHT = ("-e", "switches", "--stacks", "none", "--buffer", "1M")
 
 
 class Control:
-    """The commands, with a runtime folder of their own and a process to record."""
+    """The commands, with a process to record."""
 
     def __init__(self, lab):
         self.lab = lab
-        self.runtime = lab.folder / "run"
-        self.env = {"WHOLETRACE_RUNTIME_DIR": str(self.runtime)}
+        self.runtime = Path(lab.runtime.name)
         self.server = lab.serve(workload("server"))
 
-    def __call__(self, *arguments, env=None, **how):
-        return self.lab.run([WHOLETRACE, *arguments], env=self.env | (env or {}), **how)
+    def __call__(self, *arguments, **how):
+        return self.lab.run([WHOLETRACE, *arguments], **how)
 
     def start(self, *arguments, **how):
         return self("start", "--pid", self.server.pid, *arguments, **how)
@@ -157,7 +156,7 @@ def test_only_root_reaches_a_recording_and_files_are_the_askers(control):
     assert {stat.S_IMODE(path.stat().st_mode) for path in control.runtime.iterdir()} == {0o600}
 
     program = shutil.copy(WHOLETRACE, control.lab.folder)
-    as_nobody = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": [], "cwd": home, "env": control.env}
+    as_nobody = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": [], "cwd": home}
     for command in (["status"], ["save"], ["stop"], ["cancel"], ["mark", "x"]):
         done = control.lab.run([program, *command], status=1, **as_nobody)
         assert "sudo" in done.stderr and not done.stdout
@@ -188,7 +187,7 @@ def test_stuck_clients_and_a_stuck_recorder_hang_nobody(control):
         pid = control.status()["stuck"]["pid"]
         os.kill(pid, signal.SIGSTOP)
         commands = [["mark", "note"], ["status", "--format", "json"]]
-        mark, status = (control.lab.spawn([WHOLETRACE, *words], env=control.env) for words in commands)
+        mark, status = (control.lab.spawn([WHOLETRACE, *words]) for words in commands)
         assert [row["state"] for row in json.load(status.stdout)] == ["not answering", "recording"]
         control("save", "well", "-o", "saved.wtr")
         control("cancel", "stuck")
@@ -208,7 +207,7 @@ def test_stop_to_a_full_disk_keeps_the_ring_and_a_pipe_takes_it(control):
     control.server.order("w")
     assert "No space left" in control("stop", "-o", disk / "out.wtr", status=1).stderr
     assert os.listdir(disk) == ["filler"]
-    piped = control.lab.spawn([WHOLETRACE, "stop", "-q", "-o", "/dev/stdout"], env=control.env)
+    piped = control.lab.spawn([WHOLETRACE, "stop", "-q", "-o", "/dev/stdout"])
     (control.lab.folder / "piped.wtr").write_bytes(piped.communicate()[0])
     assert (piped.returncode, control.naps("piped.wtr"), control.status()) == (0, 5, {})
 
