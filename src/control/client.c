@@ -283,7 +283,8 @@ bool client_cancel(const struct client *client, const char *name, struct error *
 	if (!choose(client, name ? name : DEFAULT_RECORDING_NAME, &status, err))
 		return false;
 	if (!is_leftover(&status)) {
-		if (exchange(client->folder_fd, status.name, CONTROL_CANCEL, NULL, -1, &status, err))
+		bool asks = status.state != RECORDING_SILENT || status.foreground;
+		if (asks && exchange(client->folder_fd, status.name, CONTROL_CANCEL, NULL, -1, &status, err))
 			return true;
 		if (status.foreground || !kill_recorder(client, &status, err))
 			return false;

@@ -1,9 +1,11 @@
 """`profiles`, and the mistakes that stop a recording before it needs root."""
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
-from conftest import BUILD
 
+BUILD = Path(os.environ.get("WHOLETRACE_BUILD", "build")).resolve()
 NAMES = "general cpu waits disk files network memory power gpu audio video".split()
 
 

@@ -235,7 +235,10 @@ def test_files_stop_or_rotate_at_their_size(control):
 
 def test_profile_leaves_out_what_the_machine_lacks_and_says_so(control):
     (control.lab.folder / "mine.ini").write_text("sources = samples, tracepoint:no_such_driver:*\nfrequency = 500\n")
-    done = control("record", "--only", "-p", "mine.ini", "-o", "out.wtr", "--", *workload("chain"))
+    done = control.start("-p", "mine.ini", "--buffer", "4M")
+    control.server.order("w")
+    assert control.status()["default"]["left_out"] == "tracepoint:no_such_driver:*"
+    control("stop", "-o", "out.wtr")
     assert "this machine lacks them: tracepoint:no_such_driver:*" in done.stderr
     facts = {row["name"]: row["value"] for row in control.trace("out.wtr").rows("select name, value from stats")}
     assert (facts["sources"], facts["unavailable"]) == ("samples", "tracepoint:no_such_driver:*")
