@@ -214,7 +214,8 @@ enum {
 	F(e, U16,     cpu,          "CPU") \
 	F(e, THREAD,  thread,       "Thread that was running") \
 	F(e, U32,     weight_ns,    "CPU time that the sample stands for") \
-	F(e, STACK,   stack,        "Its stack")
+	F(e, STACK,   stack,        "Its stack") \
+	F(e, FLAG,    in_interrupt, "A recorded interrupt was running, on top of that thread")
 
 #define FIELDS_thread_state(F, e) \
 	F(e, TIME,    time_ns,      "What a thread is doing as it comes into the trace, or turns up on a CPU") \

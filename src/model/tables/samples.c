@@ -7,6 +7,8 @@ enum {
 	CPU,
 	THREAD,
 	WEIGHT,
+	RUN,
+	INTERRUPT,
 	STACK
 };
 
@@ -15,6 +17,9 @@ static const struct column_decl columns[] = {
         {"cpu", TYPE_NUMBER, CPU, lookup_cpu, "CPU"},
         THREAD_COLUMNS(THREAD),
         {"weight_ns", TYPE_DURATION, WEIGHT, NULL, "CPU time that it stands for", .leads_up = true},
+        {"run_ns", TYPE_DURATION, RUN, NULL, "The weight, if the time was the thread's own; else 0", .leads_up = true},
+        {"interrupt_ns", TYPE_DURATION, INTERRUPT, NULL, "The weight, if a softirq had landed on it; else 0",
+         .leads_up = true},
         {"in_kernel", TYPE_FLAG, STACK, lookup_in_kernel, "Whether the kernel's code was running"},
         {"module", TYPE_TEXT, STACK, lookup_module, "Program or library that was running"},
         {"function", TYPE_TEXT, STACK, lookup_function, "Innermost function, which may be an inlined one"},
@@ -48,6 +53,8 @@ static void add_samples(struct model *model, struct table_build *build, const st
 	const uint16_t *cpus = BLOCK_FIELD(block, sample, cpu);
 	const uint32_t *weights = BLOCK_FIELD(block, sample, weight_ns);
 	const uint32_t *stacks = BLOCK_FIELD(block, sample, stack);
+	const uint8_t *in_interrupt = BLOCK_FIELD(block, sample, in_interrupt);
+	bool knows_interrupts = model->trace->row_counts[EVENT_interrupt];
 	struct store *stores = build->stores;
 	struct range range = model_range(model, model->options.range);
 	for (uint32_t i = 0; i < block->count; i++) {
@@ -62,6 +69,13 @@ static void add_samples(struct model *model, struct table_build *build, const st
 		}
 		if (weights)
 			store_set(&stores[WEIGHT], row, known_id(weights[i]));
+		if (weights && in_interrupt) {
+			store_set(&stores[RUN], row, in_interrupt[i] ? 0 : known_id(weights[i]));
+			store_set(&stores[INTERRUPT], row,
+			          in_interrupt[i]    ? known_id(weights[i])
+			          : knows_interrupts ? 0
+			                             : MISSING);
+		}
 		if (stacks)
 			store_set(&stores[STACK], row, stacks_resolve(model, stacks[i], times[i]));
 	}
@@ -72,6 +86,8 @@ static bool build_samples(struct model *model, struct table_build *build, struct
 	field_set fields = FIELD_BIT(sample, time_ns) | FIELD_BIT(sample, thread);
 	fields |= build_wants(build, CPU) ? FIELD_BIT(sample, cpu) : 0;
 	fields |= build_wants(build, WEIGHT) ? FIELD_BIT(sample, weight_ns) : 0;
+	if (build_wants(build, RUN) || build_wants(build, INTERRUPT))
+		fields |= FIELD_BIT(sample, weight_ns) | FIELD_BIT(sample, in_interrupt);
 	fields |= build_wants(build, STACK) ? FIELD_BIT(sample, stack) : 0;
 	SCOPED(stream) struct stream *stream = stream_open(model, EVENT_sample, fields, model->options.range);
 
@@ -80,6 +96,8 @@ static bool build_samples(struct model *model, struct table_build *build, struct
 	build_values(build, CPU, STORE_CODES_16, most_rows);
 	build_codes(build, THREAD, model->threads.count, most_rows);
 	build_values(build, WEIGHT, STORE_SMALL, most_rows);
+	build_values(build, RUN, STORE_SMALL, most_rows);
+	build_values(build, INTERRUPT, STORE_SMALL, most_rows);
 	if (!build_stacks(model, build, STACK, most_rows, err))
 		return false;
 	for (const struct block *block; (block = stream_next(stream));)

@@ -59,7 +59,8 @@ static void on_sample(struct session *session, const struct ring_entry *entry)
 	uint32_t thread = session_thread(session, record->head.tid);
 	uint32_t stack = session_stack(session, entry, sizeof(*record));
 	TRACE_ADD(session->writer, sample, .time_ns = session->now_ns, .cpu = entry->cpu, .thread = thread,
-	          .weight_ns = session->sample_period_ns, .stack = stack ? stack : leaf_stack(session, record));
+	          .weight_ns = session->sample_period_ns, .stack = stack ? stack : leaf_stack(session, record),
+	          .in_interrupt = record->head.detail);
 }
 
 const struct source samples_source = {

@@ -7,11 +7,12 @@
 // In the order of `groupings`, in which function comes first and is no pivot.
 static const struct {
 	const char *group, *columns;
+	bool is_by_owner; // so the time of softirqs is shown apart, if the trace knows it
 } pivots[] = {
         {0},
-        {"process,pid,process_key", "cpu_ns percent samples pid process"},
-        {"process", "cpu_ns percent samples process"},
-        {"process,pid,thread,tid,thread_key", "cpu_ns percent samples tid thread pid process"},
+        {"process,pid,process_key", "cpu_ns percent interrupt_ns samples pid process", true},
+        {"process", "cpu_ns percent interrupt_ns samples process", true},
+        {"process,pid,thread,tid,thread_key", "cpu_ns percent interrupt_ns samples tid thread pid process", true},
         {"module", "cpu_ns percent samples module"},
         {"module,function,file,line", "cpu_ns percent function file line module"},
 };
@@ -19,9 +20,11 @@ static const char *const groupings[] = {"function", "process", "program", "threa
 
 static bool write_pivot(const struct request *request, struct output *out, struct error *err)
 {
-	struct pivot pivot = {request_selection(request, "samples"), pivots[request->by].group,
-	                      "sum(weight_ns) as cpu_ns, count as samples", request->options[OPTION_SORT],
-	                      limit_rows(request->limit, out, DEFAULT_TEXT_ROWS)};
+	const char *show = "sum(weight_ns) as cpu_ns, count as samples";
+	if (pivots[request->by].is_by_owner && request->model->trace->row_counts[EVENT_interrupt])
+		show = "sum(run_ns) as cpu_ns, count as samples, sum(interrupt_ns) as interrupt_ns";
+	struct pivot pivot = {request_selection(request, "samples"), pivots[request->by].group, show,
+	                      request->options[OPTION_SORT], limit_rows(request->limit, out, DEFAULT_TEXT_ROWS)};
 	SCOPED(result) struct result *result = NULL;
 	if (!shares_run(request->model, &pivot, &result, err))
 		return false;

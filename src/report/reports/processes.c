@@ -45,9 +45,7 @@ static bool add_cpu_times(const struct request *request, struct census *census, 
 	bool exact = counts[EVENT_switch];
 	for (size_t key = 0; key < request->model->processes.count; key++)
 		census->members[key].cpu_ns = exact || counts[EVENT_sample] ? 0 : MISSING;
-	struct pivot pivot = {{exact ? "switches" : "samples", request->range},
-	                      "process_key",
-	                      exact ? "sum(run_ns) as cpu_ns" : "sum(weight_ns) as cpu_ns"};
+	struct pivot pivot = {{exact ? "switches" : "samples", request->range}, "process_key", "sum(run_ns) as cpu_ns"};
 	SCOPED(result) struct result *sums = NULL;
 	if (!pivot_run(request->model, &pivot, &sums, err))
 		return false;

@@ -42,8 +42,7 @@ static bool find_programs(const struct request *request, const char *where, stru
 	bool sampled = request->model->trace->row_counts[EVENT_sample];
 	struct pivot pivot = {{sampled ? "samples" : "switches", request->range, where},
 	                      "process",
-	                      sampled ? "sum(weight_ns) as cpu_ns, distinct(pid) as processes"
-	                              : "sum(run_ns) as cpu_ns, distinct(pid) as processes",
+	                      "sum(run_ns) as cpu_ns, distinct(pid) as processes, sum(interrupt_ns) as interrupt_ns",
 	                      .limit = PROGRAM_ROWS};
 	return shares_run(request->model, &pivot, result_out, err);
 }
@@ -131,6 +130,9 @@ static void write_cpu(const struct summary *summary, struct output *out)
 		output_printf(out, INK_PLAIN, ": %s, or %.1f%% of one CPU", format_duration(cpu_ns).text, 100 * cpus);
 	else
 		output_printf(out, INK_PLAIN, ": no use was recorded");
+	int64_t interrupt_ns = shares_total(summary->programs, "interrupt_ns");
+	if (interrupt_ns > cpu_ns / 20)
+		output_printf(out, INK_PLAIN, "; %s more in interrupts", format_duration(interrupt_ns).text);
 	if (summary->ready_ns > MAX(cpu_ns, duration_ns) / 20)
 		output_printf(out, INK_PLAIN, "; %s spent queueing for a CPU", format_duration(summary->ready_ns).text);
 	output_end_line(out);
