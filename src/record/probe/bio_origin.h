@@ -94,15 +94,15 @@ PROBE_INLINE const struct inode *iomap_inode(const struct bio *bio)
 }
 
 // The system call that the current thread is in, if it reads or writes a descriptor.
-struct transfer_call {
+struct waiting_call {
 	const struct file *file;
 	__u64 end; // in the file, of what a read asks for; 0 if that is not known
 };
 
-PROBE_INLINE struct transfer_call current_transfer(void)
+PROBE_INLINE struct waiting_call current_transfer(void)
 {
 	struct subject subject = subject_of(bpf_get_current_task_btf());
-	struct transfer_call call = {};
+	struct waiting_call call = {};
 	if (!has_user_half(&subject) || in_32_bit_call(subject.task))
 		return call;
 	const struct pt_regs *regs = subject.regs;
@@ -120,7 +120,7 @@ PROBE_INLINE struct transfer_call current_transfer(void)
 // The kernel flags nearly every read into the cache as read-ahead, even of the one page that a program is waiting for.
 PROBE_INLINE enum disk_kind kind_of_cached_read(const struct bio *bio, const struct address_space *mapping, __u64 start)
 {
-	struct transfer_call call = current_transfer();
+	struct waiting_call call = current_transfer();
 	if (call.end && KERNEL_MEMBER(call.file, f_mapping) == mapping)
 		return start < call.end ? DISK_CACHED : DISK_READ_AHEAD;
 	bool is_ahead = KERNEL_MEMBER(bio, bi_opf) & REQUEST_FLAG(RAHEAD);
