@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import IN_VM, ROOT, assert_whole, functions, own_mounts, workload
+from harness import IN_VM, ROOT, assert_whole, functions, own_mounts, shell, workload
 
 PAGE, PAGES, SKIPPED_PAGES, WITHIN = 4096, 40, 3, 24
 STEP = PAGE * PAGES
@@ -113,10 +113,15 @@ def test_faults_from_swap(lab):
     lab.run(["modprobe", "virtio_blk"])
     lab.run(["mkswap", "-f", "/dev/vda", "16384"])
     lab.run(["swapon", "/dev/vda"])
+    group = Path("/sys/fs/cgroup/swapper")
+    (group.parent / "cgroup.subtree_control").write_text("+memory")
+    group.mkdir()
+    command = shell(f"echo $$ > {group}/cgroup.procs", workload("faults", "swap", group / "memory.reclaim"))
     try:
-        run = lab.record(workload("faults", "swap"), "-e", "hard-faults")
+        run = lab.record(command, "-e", "hard-faults")
     finally:
         lab.run(["swapoff", "/dev/vda"])
+        group.rmdir()
     rows = in_step(run, run.facts["fresh"])
     assert len(rows) == run.facts["major"] > 0
     assert {(row["hard"], row["kind"], row["path"]) for row in rows} == {(1, "anonymous", None)}

@@ -91,6 +91,16 @@ def test_interrupts_are_taken_out_of_each_run(flood):
     assert taken_ns > 0.05 * sum(row["on_cpu_ns"] for row in rows)
 
 
+def test_samples_in_softirqs_are_not_the_threads_own(flood):
+    rows = flood.samples()
+    in_softirq = [row for row in rows if "net_rx_action" in functions(row["stack"], kernel=True)]
+    assert in_softirq and all((row["run_ns"], row["interrupt_ns"]) == (0, row["weight_ns"]) for row in in_softirq)
+    assert all(row["run_ns"] == row["weight_ns"] for row in rows if "softirq" not in (row["stack"] or "softirq"))
+    (process,) = json.loads(flood.trace.report("cpu", "--by", "process", "--format", "json"))
+    assert process["cpu_ns"] == sum(row["run_ns"] for row in rows)
+    assert process["interrupt_ns"] == sum(row["interrupt_ns"] for row in rows)
+
+
 def test_reports(flood):
     assert "net_rx_action" in flood.trace.report("interrupts")
     assert "softirq NET_RX kernel!net_rx_action" in flood.trace.report("interrupts", "--by", "duration")

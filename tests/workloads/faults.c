@@ -1,6 +1,9 @@
 // `faults FILE`: takes known page faults in a new file, and prints what getrusage counted in each step.
 //
-// Step `n` touches only the pages from n * PAGES on, of one mapping. `faults swap` has anonymous pages swapped out.
+// Step `n` touches only the pages from n * PAGES on, of one mapping.
+//
+// `faults swap FILE` has anonymous pages swapped out instead, given the memory.reclaim of its control group.
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -85,17 +88,20 @@ static void fault_in_steps(const char *path)
 	       after.ru_minflt - before.ru_minflt, read_ns);
 }
 
-static void fault_from_swap(void)
+static void fault_from_swap(const char *reclaim_path)
 {
 	char *fresh = map(-1, 1);
 	pin(0);
 	write_pages(fresh);
-	// The first round writes them, and a later one frees them.
-	unsigned char resident[PAGES];
-	do {
-		REQUIRE(!madvise(fresh, STEP, MADV_PAGEOUT) && !mincore(fresh, STEP, resident));
+	// This only writes them: they stay cached until something reclaims them.
+	REQUIRE(!madvise(fresh, STEP, MADV_PAGEOUT));
+	int reclaim = open(reclaim_path, O_WRONLY);
+	unsigned char resident[PAGES] = {1};
+	for (int tries = 0; memchr(resident, 1, PAGES); tries++) {
 		nap(10000);
-	} while (memchr(resident, 1, PAGES) && clock_ns(CLOCK_THREAD_CPUTIME_ID) < 1000000000);
+		REQUIRE(tries < 500 && (write(reclaim, "1M", 2) > 0 || errno == EAGAIN));
+		REQUIRE(!mincore(fresh, STEP, resident));
+	}
 	struct rusage before = usage();
 	read_pages(fresh);
 	report(", \"fresh\": %lu, \"major\": %ld", (unsigned long)fresh, usage().ru_majflt - before.ru_majflt);
@@ -103,9 +109,9 @@ static void fault_from_swap(void)
 
 int main(int argc, char **argv)
 {
-	REQUIRE(argc == 2);
-	if (!strcmp(argv[1], "swap"))
-		fault_from_swap();
+	REQUIRE(argc >= 2);
+	if (argc == 3 && !strcmp(argv[1], "swap"))
+		fault_from_swap(argv[2]);
 	else
 		fault_in_steps(argv[1]);
 	return 0;
