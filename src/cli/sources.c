@@ -46,21 +46,26 @@ static void list_sources(enum source_id only, struct output *out)
 	SCOPED(kernel_features) struct kernel_features kernel = {0};
 	bool knows_kernel = kernel_features_read(&kernel, &err);
 	uint32_t defaults = choice_wanted(&(struct record_options){0}).sources;
-	SCOPED(result) struct result *result =
+	SCOPED(result)
+	struct result *result =
 	        create_result((const char *[]){"source", "default", "available", "records", "why_not", NULL});
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
 		const struct source *source = sources[id];
 		if (!source->about || (only != SOURCE_COUNT && id != only))
 			continue;
 		bool is_lacking = knows_kernel && !source_check(source, &kernel, &why);
-		SCOPED(mem) char *about = source->argument ? mem_printf("%s. Written %s:%s", source->about, source->name, source->argument) : NULL;
+		SCOPED(mem)
+		char *about = source->argument
+		                      ? mem_printf("%s. Written %s:%s", source->about, source->name, source->argument)
+		                      : NULL;
 		add_text(result, source->name);
 		add_text(result, defaults >> id & 1 ? "yes" : "no");
 		add_text(result, !knows_kernel ? NULL : is_lacking ? "no" : "yes");
 		add_text(result, about ? about : source->about);
 		add_text(result, is_lacking ? why.text : NULL);
 	}
-	sheet_write(&(struct sheet){result, .columns = "source default records", .wrap = true, .details = write_lack}, out);
+	sheet_write(&(struct sheet){result, .columns = "source default records", .wrap = true, .details = write_lack},
+	            out);
 	if (output_finish(out, &why) && (!knows_kernel || !recorder_check(&(struct record_options){0}, &err)))
 		say("%s", err.text);
 }
@@ -96,7 +101,9 @@ static bool list_tracepoints(const char *pattern, struct output *out, struct err
 	}
 	// A name that was cut to make room would be of no use.
 	bool is_narrow = out->width != WIDTH_UNLIMITED;
-	sheet_write(&(struct sheet){result, .columns = is_narrow ? "source" : NULL, .details = is_narrow ? write_fields : NULL}, out);
+	sheet_write(&(struct sheet){result, .columns = is_narrow ? "source" : NULL,
+	                            .details = is_narrow ? write_fields : NULL},
+	            out);
 	return true;
 }
 
@@ -118,7 +125,8 @@ static bool list(const char *typed, struct output *out, struct error *err)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {"format", required_argument, NULL, 'f'}, {0}};
+	static const struct option options[] = {
+	        {"help", no_argument, NULL, 'h'}, {"format", required_argument, NULL, 'f'}, {0}};
 	SCOPED(output) struct output out = {.fd = STDOUT_FILENO};
 	struct error err;
 	for (int flag; (flag = next_option(argc, argv, ":h", options, &err)) != -1;) {

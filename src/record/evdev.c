@@ -67,8 +67,8 @@ bool evdev_open(struct evdev **evdev_out, struct error *err)
 	SCOPED(evdev) struct evdev *evdev = mem_zalloc(sizeof(*evdev));
 	evdev->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	evdev->inotify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-	if (evdev->epoll_fd < 0 || evdev->inotify_fd < 0 || inotify_add_watch(evdev->inotify_fd, "/dev", IN_CREATE) < 0 ||
-	    !watch(evdev, evdev->inotify_fd))
+	if (evdev->epoll_fd < 0 || evdev->inotify_fd < 0 ||
+	    inotify_add_watch(evdev->inotify_fd, "/dev", IN_CREATE) < 0 || !watch(evdev, evdev->inotify_fd))
 		return fail_os(err, "watching for input devices");
 	find_devices(evdev);
 	*evdev_out = MOVE(evdev);

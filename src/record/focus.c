@@ -28,9 +28,11 @@ struct watcher {
 };
 
 // Returns the number of bytes.
-static size_t read_property(const struct watcher *watcher, xcb_window_t window, xcb_atom_t name, void *out, size_t most_bytes)
+static size_t read_property(const struct watcher *watcher, xcb_window_t window, xcb_atom_t name, void *out,
+                            size_t most_bytes)
 {
-	xcb_get_property_cookie_t cookie = xcb_get_property(watcher->server, 0, window, name, XCB_ATOM_ANY, 0, most_bytes / 4);
+	xcb_get_property_cookie_t cookie =
+	        xcb_get_property(watcher->server, 0, window, name, XCB_ATOM_ANY, 0, most_bytes / 4);
 	SCOPED(mem) xcb_get_property_reply_t *reply = xcb_get_property_reply(watcher->server, cookie, NULL);
 	if (!reply)
 		return 0;
@@ -42,7 +44,8 @@ static size_t read_property(const struct watcher *watcher, xcb_window_t window, 
 
 static xcb_window_t parent_of(const struct watcher *watcher, xcb_window_t window)
 {
-	SCOPED(mem) xcb_query_tree_reply_t *tree =
+	SCOPED(mem)
+	xcb_query_tree_reply_t *tree =
 	        xcb_query_tree_reply(watcher->server, xcb_query_tree(watcher->server, window), NULL);
 	return tree ? tree->parent : XCB_NONE;
 }
@@ -72,7 +75,8 @@ static void watch_window(const struct watcher *watcher, xcb_window_t window, uin
 
 static xcb_window_t find_focus(const struct watcher *watcher)
 {
-	SCOPED(mem) xcb_get_input_focus_reply_t *reply =
+	SCOPED(mem)
+	xcb_get_input_focus_reply_t *reply =
 	        xcb_get_input_focus_reply(watcher->server, xcb_get_input_focus(watcher->server), NULL);
 	return reply && reply->focus != XCB_INPUT_FOCUS_POINTER_ROOT ? reply->focus : XCB_NONE;
 }
@@ -94,7 +98,8 @@ static void watch_server(int out_fd)
 {
 	static const char pid_name[] = "_NET_WM_PID";
 	struct watcher watcher = {xcb_connect(NULL, NULL)};
-	SCOPED(mem) xcb_intern_atom_reply_t *atom = xcb_intern_atom_reply(
+	SCOPED(mem)
+	xcb_intern_atom_reply_t *atom = xcb_intern_atom_reply(
 	        watcher.server, xcb_intern_atom(watcher.server, 0, strlen(pid_name), pid_name), NULL);
 	watcher.pid_atom = atom ? atom->atom : XCB_NONE;
 	for (struct focus_notice last = {0};; await_change(&watcher)) {

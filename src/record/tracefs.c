@@ -105,15 +105,18 @@ bool tracefs_check(const struct tracefs *tracefs, const char *typed, struct erro
 {
 	const char *pattern = pattern_of(typed);
 	if (!pattern || !*pattern)
-		return fail_usage(err, "say which tracepoints, as in tracepoint:sched:sched_switch or 'tracepoint:sched:*'");
+		return fail_usage(err,
+		                  "say which tracepoints, as in tracepoint:sched:sched_switch or 'tracepoint:sched:*'");
 	if (any_matches(tracefs, typed))
 		return true;
 	SCOPED(mem) char *meant = suggest(tracefs, pattern);
 	if (meant)
-		return fail_usage(err, "no tracepoint matches '%.100s': did you mean '" TRACEPOINT_PREFIX "%s'?", pattern,
-		                  meant);
-	return fail_usage(err, "no tracepoint matches '%.100s': 'wholetrace sources tracepoint' lists them, "
-	                  "a module's only while it is loaded", pattern);
+		return fail_usage(err, "no tracepoint matches '%.100s': did you mean '" TRACEPOINT_PREFIX "%s'?",
+		                  pattern, meant);
+	return fail_usage(err,
+	                  "no tracepoint matches '%.100s': 'wholetrace sources tracepoint' lists them, "
+	                  "a module's only while it is loaded",
+	                  pattern);
 }
 
 bool tracepoint_pattern_check(const char *typed, struct error *err)

@@ -196,11 +196,14 @@ static bool add_network_address(struct buffer *out, enum field_meaning meaning, 
 		return false;
 	char text[INET6_ADDRSTRLEN];
 	if (meaning != MEANS_SOCKET_ADDRESS)
-		buffer_printf(out, "\"%s\"", inet_ntop(meaning == MEANS_IPV4 ? AF_INET : AF_INET6, &six, text, sizeof(text)));
+		buffer_printf(out, "\"%s\"",
+		              inet_ntop(meaning == MEANS_IPV4 ? AF_INET : AF_INET6, &six, text, sizeof(text)));
 	else if (four.sin_family == AF_INET)
-		buffer_printf(out, "\"%s:%u\"", inet_ntop(AF_INET, &four.sin_addr, text, sizeof(text)), ntohs(four.sin_port));
+		buffer_printf(out, "\"%s:%u\"", inet_ntop(AF_INET, &four.sin_addr, text, sizeof(text)),
+		              ntohs(four.sin_port));
 	else if (six.sin6_family == AF_INET6)
-		buffer_printf(out, "\"[%s]:%u\"", inet_ntop(AF_INET6, &six.sin6_addr, text, sizeof(text)), ntohs(six.sin6_port));
+		buffer_printf(out, "\"[%s]:%u\"", inet_ntop(AF_INET6, &six.sin6_addr, text, sizeof(text)),
+		              ntohs(six.sin6_port));
 	else
 		return false;
 	return true;

@@ -59,7 +59,8 @@ def test_strings_arrays_labels_and_addresses_are_decoded(run):
 def test_sql_reads_the_fields(run):
     assert run.trace.value("select count(*) from events where not json_valid(fields)") == 0
     assert run.trace.value(f"select count(*) from events where fields ->> 'sig' = {signal.SIGWINCH:d}") == SIGNALS
-    report = run.trace.report("events", "--by", "stack", "--where", f"json_extract(fields, '$.sig') = {signal.SIGWINCH:d}")
+    where = f"json_extract(fields, '$.sig') = {signal.SIGWINCH:d}"
+    report = run.trace.report("events", "--by", "stack", "--where", where)
     assert re.search(rf"signal +signal_generate .* {SIGNALS}\n", report) and "signal_self" in report
 
 

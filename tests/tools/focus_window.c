@@ -20,7 +20,8 @@ static void take_focus(xcb_connection_t *server, xcb_window_t window)
 {
 	xcb_set_input_focus(server, XCB_INPUT_FOCUS_NONE, window, XCB_CURRENT_TIME);
 	for (;; usleep(1000)) {
-		SCOPED(mem) xcb_get_window_attributes_reply_t *reply =
+		SCOPED(mem)
+		xcb_get_window_attributes_reply_t *reply =
 		        xcb_get_window_attributes_reply(server, xcb_get_window_attributes(server, window), NULL);
 		if (!reply || reply->all_event_masks)
 			return;
@@ -36,7 +37,9 @@ int main(int argc, char **argv)
 	xcb_window_t inner = make_window(server, window);
 	SCOPED(buffer) struct buffer names = {0};
 	buffer_printf(&names, "instance%c%s%c", 0, argv[1], 0);
-	SCOPED(mem) xcb_intern_atom_reply_t *pid = xcb_intern_atom_reply(server, xcb_intern_atom(server, 0, 11, "_NET_WM_PID"), NULL);
+	SCOPED(mem)
+	xcb_intern_atom_reply_t *pid =
+	        xcb_intern_atom_reply(server, xcb_intern_atom(server, 0, 11, "_NET_WM_PID"), NULL);
 	xcb_change_property(server, 0, window, XCB_ATOM_WM_CLASS, XCB_ATOM_STRING, 8, names.count, names.items);
 	xcb_change_property(server, 0, window, XCB_ATOM_WM_NAME, XCB_ATOM_STRING, 8, 12, "secret title");
 	xcb_change_property(server, 0, window, pid->atom, XCB_ATOM_CARDINAL, 32, 1, &(uint32_t){getpid()});

@@ -26,7 +26,7 @@ static void mistakes_name_their_cause(void **state)
 {
 	(void)state;
 	static const char *const mistakes[][2] = {
-	        {"", "has no key"},          {"ctrl+alt", "has no key"},     {"ctrl+r+s", "has two keys"},
+	        {"", "has no key"},        {"ctrl+alt", "has no key"},     {"ctrl+r+s", "has two keys"},
 	        {"crtl+r", "mean 'Ctrl'"}, {"shift+r", "ordinary typing"},
 	};
 	for (size_t i = 0; i < COUNT_OF(mistakes); i++) {

@@ -71,13 +71,19 @@ static void decodes_each_kind(void **state)
 {
 	(void)state;
 	SCOPED(decoder) struct decoder decoder = make_decoder();
-	struct example example = {0, 0x7f00, 1ULL << 63, -5, "12345678", 7, 8 << 20 | 1, -1, 0x15, {10, 0, 0, 1}, {-2, 3},
-	                          .raw = {0x0102, HEAP}, "a\"b"};
+	struct example example = {0,           0x7f00,
+	                          1ULL << 63,  -5,
+	                          "12345678",  7,
+	                          8 << 20 | 1, -1,
+	                          0x15,        {10, 0, 0, 1},
+	                          {-2, 3},     .raw = {0x0102, HEAP},
+	                          "a\"b"};
 	assert_int_equal(decoder.format.id, 42);
-	assert_string_equal(decode(&decoder, example, sizeof(example)),
-	                    "{\"object\":\"0x7f00\",\"value\":9223372036854775808,\"delta\":-5,\"next_comm\":\"12345678\","
-	                    "\"next_pid\":7,\"dev\":\"8:1\",\"state\":\"gone\",\"flags\":\"A|C|0x10\",\"peer\":\"10.0.0.1\","
-	                    "\"pair\":[-2,3],\"raw\":\"0201000000000000????????????????\",\"message\":\"a\\\"b\"}");
+	assert_string_equal(
+	        decode(&decoder, example, sizeof(example)),
+	        "{\"object\":\"0x7f00\",\"value\":9223372036854775808,\"delta\":-5,\"next_comm\":\"12345678\","
+	        "\"next_pid\":7,\"dev\":\"8:1\",\"state\":\"gone\",\"flags\":\"A|C|0x10\",\"peer\":\"10.0.0.1\","
+	        "\"pair\":[-2,3],\"raw\":\"0201000000000000????????????????\",\"message\":\"a\\\"b\"}");
 	expect(&decoder, (struct example){.state = 9}, "\"state\":9,\"flags\":\"\",");
 	expect(&decoder, (struct example){.next_comm = "other", 666}, "\"next_comm\":null,\"next_pid\":null");
 	assert_non_null(strstr(decode(&decoder, example, sizeof(example) - 1), "?\",\"message\":null}"));
@@ -87,9 +93,12 @@ static void hides_addresses_but_not_negative_numbers(void **state)
 {
 	(void)state;
 	SCOPED(decoder) struct decoder decoder = make_decoder();
-	expect(&decoder, (struct example){0, HEAP, CODE, (int64_t)HEAP}, "\"#1\",\"value\":\"schedule\",\"delta\":\"#1\"");
-	expect(&decoder, (struct example){0, HEAP + 8, -22, -2000000000}, "\"#2\",\"value\":-22,\"delta\":-2000000000,");
-	expect(&decoder, (struct example){.message = "at FFFF888000001000 in 0xffffffff81000010"}, "at #1 in 0xschedule\"");
+	expect(&decoder, (struct example){0, HEAP, CODE, (int64_t)HEAP},
+	       "\"#1\",\"value\":\"schedule\",\"delta\":\"#1\"");
+	expect(&decoder, (struct example){0, HEAP + 8, -22, -2000000000},
+	       "\"#2\",\"value\":-22,\"delta\":-2000000000,");
+	expect(&decoder, (struct example){.message = "at FFFF888000001000 in 0xffffffff81000010"},
+	       "at #1 in 0xschedule\"");
 }
 
 static void keeps_the_number_of_an_address_in_use_and_stays_bounded(void **state)

@@ -16,7 +16,8 @@ enum {
 
 static const struct column_decl columns[] = {
         {"time_ns", TYPE_TIME, TIME, NULL, "When it happened or began"},
-        {"duration_ns", TYPE_DURATION, DURATION, NULL, "How long it lasted; NULL for an instant", .starts_at = "time_ns"},
+        {"duration_ns", TYPE_DURATION, DURATION, NULL, "How long it lasted; NULL for an instant",
+         .starts_at = "time_ns"},
         {"provider", TYPE_TEXT, PROVIDER, lookup_id, "A tracepoint's group, `drivers` or `input`"},
         {"name", TYPE_TEXT, NAME, lookup_id, "What happened"},
         {"subject", TYPE_TEXT, SUBJECT, lookup_id, "The module, function, device or window that it is about"},
@@ -35,7 +36,8 @@ static const struct preset_decl presets[] = {
         {"By process", "process, provider, name", "count, time_ns, tid, fields", "count"},
         {"By name and stack", "provider, name, stack", "count", "count"},
         {"In time order", NULL, "time_ns, provider, name, process, tid, cpu, duration_ns, fields"},
-        {"Durations", "provider, name, subject", "sum(duration_ns), count, max(duration_ns), fields", "sum(duration_ns)", LASTS},
+        {"Durations", "provider, name, subject", "sum(duration_ns), count, max(duration_ns), fields",
+         "sum(duration_ns)", LASTS},
 };
 
 static const struct graph_decl graphs[] = {
@@ -48,9 +50,17 @@ static const struct graph_decl graphs[] = {
 };
 
 DEFINE_EVENT_ROWS(build_rows, EVENT_event,
-                  {[TIME] = "time_ns", [DURATION] = "duration_ns", [UNFINISHED] = "unfinished",
-                   [IN_INTERRUPT] = "in_interrupt", [CPU] = "cpu", [THREAD] = "thread", [PROVIDER] = "provider",
-                   [NAME] = "name", [SUBJECT] = "subject", [FIELDS] = "fields", [STACK] = "stack"});
+                  {[TIME] = "time_ns",
+                   [DURATION] = "duration_ns",
+                   [UNFINISHED] = "unfinished",
+                   [IN_INTERRUPT] = "in_interrupt",
+                   [CPU] = "cpu",
+                   [THREAD] = "thread",
+                   [PROVIDER] = "provider",
+                   [NAME] = "name",
+                   [SUBJECT] = "subject",
+                   [FIELDS] = "fields",
+                   [STACK] = "stack"});
 
 const struct table_decl events_table = {
         .name = "events",

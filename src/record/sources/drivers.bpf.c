@@ -154,7 +154,8 @@ int drivers_power(__u64 *context)
 PROBE_INLINE int drivers_runtime_status(__u64 address)
 {
 	const struct device___drivers *device = (void *)address;
-	return bpf_core_field_exists(device->power.runtime_status) ? (int)BPF_CORE_READ(device, power.runtime_status) : -1;
+	return bpf_core_field_exists(device->power.runtime_status) ? (int)BPF_CORE_READ(device, power.runtime_status)
+	                                                           : -1;
 }
 
 PROBE_INLINE int drivers_runtime_error(__u64 address)

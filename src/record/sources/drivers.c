@@ -29,7 +29,8 @@ static const char *power_name(const struct driver_call *call)
 		WAKES = 0xf0
 	};
 	// By the bits of the kernel's PM_EVENT_ values.
-	static const char *const names[] = {"freeze", "suspend", "poweroff", "quiesce", "resume", "thaw", "restore", "recover"};
+	static const char *const names[] = {"freeze", "suspend", "poweroff", "quiesce",
+	                                    "resume", "thaw",    "restore",  "recover"};
 	// The kernel does not say whose callbacks come before and after all the others.
 	if (!call->callback[0])
 		return call->power_event & WAKES ? "complete" : "prepare";
@@ -98,7 +99,8 @@ static void on_driver(struct session *session, const struct ring_entry *entry)
 		fields_add_integer(&fields, call.work == DRIVER_MODULE_LOAD ? "failed" : "result", record->result);
 	struct event_event event = {
 	        .time_ns = session->now_ns,
-	        .duration_ns = call.work == DRIVER_MODULE_UNLOAD ? UNKNOWN_I64 : (int64_t)(record->head.time_ns - call.start_ns),
+	        .duration_ns = call.work == DRIVER_MODULE_UNLOAD ? UNKNOWN_I64
+	                                                         : (int64_t)(record->head.time_ns - call.start_ns),
 	        .in_interrupt = record->in_interrupt,
 	        .cpu = (int)entry->cpu,
 	        .thread = record->in_interrupt ? 0 : session_thread(session, record->head.tid),

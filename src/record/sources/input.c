@@ -18,8 +18,8 @@ struct input {
 
 static bool check(const struct kernel_features *kernel, struct error *err)
 {
-	return kernel_has_name(kernel, "input_register_device") || !access("/sys/class/input", F_OK) || getenv("DISPLAY") ||
-	       fail(err, "this kernel has no input devices, and DISPLAY names no X server");
+	return kernel_has_name(kernel, "input_register_device") || !access("/sys/class/input", F_OK) ||
+	       getenv("DISPLAY") || fail(err, "this kernel has no input devices, and DISPLAY names no X server");
 }
 
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
@@ -52,10 +52,11 @@ static void on_key(void *context, const struct evdev_key *key, unsigned modifier
 	(void)modifiers;
 	struct session *session = context;
 	if (key->overrun)
-		session_add_loss(session, key->time_ns, key->time_ns, -1, 0, LOST_EVENTS, "an input device's queue was full");
+		session_add_loss(session, key->time_ns, key->time_ns, -1, 0, LOST_EVENTS,
+		                 "an input device's queue was full");
 	else if (kind_of(key->code) && key->time_ns >= session->origin_ns)
-		TRACE_ADD(session->writer, event, .time_ns = key->time_ns - session->origin_ns, .duration_ns = UNKNOWN_I64,
-		          .cpu = -1, .provider = session_word(session, "input"),
+		TRACE_ADD(session->writer, event, .time_ns = key->time_ns - session->origin_ns,
+		          .duration_ns = UNKNOWN_I64, .cpu = -1, .provider = session_word(session, "input"),
 		          .name = session_word(session, kind_of(key->code)), .fields = string_of("{}"));
 }
 

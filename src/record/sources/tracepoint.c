@@ -97,7 +97,8 @@ static bool configure(struct session *session, struct probe_config *config, stru
 	if (!tracefs_open(&tracefs, err))
 		return false;
 	VEC_FOR(typed, &session->options->sources)
-		if (!strncmp(*typed, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)) && !tracefs_check(&tracefs, *typed, err))
+		if (!strncmp(*typed, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)) &&
+		    !tracefs_check(&tracefs, *typed, err))
 			return false;
 	VEC_FOR(name, &tracefs.names) {
 		bool is_required = false;
@@ -113,7 +114,8 @@ static bool configure(struct session *session, struct probe_config *config, stru
 
 static bool is_edge_of_interrupt(const struct tracepoint *tracepoint)
 {
-	static const char *const patterns[] = {"irq:irq_handler_*", "irq:softirq_e*", "irq_vectors:*_entry", "irq_vectors:*_exit", "timer:hrtimer_expire_*", "nmi:*"};
+	static const char *const patterns[] = {"irq:irq_handler_*",  "irq:softirq_e*",         "irq_vectors:*_entry",
+	                                       "irq_vectors:*_exit", "timer:hrtimer_expire_*", "nmi:*"};
 	SCOPED(mem) char *name = mem_printf("%s:%s", tracepoint->group, tracepoint->name);
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
 		if (!fnmatch(patterns[i], name, 0))
@@ -140,14 +142,17 @@ static union tracepoint_cookie cookie_of(const struct tracepoint *tracepoint, si
 // The program runs on every CPU, though the event is opened on one and never enabled.
 static bool attach(struct session *session, struct tracepoints *state, const struct tracepoint *tracepoint)
 {
-	struct perf_event_attr attr = {.size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .config = tracepoint->format.id, .disabled = 1};
-	SCOPED(fd) int event_fd = (int)syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
+	struct perf_event_attr attr = {
+	        .size = sizeof(attr), .type = PERF_TYPE_TRACEPOINT, .config = tracepoint->format.id, .disabled = 1};
+	SCOPED(fd)
+	int event_fd = (int)syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
 	if (event_fd < 0)
 		return false;
 	int witness = bpf_program__fd(probes_program(session->probes, "tracepoint_witness"));
 	SCOPED(fd) int witness_fd = tracepoint->has_namesake ? -1 : bpf_raw_tracepoint_open(tracepoint->name, witness);
 	LIBBPF_OPTS(bpf_link_create_opts, options,
-	            .perf_event.bpf_cookie = cookie_of(tracepoint, tracepoint - state->all.items, witness_fd >= 0).word);
+	            .perf_event.bpf_cookie =
+	                    cookie_of(tracepoint, tracepoint - state->all.items, witness_fd >= 0).word);
 	int link_fd = bpf_link_create(bpf_program__fd(probes_program(session->probes, "tracepoint_take")), event_fd,
 	                              BPF_PERF_EVENT, &options);
 	if (link_fd < 0)
@@ -207,9 +212,9 @@ static void on_tracepoint(struct session *session, const struct ring_entry *entr
 	uint32_t thread = record->in_interrupt ? 0 : session_thread(session, record->head.tid);
 	uint32_t stack = session_stack(session, entry, tracepoint_record_bytes(record->size_bytes));
 	const uint8_t *data = (const uint8_t *)record + sizeof(record->head);
-	TRACE_ADD(session->writer, event, .time_ns = session->now_ns, .duration_ns = UNKNOWN_I64, .cpu = (int)entry->cpu,
-	          .in_interrupt = record->in_interrupt, .thread = thread, .provider = tracepoint->group_id,
-	          .name = tracepoint->name_id, .stack = stack,
+	TRACE_ADD(session->writer, event, .time_ns = session->now_ns, .duration_ns = UNKNOWN_I64,
+	          .cpu = (int)entry->cpu, .in_interrupt = record->in_interrupt, .thread = thread,
+	          .provider = tracepoint->group_id, .name = tracepoint->name_id, .stack = stack,
 	          .fields = tracepoint_json_write(&state->json, &tracepoint->format, data, record->size_bytes));
 }
 
@@ -220,8 +225,9 @@ static void note_misses(struct session *session)
 	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++) {
 		uint64_t count = __atomic_load_n(&state->cpus[cpu].missed, __ATOMIC_RELAXED);
 		if (count > state->missed_counts[cpu])
-			session_add_loss(session, since_ns, now_ns, (int)cpu, count - EXCHANGE(state->missed_counts[cpu], count),
-			                 LOST_EVENTS, "the kernel skipped a tracepoint inside another probe");
+			session_add_loss(session, since_ns, now_ns, (int)cpu,
+			                 count - EXCHANGE(state->missed_counts[cpu], count), LOST_EVENTS,
+			                 "the kernel skipped a tracepoint inside another probe");
 	}
 }
 

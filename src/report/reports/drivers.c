@@ -10,7 +10,8 @@ static const struct grouping groupings[] = {
         {"name", TIMES, NULL, DRIVERS},
         {"process, pid, name", TIMES, NULL, DRIVERS},
         {"name, process, stack", TIMES, "name process total_ns count longest_ns", DRIVERS},
-        {NULL, "time_ns, duration_ns, process, tid, name, subject, fields", "time_ns duration_ns process name fields", DRIVERS},
+        {NULL, "time_ns, duration_ns, process, tid, name, subject, fields", "time_ns duration_ns process name fields",
+         DRIVERS},
 };
 
 static bool run(const struct request *request, struct output *out, struct error *err)
@@ -18,5 +19,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 	return grouped_run(request, "events", "drivers", &groupings[request->by], out, err);
 }
 
-const struct report drivers_report = {
-        .help = "module loads, initcalls and device power callbacks", .options = TAKES_GROUPED, .groupings = names, .run = run};
+const struct report drivers_report = {.help = "module loads, initcalls and device power callbacks",
+                                      .options = TAKES_GROUPED,
+                                      .groupings = names,
+                                      .run = run};
