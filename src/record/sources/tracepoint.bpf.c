@@ -81,10 +81,11 @@ int tracepoint_take(void *context)
 	struct ring *ring = hold_ring();
 	if (!state || !ring)
 		return 1;
-	if (cookie.flags & COOKIE_WITNESSED)
-		__sync_fetch_and_add(&state->unwitnessed, 1);
 	if (state->is_on)
 		tracepoint_write(context, cookie, cpu, ring, state);
+	// Last, so that the witness of a hit that interrupts this one does not take it for its own.
+	if (cookie.flags & COOKIE_WITNESSED)
+		__sync_fetch_and_add(&state->unwitnessed, 1);
 	return 1;
 }
 
