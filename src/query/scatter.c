@@ -4,6 +4,7 @@
 
 enum {
 	MOST_READ_STRIPS = 1024,
+	CELLS_PER_TICK = 12,
 	OUTLINE_STRIDE = 64 // between the rows that are kept besides a strip's extremes
 };
 
@@ -31,6 +32,26 @@ static void outline_strip(struct scatter_index *index, const struct strip *strip
 	vec_push(&index->outline, point_at(&index->timeline, strip, high));
 }
 
+static void note_unplaced(struct scatter_index *index, const struct strip *strip)
+{
+	const struct rows *rows = &index->timeline.groups.rows;
+	for (uint32_t row = 0; row < strip->count; row++) {
+		if (strip->values[row] != MISSING)
+			continue;
+		struct point point = point_at(&index->timeline, strip, row);
+		point.time_ns = rows_get(rows, table_time_column(rows->table->decl), strip->first + row);
+		vec_push(&index->unplaced, point);
+	}
+}
+
+static int find_within(const struct table_decl *decl, unsigned column)
+{
+	for (const struct graph_decl *graph = decl->graphs; graph < decl->graphs + decl->graph_count; graph++)
+		if (graph->within && !strcmp(graph->measure, decl->columns[column].name))
+			return column_decl_index(decl, graph->within);
+	return -1;
+}
+
 static void choose_series(struct scatter_index *index, const uint32_t *row_counts)
 {
 	const struct groups *groups = &index->timeline.groups;
@@ -52,12 +73,15 @@ bool scatter_index_create(const struct rows *rows, const char *group, const char
 		return fail_usage(err, "cannot plot %.100s: it does not hold numbers", column);
 	if (!timeline_init(timeline, rows, group, measure, err))
 		return false;
+	index->within = find_within(rows->table->decl, measure.column);
 	SCOPED(mem) uint32_t *row_counts = mem_zarray(timeline->groups.grouping.slot_count, sizeof(*row_counts));
 	struct strip strip;
 	for (uint32_t i = 0; i < timeline->strip_count; i++) {
 		timeline_read(timeline, i, &strip);
 		timeline_note(timeline, &strip);
 		outline_strip(index, &strip, row_counts);
+		if (index->within >= 0)
+			note_unplaced(index, &strip);
 	}
 	choose_series(index, row_counts);
 	*index_out = MOVE(index);
@@ -68,12 +92,13 @@ void scatter_index_free(struct scatter_index *index)
 {
 	timeline_cleanup(&index->timeline);
 	vec_free(&index->outline);
+	vec_free(&index->unplaced);
 	free(index);
 }
 
 size_t scatter_index_size_bytes(const struct scatter_index *index)
 {
-	return groups_size_bytes(&index->timeline.groups) + index->outline.count * sizeof(struct point) +
+	return groups_size_bytes(&index->timeline.groups) + (index->outline.count + index->unplaced.count) * sizeof(struct point) +
 	       index->timeline.strip_count * sizeof(struct zone);
 }
 
@@ -102,6 +127,24 @@ static size_t cell_of(uint64_t value, uint64_t most, uint32_t count)
 	return MIN((size_t)((double)value * (count / ((double)most + 1))), count - 1);
 }
 
+static size_t column_of(const struct point *point, struct range range, uint32_t width)
+{
+	return cell_of(point->time_ns - range.from_ns, range.to_ns - range.from_ns - 1, width);
+}
+
+// Keeps the first point in each cell, and all those without a value.
+static void thin_out(struct points *points, struct range range, uint32_t width, uint32_t height)
+{
+	SCOPED(mem) bool *taken = mem_zarray((size_t)width * height, sizeof(*taken));
+	size_t kept = 0;
+	VEC_FOR(point, points) {
+		size_t cell = column_of(point, range, width) * height + cell_of(point->level, PLACE_LEVELS - 1, height);
+		if (point->value == MISSING || !EXCHANGE(taken[cell], true))
+			points->items[kept++] = *point;
+	}
+	points->count = kept;
+}
+
 void scatter_read(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
                   struct points *points)
 {
@@ -111,13 +154,28 @@ void scatter_read(const struct scatter_index *index, struct range range, uint32_
 		least = MIN(least, point->value);
 		most = MAX(most, point->value);
 	}
-	SCOPED(mem) bool *taken = mem_zarray((size_t)width * height, sizeof(*taken));
-	size_t kept = 0;
-	VEC_FOR(point, points) {
-		size_t x = cell_of(point->time_ns - range.from_ns, range.to_ns - range.from_ns - 1, width);
-		size_t y = cell_of((uint64_t)point->value - least, (uint64_t)most - least, height);
-		if (!EXCHANGE(taken[x * height + y], true))
-			points->items[kept++] = *point;
+	VEC_FOR(point, points)
+		point->level = cell_of((uint64_t)point->value - least, (uint64_t)most - least, PLACE_LEVELS);
+	thin_out(points, range, width, height);
+}
+
+void scatter_read_places(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
+                         struct points *points, struct place_axis *axis)
+{
+	const struct column *within = &index->timeline.groups.rows.table->columns[index->within];
+	gather(index, range, points);
+	VEC_FOR(point, points)
+		point->band = column_get(within, point->event);
+	// There can be millions of these too, and one is enough for each band in a column of the grid.
+	SCOPED(idmap) struct idmap seen = {0};
+	VEC_FOR(unplaced, &index->unplaced) {
+		if (!range_has(range, unplaced->time_ns))
+			continue;
+		struct point point = *unplaced;
+		point.band = column_get(within, point.event);
+		if (!EXCHANGE(*idmap_slot(&seen, idmap_pair(point.band, column_of(&point, range, width))), 1))
+			vec_push(points, point);
 	}
-	points->count = kept;
+	places_lay_out(points, height / CELLS_PER_TICK, axis);
+	thin_out(points, range, width, height);
 }

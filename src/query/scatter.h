@@ -4,6 +4,7 @@
 // many rows is drawn from those, so it shows every peak but not every point; one of few rows is drawn whole.
 #pragma once
 
+#include "query/places.h"
 #include "query/timeline.h"
 
 enum {
@@ -14,17 +15,9 @@ struct scatter_index {
 	struct timeline timeline;
 	uint32_t series_count;
 	uint32_t slots[SCATTER_SERIES]; // of the groups with most rows, the largest first
-	VEC(struct point) outline;
-};
-
-struct point {
-	int64_t time_ns, value;
-	uint32_t event, slot;
-};
-
-struct points {
-	struct point *items;
-	size_t count, capacity;
+	struct points outline;
+	int within;             // if the table declares the column as places, the one that they are within; or -1
+	struct points unplaced; // the rows without a place
 };
 
 // Any number of threads may read the index.
@@ -38,3 +31,7 @@ size_t scatter_index_size_bytes(const struct scatter_index *index);
 // The grid reaches from the least value in the range to the greatest. Release the points with SCOPED(vec).
 void scatter_read(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
                   struct points *points);
+
+// The same for an index of places, with their own axis.
+void scatter_read_places(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
+                         struct points *points, struct place_axis *axis);

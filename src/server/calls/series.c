@@ -181,6 +181,24 @@ static int64_t series_of(const struct scatter_index *index, const struct point *
 	return -1;
 }
 
+static void add_places(struct buffer *out, const struct scatter_index *index, const struct points *points,
+                       const struct place_axis *axis)
+{
+	const struct rows *rows = &index->timeline.groups.rows;
+	JSON_OBJECT(out, "places") {
+		json_add_integer(out, "top", PLACE_LEVELS);
+		JSON_ADD_EACH(out, "level", point, points, point->level);
+		JSON_ARRAY(out, "bands")
+			VEC_FOR(band, &axis->bands)
+				json_add_value(out, NULL, rows->model,
+				               value_of(rows->model, rows_type(rows, index->within), *band));
+		JSON_OBJECT(out, "ticks") {
+			JSON_ADD_EACH(out, "level", tick, &axis->ticks, tick->level);
+			JSON_ADD_EACH(out, "value", tick, &axis->ticks, tick->value);
+		}
+	}
+}
+
 bool answer_scatter(struct call *call)
 {
 	struct range range = call_graph_range(call, call->request);
@@ -192,7 +210,11 @@ bool answer_scatter(struct call *call)
 	const struct scatter_index *index = cache_value(held);
 	const struct groups *groups = &index->timeline.groups;
 	SCOPED(vec) struct points points = {0};
-	scatter_read(index, range, width, height, &points);
+	SCOPED(place_axis) struct place_axis axis = {0};
+	if (index->within < 0)
+		scatter_read(index, range, width, height, &points);
+	else
+		scatter_read_places(index, range, width, height, &points, &axis);
 	struct buffer *out = call->out;
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "type", column_type_name(rows_type(&groups->rows, index->timeline.measure.column)));
@@ -206,6 +228,8 @@ bool answer_scatter(struct call *call)
 			JSON_ADD_EACH(out, "series", point, &points, series_of(index, point));
 			JSON_ADD_EACH(out, "event", point, &points, point->event);
 		}
+		if (index->within >= 0)
+			add_places(out, index, &points, &axis);
 	}
 	return true;
 }

@@ -235,7 +235,16 @@ export interface ScatterRequest {
 export interface ScatterReply {
 	type: ColumnType;
 	series: { path: RowPath; keys: Value[] }[];
-	points: { time_ns: number[]; value: number[]; series: number[]; event: number[] }; // series -1 is any other
+	points: { time_ns: number[]; value: (number | null)[]; series: number[]; event: number[] }; // series -1 is any other
+	places?: Places; // if the table declares the column as places, such as offsets on disks
+}
+
+/** An axis with a band for each disk or the like, and without the long empty stretches. */
+export interface Places {
+	top: number;
+	level: number[]; // of each point, from 0 to `top`; one with a null value is a line across the band that this is in
+	bands: Value[]; // of equal height, from the bottom up
+	ticks: { level: number[]; value: number[] };
 }
 
 export interface EventReply {

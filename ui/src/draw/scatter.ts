@@ -2,32 +2,45 @@
 import type { ScatterReply } from "../api/types";
 import { roundTop } from "../time/ticks";
 import { levelOf } from "./axis";
+import { placeLevel } from "./places";
 import type { TimeSurface } from "./shapes";
 
 /** A series' colour, or null if it is hidden. */
-type Colours = (series: number) => string | null;
+export type Colours = (series: number) => string | null;
 
 const POINT_PX = 3;
 
 export const topOf = ({ points }: ScatterReply, colourOf: Colours) =>
 	roundTop(
-		points.value.reduce((most, value, at) => (value > most && colourOf(points.series[at] ?? 0) ? value : most), 0),
+		points.value.reduce<number>(
+			(most, value, at) => (value !== null && value > most && colourOf(points.series[at] ?? 0) ? value : most),
+			0,
+		),
 	);
 
-export const pointLevel = (surface: Parameters<typeof levelOf>[0], part: number) =>
-	Math.min(levelOf(surface, part), surface.height - POINT_PX / 2);
+/** How far down each point is. */
+export function pointLevels(surface: Parameters<typeof levelOf>[0], reply: ScatterReply, colourOf: Colours) {
+	const { points, places } = reply;
+	if (places) return (at: number) => placeLevel(surface, places, places.level[at] ?? 0);
+	const top = topOf(reply, colourOf);
+	return (at: number) => Math.min(levelOf(surface, (points.value[at] ?? 0) / top), surface.height - POINT_PX / 2);
+}
 
-export function paintScatter(surface: TimeSurface, { points }: ScatterReply, colourOf: Colours, top: number) {
-	const { context, x, snap } = surface;
+export function paintScatter(surface: TimeSurface, reply: ScatterReply, colourOf: Colours) {
+	const { context, x, snap, palette } = surface;
+	const { points, places } = reply;
+	const yOf = pointLevels(surface, reply, colourOf);
+	const bandPx = surface.height / (places?.bands.length ?? 1);
+	// Rows without a place, such as flushes, go underneath.
+	context.fillStyle = palette.bad;
+	points.time_ns.forEach((time, at) => {
+		if (points.value[at] === null && colourOf(points.series[at] ?? 0))
+			context.fillRect(x(time), yOf(at) - bandPx / 2, surface.dot, bandPx);
+	});
 	points.time_ns.forEach((time, at) => {
 		const colour = colourOf(points.series[at] ?? 0);
-		if (!colour) return;
+		if (!colour || points.value[at] === null) return;
 		context.fillStyle = colour;
-		context.fillRect(
-			x(time) - 1,
-			snap(pointLevel(surface, (points.value[at] ?? 0) / top) - POINT_PX / 2),
-			POINT_PX,
-			POINT_PX,
-		);
+		context.fillRect(x(time) - 1, snap(yOf(at) - POINT_PX / 2), POINT_PX, POINT_PX);
 	});
 }

@@ -1,17 +1,22 @@
-import { wire, type Urgency } from "../api/client";
-import type { ScatterReply } from "../api/types";
+import { useRef } from "preact/hooks";
+import { call, wire, type Urgency } from "../api/client";
+import type { EventReply, ScatterReply } from "../api/types";
 import { useQuery } from "../api/useQuery";
 import { inspectEvent } from "../detail/Inspector";
 import { paintLevelLabels, paintLevels } from "../draw/axis";
 import { coloursOf, palette } from "../draw/palette";
-import { paintScatter, pointLevel, topOf } from "../draw/scatter";
+import { paintPlaceGrid, paintPlaceLabels } from "../draw/places";
+import { paintScatter, pointLevels, topOf, type Colours } from "../draw/scatter";
 import type { TimeSurface } from "../draw/shapes";
 import { chartSource } from "../state/panels";
 import { changeTab, visible } from "../state/store";
+import { tableOf } from "../state/trace";
 import type { Chart, Panel } from "../state/view";
 import { columnTitle } from "../text/names";
-import { formatKeys, formatTime, formatValue } from "../text/values";
+import { formatCount, formatKeys, formatTime, formatValue } from "../text/values";
 import type { Range } from "../time/range";
+import { notifyFailure } from "../widgets/Notices";
+import { showTip, type Tip, type TipLine } from "../widgets/Tooltip";
 import { isHidden, Legend } from "./Legend";
 import { Plot } from "./Plot";
 import type { Spot } from "./pointer";
@@ -42,14 +47,51 @@ export function useScatter(panel: Panel, chart: Chart, { column, range, width, h
 	return { ...query, entries, colourOf };
 }
 
-function nearest({ points }: ScatterReply, spot: Spot, top: number, shown: (series: number) => unknown) {
-	let best = { at: -1, distance: REACH_PX };
+/** A point near the spot, or else a line. */
+function nearest(reply: ScatterReply, spot: Spot, colourOf: Colours) {
+	const { points, places } = reply;
+	const yOf = pointLevels({ height: spot.height, snap: Math.round }, reply, colourOf);
+	const bandPx = spot.height / (places?.bands.length ?? 1);
+	let best = { at: -1, distance: 2 * REACH_PX };
 	points.time_ns.forEach((time, at) => {
-		const y = pointLevel({ height: spot.height, snap: Math.round }, (points.value[at] ?? 0) / top);
-		const distance = Math.hypot((time - spot.time) / spot.pixelNs, y - spot.y);
-		if (distance < best.distance && shown(points.series[at] ?? 0)) best = { at, distance };
+		const [across, down] = [Math.abs(time - spot.time) / spot.pixelNs, Math.abs(yOf(at) - spot.y)];
+		const isLine = points.value[at] === null;
+		const distance = isLine ? REACH_PX + across : Math.hypot(across, down);
+		const isNear = isLine ? down <= bandPx / 2 : distance < REACH_PX;
+		if (isNear && distance < best.distance && colourOf(points.series[at] ?? 0)) best = { at, distance };
 	});
 	return best.at;
+}
+
+/** Some of an event's columns. A place is given to the byte. */
+function describe({ columns, values }: EventReply, names: string[], place: string | null): TipLine[] {
+	return [...new Set(names)].flatMap((name) => {
+		const at = columns.findIndex((column) => column.name === name);
+		const [type, value] = [columns[at]?.type, values[at]];
+		if (!type || value === null) return [];
+		const isPlace = name === place && typeof value === "number";
+		return [{ label: columnTitle(name), value: isPlace ? formatCount(value) : formatValue(value, type) }];
+	});
+}
+
+/** A point's tip needs its event, so it is shown when that has come, if the pointer is still there. */
+function useEventTips(panel: Panel, column: string, isPlace: boolean) {
+	const state = useRef({ event: -1, lines: null as TipLine[] | null, show: () => {} }).current;
+	const names = [...tableOf(panel).listed, column];
+	return {
+		linesOf(event: number, show: () => void) {
+			state.show = show;
+			if (state.event === event) return state.lines;
+			Object.assign(state, { event, lines: null });
+			call("event", { table: panel.table, event }, { urgency: "graph" }).then((reply) => {
+				if (state.event !== event) return;
+				state.lines = describe(reply, names, isPlace ? column : null);
+				state.show();
+			}, notifyFailure);
+			return null;
+		},
+		leave: () => (state.event = -1),
+	};
 }
 
 interface Props {
@@ -63,31 +105,46 @@ interface Props {
 export function ScatterChart({ panel, chart, column, width, height }: Props) {
 	const query = useScatter(panel, chart, { column, range: visible.value, width, height, urgency: "graph" });
 	const { reply, entries, colourOf } = query;
-	const top = reply ? topOf(reply, colourOf) : 1;
+	const tips = useEventTips(panel, column, Boolean(reply?.places));
+	const pointer = useRef<PointerEvent | null>(null);
 
 	const paint = (surface: TimeSurface) => {
-		paintLevels(surface);
-		if (reply) paintScatter(surface, reply, colourOf, top);
+		if (reply?.places) paintPlaceGrid(surface, reply.places);
+		else paintLevels(surface);
+		if (reply) paintScatter(surface, reply, colourOf);
 	};
 	const paintOver = (surface: TimeSurface) => {
-		if (reply?.points.value.length) paintLevelLabels(surface, (part) => formatValue(top * part, reply.type));
+		if (!reply?.points.value.length) return;
+		const top = topOf(reply, colourOf);
+		if (reply.places) paintPlaceLabels(surface, reply.places, reply.type);
+		else paintLevelLabels(surface, (part) => formatValue(top * part, reply.type));
 	};
-	const tipAt = (spot: Spot) => {
-		const at = reply ? nearest(reply, spot, top, colourOf) : -1;
-		if (!reply || at < 0) return null;
-		const lines = [
-			{ label: columnTitle(column), value: formatValue(reply.points.value[at], reply.type) },
+	const tipAt = (spot: Spot): Tip | null => {
+		const at = reply ? nearest(reply, spot, colourOf) : -1;
+		const event = reply?.points.event[at];
+		if (!reply || event === undefined) {
+			tips.leave();
+			return null;
+		}
+		const lines = tips.linesOf(event, () => pointer.current && showTip(pointer.current, tipAt(spot))) ?? [
 			{ label: "Time", value: formatTime(reply.points.time_ns[at] ?? 0) },
+			{ label: columnTitle(column), value: formatValue(reply.points.value[at], reply.type) },
 		];
 		return { title: entries[reply.points.series[at] ?? 0]?.name ?? "Others", lines, hint: "Click for the event" };
 	};
 	const onClick = (spot: Spot) => {
-		const event = reply?.points.event[nearest(reply, spot, top, colourOf)];
+		const event = reply?.points.event[nearest(reply, spot, colourOf)];
 		if (event === undefined) changeTab({ selection: null });
 		else inspectEvent(panel.table, event);
 	};
 	return (
-		<div class="chart" style={{ height }}>
+		<div
+			class="chart"
+			style={{ height }}
+			onPointerMove={(event) => (pointer.current = event.target instanceof HTMLCanvasElement ? event : null)}
+			onPointerLeave={tips.leave}
+			onPointerDown={tips.leave}
+		>
 			<Legend panel={panel} entries={entries} />
 			<Plot
 				label={panel.title}

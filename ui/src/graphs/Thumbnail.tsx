@@ -5,7 +5,7 @@ import type { Graph, Table } from "../api/types";
 import { useQuery } from "../api/useQuery";
 import { Canvas } from "../draw/Canvas";
 import { paintLanes } from "../draw/lanes";
-import { paintScatter, topOf } from "../draw/scatter";
+import { paintScatter } from "../draw/scatter";
 import { paintSeries, peakOf, type SeriesKind } from "../draw/series";
 import { overTime, type TimeSurface } from "../draw/shapes";
 import { chartOf, chartSource, newPanel } from "../state/panels";
@@ -42,7 +42,7 @@ function SmallSeries({ panel, chart, graph, kind }: Props & { kind: SeriesKind }
 function SmallScatter({ panel, chart, graph }: Props) {
 	const options = { ...SIZE, column: graph.measure ?? "", range: trace.whole };
 	const { reply, colourOf } = useScatter(panel, chart, { ...options, urgency: "aside" });
-	return <Picture paint={(surface) => reply && paintScatter(surface, reply, colourOf, topOf(reply, colourOf))} />;
+	return <Picture paint={(surface) => reply && paintScatter(surface, reply, colourOf)} />;
 }
 
 function SmallLanes({ panel, graph }: Props) {
