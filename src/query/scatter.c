@@ -98,7 +98,8 @@ void scatter_index_free(struct scatter_index *index)
 
 size_t scatter_index_size_bytes(const struct scatter_index *index)
 {
-	return groups_size_bytes(&index->timeline.groups) + (index->outline.count + index->unplaced.count) * sizeof(struct point) +
+	return groups_size_bytes(&index->timeline.groups) +
+	       (index->outline.count + index->unplaced.count) * sizeof(struct point) +
 	       index->timeline.strip_count * sizeof(struct zone);
 }
 
