@@ -9,11 +9,12 @@ from pathlib import Path
 
 from bench.measure import Bench, CannotMeasure
 from bench.result import HEADING, Result
-from bench.targets import analysis, costs, overhead, pivot, traces, viewer
+from bench.targets import analysis, calls, costs, overhead, pivot, traces, viewer
 
 TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T1": overhead.scheduler_event,
     "T2": overhead.scheduler_event_with_stack,
+    "T3": calls.system_call,
     "T4": overhead.redis_slowdown,
     "T5": overhead.build_slowdown,
     "T6": traces.whole_stacks,

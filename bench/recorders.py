@@ -18,6 +18,7 @@ class Events(Enum):
     """The options that make wholetrace and perf record the same."""
     SWITCHES = (["-e", "switches", "--stacks", "none"], PERF_SWITCHES)
     SWITCH_STACKS = (["-e", "switches", "--stacks", "all"], PERF_SWITCHES + PERF_STACKS)
+    CALLS = (["-e", "syscalls", "--stacks", "none"], ["-e", "raw_syscalls:sys_enter,raw_syscalls:sys_exit"])
     SAMPLE_STACKS = (["-e", "samples", "--stacks", "all", "-F", str(SAMPLE_HZ)],
                      ["-e", "cpu-clock", "-F", str(SAMPLE_HZ), *PERF_STACKS])
 
@@ -76,8 +77,9 @@ def run_with_wholetrace(bench: Bench, workload: Workload, options: Command, path
 def record_ours(bench: Bench, workload: Workload, events: Events, name: str = "trace") -> Trace:
     path = bench.folder / f"{name}.wtr"
     done = run_with_wholetrace(bench, workload, events.value[0] + ([] if bench.whole_machine else ["--only"]), path)
-    counting = "count(*) as n from samples" if events is Events.SAMPLE_STACKS else \
-        "count(*) + count(waker_kind) as n from switches"
+    counting = {Events.SAMPLE_STACKS: "count(*) as n from samples",
+                Events.CALLS: "count(*) + count(duration_ns) as n from syscalls"}.get(
+                    events, "count(*) + count(waker_kind) as n from switches")
     return Trace(path, done, query(path, f"select {counting}")[0]["n"])
 
 

@@ -16,7 +16,8 @@ def describe(recorder: str, runs: Sequence[Run]) -> str:
     return f"{recorder}: {cpu_ms:,.0f} ms of CPU a round; lost {events:,} events and {stacks:,} stacks in all"
 
 
-def added_cost(bench: Bench, title: str, workload: Workload, events: Events, as_percent: bool = False) -> Result:
+def added_cost(bench: Bench, title: str, workload: Workload, events: Events, as_percent: bool = False,
+               target: float = 4) -> Result:
     """For a workload that prints the nanoseconds per unit of its work."""
     alone, ours, perf = bench.interleave(lambda: run_alone(bench, workload),
                                          lambda: record_ours(bench, workload, events).run,
@@ -27,7 +28,7 @@ def added_cost(bench: Bench, title: str, workload: Workload, events: Events, as_
         added_ns = median(float(run.output) - float(base.output) for run, base in zip(runs, alone))
         return added_ns / alone_ns if as_percent else added_ns
 
-    return times_less(title, "{:+.1%}" if as_percent else "{:,.0f} ns", added(ours), added(perf), 4,
+    return times_less(title, "{:+.1%}" if as_percent else "{:,.0f} ns", added(ours), added(perf), target,
                       notes=[f"unrecorded: {alone_ns:,.0f} ns", describe("wholetrace", ours), describe("perf", perf)],
                       sound=not any(run.lost_events or run.lost_stacks for run in ours))
 
