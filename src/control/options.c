@@ -7,10 +7,11 @@
 
 static bool add_names(struct name_list *list, const char *text, struct error *err)
 {
+	static const char separators[] = ", \t\r\n\"'";
 	size_t before = list->count;
 	SCOPED(mem) char *copy = mem_strdup(text);
 	char *rest;
-	for (char *word = strtok_r(copy, ", \t\r\n", &rest); word; word = strtok_r(NULL, ", \t\r\n", &rest)) {
+	for (char *word = strtok_r(copy, separators, &rest); word; word = strtok_r(NULL, separators, &rest)) {
 		for (char *at = word; *at; at++)
 			*at = (char)tolower((unsigned char)*at);
 		vec_push(list, mem_strdup(word));

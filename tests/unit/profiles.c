@@ -118,6 +118,7 @@ static void profiles_add_up_and_options_override_them(void **unused)
 	(void)unused;
 	assert_choice("", "samples,switches,interrupts,disk,hard-faults,memory samples,switches,disk 0");
 	assert_choice("sources samples", "samples samples 0");
+	assert_choice("sources \"samples\",'power'", "samples,power samples 0");
 	assert_choice("profile CPU.Light", "samples,switches,interrupts none 0");
 	assert_choice("profile cpu.light profile power.verbose", "samples,switches,interrupts,power switches 0");
 	assert_choice("profile power.light sources samples", "samples,switches,interrupts,power samples 0");
