@@ -5,11 +5,12 @@
 #include "cli/arguments.h"
 
 enum {
-	FLAG_SETTING = 256, // and one more for each, so that getopt can tell them apart
-	FLAG_ONLY = 300,
-	FLAG_FILE_MODE,
-	FLAG_SHORTCUT = 310,
+	FLAG_ONLY = 256,
+	FLAG_CIRCULAR,
+	FLAG_ROTATE,
+	FLAG_SHORTCUT,
 	FLAG_FOLDER,
+	FLAG_SETTING, // and one more for each, so that they can be told apart
 };
 
 static const struct option options[] = {
@@ -24,8 +25,8 @@ static const struct option options[] = {
         {"ring", required_argument, NULL, FLAG_SETTING + 3},
         {"max-size", required_argument, NULL, FLAG_SETTING + 4},
         {"keep", required_argument, NULL, FLAG_SETTING + 5},
-        {"circular", no_argument, NULL, FLAG_FILE_MODE + FILE_CIRCULAR},
-        {"rotate", no_argument, NULL, FLAG_FILE_MODE + FILE_ROTATE},
+        {"circular", no_argument, NULL, FLAG_CIRCULAR},
+        {"rotate", no_argument, NULL, FLAG_ROTATE},
         {"only", no_argument, NULL, FLAG_ONLY},
         {"shortcut", required_argument, NULL, FLAG_SHORTCUT},
         {"folder", required_argument, NULL, FLAG_FOLDER},
@@ -54,28 +55,40 @@ static bool set_file_mode(struct record_options *record, enum file_mode mode, st
 	       fail_usage(err, "--circular and --rotate each say what a full file does: give one of them");
 }
 
-static bool take_option(struct record_request *request, int key, struct error *err)
+// The long name of every other option is that of a setting.
+static bool take_setting(struct record_options *record, int key, struct error *err)
 {
-	const char **text = key == 'o'             ? &request->output
-	                    : key == FLAG_SHORTCUT ? &request->shortcut
-	                    : key == FLAG_FOLDER   ? &request->folder
-	                                           : NULL;
-	bool *flag = key == 'q'         ? &request->quiet
-	             : key == 'h'       ? &request->help
-	             : key == FLAG_ONLY ? &request->options.only_command
-	                                : NULL;
 	const struct option *option = options;
 	while (option[1].name && option->val != key)
 		option++;
-	if (text)
-		*text = optarg;
-	else if (flag)
-		*flag = true;
-	else if (option->has_arg)
-		return record_options_set(&request->options, option->name, optarg, err);
-	else
-		return set_file_mode(&request->options, key - FLAG_FILE_MODE, err);
-	return true;
+	return record_options_set(record, option->name, optarg, err);
+}
+
+static bool take_option(struct record_request *request, int key, struct error *err)
+{
+	request->quiet |= key == 'q';
+	request->help |= key == 'h';
+	request->options.only_command |= key == FLAG_ONLY;
+	switch (key) {
+	case 'q':
+	case 'h':
+	case FLAG_ONLY:
+		return true;
+	case 'o':
+		request->output = optarg;
+		return true;
+	case FLAG_SHORTCUT:
+		request->shortcut = optarg;
+		return true;
+	case FLAG_FOLDER:
+		request->folder = optarg;
+		return true;
+	case FLAG_CIRCULAR:
+	case FLAG_ROTATE:
+		return set_file_mode(&request->options, key == FLAG_ROTATE ? FILE_ROTATE : FILE_CIRCULAR, err);
+	default:
+		return take_setting(&request->options, key, err);
+	}
 }
 
 bool record_request_parse(int argc, char **argv, bool takes_command, struct record_request *request, struct error *err)

@@ -218,7 +218,7 @@ static bool collect(const struct client *client, const struct recording_status *
 bool client_save(const struct client *client, const char *name, const char *path, const char *note,
                  struct recording_status *trace_out, struct error *err)
 {
-	struct recording_status status;
+	struct recording_status status = {0};
 	if (!check_note(note, err) || !choose(client, name, &status, err))
 		return false;
 	if (is_leftover(&status) && !leftover_has_trace(&status))
@@ -243,7 +243,7 @@ static bool stop_ring(const struct client *client, struct recording_status *stat
 bool client_stop(const struct client *client, const char *name, const char *path, const char *note,
                  struct recording_status *trace_out, struct error *err)
 {
-	struct recording_status status;
+	struct recording_status status = {0};
 	if (!check_note(note, err) || !choose(client, name, &status, err))
 		return false;
 	if (path && status.mode == MODE_ROTATE && !is_own_file(&status, path))
@@ -279,7 +279,7 @@ static bool kill_recorder(const struct client *client, struct recording_status *
 
 bool client_cancel(const struct client *client, const char *name, struct error *err)
 {
-	struct recording_status status;
+	struct recording_status status = {0};
 	if (!choose(client, name ? name : DEFAULT_RECORDING_NAME, &status, err))
 		return false;
 	if (!is_leftover(&status)) {

@@ -105,6 +105,21 @@ int registry_open_parked(int folder_fd, const char *name, int flags)
 	return openat(folder_fd, entry(name, PARKED_SUFFIX).text, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
 }
 
+// A command that clears a leftover has the lock for a moment.
+static bool lock_status(int fd)
+{
+	enum {
+		TRIES = 5,
+		PAUSE_US = 10000
+	};
+	for (int i = 0; i < TRIES; i++) {
+		if (!fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}))
+			return true;
+		usleep(PAUSE_US);
+	}
+	return false;
+}
+
 bool claim_take(int folder_fd, const char *name, struct claim *claim, struct error *err)
 {
 	for (;;) {
@@ -114,7 +129,7 @@ bool claim_take(int folder_fd, const char *name, struct claim *claim, struct err
 		struct stat status;
 		if (fd < 0)
 			return fail_os(err, "registering the recording '%s'", name);
-		if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) || fstat(fd, &status)) {
+		if (!lock_status(fd) || fstat(fd, &status)) {
 			fail(err, "a recording named '%s' is running: stop or cancel it, or give this one another name",
 			     name);
 			err->os_code = EBUSY;

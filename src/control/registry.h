@@ -1,7 +1,7 @@
 // The folder where recordings are found: /run/wholetrace, or $WHOLETRACE_RUNTIME_DIR. Only root may enter it.
 //
 // A recording has NAME.socket, and NAME.status, which its process keeps locked. So a status without a lock is what an
-// ended or crashed recording left, and whoever takes the lock may replace or remove it. Nothing here waits for a lock.
+// ended or crashed recording left, and whoever takes the lock may replace or remove it.
 // The locks are fcntl's: a child does not inherit them, and a process must not read a status that it has claimed.
 #pragma once
 

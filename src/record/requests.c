@@ -15,7 +15,8 @@ static bool claim_free_name(struct recording *recording, struct error *err)
 	for (int number = 1; number <= MOST_NAMESAKES; number++) {
 		SCOPED(mem) char *name = number == 1 ? mem_strdup(stem) : mem_printf("%s-%d", stem, number);
 		struct recording_status other;
-		if (registry_read(recording->folder_fd, name, &other) && !other.foreground)
+		if (registry_read(recording->folder_fd, name, &other) &&
+		    !(other.foreground && other.state == RECORDING_CRASHED))
 			continue;
 		if (claim_take(recording->folder_fd, name, &recording->claim, err))
 			return true;
