@@ -14,8 +14,14 @@
 // The rings hold about this much at the default rate.
 #define PATIENCE_NS (400 * NS_PER_MS)
 
+// A program that is run again and again should not be parsed each time. A trace that goes to one file gets its lines
+// from the open files at the end, so it keeps them for longer.
+#define KEEP_FOR_SEGMENTS_NS (10 * NS_PER_S)
+#define KEEP_FOR_A_FILE_NS (120 * NS_PER_S)
+
 enum {
-	MOST_FAILED_OPENS = 8
+	MOST_FAILED_OPENS = 8,
+	MOST_UNUSED = 512
 };
 
 // A search for the file behind a mapping. It runs as a job, so it shares nothing.
@@ -172,13 +178,20 @@ static struct binary *binary_create(enum code_kind kind, const char *name, const
 	return binary;
 }
 
-static void binary_free(struct binary *binary)
+static void binary_close(struct binary *binary)
 {
-	names_cleanup(&binary->names);
-	image_cleanup(&binary->image);
-	frame_set_cleanup(&binary->frames);
+	names_free(MOVE(binary->names));
+	image_free(MOVE(binary->image));
 	if (binary->kind == CODE_JIT)
 		jit_files_cleanup(&binary->jit);
+	binary->root_fd = -1;
+	binary->is_closed = true;
+}
+
+static void binary_free(struct binary *binary)
+{
+	binary_close(binary);
+	frame_set_cleanup(&binary->frames);
 	free(binary->name);
 	free(binary->path);
 	free(binary);
@@ -186,11 +199,10 @@ static void binary_free(struct binary *binary)
 
 static struct binary *define(struct binaries *binaries, struct binary *binary)
 {
-	char hex[2 * BUILD_ID_MOST_BYTES + 1];
-	for (size_t i = 0; i < binary->build_id.size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", binary->build_id.bytes[i]);
-	stack_tree_add_binary(binaries->tree, &binary->frames, binary->kind, binary->name, binary->path,
-	                      binary->build_id.size ? hex : NULL);
+	binary->build_id_text = build_id_text(&binary->build_id);
+	binary->frames = (struct frame_set){binary->kind, binary->name, binary->path,
+	                                    binary->build_id.size ? binary->build_id_text.text : NULL};
+	binary->mapped_ns = binaries->census_ns;
 	vec_push(&binaries->all, binary);
 	return binary;
 }
@@ -244,8 +256,10 @@ static struct binary *add_stand_in(struct binaries *binaries, const struct mappi
 struct binary *binaries_find_file(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
 {
 	struct binary *binary = *slot_for(binaries, notice, 0);
-	if (is_usable(binary) || (mapper->uid && is_usable(binary = *slot_for(binaries, notice, mapper->uid))))
+	if (is_usable(binary) || (mapper->uid && is_usable(binary = *slot_for(binaries, notice, mapper->uid)))) {
+		binary->mapped_ns = binaries->census_ns;
 		return binary;
+	}
 	// A file that could not be had is tried a few times, since the process that mapped it may have gone too soon.
 	struct binary *stand_in = binary && !binary->image ? binary : NULL;
 	if (stand_in && (stand_in->is_late || stand_in->failed_opens >= MOST_FAILED_OPENS))
@@ -325,8 +339,122 @@ struct binary *binaries_add_jit(struct binaries *binaries, const struct mapping_
 	return define(binaries, binary);
 }
 
+void binaries_begin_census(struct binaries *binaries, int64_t now_ns)
+{
+	binaries->census_ns = now_ns;
+	VEC_FOR(root, &binaries->roots)
+		root->is_used = false;
+	VEC_FOR(opening, &binaries->late) {
+		binaries_keep_root(binaries, (*opening)->root_fd);
+		if ((*opening)->stand_in)
+			(*opening)->stand_in->mapped_ns = now_ns;
+	}
+	for (size_t i = 0; i < COUNT_OF(binaries->vdso); i++)
+		if (binaries->vdso[i])
+			binaries->vdso[i]->mapped_ns = now_ns;
+}
+
+void binaries_keep_root(struct binaries *binaries, int root_fd)
+{
+	VEC_FOR(root, &binaries->roots)
+		root->is_used |= root->fd == root_fd;
+}
+
+static bool has_its_names(const struct binaries *binaries, const struct binary *binary)
+{
+	size_t count = binary->frames.addresses.count;
+	if (binary->kind == CODE_JIT)
+		return binary->frames.named_count == count || !binary->process_ended;
+	return !binary->image ||
+	       (binaries->tree->can_be_copied ? binary->frames.named_count : binary->deeply_named_count) == count;
+}
+
+static void drop_closed_keys(struct binaries *binaries)
+{
+	SCOPED(strings) struct strings keys = EXCHANGE(binaries->keys, (struct strings){0});
+	size_t kept = 1;
+	for (uint32_t id = 1; id < binaries->by_key.count; id++) {
+		struct binary *binary = binaries->by_key.items[id];
+		if (!binary || binary->is_closed)
+			continue;
+		struct string key = strings_get(&keys, id);
+		strings_intern(&binaries->keys, key.text, key.length);
+		binaries->by_key.items[kept++] = binary;
+	}
+	binaries->by_key.count = MIN(kept, binaries->by_key.count);
+}
+
+static void close_unused_roots(struct binaries *binaries)
+{
+	VEC_FOR(binary, &binaries->all)
+		binaries_keep_root(binaries, (*binary)->root_fd);
+	size_t kept = 0;
+	VEC_FOR(root, &binaries->roots) {
+		if (root->is_used)
+			binaries->roots.items[kept++] = *root;
+		else
+			close(root->fd);
+	}
+	binaries->roots.count = kept;
+}
+
+bool binaries_close_unused(struct binaries *binaries)
+{
+	int64_t keep_ns = binaries->tree->can_be_copied ? KEEP_FOR_SEGMENTS_NS : KEEP_FOR_A_FILE_NS;
+	size_t count = binaries->all.count, first_kept = count, unused_count = 0;
+	// The newest are the likeliest to be run again.
+	for (size_t i = count; i--;) {
+		struct binary *binary = binaries->all.items[i];
+		int64_t unused_ns = binaries->census_ns - binary->mapped_ns;
+		binary->is_due =
+		        unused_ns && (binary->kind == CODE_JIT || unused_ns >= keep_ns || ++unused_count > MOST_UNUSED);
+		if (binary->is_due && !binary->is_being_named && job_wait(&binary->loading, 0) &&
+		    has_its_names(binaries, binary)) {
+			binary_close(binary);
+			vec_push(&binaries->closed, binary);
+		} else {
+			binaries->all.items[--first_kept] = binary;
+		}
+	}
+	if (first_kept) {
+		binaries->all.count -= first_kept;
+		memmove(binaries->all.items, binaries->all.items + first_kept,
+		        binaries->all.count * sizeof(struct binary *));
+		drop_closed_keys(binaries);
+	}
+	if (!binaries->tree->can_be_copied)
+		binaries_drop_closed(binaries);
+	close_unused_roots(binaries);
+	return first_kept;
+}
+
+void binaries_reset(struct binaries *binaries)
+{
+	VEC_FOR(binary, &binaries->all) {
+		frame_set_reset(&(*binary)->frames);
+		(*binary)->deeply_named_count = 0;
+	}
+	VEC_FOR(binary, &binaries->closed)
+		frame_set_reset(&(*binary)->frames);
+}
+
+void binaries_drop_closed(struct binaries *binaries)
+{
+	size_t kept = 0;
+	VEC_FOR(binary, &binaries->closed) {
+		if (binaries->tree->can_be_copied && (*binary)->frames.binary)
+			binaries->closed.items[kept++] = *binary;
+		else
+			binary_free(*binary);
+	}
+	binaries->closed.count = kept;
+}
+
 void binaries_cleanup(struct binaries *binaries)
 {
+	VEC_FOR(binary, &binaries->closed)
+		binary_free(*binary);
+	vec_free(&binaries->closed);
 	VEC_FOR(binary, &binaries->all)
 		if (job_wait(&(*binary)->loading, 0))
 			binary_free(*binary);

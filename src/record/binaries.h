@@ -1,5 +1,6 @@
 // The code that traced processes map: finds each file once, checks that it is the one that was mapped, and keeps it
-// open so that it can be unwound and named after it is deleted. It starts zeroed but for the tree. One thread calls.
+// open so that it can be unwound and named after it is deleted, until some time after its last use. It starts zeroed
+// but for the tree. One thread calls.
 #pragma once
 
 #include "record/jit_files.h"
@@ -20,12 +21,16 @@ struct binary {
 	bool is_late; // a stand-in whose file is still being opened
 	uint8_t failed_opens;
 	struct jit_files jit;
+	struct build_id_text build_id_text;
+	int64_t mapped_ns; // when it was last known to be in use, by the session's time
+	bool is_closed;
+	bool is_due; // it is to be closed, and only its names hold that up
 
 	// For naming.c.
 	struct names *names;
-	size_t named_count;
-	bool process_ended;  // so the JIT's files can be read
-	uint8_t idle_rounds; // since then
+	bool is_being_named;
+	size_t deeply_named_count;
+	bool process_ended; // so the JIT's files are complete
 };
 
 // The process that a mapping belongs to.
@@ -37,17 +42,20 @@ struct mapper {
 struct binaries {
 	struct stack_tree *tree;
 	VEC(struct binary *) all;
+	VEC(struct binary *) closed; // those whose frames a segment's stacks can still be copied from
 	struct strings keys;
 	VEC(struct binary *) by_key; // indexed by the id in `keys`
 	VEC(struct root {
 		uint64_t mount, inode;
 		int fd;
+		bool is_used;
 	}) roots;
 	struct binary *vdso[2];
 	VEC(struct opening *) late;
 	int64_t impatient_until_ns;
 	bool has_unnamed; // a binary has got its first frame since the last round of naming
 	uint64_t parsed_count;
+	int64_t census_ns;
 };
 
 struct binary *binaries_find_file(struct binaries *binaries, const struct mapping_notice *notice,
@@ -63,5 +71,15 @@ bool binaries_take_late(struct binaries *binaries, struct binary **stand_in_out,
 
 // Loads the unwind tables on first use. NULL if there is no image, or they are still loading.
 const struct unwind_tables *binaries_tables(struct binaries *binaries, struct binary *binary);
+
+// Between the first and the last of these, set `mapped_ns` of each binary that is in use to `now_ns`, and keep each
+// root that is. The last is true if it closed a binary, whose unwind tables are then gone.
+void binaries_begin_census(struct binaries *binaries, int64_t now_ns);
+void binaries_keep_root(struct binaries *binaries, int root_fd);
+bool binaries_close_unused(struct binaries *binaries);
+
+// For a new segment: the first before stacks are copied into it, and the second after that.
+void binaries_reset(struct binaries *binaries);
+void binaries_drop_closed(struct binaries *binaries);
 
 void binaries_cleanup(struct binaries *binaries);

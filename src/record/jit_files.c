@@ -32,6 +32,15 @@ void jit_files_inherit(struct jit_files *files, const struct jit_files *parent, 
 	add_ancestor(files, author);
 }
 
+struct jit_files jit_files_copy(const struct jit_files *files)
+{
+	struct jit_files copy = {fcntl(files->tmp_fd, F_DUPFD_CLOEXEC, 0), files->own};
+	copy.own.dump_fd = fcntl(files->own.dump_fd, F_DUPFD_CLOEXEC, 0);
+	VEC_FOR(ancestor, &files->ancestors)
+		add_ancestor(&copy, *ancestor);
+	return copy;
+}
+
 // Anyone can write in /tmp, and a map may be left over from an earlier process with the same id.
 static int open_perf_map(const struct jit_files *files, int root_fd, const struct jit_author *author)
 {

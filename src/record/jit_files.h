@@ -26,6 +26,9 @@ void jit_files_init(struct jit_files *files, int tmp_fd);
 // `fork_ns` is by the probes' clock.
 void jit_files_inherit(struct jit_files *files, const struct jit_files *parent, int64_t fork_ns);
 
+// With descriptors of its own.
+struct jit_files jit_files_copy(const struct jit_files *files);
+
 // Reports the entries of every file, so that the later of two names comes later. It may block.
 void jit_files_read(const struct jit_files *files, int root_fd, const struct jit_request *request);
 

@@ -4,7 +4,9 @@
 
 enum {
 	COPY_WORDS = MOST_KERNEL_COPY_BYTES / sizeof(uint64_t),
-	JOINS = 1 << 14
+	JOINS = 1 << 14,
+	MOST_HALVES = 1 << 14, // before a new pool is begun
+	POOL_BIT = 1 << 30     // in the id of a half
 };
 
 enum role {
@@ -14,8 +16,15 @@ enum role {
 	ROLE_INTERRUPT_ENTRY, // its callers belong to whatever was interrupted
 };
 
+struct kernel_module {
+	struct frame_set frames;
+	uint64_t start, size;
+};
+
 struct kernel_frame {
-	uint32_t id;
+	struct kernel_module *module;
+	uint64_t offset;
+	uint32_t id; // in the trace; 0 until a stack there has it
 	enum role role;
 };
 
@@ -30,11 +39,13 @@ struct kernel_stacks {
 	struct stack_tree *tree;
 	struct kallsyms *kallsyms;
 	struct strings module_names;
-	VEC(struct frame_set) modules; // by the id of the name; 0 is unknown code
-	struct idmap frame_indexes;    // by address
+	VEC(struct kernel_module *) modules; // by the id of the name; 0 is unknown code
+	struct idmap frame_numbers;          // by address; each is an index in `frames` plus 1
 	VEC(struct kernel_frame) frames;
-	// A half is its frame ids, outermost first, as bytes. Frame 0 comes first in one that was cut short.
-	struct strings halves;
+	// A half is its frames' numbers, outermost first, as bytes. Number 0 comes first in one that was cut short. The
+	// older of the two pools serves the records that were on their way when the other was begun.
+	struct strings halves[2];
+	bool pool;
 	struct join {
 		uint32_t user_stack, half, stack;
 	} joins[JOINS];
@@ -55,20 +66,23 @@ bool kernel_stacks_create(struct stack_tree *tree, struct learned_kernel *taught
 	stacks->tree = tree;
 	stacks->taught = taught;
 	stacks->kallsyms = kallsyms;
-	vec_extend_to(&stacks->modules, 1);
+	vec_push(&stacks->modules, mem_zalloc(sizeof(struct kernel_module)));
 	return true;
 }
 
 void kernel_stacks_free(struct kernel_stacks *stacks)
 {
 	kallsyms_free(stacks->kallsyms);
-	VEC_FOR(module, &stacks->modules)
-		frame_set_cleanup(module);
+	VEC_FOR(module, &stacks->modules) {
+		frame_set_cleanup(&(*module)->frames);
+		free(*module);
+	}
 	vec_free(&stacks->modules);
 	vec_free(&stacks->frames);
 	strings_cleanup(&stacks->module_names);
-	strings_cleanup(&stacks->halves);
-	idmap_cleanup(&stacks->frame_indexes);
+	strings_cleanup(&stacks->halves[0]);
+	strings_cleanup(&stacks->halves[1]);
+	idmap_cleanup(&stacks->frame_numbers);
 	free(stacks);
 }
 
@@ -101,64 +115,120 @@ static enum role role_of(const char *function)
 	return ROLE_PLAIN;
 }
 
-static struct frame_set *module_of(struct kernel_stacks *stacks, const struct kernel_symbol *symbol)
+static struct kernel_module *module_of(struct kernel_stacks *stacks, const struct kernel_symbol *symbol)
 {
 	uint32_t index = strings_intern(&stacks->module_names, symbol->module, strlen(symbol->module));
-	vec_extend_to(&stacks->modules, index + 1);
-	struct frame_set *module = &stacks->modules.items[index];
-	if (!module->binary) {
-		stack_tree_add_binary(stacks->tree, module, CODE_KERNEL, symbol->module, NULL, NULL);
-		// Without its address: a trace gets shared, and where the kernel lies is meant to be a secret.
-		TRACE_ADD(stacks->tree->writer, mapping, .binary = module->binary,
-		          .size = symbol->module_end - symbol->module_start);
-		TRACE_ADD(stacks->tree->writer, naming, .binary = module->binary, .detail = DETAIL_SYMBOLS);
-	}
+	if (index == stacks->modules.count)
+		vec_push(&stacks->modules, mem_zalloc(sizeof(struct kernel_module)));
+	struct kernel_module *module = stacks->modules.items[index];
+	module->frames.kind = CODE_KERNEL;
+	module->frames.name = strings_get(&stacks->module_names, index).text;
+	module->start = symbol->module_start;
+	module->size = symbol->module_end - symbol->module_start;
 	return module;
 }
 
 bool kernel_stacks_symbol(struct kernel_stacks *stacks, uint64_t address, struct kernel_symbol *symbol_out)
 {
-	if (kallsyms_refresh(&stacks->kallsyms, address)) {
-		idmap_cleanup(&stacks->frame_indexes);
-		stacks->frames.count = 0;
-	}
+	if (kallsyms_refresh(&stacks->kallsyms, address))
+		idmap_cleanup(&stacks->frame_numbers);
 	return kallsyms_find(stacks->kallsyms, address, symbol_out);
 }
 
-static struct kernel_frame define_frame(struct kernel_stacks *stacks, uint64_t address)
+static struct kernel_frame describe_frame(struct kernel_stacks *stacks, uint64_t address)
 {
 	struct kernel_symbol symbol;
 	if (!kernel_stacks_symbol(stacks, address, &symbol))
-		return (struct kernel_frame){stack_tree_frame(stacks->tree, stacks->modules.items, 0), ROLE_PROBE};
-	uint32_t id = stack_tree_frame(stacks->tree, module_of(stacks, &symbol), address - symbol.module_start);
-	struct trace_writer *writer = stacks->tree->writer;
-	TRACE_ADD(writer, symbol, .frame = id, .function = trace_writer_string(writer, symbol.name));
-	return (struct kernel_frame){id, role_of(symbol.name)};
+		return (struct kernel_frame){stacks->modules.items[0], .role = ROLE_PROBE};
+	return (struct kernel_frame){module_of(stacks, &symbol), address - symbol.module_start, 0,
+	                             role_of(symbol.name)};
 }
 
-static struct kernel_frame frame_at(struct kernel_stacks *stacks, uint64_t address)
+static uint32_t frame_number(struct kernel_stacks *stacks, uint64_t address)
 {
-	uint32_t index = idmap_get(&stacks->frame_indexes, address);
-	if (!index) {
-		vec_push(&stacks->frames, define_frame(stacks, address));
-		index = *idmap_slot(&stacks->frame_indexes, address) = stacks->frames.count;
+	uint32_t number = idmap_get(&stacks->frame_numbers, address);
+	if (!number) {
+		struct kernel_frame frame = describe_frame(stacks, address);
+		vec_push(&stacks->frames, frame);
+		number = *idmap_slot(&stacks->frame_numbers, address) = stacks->frames.count;
 	}
-	return stacks->frames.items[index - 1];
+	return number;
+}
+
+static enum role role_at(struct kernel_stacks *stacks, uint64_t address)
+{
+	uint32_t number = frame_number(stacks, address);
+	return stacks->frames.items[number - 1].role;
+}
+
+static void name_new_frames(struct kernel_stacks *stacks, struct kernel_module *module)
+{
+	struct trace_writer *writer = stacks->tree->writer;
+	struct frame_set *frames = &module->frames;
+	if (frames->binary && !frames->named_count) {
+		// Without its address: a trace gets shared, and where the kernel lies is meant to be a secret.
+		TRACE_ADD(writer, mapping, .binary = frames->binary, .size = module->size);
+		TRACE_ADD(writer, naming, .binary = frames->binary, .detail = DETAIL_SYMBOLS);
+	}
+	while (frames->binary && frames->named_count < frames->addresses.count) {
+		uint64_t offset = frames->addresses.items[frames->named_count++];
+		struct kernel_symbol symbol;
+		if (kallsyms_find(stacks->kallsyms, module->start + offset, &symbol) &&
+		    !strcmp(symbol.module, frames->name))
+			TRACE_ADD(writer, symbol, .frame = idmap_get(&frames->ids, offset),
+			          .function = trace_writer_string(writer, symbol.name));
+	}
+}
+
+static inline uint32_t frame_id(struct kernel_stacks *stacks, uint32_t number)
+{
+	struct kernel_frame *frame = &stacks->frames.items[number - 1];
+	if (!frame->id) {
+		frame->id = stack_tree_frame(stacks->tree, &frame->module->frames, frame->offset);
+		name_new_frames(stacks, frame->module);
+	}
+	return frame->id;
+}
+
+void kernel_stacks_name_new(struct kernel_stacks *stacks)
+{
+	VEC_FOR(module, &stacks->modules)
+		name_new_frames(stacks, *module);
+}
+
+void kernel_stacks_reset(struct kernel_stacks *stacks)
+{
+	VEC_FOR(module, &stacks->modules)
+		frame_set_reset(&(*module)->frames);
+	VEC_FOR(frame, &stacks->frames)
+		frame->id = 0;
+}
+
+void kernel_stacks_forget(struct kernel_stacks *stacks)
+{
+	memset(stacks->joins, 0, sizeof(stacks->joins));
+	if (stacks->halves[stacks->pool].all.count < MOST_HALVES)
+		return;
+	stacks->pool = !stacks->pool;
+	strings_cleanup(&stacks->halves[stacks->pool]);
+	memset(stacks->observations, 0, sizeof(stacks->observations));
+	for (size_t i = 0; i < COUNT_OF(stacks->observations); i++)
+		stacks->taught[i].key = 0;
 }
 
 uint32_t kernel_stacks_add(struct kernel_stacks *stacks, const __u64 *addresses, size_t count, bool first_is_exact)
 {
-	uint32_t ids[MOST_KERNEL_FRAMES + 1];
+	uint32_t numbers[MOST_KERNEL_FRAMES + 1];
 	count = MIN(count, MOST_KERNEL_FRAMES);
 	size_t used = count + (!count || count == MOST_KERNEL_FRAMES);
-	ids[0] = 0;
+	numbers[0] = 0;
 	bool is_exact = first_is_exact;
 	for (size_t i = 0; i < count; i++) {
-		struct kernel_frame frame = frame_at(stacks, addresses[i] - !is_exact);
-		ids[used - 1 - i] = frame.id;
-		is_exact = frame.role == ROLE_TRAP;
+		uint32_t number = numbers[used - 1 - i] = frame_number(stacks, addresses[i] - !is_exact);
+		is_exact = stacks->frames.items[number - 1].role == ROLE_TRAP;
 	}
-	return HALF_FIRST_ID + strings_intern(&stacks->halves, (const char *)ids, used * sizeof(*ids));
+	return (stacks->pool ? POOL_BIT : 0) + HALF_FIRST_ID +
+	       strings_intern(&stacks->halves[stacks->pool], (const char *)numbers, used * sizeof(*numbers));
 }
 
 uint32_t kernel_stacks_join(struct kernel_stacks *stacks, uint32_t user_stack, uint32_t half)
@@ -166,11 +236,12 @@ uint32_t kernel_stacks_join(struct kernel_stacks *stacks, uint32_t user_stack, u
 	struct join *join = &stacks->joins[(check_add(0, idmap_pair(half, user_stack)) >> 40) % JOINS];
 	if (join->half == half && join->user_stack == user_stack)
 		return join->stack;
-	struct string bytes = strings_get(&stacks->halves, half - HALF_FIRST_ID);
-	const uint32_t *ids = (const void *)bytes.text;
+	struct string bytes = strings_get(&stacks->halves[half >= POOL_BIT], half % POOL_BIT - HALF_FIRST_ID);
+	const uint32_t *numbers = (const void *)bytes.text;
 	uint32_t stack = user_stack;
-	for (size_t i = 0; i < bytes.length / sizeof(*ids); i++)
-		stack = ids[i] ? stack_tree_push(stacks->tree, stack, ids[i]) : STACK_INCOMPLETE;
+	for (size_t i = 0; i < bytes.length / sizeof(*numbers); i++)
+		stack = numbers[i] ? stack_tree_push(stacks->tree, stack, frame_id(stacks, numbers[i]))
+		                   : STACK_INCOMPLETE;
 	*join = (struct join){user_stack, half, stack};
 	return stack;
 }
@@ -244,10 +315,10 @@ uint32_t kernel_stacks_add_walk(struct kernel_stacks *stacks, const struct kerne
 	size_t first = 0, end = MIN(walk->frame_count, MOST_KERNEL_FRAMES);
 	if (is_sample || end == MOST_KERNEL_FRAMES)
 		return kernel_stacks_add(stacks, walk->frames, end, is_sample);
-	while (first < end && frame_at(stacks, walk->frames[first] - 1).role == ROLE_PROBE)
+	while (first < end && role_at(stacks, walk->frames[first] - 1) == ROLE_PROBE)
 		first++;
 	for (size_t i = first; walk->in_interrupt && i < end; i++)
-		if (frame_at(stacks, walk->frames[i] - 1).role == ROLE_INTERRUPT_ENTRY)
+		if (role_at(stacks, walk->frames[i] - 1) == ROLE_INTERRUPT_ENTRY)
 			end = i + 1;
 	uint32_t half = kernel_stacks_add(stacks, walk->frames + first, end - first, false);
 	// A system call's entry code lies beyond a gap of random size, and follows from the frame inside it.

@@ -1,41 +1,50 @@
 #include "record/naming.h"
 
+#include <stdatomic.h>
 #include <sys/resource.h>
 
 #include "base/parallel.h"
 #include "base/units.h"
 #include "record/clock.h"
+#include "record/session.h"
+#include "record/spaces.h"
 #include "symbols/addresses.h"
 
-enum {
-	IDLE_ROUNDS_BEFORE_CLOSING = 4
-};
+#define STUCK_AFTER_NS (3 * NS_PER_S)
 
 // One binary's share of a round. The job may use the binary's `names` and image, and nothing else of it that changes.
 struct naming_task {
-	struct binary *binary;
+	struct binary *binary; // NULL once the round has let go of it
+	uint32_t binary_id;
+	bool deeply;
 	uint64_t *addresses;
+	uint32_t *frames; // their ids
 	size_t count;
 	size_t first; // those before it have names from symbol tables already
+	struct jit_files jit;
 	struct arena arena;
 	struct frame_name *names;
 	VEC(struct jit_entry) jit_entries;
 };
 
 struct naming_round {
+	struct job *job;
+	struct trace_writer *writer;
 	VEC(struct naming_task) tasks;
-	int64_t origin_ns, elapsed_ns;
+	int64_t origin_ns, elapsed_ns, started_ns;
 	bool is_last;
+	atomic_size_t begun_count; // of tasks, unless it is the last
+	atomic_bool is_abandoned;
 };
 
-static void name_elf(struct naming_task *task, bool deeply)
+static void name_elf(struct naming_task *task)
 {
 	struct binary *binary = task->binary;
 	if (!binary->names) {
 		binary->names = names_open(&(struct names_subject){binary->name, binary->path, binary->build_id,
 		                                                   binary->image, binary->root_fd});
 	}
-	if (deeply) {
+	if (task->deeply) {
 		enum name_detail before = names_detail(binary->names);
 		names_deepen(binary->names, &(struct names_search){0});
 		if (names_detail(binary->names) > before)
@@ -57,7 +66,7 @@ static void keep_jit_entry(void *context, const struct jit_entry *entry)
 static void name_jit(struct naming_task *task)
 {
 	addresses_sort(task->addresses, task->count, sizeof(*task->addresses));
-	jit_files_read(&task->binary->jit, task->binary->root_fd,
+	jit_files_read(&task->jit, task->binary->root_fd,
 	               &(struct jit_request){task->addresses, task->count, keep_jit_entry, task});
 }
 
@@ -69,7 +78,7 @@ static void run_task(void *context, size_t index, unsigned worker)
 	if (task->binary->kind == CODE_JIT)
 		name_jit(task);
 	else
-		name_elf(task, round->is_last);
+		name_elf(task);
 }
 
 static void run_round(void *context)
@@ -80,61 +89,80 @@ static void run_round(void *context)
 	if (round->is_last)
 		parallel_for(round->tasks.count, run_task, round);
 	else
-		for (size_t i = 0; i < round->tasks.count; i++)
+		for (size_t i; (i = round->begun_count++) < round->tasks.count && !round->is_abandoned;)
 			run_task(round, i, 0);
 }
 
-static void add_task(struct naming_round *round, struct binaries *binaries, struct binary *binary)
+static void add_task(struct naming_round *round, struct binaries *binaries, struct binary *binary,
+                     enum naming_scope scope)
 {
-	size_t count = binary->frames.addresses.count, named = binary->named_count;
+	struct frame_set *frames = &binary->frames;
+	size_t count = frames->addresses.count, named = frames->named_count;
 	bool is_jit = binary->kind == CODE_JIT;
-	// A dying process can still add a frame or two.
-	if (is_jit && binary->process_ended && named == count && ++binary->idle_rounds == IDLE_ROUNDS_BEFORE_CLOSING)
-		jit_files_cleanup(&binary->jit);
-	if (!count || (is_jit ? !binary->process_ended : !binary->image) ||
-	    (named == count && (is_jit || !round->is_last)))
+	// In a trace that goes on for long, a file is closed before the end.
+	bool deeply = !is_jit && (scope == NAME_ALL_DEEPLY || (binary->is_due && !binaries->tree->can_be_copied));
+	if (binary->is_being_named || count == (deeply ? binary->deeply_named_count : named) ||
+	    (is_jit ? !binary->process_ended && scope == NAME_NEW : !binaries_tables(binaries, binary)))
 		return;
-	if (!is_jit && !binaries_tables(binaries, binary))
-		return;
-	size_t skipped = is_jit || round->is_last ? 0 : named;
-	vec_push(&round->tasks, (struct naming_task){
-	                                .binary = binary,
-	                                .addresses = mem_copy(binary->frames.addresses.items + skipped,
-	                                                      (count - skipped) * sizeof(uint64_t)),
-	                                .count = count - skipped,
-	                                .first = named - skipped,
-	                        });
-	binary->named_count = count;
+	size_t skipped = is_jit || deeply ? 0 : named;
+	struct naming_task task = {
+	        .binary = binary,
+	        .binary_id = frames->binary,
+	        .deeply = deeply,
+	        .addresses = mem_copy(frames->addresses.items + skipped, (count - skipped) * sizeof(uint64_t)),
+	        .frames = mem_zarray(count - skipped, sizeof(uint32_t)),
+	        .count = count - skipped,
+	        .first = named - skipped,
+	};
+	for (size_t i = 0; !is_jit && i < task.count; i++)
+		task.frames[i] = idmap_get(&frames->ids, task.addresses[i]);
+	if (is_jit)
+		task.jit = jit_files_copy(&binary->jit);
+	else
+		jit_files_init(&task.jit, -1);
+	vec_push(&round->tasks, task);
+	binary->is_being_named = true;
+	// A running JIT may yet give the same addresses other names.
+	frames->named_count = !is_jit || binary->process_ended ? count : 0;
+	binary->deeply_named_count = deeply ? count : binary->deeply_named_count;
 }
 
-void naming_start(struct naming *naming, struct binaries *binaries, int64_t origin_ns, int64_t elapsed_ns, bool is_last)
+void naming_start(struct naming *naming, struct session *session, enum naming_scope scope)
 {
 	SCOPED(mem) struct naming_round *round = mem_zalloc(sizeof(*round));
-	round->origin_ns = origin_ns;
-	round->elapsed_ns = elapsed_ns;
-	round->is_last = is_last;
+	struct binaries *binaries = &session->binaries;
+	round->writer = session->writer;
+	round->origin_ns = session->origin_ns;
+	round->elapsed_ns = session->now_ns;
+	round->started_ns = clock_ns(CLOCK_MONOTONIC);
+	round->is_last = scope == NAME_ALL_DEEPLY;
+	if (scope != NAME_NEW)
+		spaces_update_jit_authors(session);
 	VEC_FOR(binary, &binaries->all)
-		add_task(round, binaries, *binary);
+		add_task(round, binaries, *binary, scope);
 	binaries->has_unnamed = false;
 	if (!round->tasks.count)
 		return;
 	naming->round = MOVE(round);
-	naming->job = job_start(run_round, naming->round);
+	naming->round->job = job_start(run_round, naming->round);
 }
 
-static void write_elf_names(const struct naming_task *task, struct trace_writer *writer, bool is_last)
+void naming_write(struct trace_writer *writer, uint32_t frame, const struct frame_name *name)
 {
-	const struct frame_set *frames = &task->binary->frames;
-	for (size_t i = task->first; i < task->count; i++) {
-		for (uint32_t depth = 0; depth < task->names[i].count; depth++) {
-			const struct location *location = &task->names[i].locations[depth];
-			TRACE_ADD(writer, symbol, .frame = idmap_get(&frames->ids, task->addresses[i]), .depth = depth,
-			          .function = trace_writer_string(writer, location->function),
-			          .file = trace_writer_string(writer, location->file), .line = location->line);
-		}
+	for (uint32_t depth = 0; depth < name->count; depth++) {
+		const struct location *location = &name->locations[depth];
+		TRACE_ADD(writer, symbol, .frame = frame, .depth = depth,
+		          .function = trace_writer_string(writer, location->function),
+		          .file = trace_writer_string(writer, location->file), .line = location->line);
 	}
-	if (is_last)
-		TRACE_ADD(writer, naming, .binary = frames->binary, .detail = names_detail(task->binary->names));
+}
+
+static void write_elf_names(const struct naming_task *task, struct trace_writer *writer)
+{
+	for (size_t i = task->first; i < task->count; i++)
+		naming_write(writer, task->frames[i], &task->names[i]);
+	if (task->deeply)
+		TRACE_ADD(writer, naming, .binary = task->binary_id, .detail = names_detail(task->binary->names));
 }
 
 static void write_jit_names(const struct naming_task *task, struct trace_writer *writer,
@@ -146,39 +174,98 @@ static void write_jit_names(const struct naming_task *task, struct trace_writer 
 		if (entry->monotonic_ns > (uint64_t)(monotonic_origin_ns + round->elapsed_ns))
 			continue;
 		int64_t time_ns = (int64_t)entry->monotonic_ns - monotonic_origin_ns;
-		TRACE_ADD(writer, jit_code, .time_ns = MAX(time_ns, 0), .binary = task->binary->frames.binary,
+		TRACE_ADD(writer, jit_code, .time_ns = MAX(time_ns, 0), .binary = task->binary_id,
 		          .address = entry->address, .size = entry->size,
 		          .function = trace_writer_string(writer, entry->name));
 	}
 }
 
-bool naming_collect(struct naming *naming, struct trace_writer *writer, int64_t patience_ns)
+static void write_names(const struct naming_round *round, size_t task_count)
 {
-	if (!job_wait(&naming->job, patience_ns))
-		return false;
-	for (size_t i = 0; naming->round && i < naming->round->tasks.count; i++) {
-		const struct naming_task *task = &naming->round->tasks.items[i];
+	for (const struct naming_task *task = round->tasks.items; task < round->tasks.items + task_count; task++) {
 		if (task->binary->kind == CODE_JIT)
-			write_jit_names(task, writer, naming->round);
+			write_jit_names(task, round->writer, round);
 		else
-			write_elf_names(task, writer, naming->round->is_last);
+			write_elf_names(task, round->writer);
 	}
-	return naming_discard(naming);
 }
 
-bool naming_discard(struct naming *naming)
+static void let_go(struct naming_task *task)
 {
-	if (!job_wait(&naming->job, 3 * NS_PER_S))
-		return false;
-	SCOPED(mem) struct naming_round *round = MOVE(naming->round);
-	if (!round)
-		return true;
+	if (task->binary)
+		MOVE(task->binary)->is_being_named = false;
+}
+
+static void round_free(struct naming_round *round)
+{
 	VEC_FOR(task, &round->tasks) {
+		let_go(task);
 		free(task->addresses);
+		free(task->frames);
 		free(task->names);
+		jit_files_cleanup(&task->jit);
 		vec_free(&task->jit_entries);
 		arena_cleanup(&task->arena);
 	}
 	vec_free(&round->tasks);
+	free(round);
+}
+
+static void free_abandoned(struct naming *naming, int64_t patience_ns)
+{
+	size_t kept = 0;
+	VEC_FOR(round, &naming->abandoned) {
+		if (job_wait(&(*round)->job, patience_ns))
+			round_free(*round);
+		else
+			naming->abandoned.items[kept++] = *round;
+	}
+	naming->abandoned.count = kept;
+}
+
+bool naming_collect(struct naming *naming, int64_t patience_ns)
+{
+	free_abandoned(naming, 0);
+	if (naming->round && job_wait(&naming->round->job, patience_ns)) {
+		write_names(naming->round, naming->round->tasks.count);
+		round_free(MOVE(naming->round));
+	}
+	return !naming->round;
+}
+
+const struct trace_writer *naming_writer(const struct naming *naming)
+{
+	return naming->round ? naming->round->writer : NULL;
+}
+
+bool naming_is_stuck(const struct naming *naming)
+{
+	return naming->round && clock_ns(CLOCK_MONOTONIC) - naming->round->started_ns > STUCK_AFTER_NS;
+}
+
+void naming_abandon(struct naming *naming)
+{
+	struct naming_round *round = MOVE(naming->round);
+	if (!round)
+		return;
+	vec_push(&naming->abandoned, round);
+	round->is_abandoned = true;
+	if (round->is_last)
+		return;
+	size_t begun_count = round->begun_count;
+	write_names(round, begun_count ? begun_count - 1 : 0);
+	for (size_t i = 0; i < round->tasks.count; i++)
+		if (i + 1 != begun_count)
+			let_go(&round->tasks.items[i]);
+}
+
+bool naming_discard(struct naming *naming)
+{
+	if (naming->round)
+		vec_push(&naming->abandoned, MOVE(naming->round));
+	free_abandoned(naming, STUCK_AFTER_NS);
+	if (naming->abandoned.count)
+		return false;
+	vec_free(&naming->abandoned);
 	return true;
 }

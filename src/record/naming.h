@@ -6,18 +6,35 @@
 
 #include "record/binaries.h"
 
+enum naming_scope {
+	NAME_NEW,       // new frames, and the generated code of processes that have ended
+	NAME_ALL,       // that of running processes too
+	NAME_ALL_DEEPLY // with debug information
+};
+
 struct naming {
-	struct job *job;
 	struct naming_round *round;
+	VEC(struct naming_round *) abandoned;
 };
 
 // Writes the last round's names if they are ready, waiting up to `patience_ns`. True if no round is under way.
-bool naming_collect(struct naming *naming, struct trace_writer *writer, int64_t patience_ns);
+bool naming_collect(struct naming *naming, int64_t patience_ns);
 
-// Starts a round, when none is under way. `origin_ns` is the trace's time 0 by the probes' clock, and
-// `elapsed_ns` its length so far.
-void naming_start(struct naming *naming, struct binaries *binaries, int64_t origin_ns, int64_t elapsed_ns,
-                  bool is_last);
+// Starts a round for the session's writer, when none is under way.
+struct session;
+void naming_start(struct naming *naming, struct session *session, enum naming_scope scope);
+
+// The writer that the round under way is for, or NULL.
+const struct trace_writer *naming_writer(const struct naming *naming);
+
+// Whether the round under way has taken so long that nothing should wait for it.
+bool naming_is_stuck(const struct naming *naming);
+
+// Writes what that round has found so far, and lets others start. The binary that it is busy with stays unnamed.
+void naming_abandon(struct naming *naming);
+
+// Writes a frame's names.
+void naming_write(struct trace_writer *writer, uint32_t frame, const struct frame_name *name);
 
 // Drops the last round's names. False if it is stuck, and so still uses the binaries.
 bool naming_discard(struct naming *naming);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -13,6 +12,7 @@
 #include "record/clock.h"
 #include "record/cpus.h"
 #include "record/naming.h"
+#include "record/saving.h"
 #include "record/setup.h"
 #include "record/snapshot.h"
 #include "record/spaces.h"
@@ -20,11 +20,27 @@
 // The rings are read this often even if no probe asks, and the file is brought up to date this often.
 #define DRAIN_EVERY_NS (50 * NS_PER_MS)
 #define FLUSH_EVERY_NS (500 * NS_PER_MS)
+#define CENSUS_EVERY_NS (2 * NS_PER_S)
+
+enum {
+	MOST_ID_BYTES = 32 << 20 // in a recording to one file, before they are forgotten
+};
+
+// What each segment counts from 0.
+struct tallies {
+	uint64_t lost_stacks, unreported_switches;
+	int64_t cpu_ns;
+};
 
 struct recorder {
 	struct session session;
 	struct naming naming;
-	int epoll_fd, fd, save_fd;
+	struct storage storage;
+	struct saving *saving;
+	struct tallies before_segment;
+	enum recorder_end end;
+	bool is_stopped;
+	int epoll_fd;
 	int64_t flushed_ns; // by the probes' clock
 	int64_t repaired_ns;
 	int closing_rounds; // of naming
@@ -35,8 +51,8 @@ bool recorder_check(const struct record_options *options, struct error *err)
 	return setup_check_options(options, err) && setup_check_privileges(err);
 }
 
-// A recorder that waits its turn among hundreds of busy threads loses their events. Each traced binary stays open.
-static void claim_resources(int any_fd)
+// A recorder that waits its turn among hundreds of busy threads loses their events. Traced binaries are kept open.
+static void claim_resources(void)
 {
 	enum {
 		EXPECTED_FILES = 16384
@@ -48,6 +64,7 @@ static void claim_resources(int any_fd)
 	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}))
 		return;
 	// Once there are threads, each doubling of the descriptor table stops the process for 10 ms or more.
+	SCOPED(fd) int any_fd = open("/", O_PATH | O_CLOEXEC);
 	SCOPED(fd) int last_fd = fcntl(any_fd, F_DUPFD_CLOEXEC, (int)MIN(files.rlim_max, EXPECTED_FILES) - 1);
 }
 
@@ -74,14 +91,13 @@ static bool prepare(struct recorder *recorder, struct recorder_command command, 
 	       cpus_open_mappings(session, recorder->epoll_fd, err);
 }
 
-static void add_start_time(struct session *session)
+// By these a merge knows which traces share a clock, and which share their very events.
+static void add_identity(struct session *session)
 {
-	char text[32];
-	struct tm parts;
-	int64_t wall_ns = clock_ns(CLOCK_REALTIME) - (probe_clock_ns() - session->origin_ns);
-	strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&(time_t){wall_ns / NS_PER_S}, &parts));
-	session_add_fact(session, "start_time", "%s.%06" PRId64 "Z", text, (int64_t)(wall_ns % NS_PER_S / NS_PER_US));
-	session_add_fact(session, "start_since_boot_ns", "%" PRId64, session->origin_ns);
+	SCOPED(buffer) struct buffer boot = {0};
+	if (file_read_path("/proc/sys/kernel/random/boot_id", &boot, 64))
+		session_add_fact(session, "boot_id", "%.36s", buffer_text(&boot));
+	session_add_fact(session, "recording", "%d-%" PRIx64, getpid(), session->origin_ns);
 }
 
 static bool begin(struct recorder *recorder, struct error *err)
@@ -100,7 +116,8 @@ static bool begin(struct recorder *recorder, struct error *err)
 	recorder->flushed_ns = session->origin_ns = probe_clock_ns();
 	session_drain_fully(session, session->origin_ns);
 	session->started = true;
-	add_start_time(session);
+	session_add_start_time(session);
+	add_identity(session);
 	if (has_past && session->records_switches && !snapshot_write_states(session, &snapshot, err))
 		return false;
 	VEC_FOR(active, &session->active)
@@ -116,16 +133,19 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 	struct session *session = &recorder->session;
 	recorder->epoll_fd = -1;
 	session->options = options;
+	if (command.hooks)
+		session->hooks = *command.hooks;
 	tasks_init(&session->tasks);
-	recorder->fd = fd = fd < 0 ? memfd_create("ring", MFD_CLOEXEC) : fd;
-	recorder->save_fd = -1;
-	claim_resources(fd);
-	if (!trace_writer_create(fd, &session->writer, err))
+	claim_resources();
+	if (!storage_open(&recorder->storage, options, fd, err))
 		return false;
-	session->tree.writer = session->writer;
+	session->tree.writer = session->writer = storage_current(&recorder->storage)->writer;
+	session->tree.can_be_copied = session->ledger.is_kept = recorder->storage.kind != STORAGE_FILE;
+	renewal_tap(session);
 	session->binaries.tree = &session->tree;
 	if (!prepare(recorder, command, err) || !begin(recorder, err) || !trace_writer_flush(session->writer, err))
 		return false;
+	storage_current(&recorder->storage)->opening_rows = trace_writer_progress(session->writer).rows;
 	*recorder_out = MOVE(recorder);
 	return true;
 }
@@ -143,17 +163,36 @@ static void note_skipped_probes(struct recorder *recorder, int64_t now_ns)
 	recorder->flushed_ns = now_ns;
 }
 
-static void add_checkpoint(struct session *session)
+static void add_checkpoint(struct recorder *recorder)
 {
-	TRACE_ADD(session->writer, checkpoint, .time_ns = session->now_ns, .lost_stacks = session->lost_stacks,
-	          .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+	struct session *session = &recorder->session;
+	TRACE_ADD(session->writer, checkpoint, .time_ns = session->now_ns,
+	          .lost_stacks = session->lost_stacks - recorder->before_segment.lost_stacks,
+	          .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - recorder->before_segment.cpu_ns);
+}
+
+// Says all that is known to be missing up to a point where a trace ends.
+static void settle(struct recorder *recorder, int64_t end_ns)
+{
+	note_skipped_probes(recorder, end_ns);
+	cpus_note_offline(&recorder->session, end_ns);
+	add_checkpoint(recorder);
+}
+
+static void end_segment(struct recorder *recorder, int64_t end_ns)
+{
+	struct session *session = &recorder->session;
+	spans_write_open(&session->spans, session->now_ns, session->writer);
+	settle(recorder, end_ns);
+	if (session->records_switches)
+		session_add_fact(session, "unreported_switches", "%" PRIu64,
+		                 session->unreported_switches - recorder->before_segment.unreported_switches);
 }
 
 static void name_new_frames(struct recorder *recorder)
 {
-	struct session *session = &recorder->session;
-	if (naming_collect(&recorder->naming, session->writer, 0))
-		naming_start(&recorder->naming, &session->binaries, session->origin_ns, session->now_ns, false);
+	if (!saving_is_gathering(recorder->saving) && naming_collect(&recorder->naming, 0))
+		naming_start(&recorder->naming, &recorder->session, NAME_NEW);
 }
 
 static bool flush(struct recorder *recorder, int64_t now_ns, struct error *err)
@@ -161,9 +200,67 @@ static bool flush(struct recorder *recorder, int64_t now_ns, struct error *err)
 	struct session *session = &recorder->session;
 	note_skipped_probes(recorder, now_ns);
 	tasks_retire(session);
+	if (session->now_ns - session->binaries.census_ns >= CENSUS_EVERY_NS) {
+		naming_collect(&recorder->naming, 0);
+		renewal_close_files(session);
+	}
 	name_new_frames(recorder);
-	add_checkpoint(session);
+	add_checkpoint(recorder);
 	return trace_writer_flush(session->writer, err);
+}
+
+static bool begin_segment(struct recorder *recorder, int64_t now_ns, struct error *err)
+{
+	struct session *session = &recorder->session;
+	naming_abandon(&recorder->naming);
+	if ((EXCHANGE(session->lost_switches, false) && !snapshot_check_states(session, err)) ||
+	    !storage_add_segment(&recorder->storage, session->now_ns, err))
+		return false;
+	end_segment(recorder, now_ns);
+	naming_start(&recorder->naming, session, NAME_ALL);
+	recorder->before_segment = (struct tallies){session->lost_stacks, session->unreported_switches,
+	                                            clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
+	if (!trace_writer_flush(session->writer, err))
+		return false;
+	struct segment *segment = storage_current(&recorder->storage);
+	renewal_restart(session, segment->writer);
+	segment->opening_rows = trace_writer_progress(segment->writer).rows;
+	return trace_writer_flush(session->writer, err);
+}
+
+// About what ending the trace would add to it, which is mostly the names and lines of its frames.
+static uint64_t ending_bytes(const struct recorder *recorder)
+{
+	return (16 << 10) + (uint64_t)recorder->session.tree.frame_count * 16;
+}
+
+static bool tend_storage(struct recorder *recorder, struct error *err)
+{
+	struct naming *naming = &recorder->naming;
+	if (!naming_collect(naming, 0) && naming_writer(naming) != recorder->session.writer && naming_is_stuck(naming))
+		naming_abandon(naming);
+	return storage_tend(&recorder->storage, naming_writer(naming), err);
+}
+
+static bool keep_within_bounds(struct recorder *recorder, int64_t now_ns, struct error *err)
+{
+	struct session *session = &recorder->session;
+	struct storage *storage = &recorder->storage;
+	if (!tend_storage(recorder, err))
+		return false;
+	recorder->end = recorder->end ? recorder->end : storage_end(storage, ending_bytes(recorder));
+	bool is_naming = naming_writer(&recorder->naming);
+	if (recorder->end || saving_is_gathering(recorder->saving) ||
+	    (is_naming && !naming_is_stuck(&recorder->naming)))
+		return true;
+	if (storage_wants_segment(storage, session->now_ns, ending_bytes(recorder), renewal_memory_bytes(session)))
+		return begin_segment(recorder, now_ns, err);
+	if (storage->kind == STORAGE_FILE && renewal_memory_bytes(session) > MOST_ID_BYTES) {
+		if (!is_naming)
+			naming_start(&recorder->naming, session, NAME_ALL);
+		renewal_forget(session);
+	}
+	return true;
 }
 
 // True if `wake_fd` is readable.
@@ -184,7 +281,10 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 	struct session *session = &recorder->session;
 	int64_t now_ns = probe_clock_ns(), until_ns = now_ns + duration_ns;
 	for (bool woken = false; !woken && now_ns < until_ns;) {
-		int64_t pause_ns = session->rings.stalled ? 100 * NS_PER_US : DRAIN_EVERY_NS;
+		int64_t pause_ns = session->rings.stalled                  ? 100 * NS_PER_US
+		                   : saving_is_gathering(recorder->saving) ? 2 * NS_PER_MS
+		                   : recorder->saving                      ? 10 * NS_PER_MS
+		                                                           : DRAIN_EVERY_NS;
 		woken = wait_for_work(recorder, wake_fd, MIN(pause_ns, until_ns - probe_clock_ns()));
 		cpus_follow_hotplug(session, recorder->epoll_fd);
 		now_ns = probe_clock_ns();
@@ -197,6 +297,9 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 			if (!snapshot_repair(session, err))
 				return false;
 		}
+		if (!keep_within_bounds(recorder, now_ns, err))
+			return false;
+		woken |= recorder->end || (recorder->saving && saving_advance(recorder->saving, &recorder->naming, 0));
 		// Symbols are read at once, since the file may be overwritten as soon as its process ends.
 		if (session->binaries.has_unnamed)
 			name_new_frames(recorder);
@@ -214,76 +317,79 @@ void recorder_mark(struct recorder *recorder, const char *text)
 	          .text = trace_writer_string(session->writer, text));
 }
 
-// UNBUILT: rotation, and saves beyond a plain copy.
 void recorder_rotate_with(struct recorder *recorder, bool (*next_file)(void *context, int *fd_out, struct error *err),
                           void *context)
 {
-	(void)recorder, (void)next_file, (void)context;
+	recorder->storage.next_file = next_file;
+	recorder->storage.context = context;
 }
 
-bool recorder_save_begin(struct recorder *recorder, int fd, int64_t last_ns, struct error *err)
+// Reads everything up to now, for a trace that ends here. Returns that time.
+static int64_t catch_up(struct session *session)
 {
-	(void)last_ns;
-	recorder->save_fd = fd;
-	add_checkpoint(&recorder->session);
-	return trace_writer_flush(recorder->session.writer, err);
-}
-
-bool recorder_save_poll(struct recorder *recorder, int64_t patience_ns, struct recorder_saved *saved_out)
-{
-	(void)patience_ns;
-	if (recorder->save_fd < 0)
-		return false;
-	usleep(20000);
-	SCOPED(mem) char *path = mem_printf("/proc/self/fd/%d", recorder->fd);
-	SCOPED(buffer) struct buffer bytes = {0};
-	*saved_out = (struct recorder_saved){.duration_ns = recorder->session.now_ns};
-	saved_out->failed = !file_read_path(path, &bytes, 1 << 30) ||
-	                    !file_write(MOVE_FD(recorder->save_fd), bytes.items, bytes.count);
-	saved_out->size_bytes = bytes.count;
-	error_set(&saved_out->error, errno, false, "writing the trace");
-	return true;
-}
-
-void recorder_save_hurry(struct recorder *recorder)
-{
-	(void)recorder;
-}
-
-static void show_event(void *context, enum event_id id, const void *event)
-{
-	struct session *session = context;
-	session->hooks.on_event(session->hooks.context, session, id, event);
-}
-
-void recorder_hook(struct recorder *recorder, const struct recorder_hooks *hooks)
-{
-	struct trace_tap tap = {.visit = show_event, .context = &recorder->session};
-	memcpy(tap.types, hooks->types, sizeof(tap.types));
-	recorder->session.hooks = *hooks;
-	trace_writer_tap(recorder->session.writer, &tap);
-}
-
-void recorder_stop(struct recorder *recorder)
-{
-	struct session *session = &recorder->session;
 	// Without it, only the last run of such a thread is missing.
 	if (session->records_switches)
 		snapshot_note_running(session, &(struct error){0});
 	int64_t end_ns = probe_clock_ns();
 	session_drain_fully(session, end_ns);
+	return end_ns;
+}
+
+bool recorder_save_begin(struct recorder *recorder, int fd, int64_t last_ns, struct error *err)
+{
+	struct session *session = &recorder->session;
+	if (recorder->saving)
+		return fail(err, "the recording is being saved already: try again when that is done");
+	if (!recorder->is_stopped)
+		settle(recorder, catch_up(session));
+	if (!saving_begin(session, &recorder->storage, !recorder->is_stopped, fd, last_ns, &recorder->saving, err))
+		return false;
+	// What comes next is after the save.
+	session->now_ns += !recorder->is_stopped;
+	saving_advance(recorder->saving, &recorder->naming, 0);
+	return true;
+}
+
+bool recorder_save_poll(struct recorder *recorder, int64_t patience_ns, struct recorder_saved *saved_out)
+{
+	int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + patience_ns;
+	for (int64_t left_ns = patience_ns; recorder->saving; left_ns = MAX(until_ns - clock_ns(CLOCK_MONOTONIC), 0)) {
+		if (saving_is_gathering(recorder->saving) && !tend_storage(recorder, &saved_out->error)) {
+			saved_out->failed = true;
+		} else if (saving_advance(recorder->saving, &recorder->naming, left_ns)) {
+			*saved_out = *saving_result(recorder->saving);
+		} else if (left_ns) {
+			usleep(1000);
+			continue;
+		} else {
+			return false;
+		}
+		return saving_free(MOVE(recorder->saving));
+	}
+	return false;
+}
+
+void recorder_save_hurry(struct recorder *recorder)
+{
+	if (recorder->saving)
+		saving_hurry(recorder->saving);
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	struct session *session = &recorder->session;
+	int64_t end_ns = catch_up(session);
 	VEC_FOR(active, &session->active)
 		if (active->source->stop)
 			active->source->stop(session);
-	spans_write_open(&session->spans, session->now_ns, session->writer);
-	note_skipped_probes(recorder, end_ns);
-	cpus_note_offline(session, end_ns);
-	add_checkpoint(session);
+	end_segment(recorder, end_ns);
+	recorder->is_stopped = true;
 	cpus_close_sources(session);
 	probes_detach_all(session->probes);
 	spaces_end_all_jit(session);
-	if (session->records_switches)
-		session_add_fact(session, "unreported_switches", "%" PRIu64, session->unreported_switches);
+	if (recorder->end)
+		session_add_fact(session, "ended_by",
+		                 recorder->end == END_SIZE_LIMIT ? "size limit" : "disk nearly full");
 	session_add_fact(session, "binaries_parsed", "%" PRIu64, session->binaries.parsed_count);
 	session_add_fact(session, "stacks_verified", "%" PRIu64, session->stacks_verified);
 	session_add_fact(session, "stacks_copied", "%" PRIu64, session->stacks_copied);
@@ -296,11 +402,10 @@ bool recorder_name(struct recorder *recorder, int64_t patience_ns)
 {
 	struct session *session = &recorder->session;
 	// A quick round comes first, so that giving up costs only the debug information.
-	while (naming_collect(&recorder->naming, session->writer, patience_ns)) {
+	while (naming_collect(&recorder->naming, patience_ns)) {
 		if (recorder->closing_rounds == 2)
 			return true;
-		naming_start(&recorder->naming, &session->binaries, session->origin_ns, session->now_ns,
-		             ++recorder->closing_rounds == 2);
+		naming_start(&recorder->naming, session, ++recorder->closing_rounds == 2 ? NAME_ALL_DEEPLY : NAME_ALL);
 	}
 	return false;
 }
@@ -308,24 +413,32 @@ bool recorder_name(struct recorder *recorder, int64_t patience_ns)
 bool recorder_finish(struct recorder *recorder, struct error *err)
 {
 	session_add_fact(&recorder->session, "recorder_total_cpu_ns", "%" PRId64, clock_ns(CLOCK_PROCESS_CPUTIME_ID));
-	return trace_writer_finish(recorder->session.writer, err);
+	naming_abandon(&recorder->naming);
+	return storage_finish(&recorder->storage, err);
+}
+
+static uint64_t resident_bytes(void)
+{
+	SCOPED(buffer) struct buffer sizes = {0};
+	const char *second = file_read_path("/proc/self/statm", &sizes, 256) ? strchr(buffer_text(&sizes), ' ') : NULL;
+	return second ? strtoull(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
 }
 
 struct recorder_progress recorder_progress(const struct recorder *recorder)
 {
 	const struct session *session = &recorder->session;
-	return (struct recorder_progress){
-	        .elapsed_ns = probe_clock_ns() - session->origin_ns,
-	        .events = trace_writer_event_count(session->writer),
-	        .size_bytes = trace_writer_size_bytes(session->writer),
+	struct recorder_progress progress = {
+	        .elapsed_ns = recorder->is_stopped ? session->now_ns : probe_clock_ns() - session->origin_ns,
 	        .lost_events = session->lost_events,
 	        .lost_stacks = session->lost_stacks,
-	        .held_ns = session->now_ns,
-	        .held_bytes = trace_writer_size_bytes(session->writer),
+	        .end = recorder->end,
 	        .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
 	        .gaps = session->gaps,
 	        .unreported_switches = session->unreported_switches,
 	};
+	storage_progress(&recorder->storage, &progress);
+	progress.memory_bytes = resident_bytes() + (recorder->storage.kind == STORAGE_RING ? progress.held_bytes : 0);
+	return progress;
 }
 
 void recorder_free(struct recorder *recorder)
@@ -349,7 +462,11 @@ void recorder_free(struct recorder *recorder)
 	mapping_queue_cleanup(&session->mapping_queue);
 	tasks_cleanup(&session->tasks);
 	stack_tree_cleanup(&session->tree);
-	trace_writer_cleanup(&session->writer);
+	ledger_cleanup(&session->ledger);
+	// A save that is stuck may yet read the circular file.
+	if (recorder->saving && !saving_free(recorder->saving))
+		recorder->storage.circle = NULL;
+	storage_cleanup(&recorder->storage);
 	vec_free(&session->active);
 	fd_cleanup(&recorder->epoll_fd);
 	free(recorder);

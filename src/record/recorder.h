@@ -29,11 +29,25 @@ struct recorder_progress {
 	enum recorder_end end;
 };
 
-// A process that is waiting to call exec, or zeros.
+// Any function may be NULL. Times are the session's `now_ns`, which counts from the start of the recording.
+struct recorder_hooks {
+	void *context;
+	// After a record's handler has run.
+	void (*on_entry)(void *context, struct session *session, const struct ring_entry *entry);
+	// For each event of the chosen types as it is written. It may add none itself.
+	bool types[EVENT_COUNT];
+	void (*on_event)(void *context, struct session *session, enum event_id id, const void *event);
+	// The ids of strings, stacks, threads and processes that were seen so far mean nothing from here on. A new
+	// segment follows, which defines all that is alive again, and whatever has ended and is still needed.
+	void (*on_forget)(void *context, struct session *session);
+};
+
+// A process that is waiting to call exec, or zeros; and hooks, or NULL.
 struct recorder_command {
 	pid_t pid;
 	uid_t uid;
 	char *const *arguments;
+	const struct recorder_hooks *hooks;
 };
 
 // Checks the options, and that this process may record.
@@ -74,19 +88,6 @@ bool recorder_save_poll(struct recorder *recorder, int64_t patience_ns, struct r
 
 // Lets the save do without the debug information that it has not begun to read.
 void recorder_save_hurry(struct recorder *recorder);
-
-// Any function may be NULL. Times are the session's `now_ns`, which counts from the start of the recording.
-struct recorder_hooks {
-	void *context;
-	// After a record's handler has run.
-	void (*on_entry)(void *context, struct session *session, const struct ring_entry *entry);
-	// For each event of the chosen types as it is written. It may add none itself.
-	bool types[EVENT_COUNT];
-	void (*on_event)(void *context, struct session *session, enum event_id id, const void *event);
-	// The ids of strings, stacks, threads and processes that were seen so far mean nothing from here on.
-	void (*on_forget)(void *context, struct session *session);
-};
-void recorder_hook(struct recorder *recorder, const struct recorder_hooks *hooks);
 
 // Ends the trace here, and removes the probes.
 void recorder_stop(struct recorder *recorder);

@@ -3,7 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "record/clock.h"
 #include "record/spaces.h"
+#include "trace/start_time.h"
 
 enum thread_state thread_state_from_kernel(uint32_t bits)
 {
@@ -39,8 +41,13 @@ void session_add_fact(struct session *session, const char *name, const char *for
 	va_start(args, format);
 	vsnprintf(value, sizeof(value), format, args);
 	va_end(args);
-	TRACE_ADD(session->writer, fact, .name = trace_writer_string(session->writer, name),
-	          .value = trace_writer_string(session->writer, value));
+	trace_writer_fact(session->writer, name, value);
+}
+
+void session_add_start_time(struct session *session)
+{
+	int64_t start_ns = session->origin_ns + session->segment_ns;
+	start_time_write(session->writer, start_ns, clock_ns(CLOCK_REALTIME) - (probe_clock_ns() - start_ns));
 }
 
 void session_add_loss(struct session *session, int64_t from_ns, int64_t to_ns, int cpu, uint64_t count,
@@ -48,10 +55,11 @@ void session_add_loss(struct session *session, int64_t from_ns, int64_t to_ns, i
 {
 	if (!session->started)
 		return;
-	from_ns = MAX(from_ns, session->origin_ns);
+	from_ns = MAX(from_ns, session->origin_ns + session->segment_ns);
 	session->lost_events += count;
 	session->gaps += !count;
 	session->lost_until_ns = MAX(session->lost_until_ns, to_ns);
+	session->lost_switches |= affects & LOST_SWITCHES;
 	session->lost_processes |= affects & LOST_PROCESSES;
 	TRACE_ADD(session->writer, lost, .time_ns = from_ns - session->origin_ns,
 	          .duration_ns = MAX(to_ns - from_ns, 0), .cpu = cpu, .count = count, .affects = affects,

@@ -4,6 +4,7 @@
 #include "control/options.h"
 #include "record/kernel_stacks.h"
 #include "record/recorder.h"
+#include "record/renewal.h"
 #include "record/source.h"
 #include "record/spans.h"
 #include "record/user_stacks.h"
@@ -27,11 +28,13 @@ struct session {
 	}) active;
 	void *states[SOURCE_COUNT]; // each source's own
 	struct recorder_hooks hooks;
+	struct ledger ledger;
 	struct spans spans;
 	struct idmap words;
 	record_handler *handlers[RECORD_KINDS];
 	uint32_t lost_bits[RECORD_KINDS];
 	bool records_switches, in_pid_namespace;
+	bool lost_switches;    // since the segment began
 	bool lost_processes;   // since snapshot_repair
 	int64_t lost_until_ns; // by the probes' clock
 	uint32_t sample_period_ns;
@@ -48,9 +51,11 @@ struct session {
 	struct user_stacks *user_stacks;
 	struct kernel_stacks *kernel_stacks;
 
-	bool started;      // until then, what happens only prepares the state, at time 0
-	int64_t origin_ns; // time 0 of the trace, by the probes' clock
-	int64_t now_ns;    // how far the trace has been written
+	bool started;       // until then, what happens only prepares the state, at time 0
+	int64_t origin_ns;  // time 0 of the recording, by the probes' clock
+	int64_t now_ns;     // how far the trace has been written
+	int64_t segment_ns; // time 0 of the current segment, which its writer takes off every time
+	uint32_t forgotten_frames, forgotten_threads;
 	uint64_t lost_events, gaps, lost_stacks, unreported_switches, stacks_verified, stacks_copied,
 	        kernel_stacks_walked;
 };
@@ -77,6 +82,9 @@ void session_add_loss(struct session *session, int64_t from_ns, int64_t to_ns, i
                       uint32_t affects, const char *reason);
 
 void session_add_fact(struct session *session, const char *name, const char *format, ...) PRINTF_LIKE(3);
+
+// Says when the current segment began.
+void session_add_start_time(struct session *session);
 
 // The trace's id for the thread that now has the kernel's id `tid`.
 static inline uint32_t session_thread(struct session *session, uint32_t tid)

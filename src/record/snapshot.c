@@ -193,12 +193,38 @@ bool snapshot_note_running(struct session *session, struct error *err)
 	return true;
 }
 
+struct absence_check {
+	struct session *session;
+	int64_t listed_ns;
+	struct idmap listed;
+};
+
+static bool retire_if_absent(void *context, struct thread *thread)
+{
+	struct absence_check *check = context;
+	struct tasks *tasks = &check->session->tasks;
+	uint32_t tid = thread - tasks->by_tid;
+	if (thread->process && !idmap_get(&check->listed, tid))
+		vec_push(&tasks->retiring, (struct retiring){check->listed_ns, tid, thread->id});
+	return true;
+}
+
+static void retire_absent(struct session *session, const struct listing *listing)
+{
+	struct absence_check check = {session, probe_clock_ns() - session->origin_ns};
+	VEC_FOR(each, &listing->tasks)
+		*idmap_slot(&check.listed, (*each)->task.tid) = true;
+	tasks_filter_threads(&session->tasks, retire_if_absent, &check);
+	idmap_cleanup(&check.listed);
+}
+
 bool snapshot_repair(struct session *session, struct error *err)
 {
 	SCOPED(listing) struct listing listing = {0};
 	session->lost_processes = false;
 	if (!list_tasks(session, &listing, err))
 		return false;
+	retire_absent(session, &listing);
 	vec_sort(&listing.tasks, compare_ages);
 	VEC_FOR(each, &listing.tasks) {
 		const struct task_info *task = &(*each)->task;
@@ -215,6 +241,29 @@ bool snapshot_repair(struct session *session, struct error *err)
 		struct process *process = session->tasks.by_tid[task->tid].process;
 		if (process && !process->space.mappings.count)
 			spaces_read_proc(session, process, task->our_tid);
+	}
+	return true;
+}
+
+bool snapshot_check_states(struct session *session, struct error *err)
+{
+	SCOPED(listing) struct listing listing = {0};
+	if (!list_tasks(session, &listing, err))
+		return false;
+	VEC_FOR(each, &listing.tasks) {
+		const struct task_listing *task = *each;
+		const struct thread *thread = &session->tasks.by_tid[task->task.tid];
+		struct roster_thread *known = roster_thread(&session->ledger.roster, thread->id);
+		if (!known || !is_recorded(session, &task->task) ||
+		    session->origin_ns + known->state_ns > session->lost_until_ns ||
+		    (known->state != STATE_RUNNING && thread->cpu_time == (uint32_t)task->task.cpu_time))
+			continue;
+		known->has_switched = false;
+		known->woken_ns = 0;
+		roster_note(&session->ledger.roster, EVENT_thread_state,
+		            &(struct thread_state_event){session->now_ns, task->cpu, thread->id,
+		                                         task->on_cpu ? STATE_RUNNING
+		                                                      : thread_state_from_kernel(task->state)});
 	}
 	return true;
 }

@@ -24,6 +24,10 @@ bool snapshot_write_states(struct session *session, struct snapshot *snapshot, s
 bool snapshot_note_running(struct session *session, struct error *err);
 
 // Adds the live threads and programs whose beginnings were lost, up to the point that the rings have been read to.
+// Those whose ends were lost are forgotten a little later.
 bool snapshot_repair(struct session *session, struct error *err);
+
+// After a loss of switches, takes back what the ledger says of the threads that may have run unseen.
+bool snapshot_check_states(struct session *session, struct error *err);
 
 void snapshot_cleanup(struct snapshot *snapshot);

@@ -9,7 +9,7 @@
 static void describe(struct session *session, const struct process *process, const struct mapping *mapping)
 {
 	TRACE_ADD(session->writer, mapping, .time_ns = session->now_ns, .process = process->id,
-	          .binary = mapping->binary->frames.binary, .address = mapping->start,
+	          .binary = stack_tree_binary(&session->tree, &mapping->binary->frames), .address = mapping->start,
 	          .size = mapping->end - mapping->start, .offset = mapping->offset);
 }
 
@@ -68,15 +68,21 @@ static void update_uid(struct process *process)
 		process->mapper.uid = status.st_uid;
 }
 
-void spaces_end_all_jit(struct session *session)
+void spaces_update_jit_authors(struct session *session)
 {
-	for (uint32_t pid = 0; pid < session->tasks.pid_end; pid++) {
-		struct process *process = session->tasks.by_pid[pid];
-		if (process && process->jit) {
-			update_uid(process);
-			spaces_end_jit(process);
+	VEC_FOR(process, &session->tasks.processes) {
+		if ((*process)->jit && (*process)->jit->frames.addresses.count) {
+			update_uid(*process);
+			update_jit_author(*process);
 		}
 	}
+}
+
+void spaces_end_all_jit(struct session *session)
+{
+	spaces_update_jit_authors(session);
+	VEC_FOR(process, &session->tasks.processes)
+		spaces_end_jit(*process);
 }
 
 void spaces_clear(struct session *session, struct process *process)
@@ -176,19 +182,19 @@ void spaces_read_proc(struct session *session, struct process *process, uint32_t
 
 void spaces_read_all(struct session *session)
 {
-	for (uint32_t pid = 1; pid < session->tasks.pid_end; pid++) {
-		struct process *process = session->tasks.by_pid[pid];
-		if (process && process->id && !process->ended)
-			spaces_read_proc(session, process, pid);
+	VEC_FOR(each, &session->tasks.processes) {
+		struct process *process = *each;
+		if (process->id && !process->ended && session->tasks.by_pid[process->mapper.pid] == process)
+			spaces_read_proc(session, process, process->mapper.pid);
 	}
 }
 
 void spaces_use_late_files(struct session *session)
 {
 	for (struct binary *stand_in, *binary; binaries_take_late(&session->binaries, &stand_in, &binary);) {
-		for (uint32_t pid = 1; pid < session->tasks.pid_end; pid++) {
-			struct process *process = session->tasks.by_pid[pid];
-			for (size_t i = 0; process && !process->ended && i < process->space.mappings.count; i++) {
+		VEC_FOR(each, &session->tasks.processes) {
+			struct process *process = *each;
+			for (size_t i = 0; !process->ended && i < process->space.mappings.count; i++) {
 				struct mapping old = process->space.mappings.items[i];
 				if (old.binary == stand_in)
 					place(session, process, old.start, old.end - old.start, old.offset, binary);

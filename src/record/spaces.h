@@ -22,6 +22,9 @@ void spaces_fork(struct session *session, const struct process *parent, struct p
 
 void spaces_clear(struct session *session, struct process *process);
 
+// Brings up to date whose files name the generated code of each running process.
+void spaces_update_jit_authors(struct session *session);
+
 // The process will generate no more code, so its names can be read.
 void spaces_end_jit(struct process *process);
 void spaces_end_all_jit(struct session *session);

@@ -1,6 +1,7 @@
 #include "record/tasks.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -12,36 +13,71 @@
 // A thread keeps its address space for a moment after its exit is reported.
 #define RETIRE_AFTER_NS NS_PER_S
 
+// Only the pages for ids in use are ever touched.
+static void *map_ids(size_t entry_bytes)
+{
+	void *pages = mmap(NULL, (MOST_TIDS + 1) * entry_bytes, PROT_READ | PROT_WRITE,
+	                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	madvise(pages, (MOST_TIDS + 1) * entry_bytes, MADV_NOHUGEPAGE);
+	return mem_checked(pages == MAP_FAILED ? NULL : pages);
+}
+
 void tasks_init(struct tasks *tasks)
 {
-	// Only the pages for ids in use are ever touched.
-	tasks->by_tid = mem_zarray(MOST_TIDS + 1, sizeof(*tasks->by_tid));
-	tasks->by_pid = mem_zarray(MOST_TIDS, sizeof(*tasks->by_pid));
+	tasks->by_tid = map_ids(sizeof(*tasks->by_tid));
+	tasks->by_pid = map_ids(sizeof(*tasks->by_pid));
 	tasks->by_tid[TID_IDLE].id = tasks->thread_count = THREAD_IDLE;
 	cgroups_init(&tasks->cgroups);
 }
 
-static void set_process(struct process **holder, struct process *process)
+static void process_free(struct process *process)
+{
+	space_cleanup(&process->space);
+	free(process);
+}
+
+static void set_process(struct tasks *tasks, struct process **holder, struct process *process)
 {
 	if (process)
 		process->references++;
 	struct process *old = EXCHANGE(*holder, process);
-	if (old && !--old->references) {
-		space_cleanup(&old->space);
-		free(old);
+	if (!old || --old->references)
+		return;
+	struct process *last = tasks->processes.items[--tasks->processes.count];
+	tasks->processes.items[last->index = old->index] = last;
+	spaces_end_jit(old);
+	process_free(old);
+}
+
+void tasks_filter_threads(struct tasks *tasks, bool (*keep)(void *context, struct thread *thread), void *context)
+{
+	for (uint32_t first = 0; first < MOST_TIDS; first += TASK_BLOCK_IDS) {
+		if (!tasks->used_blocks[first / TASK_BLOCK_IDS])
+			continue;
+		bool is_used = false;
+		for (uint32_t id = first; id < first + TASK_BLOCK_IDS; id++) {
+			struct thread *thread = &tasks->by_tid[id];
+			if (thread->id && id != TID_IDLE && !keep(context, thread)) {
+				set_process(tasks, &thread->process, NULL);
+				*thread = (struct thread){0};
+			}
+			is_used |= thread->id || tasks->by_pid[id];
+		}
+		tasks->used_blocks[first / TASK_BLOCK_IDS] = is_used;
+		if (!is_used) {
+			madvise(tasks->by_tid + first, TASK_BLOCK_IDS * sizeof(*tasks->by_tid), MADV_DONTNEED);
+			madvise(tasks->by_pid + first, TASK_BLOCK_IDS * sizeof(*tasks->by_pid), MADV_DONTNEED);
+		}
 	}
 }
 
 void tasks_cleanup(struct tasks *tasks)
 {
-	for (uint32_t tid = 0; tid < tasks->tid_end; tid++)
-		if (tasks->by_tid[tid].process)
-			set_process(&tasks->by_tid[tid].process, NULL);
-	for (uint32_t pid = 0; pid < tasks->pid_end; pid++)
-		if (tasks->by_pid[pid])
-			set_process(&tasks->by_pid[pid], NULL);
-	free(tasks->by_tid);
-	free(tasks->by_pid);
+	VEC_FOR(process, &tasks->processes)
+		process_free(*process);
+	vec_free(&tasks->processes);
+	munmap(tasks->by_tid, (MOST_TIDS + 1) * sizeof(*tasks->by_tid));
+	munmap(tasks->by_pid, (MOST_TIDS + 1) * sizeof(*tasks->by_pid));
 	vec_free(&tasks->retiring);
 	cgroups_cleanup(&tasks->cgroups);
 }
@@ -51,8 +87,10 @@ static struct process *create_process(struct tasks *tasks, uint32_t pid, uint32_
 	struct process *process = mem_zalloc(sizeof(*process));
 	process->mapper = (struct mapper){pid, uid, -1};
 	process->generation = ++tasks->generation;
-	set_process(&tasks->by_pid[pid], process);
-	tasks->pid_end = MAX(tasks->pid_end, pid + 1);
+	process->index = tasks->processes.count;
+	vec_push(&tasks->processes, process);
+	set_process(tasks, &tasks->by_pid[pid], process);
+	tasks->used_blocks[pid / TASK_BLOCK_IDS] = true;
 	return process;
 }
 
@@ -96,7 +134,8 @@ static void define_process(struct session *session, struct process *process, con
 	          .origin = session->started ? origin : ORIGIN_EXISTING, .pid = (int32_t)task->our_pid,
 	          .parent_pid = task->our_parent_pid ? (int32_t)task->our_parent_pid : -1, .creator = creator,
 	          .name = process->name, .command_line = process->command_line,
-	          .cgroup = cgroups_path(&session->tasks.cgroups, session->writer, task->cgroup_id));
+	          .cgroup = cgroups_path(&session->tasks.cgroups, session->writer, task->cgroup_id),
+	          .identity = task->run_identity);
 	spaces_describe(session, process);
 }
 
@@ -105,16 +144,16 @@ static struct thread *define_thread(struct session *session, struct process *pro
 {
 	struct tasks *tasks = &session->tasks;
 	struct thread *thread = &tasks->by_tid[task->tid];
-	tasks->tid_end = MAX(tasks->tid_end, task->tid + 1);
+	tasks->used_blocks[task->tid / TASK_BLOCK_IDS] = true;
 	thread->id = ++tasks->thread_count;
 	thread->start_ns = (int64_t)task->start_ns;
 	thread->cpu_time = task->cpu_time;
 	thread->is_followed = session->started && session->records_switches && origin != ORIGIN_UNKNOWN;
-	set_process(&thread->process, process);
+	set_process(tasks, &thread->process, process);
 	TRACE_ADD(session->writer, thread, .time_ns = session->now_ns, .id = thread->id,
 	          .origin = session->started ? origin : ORIGIN_EXISTING, .process = process ? process->id : 0,
 	          .tid = task->our_tid ? (int32_t)task->our_tid : -1,
-	          .name = task->name[0] ? name_of(session, task->name) : 0);
+	          .name = task->name[0] ? name_of(session, task->name) : 0, .identity = task->start_ns);
 	return thread;
 }
 
@@ -227,7 +266,7 @@ void tasks_on_exec(struct session *session, const struct ring_entry *entry)
 	if (before->process == process) {
 		tasks_note_running(session, record->head.tid, entry->cpu, task->cpu_time);
 		TRACE_ADD(session->writer, thread_end, .time_ns = session->now_ns, .thread = before->id);
-		set_process(&before->process, NULL);
+		set_process(&session->tasks, &before->process, NULL);
 	}
 	// Without perf's notice of this exec, the address space is the old program's, or empty.
 	bool space_is_new = process->in_exec;
@@ -290,9 +329,10 @@ void tasks_retire(struct session *session)
 			tasks->retiring.items[kept++] = *retiring;
 		} else if (thread->id == retiring->id && thread->process) {
 			struct process **by_pid = &tasks->by_pid[thread->process->mapper.pid];
-			if (thread->process->ended && *by_pid == thread->process)
-				set_process(by_pid, NULL);
-			set_process(&thread->process, NULL);
+			// With no other thread, it has ended even if the record of that was lost.
+			if ((thread->process->ended || thread->process->references == 2) && *by_pid == thread->process)
+				set_process(tasks, by_pid, NULL);
+			set_process(tasks, &thread->process, NULL);
 		}
 	}
 	tasks->retiring.count = kept;

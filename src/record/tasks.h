@@ -16,6 +16,7 @@ struct process {
 	bool ended;
 	bool in_exec;        // it has a new address space, which the trace will learn of with the new program
 	uint32_t references; // from threads and from `by_pid`
+	uint32_t index;      // in `processes`
 	struct space space;
 	uint64_t generation; // equal for two spaces only if each address that both have means the same code
 	struct binary *jit;
@@ -30,10 +31,15 @@ struct thread {
 	struct process *process; // NULL if unknown, or some time after the thread's end
 };
 
+enum {
+	TASK_BLOCK_IDS = 512 // so many entries of `by_tid` or `by_pid` are whole pages
+};
+
 struct tasks {
-	struct thread *by_tid;     // by the kernel's id
-	struct process **by_pid;   // by the id in the recorder's PID namespace
-	uint32_t tid_end, pid_end; // none is used from here on
+	struct thread *by_tid;                        // by the kernel's id
+	struct process **by_pid;                      // by the id in the recorder's PID namespace
+	bool used_blocks[MOST_TIDS / TASK_BLOCK_IDS]; // of either
+	VEC(struct process *) processes;              // all that either holds
 	uint32_t thread_count, process_count;
 	uint64_t generation;
 	VEC(struct retiring {
@@ -64,6 +70,9 @@ void tasks_on_rename(struct session *session, const struct ring_entry *entry);
 
 // Forgets the address spaces of processes that ended some time ago.
 void tasks_retire(struct session *session);
+
+// Shows `keep` each thread, drops those that it does not want, and gives the memory of unused ids back.
+void tasks_filter_threads(struct tasks *tasks, bool (*keep)(void *context, struct thread *thread), void *context);
 
 // Notes that a thread is on a CPU. Some kernels run no probes while certain other threads are, and count nothing, so it
 // may not have been seen to arrive. Its own CPU time then says when it did.

@@ -14,7 +14,7 @@ _Static_assert((int)USER_SLOTS >= (int)UNWIND_MOST_DEPENDENCIES, "an entry has r
 // A stack that the probes were taught. It keeps run-time addresses, which can come to mean other code.
 struct lesson {
 	uint32_t id, entry;
-	uint32_t stack;
+	uint32_t stack;      // 0 if it has been forgotten
 	uint64_t generation; // of the address space that `stack` was resolved in
 	uint64_t *frames;
 	uint32_t frame_count;
@@ -73,6 +73,20 @@ void user_stacks_free(struct user_stacks *stacks)
 	free(stacks->recent);
 	free(stacks->cache);
 	free(stacks);
+}
+
+void user_stacks_forget(struct user_stacks *stacks)
+{
+	for (size_t i = 0; i < MIN(stacks->next_id, LESSONS); i++)
+		stacks->lessons[i].stack = 0;
+	for (unsigned cpu = 0; cpu < stacks->cpu_count; cpu++)
+		stacks->recent[cpu].generation = 0;
+	frame_set_reset(&stacks->unknown_code);
+}
+
+void user_stacks_forget_tables(struct user_stacks *stacks)
+{
+	memset(stacks->cache, 0, unwind_cache_size());
 }
 
 static bool find_code(void *context, uint64_t address, struct unwind_code *code_out)
@@ -140,11 +154,11 @@ uint32_t user_stacks_recall(struct user_stacks *stacks, const struct process *pr
 	struct lesson *lesson = &stacks->lessons[learned_id % LESSONS];
 	if (lesson->id != learned_id || !process)
 		return 0;
-	if (lesson->generation != process->generation) {
+	if (lesson->generation != process->generation || !lesson->stack) {
 		uint32_t stack =
 		        resolve(stacks, process, stacks->recent, lesson->frames, lesson->frame_count, lesson->complete);
 		// Other code now lies at one of its addresses, and may unwind in another way.
-		if (stack != lesson->stack)
+		if (stack != lesson->stack && lesson->generation != process->generation)
 			unteach(stacks, lesson);
 		lesson->stack = stack;
 		lesson->generation = process->generation;

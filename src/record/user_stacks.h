@@ -16,6 +16,12 @@ uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *pr
 // The stack that a probe recognised, or 0 if it has been forgotten since.
 uint32_t user_stacks_recall(struct user_stacks *stacks, const struct process *process, uint32_t learned_id);
 
+// Drops the trace's ids, but not what the probes have learned.
+void user_stacks_forget(struct user_stacks *stacks);
+
+// Drops what it knows from unwind tables, since some have been freed.
+void user_stacks_forget_tables(struct user_stacks *stacks);
+
 // An incomplete stack of one frame.
 uint32_t user_stacks_leaf(struct user_stacks *stacks, const struct process *process, uint64_t address);
 

@@ -1,6 +1,7 @@
 #include "symbols/image.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/cursor.h"
@@ -19,6 +20,14 @@ struct image {
 	struct loaded_tables loaded;
 	bool has_tables;
 };
+
+struct build_id_text build_id_text(const struct build_id *id)
+{
+	struct build_id_text hex = {""};
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(hex.text + 2 * i, 3, "%02x", id->bytes[i]);
+	return hex;
+}
 
 static void find_build_id(struct cursor notes, struct build_id *id)
 {

@@ -16,6 +16,13 @@ struct build_id {
 	uint8_t bytes[BUILD_ID_MOST_BYTES];
 };
 
+struct build_id_text {
+	char text[2 * BUILD_ID_MOST_BYTES + 1];
+};
+
+// In hex.
+struct build_id_text build_id_text(const struct build_id *id);
+
 struct image;
 
 // Reads the headers only, in a few system calls. Takes over `fd`, also on failure.

@@ -7,9 +7,11 @@
 
 #define FILE_MAGIC "\x89WTR\r\n\x1a\n"
 #define CHUNK_MARKER "WTRC"
+#define PIECE_MARKER "WTRP"
 
 enum {
-	FORMAT_VERSION = 1
+	FORMAT_VERSION = 1,
+	CIRCULAR_VERSION = 1 << 16 | FORMAT_VERSION
 };
 
 struct file_header {
@@ -47,3 +49,14 @@ static inline uint64_t chunk_header_checksum(const struct chunk_header *header)
 {
 	return XXH3_64bits(header, offsetof(struct chunk_header, header_checksum));
 }
+
+// Stands before each write of a segment in a circular file.
+struct piece_header {
+	char marker[4];
+	uint32_t index; // in its segment
+	uint64_t segment;
+	uint64_t lap; // how often the writing had gone back to the file's start
+	uint64_t payload_bytes;
+	uint64_t payload_checksum;
+	uint64_t header_checksum; // of the fields above
+};

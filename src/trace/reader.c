@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "trace/circle.h"
 #include "trace/format.h"
 #include "trace/schema.h"
+#include "trace/segments.h"
 
 // Later than any real trace ends, and early enough that sums of times cannot overflow.
 #define LATEST_NS (INT64_C(1) << 60)
@@ -15,6 +17,7 @@
 
 struct trace_private {
 	void *mapping;
+	size_t mapped_bytes;
 	struct buffer piped;
 	struct arena arena;
 };
@@ -120,9 +123,8 @@ static void add_chunk(struct scan *scan, size_t offset, const struct chunk_heade
 		end_batch(scan);
 }
 
-static void list_chunks(struct scan *scan)
+static void list_chunks(struct scan *scan, size_t expected)
 {
-	size_t expected = sizeof(struct file_header);
 	struct chunk_header header;
 	for (size_t offset = expected; !scan->trace->finished && find_header(scan, &offset, &header);
 	     offset = expected) {
@@ -154,23 +156,56 @@ static bool check_file_header(const struct scan *scan, struct error *err)
 	}
 	struct cursor in = cursor_over(scan->bytes, scan->size);
 	cursor_read(&in, &header, sizeof(header));
-	if (header.version > FORMAT_VERSION && header.version == ~header.version_inverted)
+	if (header.version > FORMAT_VERSION && header.version != CIRCULAR_VERSION &&
+	    header.version == ~header.version_inverted)
 		return fail(err, "it has format version %u, and this release reads up to %d: upgrade wholetrace",
 		            header.version, FORMAT_VERSION);
 	return true;
 }
 
-static bool scan_trace(struct trace *trace, const void *bytes, size_t size, struct error *err)
+static bool scan_trace(struct trace *trace, const struct cursor *pieces, size_t count, struct error *err)
 {
 	enum {
 		FOREIGN_TEST_BYTES = 1 << 20
 	};
-	trace->size_bytes = size;
-	struct scan start = {.bytes = bytes, .size = MIN(size, FOREIGN_TEST_BYTES)};
-	struct scan scan = {.trace = trace, .bytes = bytes, .size = size};
+	struct scan start = {.bytes = pieces->at, .size = MIN(pieces->left, FOREIGN_TEST_BYTES)};
+	struct scan scan = {.trace = trace, .bytes = pieces->at, .size = pieces->left};
 	if (!check_file_header(&start, err) || !load_schema(&scan, err))
 		return false;
-	list_chunks(&scan);
+	for (size_t i = 0; i < count; i++) {
+		scan.bytes = pieces[i].at;
+		trace->size_bytes += scan.size = pieces[i].left;
+		list_chunks(&scan, i ? 0 : sizeof(struct file_header));
+	}
+	return true;
+}
+
+static bool map_file(struct trace *trace, int fd, size_t size, struct error *err)
+{
+	void *mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (mapping == MAP_FAILED)
+		return fail_os(err, "mapping it");
+	if (trace->private->mapping)
+		munmap(trace->private->mapping, trace->private->mapped_bytes);
+	trace->private->mapping = mapping;
+	trace->private->mapped_bytes = size;
+	return true;
+}
+
+static bool scan_any_file(struct trace *trace, const void *bytes, size_t size, struct error *err)
+{
+	if (!circle_is(bytes, size))
+		return scan_trace(trace, &(struct cursor){bytes, size}, 1, err);
+	SCOPED(segment_set) struct segment_set set = {0};
+	SCOPED(fd) int fd = memfd_create("trace", MFD_CLOEXEC);
+	struct merge_result merged;
+	if (!segment_set_add_circle(&set, bytes, size, UINT64_MAX, err) ||
+	    !trace_merge(set.sources.items, set.sources.count, &(struct merge_options){0}, fd, &merged, err) ||
+	    !map_file(trace, fd, merged.size_bytes, err) ||
+	    !scan_trace(trace, &(struct cursor){trace->private->mapping, merged.size_bytes}, 1, err))
+		return false;
+	trace->finished = set.traces.items[set.traces.count - 1]->finished;
+	trace->size_bytes = size;
 	return true;
 }
 
@@ -183,8 +218,13 @@ static struct trace *trace_create(void)
 
 bool trace_open_memory(const void *bytes, size_t size, struct trace **trace_out, struct error *err)
 {
+	return trace_open_pieces(&(struct cursor){bytes, size}, 1, trace_out, err);
+}
+
+bool trace_open_pieces(const struct cursor *pieces, size_t count, struct trace **trace_out, struct error *err)
+{
 	SCOPED(trace) struct trace *trace = trace_create();
-	if (!scan_trace(trace, bytes, size, err))
+	if (!scan_trace(trace, pieces, count, err))
 		return false;
 	*trace_out = MOVE(trace);
 	return true;
@@ -200,7 +240,7 @@ static bool scan_stream(struct trace *trace, int fd, struct error *err)
 		return false;
 	if (!file_read_rest(fd, piped, MOST_PIPED_BYTES))
 		return fail_os(err, "taking up to 4 GiB from a pipe");
-	return scan_trace(trace, piped->items, piped->count, err);
+	return scan_any_file(trace, piped->items, piped->count, err);
 }
 
 static bool scan_file(struct trace *trace, int fd, struct error *err)
@@ -208,11 +248,8 @@ static bool scan_file(struct trace *trace, int fd, struct error *err)
 	struct stat status;
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || !status.st_size)
 		return scan_stream(trace, fd, err);
-	void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (mapping == MAP_FAILED)
-		return fail_os(err, "mapping it");
-	trace->private->mapping = mapping;
-	return scan_trace(trace, mapping, status.st_size, err);
+	return map_file(trace, fd, status.st_size, err) &&
+	       scan_any_file(trace, trace->private->mapping, status.st_size, err);
 }
 
 bool trace_open(const char *path, struct trace **trace_out, struct error *err)
@@ -227,10 +264,33 @@ bool trace_open(const char *path, struct trace **trace_out, struct error *err)
 	return true;
 }
 
+int trace_chunk_id(const struct trace_chunk *chunk)
+{
+	return chunk->stored->id;
+}
+
+size_t trace_id_limit(const struct trace *trace, enum event_id id)
+{
+	uint64_t gone = 0;
+	VEC_FOR(damage, &trace->damage)
+		if (!damage->event || !strcmp(damage->event, event_types[id].name))
+			gone += damage->event ? damage->row_count : CHUNK_MOST_ROWS + 4 * damage->size_bytes;
+	gone = MIN(gone, CHUNK_MOST_ROWS + 4 * trace->size_bytes);
+	return MIN(2 + trace->row_counts[id] + gone, INT32_MAX);
+}
+
+uint32_t trace_damage_affects(const struct trace_damage *damage)
+{
+	for (unsigned id = 0; damage->event && id < EVENT_COUNT; id++)
+		if (!strcmp(event_types[id].name, damage->event))
+			return event_types[id].affects;
+	return damage->event ? 0 : UINT32_MAX;
+}
+
 void trace_close(struct trace *trace)
 {
 	if (trace->private->mapping)
-		munmap(trace->private->mapping, trace->size_bytes);
+		munmap(trace->private->mapping, trace->private->mapped_bytes);
 	buffer_cleanup(&trace->private->piped);
 	arena_cleanup(&trace->private->arena);
 	free(trace->private);

@@ -5,6 +5,7 @@
 // says, and users check them. An open trace never changes, so any thread may decode, each with its own decoder.
 #pragma once
 
+#include "base/cursor.h"
 #include "base/error.h"
 #include "trace/events.h"
 
@@ -42,11 +43,30 @@ struct trace {
 	struct trace_private *private;
 };
 
-// Fails on a file that is missing, empty, foreign, of a later format, or damaged beyond use.
+// Fails on a file that is missing, empty, foreign, of a later format, or damaged beyond use. The segments of a circular
+// file are merged in memory.
 bool trace_open(const char *path, struct trace **trace_out, struct error *err);
 
 // The same over bytes that outlive the trace.
 bool trace_open_memory(const void *bytes, size_t size, struct trace **trace_out, struct error *err);
+
+// The same for a trace in several parts, each of whole chunks.
+bool trace_open_pieces(const struct cursor *pieces, size_t count, struct trace **trace_out, struct error *err);
+
+// An enum event_id, or -1 for a type that only a later release knows.
+int trace_chunk_id(const struct trace_chunk *chunk);
+
+// The ids that events of a type define lie below this, if the file is honest.
+size_t trace_id_limit(const struct trace *trace, enum event_id id);
+
+// LOST_ bits.
+uint32_t trace_damage_affects(const struct trace_damage *damage);
+
+// Whether it starts with SPAN_FIELDS.
+static inline bool event_is_span(const struct event_type *type)
+{
+	return type->field_count > 2 && type->fields[1].kind == KIND_LENGTH && type->fields[2].kind == KIND_FLAG;
+}
 
 void trace_close(struct trace *trace);
 DEFINE_CLEANUP(trace, trace_close)

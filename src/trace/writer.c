@@ -202,7 +202,7 @@ static void hand_over(struct trace_writer *writer)
 	pthread_mutex_unlock(&writer->lock);
 }
 
-static bool check_writes(const struct trace_writer *writer, struct error *err)
+bool trace_writer_check(const struct trace_writer *writer, struct error *err)
 {
 	errno = writer->os_code;
 	return !errno || fail_os(err, "writing the trace");
@@ -249,7 +249,7 @@ bool trace_writer_create(int fd, struct trace_writer **writer_out, struct error 
 {
 	SCOPED(trace_writer) struct trace_writer *writer = prepare(&(struct trace_writer_options){.fd = fd});
 	write_out(writer);
-	if (!check_writes(writer, err) || !start_thread(writer, err))
+	if (!trace_writer_check(writer, err) || !start_thread(writer, err))
 		return false;
 	*writer_out = MOVE(writer);
 	return true;
@@ -347,6 +347,11 @@ uint32_t trace_writer_string(struct trace_writer *writer, const char *text)
 	return writer->forgotten_strings + id;
 }
 
+void trace_writer_fact(struct trace_writer *writer, const char *name, const char *value)
+{
+	TRACE_ADD(writer, fact, .name = trace_writer_string(writer, name), .value = trace_writer_string(writer, value));
+}
+
 const char *trace_writer_text(const struct trace_writer *writer, uint32_t id)
 {
 	uint32_t index = id - writer->forgotten_strings;
@@ -368,8 +373,9 @@ size_t trace_writer_string_bytes(const struct trace_writer *writer)
 
 bool trace_writer_flush(struct trace_writer *writer, struct error *err)
 {
-	hand_over(writer);
-	return check_writes(writer, err);
+	if (!writer->stopping)
+		hand_over(writer);
+	return trace_writer_check(writer, err);
 }
 
 static void ask_to_stop(struct trace_writer *writer)
@@ -401,7 +407,7 @@ bool trace_writer_finish(struct trace_writer *writer, struct error *err)
 {
 	trace_writer_close(writer);
 	stop_thread(writer);
-	return check_writes(writer, err);
+	return trace_writer_check(writer, err);
 }
 
 struct trace_writer_progress trace_writer_progress(const struct trace_writer *writer)

@@ -39,6 +39,8 @@ enum {
 	TRACE_LONGEST_STRING = 1 << 20
 };
 
+void trace_writer_fact(struct trace_writer *writer, const char *name, const char *value);
+
 // NULL for id 0, for a forgotten string, and for a long one unless the writer keeps text.
 const char *trace_writer_text(const struct trace_writer *writer, uint32_t id);
 
@@ -54,7 +56,10 @@ struct trace_tap {
 };
 void trace_writer_tap(struct trace_writer *writer, const struct trace_tap *tap);
 
-// Sends everything added so far on its way to the file. False once any write has failed.
+// False once any write has failed.
+bool trace_writer_check(const struct trace_writer *writer, struct error *err);
+
+// Sends everything added so far on its way to the file, and checks.
 bool trace_writer_flush(struct trace_writer *writer, struct error *err);
 
 // Sends the rest and the closing chunk on their way. Nothing may be added afterwards.

@@ -50,11 +50,16 @@ PROBE_INLINE int our_tid(const struct task_struct *task)
 	return our_number((__u64)BPF_CORE_READ(task, thread_pid));
 }
 
+struct task_struct___runs {
+	__u64 self_exec_id; // counts the calls of exec
+} __attribute__((preserve_access_index));
+
 PROBE_INLINE void describe_task(struct task_struct *task, struct task_info *info)
 {
 	const struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
 	const struct upid *own = pid_at_level(pid, BPF_CORE_READ(pid, level));
 	info->start_ns = task->start_boottime;
+	info->run_identity = task->group_leader->start_boottime + ((struct task_struct___runs *)task)->self_exec_id;
 	info->cgroup_id = task->cgroups->dfl_cgrp->kn->id;
 	info->cpu_time = task->se.sum_exec_runtime >> CPU_TIME_SHIFT;
 	info->tid = task->pid;
