@@ -67,7 +67,7 @@ def test_only_what_lands_on_the_command_is_recorded(flood):
 
 def test_timers_are_named_and_nested_time_counts_once(flood):
     rows = flood.trace.rows("select * from interrupts order by cpu, time_ns, elapsed_ns desc")
-    assert {"perf_swevent_hrtimer", "sysvec_apic_timer_interrupt"} <= {row["function"] for row in rows}
+    assert {("hrtimer", "tick"), ("irq", "local")} <= {(row["kind"], row["name"].split("_")[0]) for row in rows}
     outer, nested_ns = [], {}
     for row in rows:
         end_ns = row["time_ns"] + row["elapsed_ns"]
@@ -81,6 +81,12 @@ def test_timers_are_named_and_nested_time_counts_once(flood):
     assert with_nested >= 5
     # The recorder moves a record's time on by a moment if a later one overtook it.
     assert len(wrong) <= with_nested // 20, wrong[:3]
+
+
+def test_the_sampling_timer_is_left_out(flood):
+    assert flood.trace.value("select count(*) from interrupts where function = 'perf_swevent_hrtimer'") == 0
+    timers = flood.trace.rows("select * from interrupts where name = 'local_timer'")
+    assert sum(row["duration_ns"] == row["elapsed_ns"] for row in timers) < len(flood.samples()) / 2
 
 
 def test_interrupts_are_taken_out_of_each_run(flood):

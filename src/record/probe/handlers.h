@@ -14,6 +14,29 @@ PROBE_INLINE bool is_in_softirq(const struct ring *ring)
 	return ring->handler_depth && ring->handlers[0].kind == HANDLER_SOFTIRQ;
 }
 
+// The function of the kernel's sampling timers, once a sample has shown it. They are left out, with the interrupts that
+// serve nothing else: a thousand a second on each CPU, idle or not, would drown the rest and fill a flight recorder.
+MAPPED_ARRAY(interrupts_sampler, sizeof(__u64), 1);
+
+PROBE_INLINE __u64 *sampler_function(void)
+{
+	__u32 first = 0;
+	return bpf_map_lookup_elem(&interrupts_sampler, &first);
+}
+
+// For a sampling timer's probe. Returns whether it has interrupted a softirq.
+PROBE_INLINE bool handlers_note_sample(void)
+{
+	const struct ring *ring = SOURCE_IS_ON(interrupts) ? ring_of(bpf_get_smp_processor_id()) : NULL;
+	if (!ring || !ring->handler_depth)
+		return false;
+	const struct running_handler *timer = &ring->handlers[(ring->handler_depth - 1) % MOST_NESTED_HANDLERS];
+	__u64 *sampler = sampler_function();
+	if (sampler && !*sampler && timer->kind == HANDLER_HRTIMER)
+		*sampler = timer->function;
+	return is_in_softirq(ring);
+}
+
 PROBE_INLINE __u64 handled_ns(const struct ring *ring)
 {
 	return *(const volatile __u64 *)&ring->handled_ns;
@@ -34,6 +57,7 @@ PROBE_INLINE struct running_handler *handler_enter(enum handler_kind kind, __u64
 	handler->kind = kind;
 	handler->outer_context = depth ? ring->interrupt : 0;
 	handler->function = handler->start_ns = 0;
+	handler->ran_sampler = false;
 	ring->interrupt = shown;
 	if (!SOURCE_IS_ON(interrupts) || (config.scoped && !in_scope(bpf_get_current_task_btf())))
 		return NULL;
@@ -99,6 +123,19 @@ PROBE_INLINE bool is_handler(const struct running_handler *handler, enum handler
 	return handler->kind == kind && handler->key == key;
 }
 
+// For a handler that is ending at `depth`.
+PROBE_INLINE bool only_sampled(struct ring *ring, const struct running_handler *handler, enum handler_kind kind,
+                               __u32 depth)
+{
+	if (kind == HANDLER_VECTOR)
+		return handler->ran_sampler && handler->handled_ns == handled_ns(ring);
+	const __u64 *sampler = kind == HANDLER_HRTIMER ? sampler_function() : NULL;
+	if (!sampler || *sampler != handler->function)
+		return false;
+	ring->handlers[(depth - 1) % MOST_NESTED_HANDLERS].ran_sampler = true;
+	return true;
+}
+
 // The kernel skips a probe that interrupts itself, so this may have no entry, or have one above it that has ended.
 PROBE_INLINE int handler_leave(__u64 *context, enum handler_kind kind, bool with_stack)
 {
@@ -113,7 +150,7 @@ PROBE_INLINE int handler_leave(__u64 *context, enum handler_kind kind, bool with
 	const struct running_handler *handler = &ring->handlers[depth % MOST_NESTED_HANDLERS];
 	if (!is_handler(handler, kind, context[0]))
 		return 0;
-	if (SOURCE_IS_ON(interrupts) && handler->start_ns)
+	if (SOURCE_IS_ON(interrupts) && handler->start_ns && !only_sampled(ring, handler, kind, depth))
 		handler_write(context, ring, cpu, handler, kind, with_stack);
 	ring->interrupt = handler->outer_context;
 	barrier();

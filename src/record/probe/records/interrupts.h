@@ -29,6 +29,7 @@ struct running_handler {
 	__u64 handled_ns; // the CPU's, at the start
 	__u8 kind;
 	__u8 outer_context; // what the ring's `interrupt` was before
+	__u8 ran_sampler;   // a sampling timer expired in it
 };
 
 // `handled_ns` adds up the own time of the CPU's finished handlers, so its growth during one is what was nested in it.
