@@ -6,6 +6,5 @@
 SEC("perf_event")
 int samples_take(struct sample_context *context)
 {
-	const struct ring *ring = SOURCE_IS_ON(interrupts) ? ring_of(bpf_get_smp_processor_id()) : NULL;
-	return take_sample(context, RECORD_SAMPLE, ring && is_in_softirq(ring), WANTS_STACKS(samples));
+	return take_sample(context, RECORD_SAMPLE, handlers_note_sample(), WANTS_STACKS(samples));
 }
