@@ -59,7 +59,8 @@ bool recording_start(struct recording *recording, const struct recording_plan *p
 	// In the foreground, a read-only /run costs only `mark`, `save` and `status`.
 	if (!requests_open(recording, err) && plan->detached)
 		return false;
-	struct recorder_command command = {recording->endings.launch.pid, recording->invoker.uid, plan->command};
+	struct recorder_command command = {recording->endings.launch.pid, recording->invoker.uid, plan->command,
+	                                   plan->hooks};
 	if (!recorder_start(options, command, options->ring_bytes ? -1 : recording->output.fd, &recording->recorder,
 	                    err))
 		return false;

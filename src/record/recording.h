@@ -24,6 +24,7 @@ struct recording_plan {
 	char *const *command; // or NULL; the caller lets it run, with launch_release
 	bool detached;        // `stop` and `cancel` may end it, and it leaves word of any other end
 
+	const struct recorder_hooks *hooks; // or NULL
 	void *context;
 	// Every RECORDING_TICK_NS, and whenever something has woken the loop. A failure ends the recording.
 	bool (*on_tick)(void *context, struct recording *recording, struct error *err);
