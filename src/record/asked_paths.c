@@ -35,8 +35,10 @@ static const char *within(const char *path, const char *folder)
 static bool is_home_setting(const char *in_home)
 {
 	static const char *const endings[] = {"rc", "conf", "config", "profile"};
-	if (!in_home || strncmp(in_home, "/.", 2) != 0 || strchr(in_home + 1, '/'))
-		return in_home && !strcmp(in_home, "/.ssh/config");
+	if (!in_home || strncmp(in_home, "/.", 2) != 0)
+		return false;
+	if (strchr(in_home + 1, '/'))
+		return !strcmp(in_home, "/.ssh/config");
 	size_t length = strlen(in_home);
 	for (size_t i = 0; i < COUNT_OF(endings); i++)
 		if (length > strlen(endings[i]) && !strcmp(in_home + length - strlen(endings[i]), endings[i]))
@@ -55,5 +57,5 @@ bool path_is_config(const char *path)
 		if (within(hidden, "/.config"))
 			return true;
 	const char *user = within(path, "/home");
-	return is_home_setting(user ? strchr(user + 1, '/') : within(path, "/root"));
+	return is_home_setting(user && *user ? strchr(user + 1, '/') : within(path, "/root"));
 }
