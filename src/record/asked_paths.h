@@ -10,5 +10,6 @@
 // past a name that may be a link, it could lead anywhere.
 void path_join(struct buffer *out, const char *folder, const char *asked);
 
-// Whether it is in /etc, /usr/local/etc, /proc/sys, /sys or a .config folder, or is a settings file at the top of a home.
+// Whether it is in /etc, /usr/local/etc, /proc/sys, /sys or a .config folder, or is a settings file at the top of a
+// home.
 bool path_is_config(const char *path);

@@ -17,10 +17,10 @@ enum {
 };
 static const char *const recent_names_64[] = {"uretprobe", "uprobe"};
 static const char *const recent_names[] = {
-        "cachestat",     "fchmodat2",      "map_shadow_stack", "futex_wake",        "futex_wait",
-        "futex_requeue", "statmount",      "listmount",        "lsm_get_self_attr", "lsm_set_self_attr",
-        "lsm_list_modules", "mseal",       "setxattrat",       "getxattrat",        "listxattrat",
-        "removexattrat", "open_tree_attr", "file_getattr",     "file_setattr",      "listns",
+        "cachestat",        "fchmodat2",      "map_shadow_stack", "futex_wake",        "futex_wait",
+        "futex_requeue",    "statmount",      "listmount",        "lsm_get_self_attr", "lsm_set_self_attr",
+        "lsm_list_modules", "mseal",          "setxattrat",       "getxattrat",        "listxattrat",
+        "removexattrat",    "open_tree_attr", "file_getattr",     "file_setattr",      "listns",
 };
 
 const char *call_name(bool is_32_bit, uint32_t number)

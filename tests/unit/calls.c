@@ -11,11 +11,16 @@ static void joins_what_the_text_alone_decides(void **state)
 {
 	(void)state;
 	static const char *const cases[][3] = {
-	        {"/a/b", "c", "/a/b/c"},         {"/", "c", "/c"},
-	        {"/", "/", "/"},                 {"/a/b", ".", "/a/b"},
-	        {"/a/b", ".//c/./d/", "/a/b/c/d"}, {"/a/b", "../c", "/a/c"},
-	        {"/a/b", "./../../..", "/"},     {"/a/b", "link/../c", "/a/b/link/../c"},
-	        {"/jail", "/../etc", "/jail/etc"}, {"/a", ".../..x", "/a/.../..x"},
+	        {"/a/b", "c", "/a/b/c"},
+	        {"/", "c", "/c"},
+	        {"/", "/", "/"},
+	        {"/a/b", ".", "/a/b"},
+	        {"/a/b", ".//c/./d/", "/a/b/c/d"},
+	        {"/a/b", "../c", "/a/c"},
+	        {"/a/b", "./../../..", "/"},
+	        {"/a/b", "link/../c", "/a/b/link/../c"},
+	        {"/jail", "/../etc", "/jail/etc"},
+	        {"/a", ".../..x", "/a/.../..x"},
 	        {".../end", "../c", ".../end/../c"},
 	};
 	SCOPED(buffer) struct buffer out = {0};
@@ -50,13 +55,28 @@ static void joining_in_steps_is_joining_at_once(void **state)
 static void knows_where_configuration_is(void **state)
 {
 	(void)state;
-	static const char *const inside[] = {
-	        "/etc",          "/etc/hosts",        "/proc/sys/vm/swappiness", "/sys/block",  "/usr/local/etc/x",
-	        "/u/me/.config", "/root/.config/a/b", "/home/me/.gitconfig",     "/root/.bashrc", "/home/me/.ssh/config"};
-	static const char *const outside[] = {
-	        "/",          "/etcetera",        "/proc/sysrq-trigger", "/srv/etc/x",        "/home",
-	        "/home/.vimrc", "/home/me/src",   "/home/me/.cache/src", "/root/.configure/x", "/root/.bash_history",
-	        "/rootless/.bashrc", "pipe:[1]"};
+	static const char *const inside[] = {"/etc",
+	                                     "/etc/hosts",
+	                                     "/proc/sys/vm/swappiness",
+	                                     "/sys/block",
+	                                     "/usr/local/etc/x",
+	                                     "/u/me/.config",
+	                                     "/root/.config/a/b",
+	                                     "/home/me/.gitconfig",
+	                                     "/root/.bashrc",
+	                                     "/home/me/.ssh/config"};
+	static const char *const outside[] = {"/",
+	                                      "/etcetera",
+	                                      "/proc/sysrq-trigger",
+	                                      "/srv/etc/x",
+	                                      "/home",
+	                                      "/home/.vimrc",
+	                                      "/home/me/src",
+	                                      "/home/me/.cache/src",
+	                                      "/root/.configure/x",
+	                                      "/root/.bash_history",
+	                                      "/rootless/.bashrc",
+	                                      "pipe:[1]"};
 	for (size_t i = 0; i < COUNT_OF(inside); i++)
 		assert_true(path_is_config(inside[i]));
 	for (size_t i = 0; i < COUNT_OF(outside); i++)
@@ -87,8 +107,10 @@ static void names_calls_of_both_widths(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test(joins_what_the_text_alone_decides), cmocka_unit_test(joining_in_steps_is_joining_at_once),
-	        cmocka_unit_test(knows_where_configuration_is),      cmocka_unit_test(spells_flags_that_share_bits_once),
+	        cmocka_unit_test(joins_what_the_text_alone_decides),
+	        cmocka_unit_test(joining_in_steps_is_joining_at_once),
+	        cmocka_unit_test(knows_where_configuration_is),
+	        cmocka_unit_test(spells_flags_that_share_bits_once),
 	        cmocka_unit_test(names_calls_of_both_widths),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

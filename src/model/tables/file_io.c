@@ -44,9 +44,10 @@ const struct table_decl file_io_table = {
         .name = "file_io",
         .title = "File I/O",
         .about = "a file operation",
-        .notes = "Operations that the page cache served are here too: `disk_io` has what reached a disk. A copy between "
-                 "two files, as by `sendfile`, is a read and a write. `duration_ns`, `size` and `result` are NULL for "
-                 "a request whose end the kernel does not report.",
+        .notes =
+                "Operations that the page cache served are here too: `disk_io` has what reached a disk. A copy between "
+                "two files, as by `sendfile`, is a read and a write. `duration_ns`, `size` and `result` are NULL for "
+                "a request whose end the kernel does not report.",
         .columns = file_columns,
         .column_count = FILE_COLUMN_COUNT,
         .span = {"time_ns", NULL, "duration_ns"},

@@ -72,10 +72,11 @@ const struct table_decl syscalls_table = {
         .name = "syscalls",
         .title = "System calls",
         .about = "a system call",
-        .notes = "A call that crosses either end of the trace is cut to it. `duration_ns` is NULL for a call that never "
-                 "returns, and where only the return was seen, as when seccomp refuses a call; `time_ns` is then the "
-                 "return. `result` is NULL unless the call returned one. A fork is one row, the parent's, and an exec "
-                 "belongs to the program that called it.",
+        .notes =
+                "A call that crosses either end of the trace is cut to it. `duration_ns` is NULL for a call that never "
+                "returns, and where only the return was seen, as when seccomp refuses a call; `time_ns` is then the "
+                "return. `result` is NULL unless the call returned one. A fork is one row, the parent's, and an exec "
+                "belongs to the program that called it.",
         .columns = columns,
         .column_count = COUNT_OF(columns),
         .span = {"time_ns", NULL, "duration_ns"},

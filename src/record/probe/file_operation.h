@@ -129,7 +129,8 @@ PROBE_INLINE char read_asked_path(struct file_draft *draft, bool is_second, __u6
 	return *text;
 }
 
-// A path, with the folder that it starts from. An empty one stands for the descriptor's own file: false if that is none.
+// A path, with the folder that it starts from. An empty one stands for the descriptor's own file: false if that is
+// none.
 PROBE_INLINE bool place_path(struct file_draft *draft, bool is_second, int folder_fd, __u64 address, bool in_kernel)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
@@ -159,7 +160,8 @@ __noinline int send_draft(void)
 	if (!draft)
 		return false;
 	const struct file_operation *operation = &draft->operation;
-	__u64 bytes = at_most(operation->places[0].asked_bytes + operation->places[1].asked_bytes, MOST_ALL_ASKED_BYTES);
+	__u64 bytes =
+	        at_most(operation->places[0].asked_bytes + operation->places[1].asked_bytes, MOST_ALL_ASKED_BYTES);
 	bool with_stack = (WANTS_STACKS(files) || WANTS_STACKS(config)) && operation->mode != BEGIN_AGAIN;
 	struct emission out;
 	struct file_begin_record *record = call_emit_begin(&out, bpf_get_current_task_btf(), RECORD_FILE_BEGIN,

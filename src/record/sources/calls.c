@@ -1,5 +1,6 @@
 // What the sources that watch system calls share: probe/call.h and probe/uring.h.
 #include <bpf/btf.h>
+#include <bpf/libbpf.h>
 
 #include "record/call_names.h"
 #include "record/session.h"
@@ -18,6 +19,14 @@ static struct call_class class_named(const char *name)
 		if (!strcmp(known[i].name, name))
 			return (struct call_class){known[i].id, groups[known[i].id]};
 	return (struct call_class){CALL_OTHER};
+}
+
+static bool watches_uring(const struct probes *probes)
+{
+	for (struct bpf_program *program = NULL; (program = bpf_object__next_program(probes->object, program));)
+		if (bpf_program__autoload(program) && strstr(bpf_program__section_name(program), "io_uring_complete"))
+			return true;
+	return false;
 }
 
 // Only the number of its arguments tells the two forms of the tracepoint apart.
@@ -40,12 +49,11 @@ static bool find_uring_form(struct probe_config *config, struct error *err)
 
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
-	(void)session;
 	// The last stands for every higher number.
 	for (uint32_t number = 0; number < CALL_NUMBERS - 1; number++)
 		for (int is_32_bit = 0; is_32_bit < 2; is_32_bit++)
 			config->call_classes[is_32_bit][number] = class_named(call_name(is_32_bit, number));
-	return find_uring_form(config, err);
+	return !watches_uring(session->probes) || find_uring_form(config, err);
 }
 
 const struct source calls_source = {.name = "calls", .tracepoints = "sys_enter sys_exit", .configure = configure};

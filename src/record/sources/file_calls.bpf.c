@@ -5,7 +5,7 @@
 // Which argument holds what, counting from 1; 0 for none.
 struct call_shape {
 	__u8 op;
-	__u8 fd;   // the file; with a path, the folder that it starts from
+	__u8 fd; // the file; with a path, the folder that it starts from
 	__u8 path;
 	__u8 target_fd, target_path;
 	__u8 offset, size;
@@ -30,7 +30,8 @@ enum offset_form {
 	        SHAPE(p##op##64, op, .fd = 1, .size = 3, .offset = 4), SHAPE(p##op##v, op, .fd = 1, .offset = 4), \
 	        SHAPE(p##op##v2, op, .fd = 1, .offset = 4, .flags = 6)
 #define SENDFILE_SHAPE .fd = 2, .offset = 3, .size = 4, .written_fd = 1
-#define COPY_SHAPE .fd = 1, .offset = 2, .offset_form = OFFSET_POINTS_TO_WIDE, .written_fd = 3, .written_offset = 4, .size = 5
+#define COPY_SHAPE \
+	.fd = 1, .offset = 2, .offset_form = OFFSET_POINTS_TO_WIDE, .written_fd = 3, .written_offset = 4, .size = 5
 #define AT_SHAPE .fd = 1, .path = 2
 
 static const struct call_shape call_shapes[CALL_COUNT] = {

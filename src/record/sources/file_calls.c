@@ -57,7 +57,8 @@ static uint32_t place_string(struct session *session, const struct file_place *p
 {
 	if (!text)
 		return 0;
-	return place->asked_bytes ? trace_writer_string(session->writer, text) : file_names_string(session, place->name);
+	return place->asked_bytes ? trace_writer_string(session->writer, text)
+	                          : file_names_string(session, place->name);
 }
 
 static bool is_kept(const struct file_calls *calls, const struct file_operation_event *event)
@@ -96,7 +97,8 @@ static uint32_t stack_of(struct session *session, const struct ring_entry *entry
 	const struct file_place *places = record->operation.places;
 	if (!may_be_config && !(session->probes->config.stacks & SOURCE_BIT(files)))
 		return 0;
-	return session_stack(session, entry, sizeof(*record) + ((places[0].asked_bytes + places[1].asked_bytes + 7) & ~7));
+	return session_stack(session, entry,
+	                     sizeof(*record) + ((places[0].asked_bytes + places[1].asked_bytes + 7) & ~7));
 }
 
 static void on_begin(struct session *session, const struct ring_entry *entry)

@@ -93,17 +93,28 @@ enum {
 PROBE_INLINE enum file_op uring_file_op(__u64 opcode)
 {
 	static const __u8 ops[URING_OPS + 1] = {
-	        [URING_READ] = FILE_OP_read,           [URING_READ_FIXED] = FILE_OP_read,
-	        [URING_READV] = FILE_OP_read,          [URING_READV_FIXED] = FILE_OP_read,
-	        [URING_WRITE] = FILE_OP_write,         [URING_WRITE_FIXED] = FILE_OP_write,
-	        [URING_WRITEV] = FILE_OP_write,        [URING_WRITEV_FIXED] = FILE_OP_write,
-	        [URING_SPLICE] = FILE_OP_write,        [URING_FSYNC] = FILE_OP_sync,
-	        [URING_SYNC_FILE_RANGE] = FILE_OP_sync, [URING_FALLOCATE] = FILE_OP_allocate,
-	        [URING_FTRUNCATE] = FILE_OP_truncate,  [URING_CLOSE] = FILE_OP_close,
-	        [URING_OPENAT] = FILE_OP_open,         [URING_OPENAT2] = FILE_OP_open,
-	        [URING_STATX] = FILE_OP_stat,          [URING_RENAMEAT] = FILE_OP_rename,
-	        [URING_UNLINKAT] = FILE_OP_delete,     [URING_MKDIRAT] = FILE_OP_mkdir,
-	        [URING_SYMLINKAT] = FILE_OP_symlink,   [URING_LINKAT] = FILE_OP_link,
+	        [URING_READ] = FILE_OP_read,
+	        [URING_READ_FIXED] = FILE_OP_read,
+	        [URING_READV] = FILE_OP_read,
+	        [URING_READV_FIXED] = FILE_OP_read,
+	        [URING_WRITE] = FILE_OP_write,
+	        [URING_WRITE_FIXED] = FILE_OP_write,
+	        [URING_WRITEV] = FILE_OP_write,
+	        [URING_WRITEV_FIXED] = FILE_OP_write,
+	        [URING_SPLICE] = FILE_OP_write,
+	        [URING_FSYNC] = FILE_OP_sync,
+	        [URING_SYNC_FILE_RANGE] = FILE_OP_sync,
+	        [URING_FALLOCATE] = FILE_OP_allocate,
+	        [URING_FTRUNCATE] = FILE_OP_truncate,
+	        [URING_CLOSE] = FILE_OP_close,
+	        [URING_OPENAT] = FILE_OP_open,
+	        [URING_OPENAT2] = FILE_OP_open,
+	        [URING_STATX] = FILE_OP_stat,
+	        [URING_RENAMEAT] = FILE_OP_rename,
+	        [URING_UNLINKAT] = FILE_OP_delete,
+	        [URING_MKDIRAT] = FILE_OP_mkdir,
+	        [URING_SYMLINKAT] = FILE_OP_symlink,
+	        [URING_LINKAT] = FILE_OP_link,
 	};
 	return ops[at_most(opcode, URING_OPS)];
 }
@@ -147,7 +158,8 @@ __noinline int begin_path_request(__u64 request, __u32 op)
 		fd = REQUEST_WORD(request, io_mkdir, dfd), path = REQUEST_PATH(request, io_mkdir, filename);
 	} else if (op == FILE_OP_rename) {
 		fd = REQUEST_WORD(request, io_rename, old_dfd), path = REQUEST_PATH(request, io_rename, oldpath);
-		target_fd = REQUEST_WORD(request, io_rename, new_dfd), target = REQUEST_PATH(request, io_rename, newpath);
+		target_fd = REQUEST_WORD(request, io_rename, new_dfd),
+		target = REQUEST_PATH(request, io_rename, newpath);
 	} else {
 		// A symbolic link's request has the members of a hard link's.
 		fd = REQUEST_WORD(request, io_link, new_dfd), path = REQUEST_PATH(request, io_link, newpath);
@@ -226,7 +238,8 @@ PROBE_INLINE void begin_request(__u64 *context, const struct io_kiocb *typed)
 		if (opcode == URING_SPLICE && !(REQUEST_WORD(request, io_splice, flags) & SPLICE_INPUT_IS_REGISTERED))
 			begin_file_request(request, request + 1, FILE_OP_read,
 			                   REQUEST_WORD(request, io_splice, splice_fd_in), false);
-		begin_file_request(request, request, op, typed->cqe.fd, request_flags(request) & REQUEST_HAS_FIXED_FILE);
+		begin_file_request(request, request, op, typed->cqe.fd,
+		                   request_flags(request) & REQUEST_HAS_FIXED_FILE);
 	}
 }
 

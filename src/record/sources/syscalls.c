@@ -33,9 +33,14 @@ static enum ending ending_of(const char *name)
 		const char *name;
 		enum ending ending;
 	} unusual[] = {
-	        {"exit", NEVER_RETURNS},         {"exit_group", NEVER_RETURNS},   {"fork", RETURNS_IN_CHILD_TOO},
-	        {"vfork", RETURNS_IN_CHILD_TOO}, {"clone", RETURNS_IN_CHILD_TOO}, {"clone3", RETURNS_IN_CHILD_TOO},
-	        {"execve", RETURNS_IN_NEW_PROGRAM}, {"execveat", RETURNS_IN_NEW_PROGRAM},
+	        {"exit", NEVER_RETURNS},
+	        {"exit_group", NEVER_RETURNS},
+	        {"fork", RETURNS_IN_CHILD_TOO},
+	        {"vfork", RETURNS_IN_CHILD_TOO},
+	        {"clone", RETURNS_IN_CHILD_TOO},
+	        {"clone3", RETURNS_IN_CHILD_TOO},
+	        {"execve", RETURNS_IN_NEW_PROGRAM},
+	        {"execveat", RETURNS_IN_NEW_PROGRAM},
 	};
 	for (size_t i = 0; i < COUNT_OF(unusual); i++)
 		if (!strcmp(unusual[i].name, name))
@@ -178,7 +183,8 @@ const struct source syscalls_source = {
         .about = "Every system call, with its name, duration and result",
         .needs = SOURCE_BIT(calls),
         .lost_bit = LOST_SYSCALLS,
-        .handlers = {[RECORD_CALL_ENTRY] = on_entry, [RECORD_CALL_EXIT] = on_call_exit, [RECORD_CALL_EXEC] = on_call_exit},
+        .handlers =
+                {[RECORD_CALL_ENTRY] = on_entry, [RECORD_CALL_EXIT] = on_call_exit, [RECORD_CALL_EXEC] = on_call_exit},
         .prepare = prepare,
         .start = start,
         .poll = drop_stale_calls,
