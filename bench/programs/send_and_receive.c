@@ -2,8 +2,8 @@
 //
 // Sends itself one-byte messages, so that no call waits.
 #include <err.h>
-#include <netinet/tcp.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>

@@ -42,7 +42,8 @@ static void pieces_agree_with_a_map_of_every_byte(void **state)
 			const struct piece *piece = *entry;
 			assert_true(piece->extent.size > 0);
 			for (uint64_t i = 0; i < piece->extent.size; i++, total++)
-				assert_int_equal(piece->freed_by, bytes->freed_by[piece->made_by][piece->extent.address + i]);
+				assert_int_equal(piece->freed_by,
+				                 bytes->freed_by[piece->made_by][piece->extent.address + i]);
 		}
 		assert_int_equal(total, bytes->allocated);
 	}

@@ -3,7 +3,7 @@
 // Threads 2, 3 and 4 are in the processes 10, 20 and 30.
 #define PROCESSES \
 	"process pid=10\nprocess pid=20\nprocess pid=30\nthread process=1\nthread process=2\nthread process=3\n"
-#define SEND(end, rest)    "ipc " #end " queue=1 is_stream=1 enters=1 op=send " rest "\n"
+#define SEND(end, rest) "ipc " #end " queue=1 is_stream=1 enters=1 op=send " rest "\n"
 #define RECEIVE(end, rest) "ipc " #end " queue=1 is_stream=1 op=receive thread=4 " rest "\n"
 
 static void assert_peers(const char *events, const char *expected)

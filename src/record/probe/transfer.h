@@ -11,11 +11,13 @@ struct transfer {
 	__u64 start_ns;
 	__s64 result;
 	__u64 file;
-	__u64 given; // a sockaddr in the caller's memory, or 0
+	__u64 path_key; // of a named pipe
+	__u64 given;    // a sockaddr in the caller's memory, or 0
 	__u32 given_bytes;
-	__u8 op;   // enum transfer_op
-	__u8 kind; // enum channel_kind
-	__u8 continues, never_waits;
+	__u8 op;    // enum transfer_op
+	__u8 kind;  // enum channel_kind
+	__u8 place; // enum transfer_place
+	__u8 never_waits;
 };
 
 enum {
@@ -26,16 +28,36 @@ enum {
 	RESULT_TRY_AGAIN = -11
 };
 
-// Only splice and its kin have a second side.
+// Only splice and its kin have two sides.
 struct transfer_call {
 	struct transfer sides[2];
+	// The system call. Global functions take these from here, and so are verified once for all calls.
+	__u64 arguments[6];
+	__u32 id, is_32_bit;
+	__u32 has_first; // its first record was not lost
 	// Of sendmmsg and recvmmsg.
-	struct message_list {
-		__u64 headers;
-		__u32 count, is_32_bit;
-		__u32 room_bytes; // for the first one's address, which stands for all
-	} messages;
+	__u32 message_count;
+	__u32 room_bytes; // for the first one's address, which stands for all
 };
+
+// Room that the programs' stacks lack.
+struct transfer_space {
+	struct transfer_call request;
+	union transfer_description listing;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct transfer_space));
+	__uint(max_entries, 1);
+} transfers_space SEC(".maps");
+
+PROBE_INLINE struct transfer_space *transfer_space(void)
+{
+	__u32 first = 0;
+	return bpf_map_lookup_elem(&transfers_space, &first);
+}
 
 PROBE_INLINE __u64 sock_of(__u64 file)
 {
@@ -68,7 +90,8 @@ PROBE_INLINE void describe_transfer(const struct transfer *transfer, struct tran
 	record->result = transfer->result;
 	record->op = transfer->op;
 	record->kind = transfer->kind;
-	record->continues = transfer->continues;
+	record->head.detail = 0;
+	record->place = transfer->place;
 	record->given_bytes = 0;
 }
 
@@ -105,40 +128,35 @@ PROBE_INLINE void turn_to_accepted(struct transfer *transfer, __u32 fd)
 		network_claim(sock_of(file));
 }
 
-// Room for the description is always there, even past a record that is cut short.
-PROBE_INLINE void emit_transfer(void *context, const struct transfer *transfer)
-{
-	bool is_network = channel_is_network(transfer->kind);
-	if (!SOURCE_IS_ON(ipc) || !SOURCE_IS_ON(network))
-		is_network = SOURCE_IS_ON(network);
-	__u64 path_key = 0;
-	if (SOURCE_IS_ON(ipc) && transfer->kind == CHANNEL_PIPE && named_pipe_device(transfer->file))
-		path_key = name_file((void *)transfer->file);
-	int has_names = !is_network && ipc_has_names(transfer);
-	struct emission out;
-	void *record = emit_begin(&out, context, is_network ? RECORD_NETWORK : RECORD_IPC,
-	                          is_network ? sizeof(struct network_record) : ipc_record_bytes(has_names),
-	                          is_network ? WANTS_STACKS(network) : WANTS_STACKS(ipc));
-	if (!record)
-		return;
-	((struct record *)record)->detail = 0;
-	if (is_network) {
-		network_describe(transfer, record);
-	} else {
-		ipc_describe(transfer, record, has_names);
-		((struct ipc_record *)record)->path_key = path_key;
-	}
-	emit_end(&out);
-}
+// The size of its record's own fields.
+__noinline int transfer_bytes(const struct transfer *transfer);
 
-PROBE_INLINE void emit_sides(void *context, struct transfer_call *call)
+// Room for the whole description is always there, even past a record that is cut short.
+__noinline int transfer_describe(const struct transfer *transfer, union transfer_description *record, __u32 bytes);
+
+// Writes the records that share the first one's stack.
+__noinline int transfer_write_rest(struct transfer_call *state);
+
+// Moves a lone side to the front, and returns the first's enum record_kind.
+__noinline int transfer_arrange(struct transfer_call *state);
+
+// Whether the source of either side does.
+__noinline int transfer_wants_stack(const struct transfer_call *state);
+
+// For a call with a side that is worth a record.
+PROBE_INLINE void emit_transfers(void *context, struct transfer_call *state)
 {
-#pragma nounroll
-	for (__u64 i = 0; i < 2; i++) {
-		OPAQUE(i);
-		if (call->sides[i & 1].kind)
-			emit_transfer(context, &call->sides[i & 1]);
+	enum record_kind kind = transfer_arrange(state) & 63;
+	__u32 bytes = transfer_bytes(&state->sides[0]) & 0x1f8;
+	bool with_stack = (WANTS_STACKS(network) || WANTS_STACKS(ipc)) && transfer_wants_stack(state);
+	struct emission out;
+	void *record = emit_begin(&out, context, kind, bytes, with_stack);
+	if (record) {
+		transfer_describe(&state->sides[0], record, bytes);
+		emit_end(&out);
 	}
+	state->has_first = record != NULL;
+	transfer_write_rest(state);
 }
 
 // An address that did not fit was cut.

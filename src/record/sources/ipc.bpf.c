@@ -79,7 +79,8 @@ __noinline int ipc_describe(const struct transfer *transfer, struct ipc_record *
 	describe_transfer(transfer, &record->transfer);
 	record->transfer.has_names = with_names;
 	record->inode = MEMBER_AT(inode_of_file(transfer->file), inode, i_ino);
-	record->peer_inode = record->sock = record->peer_sock = record->path_key = 0;
+	record->peer_inode = record->sock = record->peer_sock = 0;
+	record->path_key = transfer->path_key;
 	record->realm = record->local_bytes = record->remote_bytes = 0;
 	if (transfer->kind == CHANNEL_PIPE) {
 		const void *pipe = MEMBER_AT(transfer->file, file, private_data);

@@ -131,8 +131,8 @@ static void describe_unix(struct session *session, const struct ipc_record *reco
 static void describe_pipe(struct session *session, const struct ipc_record *record, struct ipc_event *event)
 {
 	event->protocol = session_word(session, "pipe");
-	event->local = event->remote = record->realm ? file_names_string(session, record->path_key)
-	                                             : name_by_inode(session, true, record->inode);
+	uint32_t path = record->path_key ? file_names_string(session, record->path_key) : 0;
+	event->local = event->remote = path ? path : name_by_inode(session, true, record->inode);
 	event->queue = queue_key(QUEUE_PIPE, record->realm, record->inode);
 }
 
@@ -150,7 +150,7 @@ static void on_call(struct session *session, const struct ring_entry *entry)
 	        .size = facts.size,
 	        .result = facts.result,
 	        .signal = -1,
-	        .earlier_ns = transfer->continues ? MAX(facts.call_ns, 0) : 0,
+	        .earlier_ns = transfer->place == PLACE_LATER_MESSAGE ? MAX(facts.call_ns, 0) : 0,
 	        .enters = transfer->op == TRANSFER_send || transfer->op == TRANSFER_connect,
 	        .is_stream = transfer->kind == CHANNEL_PIPE || transfer->kind == CHANNEL_UNIX_STREAM,
 	        .drains = record->is_empty && transfer->op == TRANSFER_receive,

@@ -134,7 +134,6 @@ PROBE_INLINE int record_tcp(void *context, __u64 sock, __u64 ends, enum transfer
 	struct transfer_record *transfer = &record->network.transfer;
 	__u64 start_ns = op == TRANSFER_establish ? owner.connect_ns : transfer->head.time_ns;
 	describe_transfer(&(struct transfer){start_ns, result, .op = op, .kind = CHANNEL_TCP}, transfer);
-	transfer->head.detail = 0;
 	record->owner_tid = owner.tid;
 	record->owner_start_ns = owner.start_ns;
 	network_read_endpoints(ends, &record->network);

@@ -91,48 +91,104 @@ __noinline int transfer_end(struct transfer *transfer, __s64 result)
 	return transfer->kind;
 }
 
-__noinline int transfer_read_message(struct transfer_call *state, __u32 index)
+// Only at a system call's entry: the other programs' stacks have no room for it.
+__noinline int transfer_name(struct transfer *transfer)
 {
-	if (!state)
-		return 0;
-	const struct message_list *list = &state->messages;
-	struct transfer *transfer = &state->sides[0];
-	__u64 header = list->headers + (__u64)index * (list->is_32_bit ? 32 : 64);
-	transfer_read_header(transfer, header, (int)list->is_32_bit);
-	if (transfer->op != TRANSFER_send)
-		take_address_length(transfer, list->room_bytes, transfer->given_bytes);
-	transfer->result = read_user_number(header + (list->is_32_bit ? 28 : 56));
+	if (SOURCE_IS_ON(ipc) && transfer && named_pipe_device(transfer->file))
+		transfer->path_key = name_file((void *)transfer->file);
 	return 0;
 }
 
-__noinline int transfer_write_message(struct transfer_call *state, __u32 index)
+PROBE_INLINE enum record_kind record_kind_of(const struct transfer *transfer)
+{
+	return channel_is_network(transfer->kind) ? RECORD_NETWORK : RECORD_IPC;
+}
+
+__noinline int transfer_arrange(struct transfer_call *state)
+{
+	if (!state)
+		return 0;
+	if (!state->sides[0].kind) {
+		state->sides[0] = state->sides[1];
+		state->sides[1].kind = CHANNEL_NONE;
+	}
+	return record_kind_of(&state->sides[0]);
+}
+
+PROBE_INLINE bool side_wants_stack(const struct transfer *side)
+{
+	return side->kind && (channel_is_network(side->kind) ? WANTS_STACKS(network) : WANTS_STACKS(ipc));
+}
+
+__noinline int transfer_wants_stack(const struct transfer_call *state)
+{
+	return state && (side_wants_stack(&state->sides[0]) || side_wants_stack(&state->sides[1]));
+}
+
+__noinline int transfer_bytes(const struct transfer *transfer)
+{
+	if (!transfer || channel_is_network(transfer->kind))
+		return sizeof(struct network_record);
+	return (int)ipc_record_bytes(ipc_has_names(transfer));
+}
+
+__noinline int transfer_describe(const struct transfer *transfer, union transfer_description *record, __u32 bytes)
+{
+	if (!transfer || !record)
+		return 0;
+	if (channel_is_network(transfer->kind))
+		return network_describe(transfer, &record->network);
+	return ipc_describe(transfer, &record->ipc, bytes == sizeof(record->ipc));
+}
+
+__noinline int transfer_write_later(struct transfer *transfer, __u32 place)
 {
 	struct ring *ring = hold_ring();
-	if (!state || !ring)
-		return 1;
-	transfer_read_message(state, index);
-	const struct transfer *transfer = &state->sides[0];
-	bool is_network = channel_is_network(transfer->kind);
-	int has_names = !is_network && ipc_has_names(transfer);
+	if (!transfer || !ring)
+		return 0;
+	transfer->place = place;
+	__u32 bytes = transfer_bytes(transfer);
 	struct reservation reserved;
-	struct record *record =
-	        record_begin(ring, is_network ? RECORD_NETWORK : RECORD_IPC,
-	                     is_network ? sizeof(struct network_record) : ipc_record_bytes(has_names), &reserved);
+	struct record *record = record_begin(ring, record_kind_of(transfer), bytes, &reserved);
 	if (!record)
 		return 0;
 	record->tid = bpf_get_current_pid_tgid();
-	record->detail = 0;
-	if (is_network)
-		network_describe(transfer, (void *)record);
-	else
-		ipc_describe(transfer, (void *)record, has_names);
+	transfer_describe(transfer, (void *)record, bytes);
 	record_end(record, &reserved);
 	return 0;
 }
 
+__noinline int transfer_read_message(struct transfer_call *state, __u32 index)
+{
+	if (!state)
+		return 0;
+	struct transfer *transfer = &state->sides[0];
+	__u64 header = state->arguments[1] + (__u64)index * (state->is_32_bit ? 32 : 64);
+	transfer_read_header(transfer, header, (int)state->is_32_bit);
+	if (transfer->op != TRANSFER_send)
+		take_address_length(transfer, state->room_bytes, transfer->given_bytes);
+	transfer->result = read_user_number(header + (state->is_32_bit ? 28 : 56));
+	return 0;
+}
+
+// Where the first record was lost, the others stand alone.
 static long write_later_message(__u32 index, struct transfer_call **state)
 {
-	return transfer_write_message(*state, index + 1) ? 1 : 0;
+	transfer_read_message(*state, index + 1);
+	transfer_write_later(&(*state)->sides[0], (*state)->has_first ? PLACE_LATER_MESSAGE : PLACE_FIRST);
+	return 0;
+}
+
+__noinline int transfer_write_rest(struct transfer_call *state)
+{
+	if (!state)
+		return 0;
+	if (state->sides[1].kind)
+		transfer_write_later(&state->sides[1], state->has_first ? PLACE_SECOND_SIDE : PLACE_FIRST);
+	struct transfer_call *shared = state;
+	if (state->message_count > 1)
+		bpf_loop(at_most(state->message_count, MOST_MESSAGES) - 1, write_later_message, &shared, 0);
+	return 0;
 }
 
 PROBE_INLINE int begin_both(struct transfer_call *state, __u64 in_fd, __u64 out_fd, __u32 flags)
@@ -148,16 +204,19 @@ PROBE_INLINE void give_address(struct transfer *transfer, __u64 address, __u32 b
 }
 
 // Not 0 if the call is on a socket or pipe. For a receive, `given_bytes` is the room for the address.
-PROBE_INLINE int begin_call(struct transfer_call *state, const struct call *call)
+__noinline int transfer_begin_call(struct transfer_call *state)
 {
 	enum {
 		MODE_WRITE = 2
 	};
-	const __u64 *arguments = call->arguments;
+	if (!state)
+		return CHANNEL_NONE;
+	const __u64 *arguments = state->arguments;
 	struct transfer *first = &state->sides[0];
 	state->sides[0].kind = state->sides[1].kind = CHANNEL_NONE;
+	state->message_count = 0;
 	__u32 op = TRANSFER_receive, flags = 0;
-	switch (call->id) {
+	switch (state->id) {
 	case CALL_sendfile:
 	case CALL_sendfile64:
 		return begin_both(state, arguments[1], arguments[0], 0);
@@ -203,16 +262,24 @@ PROBE_INLINE int begin_call(struct transfer_call *state, const struct call *call
 	}
 	if (!transfer_begin(first, file_at(arguments[0]), op, flags))
 		return CHANNEL_NONE;
-	if (call->id == CALL_connect)
+	if (state->id == CALL_connect)
 		give_address(first, arguments[1], arguments[2]);
-	else if (call->id == CALL_sendto)
+	else if (state->id == CALL_sendto)
 		give_address(first, arguments[4], arguments[5]);
-	else if (call->id == CALL_recvfrom && arguments[4])
+	else if (state->id == CALL_recvfrom && arguments[4])
 		give_address(first, arguments[4], read_user_number(arguments[5]));
-	else if (call->id == CALL_sendmsg || call->id == CALL_recvmsg || call->id == CALL_sendmmsg ||
-	         call->id == CALL_recvmmsg)
-		transfer_read_header(first, arguments[1], call->is_32_bit);
+	else if (state->id == CALL_sendmsg || state->id == CALL_recvmsg || state->id == CALL_sendmmsg ||
+	         state->id == CALL_recvmmsg)
+		transfer_read_header(first, arguments[1], (int)state->is_32_bit);
 	return true;
+}
+
+PROBE_INLINE int begin_transfers(struct transfer_call *state, const struct call *call)
+{
+	__builtin_memcpy(state->arguments, call->arguments, sizeof(state->arguments));
+	state->id = call->id;
+	state->is_32_bit = call->is_32_bit;
+	return transfer_begin_call(state);
 }
 
 SEC("tp_btf/sys_enter")
@@ -222,8 +289,13 @@ int transfers_enter(__u64 *context)
 	if (!call_read(&call, context, CALLS_TRANSFER | CALLS_SOCKET))
 		return 0;
 	struct transfer_call *state = call_state_begin(&transfers_calls, &call);
-	if (state && begin_call(state, &call))
-		state->sides[0].start_ns = state->sides[1].start_ns = bpf_ktime_get_boot_ns();
+	if (!state || !begin_transfers(state, &call))
+		return 0;
+	if (state->sides[0].kind == CHANNEL_PIPE)
+		transfer_name(&state->sides[0]);
+	if (state->sides[1].kind == CHANNEL_PIPE)
+		transfer_name(&state->sides[1]);
+	state->sides[0].start_ns = state->sides[1].start_ns = bpf_ktime_get_boot_ns();
 	return 0;
 }
 
@@ -237,49 +309,50 @@ PROBE_INLINE bool began_before_recording(const struct call *call, const __u64 *c
 	       !task->seccomp.mode;
 }
 
-// Reads what a call that succeeded has stored in its caller's memory.
-PROBE_INLINE void read_results(struct transfer_call *state, const struct call *call)
+// Reads what a call has stored in its caller's memory. Not 0 if there is something to record.
+__noinline int transfer_end_call(struct transfer_call *state, __s64 result)
 {
+	if (!state || !(transfer_end(&state->sides[0], result) | transfer_end(&state->sides[1], result)))
+		return false;
 	struct transfer *first = &state->sides[0];
+	if (result < 0)
+		return true;
 	if (first->op == TRANSFER_accept) {
-		turn_to_accepted(first, first->result);
-	} else if (call->id == CALL_recvfrom && first->given) {
-		take_address_length(first, first->given_bytes, read_user_number(call->arguments[5]));
-	} else if (call->id == CALL_recvmsg && first->given) {
+		turn_to_accepted(first, result);
+	} else if (state->id == CALL_recvfrom && first->given) {
+		take_address_length(first, first->given_bytes, read_user_number(state->arguments[5]));
+	} else if (state->id == CALL_recvmsg && first->given) {
 		take_address_length(first, first->given_bytes,
-		                    read_user_number(call->arguments[1] + (call->is_32_bit ? 4 : 8)));
-	} else if ((call->id == CALL_sendmmsg || call->id == CALL_recvmmsg) && first->result) {
-		state->messages =
-		        (struct message_list){call->arguments[1], first->result, call->is_32_bit, first->given_bytes};
+		                    read_user_number(state->arguments[1] + (state->is_32_bit ? 4 : 8)));
+	} else if ((state->id == CALL_sendmmsg || state->id == CALL_recvmmsg) && result) {
+		state->message_count = result;
+		state->room_bytes = first->given_bytes;
 		transfer_read_message(state, 0);
 	}
+	return true;
+}
+
+// The thread's state, if its call is to be recorded.
+PROBE_INLINE struct transfer_call *end_transfers(__u64 *context)
+{
+	struct call call;
+	if (!call_read(&call, context, CALLS_TRANSFER | CALLS_SOCKET))
+		return NULL;
+	struct transfer_call *state = call_state_end(&transfers_calls, &call);
+	if (!state && began_before_recording(&call, context) && call_state_begin(&transfers_calls, &call) &&
+	    (state = call_state_end(&transfers_calls, &call)))
+		begin_transfers(state, &call);
+	if (!state || !(state->sides[0].kind | state->sides[1].kind))
+		return NULL;
+	return transfer_end_call(state, call_result(context, call.is_32_bit)) ? state : NULL;
 }
 
 SEC("tp_btf/sys_exit")
 int transfers_exit(__u64 *context)
 {
-	struct call call;
-	if (!call_read(&call, context, CALLS_TRANSFER | CALLS_SOCKET))
-		return 0;
-	struct transfer_call *state = call_state_end(&transfers_calls, &call);
-	if (!state && began_before_recording(&call, context) && call_state_begin(&transfers_calls, &call) &&
-	    (state = call_state_end(&transfers_calls, &call)))
-		begin_call(state, &call);
-	if (!state || !(state->sides[0].kind | state->sides[1].kind))
-		return 0;
-	struct transfer *first = &state->sides[0];
-	__s64 result = call_result(context, call.is_32_bit);
-	if (!(transfer_end(first, result) | transfer_end(&state->sides[1], result)))
-		return 0;
-	state->messages.count = 0;
-	if (result >= 0)
-		read_results(state, &call);
-	emit_sides(context, state);
-	if (state->messages.count > 1) {
-		first->continues = true;
-		struct transfer_call *shared = state;
-		bpf_loop(at_most(state->messages.count, MOST_MESSAGES) - 1, write_later_message, &shared, 0);
-	}
+	struct transfer_call *state = end_transfers(context);
+	if (state)
+		emit_transfers(context, state);
 	return 0;
 }
 
@@ -293,12 +366,12 @@ int transfers_list(struct bpf_iter__task *context)
 		return 0;
 	struct transfer transfer = slot->state.sides[slot->state.sides[0].kind ? 0 : 1];
 	transfer.given = 0; // it is in another process's memory
-	union transfer_listing listing = {.ipc.transfer.head = {.tid = task->pid, .detail = 1}};
-	if (channel_is_network(transfer.kind))
-		network_describe(&transfer, &listing.network);
-	else if (transfer.kind)
-		ipc_describe(&transfer, &listing.ipc, true);
-	if (transfer.kind)
-		bpf_seq_write(context->meta->seq, &listing, sizeof(listing));
+	struct transfer_space *space = transfer_space();
+	if (!transfer.kind || !space)
+		return 0;
+	union transfer_description *listing = &space->listing;
+	transfer_describe(&transfer, listing, sizeof(*listing));
+	listing->transfer.head = (struct record){.tid = task->pid, .detail = 1};
+	bpf_seq_write(context->meta->seq, listing, sizeof(*listing));
 	return 0;
 }

@@ -21,7 +21,7 @@ static void forget(struct session *session)
 static uint32_t stack_of(struct session *session, const struct ring_entry *entry, size_t own_bytes)
 {
 	uint32_t *last = (uint32_t *)session->states[SOURCE_transfers] + entry->cpu;
-	if (((const struct transfer_record *)entry->record)->continues)
+	if (((const struct transfer_record *)entry->record)->place != PLACE_FIRST)
 		return *last;
 	uint32_t stack = session_stack(session, entry, own_bytes);
 	// TCP's own records come from interrupts, between any others.
@@ -41,7 +41,10 @@ struct transfer_facts transfer_facts_read(struct session *session, const struct 
 	        .stack = stack_of(session, entry, own_bytes),
 	        .unfinished = record->head.detail,
 	};
-	facts.duration_ns = record->continues ? 0 : facts.call_ns;
+	facts.duration_ns = record->place == PLACE_LATER_MESSAGE ? 0 : facts.call_ns;
+	// The stack may have been taken for the call's other side.
+	if (!(session->probes->config.stacks & (entry->kind == RECORD_IPC ? SOURCE_BIT(ipc) : SOURCE_BIT(network))))
+		facts.stack = 0;
 	if (facts.unfinished)
 		facts.result = UNKNOWN_I64;
 	bool has_payload = record->op <= TRANSFER_peek || record->op == TRANSFER_retransmit;
@@ -61,11 +64,12 @@ static void stop(struct session *session)
 		session_add_loss(session, end_ns, end_ns, -1, 0, LOST_NETWORK | LOST_IPC,
 		                 "the calls under way could not be listed");
 	}
-	for (size_t i = 0; i < listings.count / sizeof(union transfer_listing); i++) {
-		const struct transfer_record *record = &((const union transfer_listing *)listings.items)[i].transfer;
+	for (size_t i = 0; i < listings.count / sizeof(union transfer_description); i++) {
+		const struct transfer_record *record =
+		        &((const union transfer_description *)listings.items)[i].transfer;
 		struct ring_entry entry = {&record->head,
 		                           channel_is_network(record->kind) ? RECORD_NETWORK : RECORD_IPC,
-		                           sizeof(union transfer_listing)};
+		                           sizeof(union transfer_description)};
 		if ((int64_t)record->start_ns <= session->origin_ns + session->now_ns)
 			session->handlers[entry.kind](session, &entry);
 	}

@@ -38,14 +38,6 @@ struct {
 	__uint(max_entries, 1 << 15);
 } transfers_requests SEC(".maps");
 
-// Keeps a program's stack frame small. One that uses such a map is not preempted.
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct transfer_call));
-	__uint(max_entries, 1);
-} transfers_space SEC(".maps");
-
 // No kernel address has the top bit clear.
 PROBE_INLINE __u64 repeating_key(__u64 ring, __u64 user_data)
 {
@@ -166,17 +158,20 @@ __noinline int transfer_end_request(struct transfer_call *state, const struct tr
 	return transfer_end(input, result) | transfer_end(main, result);
 }
 
-SEC("tp_btf/io_uring_complete")
-int transfers_complete(__u64 *context)
+// Not 0 if there is something to record.
+PROBE_INLINE int end_request(__u64 *context, struct transfer_call *state)
 {
 	struct uring_completion done;
 	struct transfer_request note;
-	__u32 first = 0;
-	if (!uring_read_completion(&done, context) || (done.request && transfer_op_of(done.op) < 0) ||
-	    !take_request_note(&done, &note))
-		return 0;
-	struct transfer_call *state = bpf_map_lookup_elem(&transfers_space, &first);
-	if (state && transfer_end_request(state, &note, done.result))
-		emit_sides(context, state);
+	return uring_read_completion(&done, context) && (!done.request || transfer_op_of(done.op) >= 0) &&
+	       take_request_note(&done, &note) && transfer_end_request(state, &note, done.result);
+}
+
+SEC("tp_btf/io_uring_complete")
+int transfers_complete(__u64 *context)
+{
+	struct transfer_space *space = transfer_space();
+	if (space && end_request(context, &space->request))
+		emit_transfers(context, &space->request);
 	return 0;
 }

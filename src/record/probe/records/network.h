@@ -30,13 +30,20 @@ PROBE_INLINE int channel_is_network(enum channel_kind kind)
 	return kind == CHANNEL_TCP || kind == CHANNEL_UDP;
 }
 
+// A call's later records have the stack of its first, which is the last such record of their CPU.
+enum transfer_place {
+	PLACE_FIRST,
+	PLACE_SECOND_SIDE,
+	PLACE_LATER_MESSAGE
+};
+
 // What both kinds of record start with. The detail is 1 for a call that is still under way.
 struct transfer_record {
 	struct record head;
 	__u64 start_ns; // 0 if the start was not seen
 	__s64 result;
 	__u8 op, kind;
-	__u8 continues; // a later message of the call that this CPU's last such record is about
+	__u8 place;
 	__u8 has_names; // of an ipc_record
 	__u32 given_bytes;
 };
@@ -82,8 +89,7 @@ PROBE_INLINE __u32 ipc_record_bytes(int has_names)
 	return has_names ? sizeof(struct ipc_record) : __builtin_offsetof(struct ipc_record, local);
 }
 
-// What the iterator says of each call that is under way.
-union transfer_listing {
+union transfer_description {
 	struct ipc_record ipc;
 	struct network_record network;
 	struct transfer_record transfer;
