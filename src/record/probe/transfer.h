@@ -144,13 +144,13 @@ __noinline int transfer_arrange(struct transfer_call *state);
 __noinline int transfer_wants_stack(const struct transfer_call *state);
 
 // For a call with a side that is worth a record.
-PROBE_INLINE void emit_transfers(void *context, struct transfer_call *state)
+PROBE_INLINE void emit_transfers(struct transfer_call *state)
 {
 	enum record_kind kind = transfer_arrange(state) & 63;
 	__u32 bytes = transfer_bytes(&state->sides[0]) & 0x1f8;
 	bool with_stack = (WANTS_STACKS(network) || WANTS_STACKS(ipc)) && transfer_wants_stack(state);
 	struct emission out;
-	void *record = emit_begin(&out, context, kind, bytes, with_stack);
+	void *record = call_emit_begin(&out, bpf_get_current_task_btf(), kind, bytes, with_stack);
 	if (record) {
 		transfer_describe(&state->sides[0], record, bytes);
 		emit_end(&out);

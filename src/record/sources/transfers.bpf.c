@@ -352,7 +352,7 @@ int transfers_exit(__u64 *context)
 {
 	struct transfer_call *state = end_transfers(context);
 	if (state)
-		emit_transfers(context, state);
+		emit_transfers(state);
 	return 0;
 }
 

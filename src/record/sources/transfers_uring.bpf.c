@@ -172,6 +172,6 @@ int transfers_complete(__u64 *context)
 {
 	struct transfer_space *space = transfer_space();
 	if (space && end_request(context, &space->request))
-		emit_transfers(context, &space->request);
+		emit_transfers(&space->request);
 	return 0;
 }

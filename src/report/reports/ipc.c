@@ -5,11 +5,11 @@
 
 static const char *const names[] = {"peer", "endpoint", "signal", "stack", NULL};
 static const struct grouping groupings[] = {
-        {"process,pid,protocol,peer_process,peer_pid", BYTES,
+        {"process,protocol,peer_process", BYTES ", pid, peer_pid",
          "sent received count duration_ns protocol pid process peer_pid peer_process"},
         {"process,pid,protocol,local,remote", BYTES, "sent received count duration_ns pid process local remote",
          MESSAGES},
-        {"signal_name,process,pid,peer_process,peer_pid", "count",
+        {"signal_name,process,peer_process", "count, pid, peer_pid",
          "count signal_name pid process peer_pid peer_process", "protocol = 'signal' AND op = 'send'"},
         {"process,protocol,op,stack", "count, sum(size) as size, sum(duration_ns) as duration_ns",
          "count size duration_ns op protocol process"},
