@@ -34,16 +34,21 @@ const char *describe_scope(const struct record_options *options)
 	                             : "the whole machine";
 }
 
-void say_left_out(const struct recording_status *status)
+char *describe_left_out(const struct recording_status *status)
 {
 	enum {
-		MOST_LISTED_BYTES = 120
+		MOST_LISTED_BYTES = 80
 	};
 	const char *words = status->left_out;
 	const char *cut = strlen(words) > MOST_LISTED_BYTES ? memrchr(words, ',', MOST_LISTED_BYTES) : NULL;
+	return cut ? mem_printf("%.*s and more", (int)(cut - words), words) : mem_strdup(words);
+}
+
+void say_left_out(const struct recording_status *status)
+{
+	SCOPED(mem) char *words = describe_left_out(status);
 	if (*words)
-		say("left out, since this machine lacks them: %.*s%s ('sudo wholetrace profiles NAME' says why)",
-		    cut ? (int)(cut - words) : INT_MAX, words, cut ? " and more" : "");
+		say("left out, since this machine lacks them: %s ('sudo wholetrace profiles NAME' says why)", words);
 }
 
 void say_saved(const char *path, const struct recording_status *status, bool quiet)

@@ -14,7 +14,10 @@ void describe_losses(const struct recording_status *status, struct buffer *out);
 // "the whole machine", "the command" or "the chosen processes".
 const char *describe_scope(const struct record_options *options);
 
-// Says what the profiles ask for and this machine lacks, if anything.
+// The start of what the profiles ask for and this machine lacks. The caller frees it.
+char *describe_left_out(const struct recording_status *status);
+
+// Says that, if there is any.
 void say_left_out(const struct recording_status *status);
 
 // The closing line. With `quiet`, only if something was lost.

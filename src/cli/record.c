@@ -43,7 +43,7 @@ static int finish(const struct record_request *request, struct recording *record
 	bool saved = recording_run(recording, &err), timed_out = recording->end == ENDED_BY_TIME;
 	status_line_cleanup(line);
 	if (recording->end == ENDED_BY_SIZE || recording->end == ENDED_BY_DISK)
-		say("recording stopped, since %s; --max-size, --circular, --rotate and --ring let it go on for longer",
+		say("recording stopped, since %s; --ring or --circular would keep the newest events instead",
 		    recording_end_text(recording->end));
 	saved = saved && recording_finish(recording, &err);
 	if (saved)

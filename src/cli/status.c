@@ -123,8 +123,9 @@ static void write_text(const struct recording_status *status, struct output *out
 		WRITE_LINE(out, "sources", "%s", status->sources);
 		WRITE_LINE(out, "stacks", "%s", status->stacks);
 	}
-	if (*status->left_out)
-		WRITE_LINE(out, "left out", "%s", status->left_out);
+	SCOPED(mem) char *left_out = describe_left_out(status);
+	if (*left_out)
+		WRITE_LINE(out, "left out", "%s", left_out);
 	if (*status->file || *status->output)
 		WRITE_LINE(out, "file", "%s", *status->file ? status->file : status->output);
 	if (has_figures(status))

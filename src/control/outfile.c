@@ -106,7 +106,11 @@ bool outfile_move_into(struct outfile *output, const char *from_path, int from_f
 		free(MOVE(output->written_path));
 		return true;
 	}
-	if (!outfile_copy(output, from_fd, err) || !outfile_commit(output, err))
+	if (!outfile_copy(output, from_fd, err))
+		return false;
+	if (output->written_path && fdatasync(output->fd))
+		return fail_os(err, "writing %s", output->written_path);
+	if (!outfile_commit(output, err))
 		return false;
 	invoker_enter_files(&output->invoker);
 	unlink(from_path);

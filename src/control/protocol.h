@@ -48,7 +48,7 @@ struct recording_status {
 	uint64_t file_inode;
 	char name[LONGEST_RECORDING_NAME + 1];
 	char sources[512], stacks[512], scope[64];
-	char left_out[512]; // what its profiles ask for and this machine lacks
+	char left_out[4096]; // what its profiles ask for and this machine lacks
 	char shortcut[64];
 	char remark[1200];     // why it ended, or what came of the last save that no command waited for
 	char file[PATH_MAX];   // what it writes to now, or ""
