@@ -1,4 +1,5 @@
 """Recordings in the background: start, status, mark, save, stop and cancel."""
+import base64
 import contextlib
 import json
 import os
@@ -220,7 +221,7 @@ def test_files_stop_or_rotate_at_their_size(control):
 
     def has_filled():
         for _ in range(10):
-            control("mark", os.urandom(8000).hex())
+            control("mark", "--", base64.b85encode(os.urandom(13000)).decode())
         return not (control.lab.folder / "turns.wtr").exists()
 
     wait_until(has_filled, "the first file to be dropped")
