@@ -20,6 +20,7 @@ def test_each_change_shows_once_with_its_cause(run):
         ("inherit", 79, 94, 7, "fifo"),
         ("restore", 94, 94, 7, "fifo"),
     ]
+    assert [row["level"] for row in rows[2:5]] == ["nice 7", "real time 5", "real time 20"]
     assert [row["donor_tid"] for row in rows] == [None] * 4 + [run.facts["donor"], None]
     for before, after in zip(rows, rows[1:]):
         assert after["old_priority"] == before["priority"]

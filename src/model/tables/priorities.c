@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "model/lookups.h"
 
 enum {
@@ -10,6 +12,7 @@ enum {
 	BASE,
 	NICE,
 	POLICY,
+	LEVEL,
 	DONOR
 };
 
@@ -40,6 +43,8 @@ static const struct column_decl columns[] = {
         {"base_priority", TYPE_NUMBER, BASE, NULL, "Its own, without inheritance"},
         {"nice", TYPE_NUMBER, NICE, NULL, "Nice value"},
         {"policy", TYPE_TEXT, POLICY, lookup_id, "normal, batch, idle, fifo, round-robin, deadline or ext"},
+        {"level", TYPE_TEXT, LEVEL, lookup_id,
+         "The one in effect as `nice` and `chrt` give it: nice 5, real time 20 or deadline"},
         {"donor_process", TYPE_TEXT, DONOR, lookup_thread_process, "The program that waits for its lock"},
         {"donor_thread", TYPE_TEXT, DONOR, lookup_thread_name, "That thread's name"},
         {"donor_tid", TYPE_NUMBER, DONOR, lookup_thread_tid, "Its thread id"},
@@ -49,7 +54,7 @@ static const struct column_decl columns[] = {
 #define CHANGES "cause != 'initial'"
 
 static const struct preset_decl presets[] = {
-        {"By priority", "priority, policy, process, thread", "count, sum(duration_ns)"},
+        {"By priority", "level, policy, process, thread", "count, sum(duration_ns)"},
         {"Changes", "process, thread, tid, cause, old_priority, priority", "count, sum(duration_ns)", "count", CHANGES},
         {"Inheritance", "process, thread, donor_process, donor_thread", "count, sum(duration_ns), max(duration_ns)",
          "count", "cause = 'inherit'"},
@@ -57,7 +62,7 @@ static const struct preset_decl presets[] = {
 
 static const struct graph_decl graphs[] = {
         {"lanes", "Thread lanes", GRAPH_SPANS, "process, thread, tid, thread_key", .preset = 0,
-         .states = {{"priority", "duration_ns"}}, .label = "priority"},
+         .states = {{"priority", "duration_ns"}}, .label = "level"},
         {"changes", "Changes", GRAPH_BARS, "cause", "count", CHANGES, .preset = 1},
 };
 
@@ -95,10 +100,30 @@ static uint32_t thread_id(const struct model *model, uint32_t id)
 	return id < model->threads.count ? id : 0;
 }
 
+static uint32_t level_of(struct model *model, int64_t priority)
+{
+	enum {
+		PRIORITY_OF_NICE_0 = 120,
+		LAST_REAL_TIME = 99
+	};
+	if (priority < 0)
+		return priority == -1 ? model_intern(model, "deadline") : 0;
+	SCOPED(mem)
+	char *text = priority > LAST_REAL_TIME ? mem_printf("nice %" PRId64, priority - PRIORITY_OF_NICE_0)
+	                                       : mem_printf("real time %" PRId64, LAST_REAL_TIME - priority);
+	return model_intern(model, text);
+}
+
+static void set_text(struct store *store, size_t row, uint32_t text)
+{
+	store_set(store, row, text);
+	store->code_count = MAX(store->code_count, text + 1);
+}
+
 static void add_event(void *context, const void *unchecked)
 {
 	const struct history *history = context;
-	const struct model *model = history->model;
+	struct model *model = history->model;
 	struct priority_event event = *(const struct priority_event *)unchecked;
 	event.time_ns = model_time(model, event.time_ns);
 	event.thread = thread_id(model, event.thread);
@@ -116,8 +141,9 @@ static void add_event(void *context, const void *unchecked)
 	store_set(&stores[OLD_PRIORITY], row, latest->row ? latest->event.priority : MISSING);
 	store_set(&stores[BASE], row, event.base);
 	store_set(&stores[NICE], row, event.nice);
-	store_set(&stores[POLICY], row, event.policy);
-	stores[POLICY].code_count = MAX(stores[POLICY].code_count, event.policy + 1);
+	set_text(&stores[POLICY], row, event.policy);
+	if (stores[LEVEL].form)
+		set_text(&stores[LEVEL], row, level_of(model, event.priority));
 	store_set(&stores[DONOR], row, thread_id(model, event.donor));
 	end_row(history, latest, event.time_ns);
 	*latest = (struct latest){event, row + 1};
@@ -133,6 +159,7 @@ static bool build_rows(struct model *model, struct table_build *build, struct er
 	for (unsigned store = PRIORITY; store <= NICE; store++)
 		build_values(build, store, STORE_SMALL, most_rows);
 	build_values(build, POLICY, STORE_CODES_32, most_rows);
+	build_values(build, LEVEL, STORE_CODES_32, most_rows);
 	build_codes(build, DONOR, model->threads.count, most_rows);
 
 	SCOPED(mem) struct latest *threads = mem_zarray(model->threads.count, sizeof(*threads));
