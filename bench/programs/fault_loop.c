@@ -1,4 +1,4 @@
-// `fault_loop minor` touches fresh pages, and `fault_loop hard` the pages of a file that it keeps dropping from the cache.
+// `fault_loop minor` touches fresh pages, and `fault_loop hard` those of a file that it keeps evicting.
 #include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>

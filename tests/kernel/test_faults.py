@@ -58,7 +58,8 @@ def test_hard_faults_in_user_mode(run):
     rows = [row for row in in_step(run, run.facts["file"]) if row["hard"]]
     assert_each_page(run, rows, 0)
     assert_whole(rows, "main;fault_in_steps;read_pages")
-    assert {(row["kind"], row["in_kernel"], row["op"]) for row in rows} == {("file", 0, run.has_minor and "read" or None)}
+    op = "read" if run.has_minor else None
+    assert {(row["kind"], row["in_kernel"], row["op"]) for row in rows} == {("file", 0, op)}
     assert all(row["duration_ns"] > 0 for row in rows)
     assert all(a["time_ns"] + a["duration_ns"] <= b["time_ns"] for a, b in zip(rows, rows[1:]))
     # The loop does nothing else. One stall of the machine between two faults must not decide it.
@@ -95,11 +96,11 @@ def test_counts_agree_with_getrusage(run):
     rows = faults_of(run)
     addresses = [row["address"] for row in rows]
     if run.has_minor:
-        counted = rows[addresses.index(run.facts["marks"]) + 1 : addresses.index(run.facts["marks"] + PAGE)]
+        counted = rows[addresses.index(run.facts["marks"]) + 1:addresses.index(run.facts["marks"] + PAGE)]
         assert sum(not row["hard"] for row in counted) == run.facts["minor"] >= 2 * PAGES
     else:
         last = addresses.index(run.facts["file"] + 2 * STEP - PAGE + WITHIN)
-        counted = rows[addresses.index(run.facts["file"] + WITHIN) : last + 1]
+        counted = rows[addresses.index(run.facts["file"] + WITHIN):last + 1]
     assert sum(row["hard"] for row in counted) == run.facts["major"] >= 2 * PAGES
 
 

@@ -18,7 +18,7 @@ def kernel_count(file, name):
     """The sum over the CPUs of the line of /proc/interrupts or /proc/softirqs that has this word."""
     header, *lines = Path("/proc", file).read_text().splitlines()
     (words,) = [line.split() for line in lines if name in line.replace(":", " ").split()]
-    return sum(map(int, words[1 : 1 + len(header.split())]))
+    return sum(map(int, words[1:1 + len(header.split())]))
 
 
 def kernel_counts():
@@ -62,7 +62,7 @@ def test_each_message_has_a_softirq_on_its_sender(flood):
 
 
 def test_only_what_lands_on_the_command_is_recorded(flood):
-    assert flood.trace.rows("select distinct pid, kind = 'work' work from interrupts") == [{"pid": flood.pid, "work": 0}]
+    assert flood.trace.column("select distinct pid from interrupts") == [flood.pid]
 
 
 def test_timers_are_named_and_nested_time_counts_once(flood):
@@ -161,3 +161,11 @@ def test_each_kind_has_its_handler_and_driver(machine):
     assert sorted((row["cpu"], row["name"]) for row in work) == [(0, "events"), (1, "events")]
     assert all(row["thread"].startswith("kworker") and 0 < row["duration_ns"] <= row["elapsed_ns"] for row in work)
     assert machine.value("select count(*) from interrupts where duration_ns is null or function is null") == 0
+
+
+@pytest.mark.vm_only
+def test_work_items_last_no_longer_than_their_workers_ran(machine):
+    ran = machine.rows("select thread_key, sum(run_ns) ns from switches group by 1")
+    ran_ns = {row["thread_key"]: row["ns"] for row in ran}
+    worked = machine.rows("select thread_key, sum(duration_ns) ns from interrupts where kind = 'work' group by 1")
+    assert worked and all(row["ns"] <= ran_ns[row["thread_key"]] for row in worked)

@@ -47,8 +47,8 @@ struct cpu_times {
 
 static struct cpu_time *cpu_of_row(struct cpu_times *cpus, const struct result *result, size_t row)
 {
-	size_t cpu = sheet_integer(result, row, "cpu");
-	vec_extend_to(cpus, cpu + 1);
+	uint16_t cpu = sheet_integer(result, row, "cpu");
+	vec_extend_to(cpus, cpu + 1U);
 	cpus->items[cpu].is_seen = true;
 	return &cpus->items[cpu];
 }
