@@ -48,7 +48,8 @@ struct cpu_times {
 static struct cpu_time *cpu_of_row(struct cpu_times *cpus, const struct result *result, size_t row)
 {
 	uint16_t cpu = sheet_integer(result, row, "cpu");
-	vec_extend_to(cpus, cpu + 1U);
+	while (cpus->count <= cpu)
+		vec_push(cpus, (struct cpu_time){0});
 	cpus->items[cpu].is_seen = true;
 	return &cpus->items[cpu];
 }
