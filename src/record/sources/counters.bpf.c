@@ -133,6 +133,7 @@ __noinline int counters_charge(void)
 	}
 	for (__u32 i = 0; i < MOST_PERF_EVENTS && i < config.counted_events; i++) {
 		struct bpf_perf_event_value now;
+		OPAQUE(thread);
 		__u64 before = *(volatile __u64 *)&counts->values[i];
 		// A timer may interrupt this, and then takes the gain. An event that was opened again starts from 0.
 		if (!bpf_perf_event_read_value(&counters_events, cpu * MOST_PERF_EVENTS + i, &now, sizeof(now)) &&

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "control/settings_file.h"
 #include "record/clock.h"
 #include "record/perf_names.h"
 #include "record/readings.h"
@@ -50,10 +51,14 @@ struct counters {
 	const struct cpu_counts *cpus;
 };
 
-static bool add_event(struct counters *counters, const char *text, struct probe_config *config, struct error *err)
+// Takes any word that names a source.
+static bool add_event(struct counters *counters, const char *word, struct probe_config *config, struct error *err)
 {
+	static const char prefix[] = "counters:";
+	if (strncmp(word, prefix, strlen(prefix)) != 0)
+		return true;
 	struct perf_choice choice;
-	if (!perf_choice_parse(text, &choice, err))
+	if (!perf_choice_parse(word + strlen(prefix), &choice, err))
 		return false;
 	for (const struct event *event = counters->events; event < counters->events + counters->event_count; event++)
 		if (!strcmp(event->choice.name, choice.name) && !event->choice.period == !choice.period)
@@ -73,13 +78,16 @@ static bool add_event(struct counters *counters, const char *text, struct probe_
 
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
-	static const char prefix[] = "counters:";
 	struct counters *counters = session->states[SOURCE_counters] = mem_zalloc(sizeof(*counters));
 	counters->ledger.account_bytes = sizeof(struct usage_account);
 	memcpy(counters->quantities, usages, sizeof(usages));
 	VEC_FOR(name, &session->options->sources)
-		if (!strncmp(*name, prefix, strlen(prefix)) && !add_event(counters, *name + strlen(prefix), config, err))
+		if (!add_event(counters, *name, config, err))
 			return false;
+	VEC_FOR(profile, &session->options->profiles)
+		VEC_FOR(word, &profile->sources)
+			if (!add_event(counters, word->text, config, err))
+				return fail_at_line(err, profile->name, word->line);
 
 	struct probes *probes = session->probes;
 	if (!config->counted_events) {
@@ -185,7 +193,7 @@ static void on_overflow(struct session *session, const struct ring_entry *entry)
 	int length = snprintf(fields, sizeof(fields), "{\"period\":%" PRIu64 "}", choice->period);
 	uint32_t thread = session_thread(session, entry->record->tid);
 	uint32_t stack = session_stack(session, entry, sizeof(struct sample_record));
-	TRACE_ADD(session->writer, event, .time_ns = session->now_ns, .cpu = (int32_t)entry->cpu, .thread = thread,
+	TRACE_ADD(session->writer, event, .time_ns = session->now_ns, .duration_ns = UNKNOWN_I64, .cpu = (int32_t)entry->cpu, .thread = thread,
 	          .provider = session_word(session, "counters"), .name = session_word(session, choice->name),
 	          .fields = {fields, length}, .stack = stack);
 }
@@ -251,7 +259,7 @@ static void free_counters(void *state)
 
 const struct source counters_source = {
         .name = "counters",
-        .argument = "EVENT[/PERIOD]",
+        .argument = "[EVENT[/PERIOD]]",
         .about = "Each process's CPU time, I/O, threads and descriptors; with a perf event such as cycles, its count, or "
                  "a stack every PERIOD events",
         .stacks_by_default = true,
