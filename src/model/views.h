@@ -34,6 +34,7 @@ struct graph_decl {
 	enum graph_kind kind;
 	const char *group, *measure, *where;
 	unsigned preset; // the one that goes with it
+	bool if_any;     // it is offered only if `where` leaves some rows
 
 	// For a scatter plot of places, such as offsets: the column that says what they are places in. Each of its
 	// values gets a band, empty stretches are squeezed, and a row without a place is a line across its band.

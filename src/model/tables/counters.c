@@ -56,6 +56,7 @@ static const struct column_decl columns[] = {
 	S(descriptors, "Descriptors by process", AREAS, EACH_PROCESS, LEVEL, "name = 'process.descriptors'") \
 	S(perf, "Perf events", LINES, "name, process", TOTAL, "name LIKE 'perf.%'") \
 	S(frequency, "CPU frequency", LINES, "cpu", LEVEL, "name = 'cpu.frequency'") \
+	S(requested, "CPU frequency requested", LINES, "cpu", LEVEL, "name = 'cpu.requested_frequency'") \
 	S(power, "Processor power", LINES, "name", TOTAL, "name LIKE 'energy.%'") \
 	S(drain, "Battery drain", LINES, "name", LEVEL, "name LIKE 'battery.drain.%'") \
 	S(charge, "Battery charge", LINES, "name", LEVEL, "name LIKE 'battery.charge.%'") \
@@ -65,7 +66,7 @@ static const struct column_decl columns[] = {
 #define PRESET_OF(title, group, show, graphed, measure, where) {title, group, show, graphed, where},
 #define PRESET(name, title, kind, group, ...) PRESET_OF(title, group, __VA_ARGS__)
 #define GRAPH_OF(name, title, kind, group, show, graphed, measure, where) \
-	{#name, title, GRAPH_##kind, group, measure, where, SUBJECT_##name},
+	{#name, title, GRAPH_##kind, group, measure, where, SUBJECT_##name, .if_any = true},
 #define GRAPH(...) GRAPH_OF(__VA_ARGS__)
 
 enum {
