@@ -31,7 +31,8 @@ void energy_write(struct energy *energy, struct session *session)
 		int64_t now_uj;
 		if (!sensor_number(zone->path, "/energy_uj", &now_uj) || now_uj < 0 || now_uj > count->range_uj)
 			continue;
-		int64_t before_uj = EXCHANGE(count->last_uj, now_uj), since_ns = EXCHANGE(count->last_ns, session->now_ns);
+		int64_t before_uj = EXCHANGE(count->last_uj, now_uj),
+		        since_ns = EXCHANGE(count->last_ns, session->now_ns);
 		if (before_uj >= 0 && session->now_ns - since_ns <= LONGEST_INTERVAL_NS)
 			tally_add(session, &count->total_uj, (struct quantity){zone->name, "uJ"},
 			          now_uj - before_uj + (now_uj < before_uj ? count->range_uj : 0), since_ns, 0);

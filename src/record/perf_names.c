@@ -21,8 +21,8 @@ enum {
 #define HARDWARE(event) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
 #define SOFTWARE(event) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event
 #define CACHE(cache, op, result) \
-	PERF_TYPE_HW_CACHE, \
-	        PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##op << 8 | PERF_COUNT_HW_CACHE_RESULT_##result << 16
+	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##op << 8 | \
+	                            PERF_COUNT_HW_CACHE_RESULT_##result << 16
 // clang-format off
 #define CACHE_EVENTS(name, cache) \
 	{name "-loads", CACHE(cache, READ, ACCESS)}, {name "-load-misses", CACHE(cache, READ, MISS)}, \
@@ -96,7 +96,8 @@ bool perf_choice_parse(const char *text, struct perf_choice *choice_out, struct 
 	uint64_t shortest = is_clock ? SHORTEST_CLOCK_PERIOD_NS : is_software ? 1 : SHORTEST_HARDWARE_PERIOD;
 	return (isdigit((unsigned char)*period) && !*end && choice_out->period >= shortest &&
 	        choice_out->period <= LONGEST_PERIOD) ||
-	       fail_usage(err, "in '%.100s', the events between samples must be a whole number from %" PRIu64 " to %llu",
+	       fail_usage(err,
+	                  "in '%.100s', the events between samples must be a whole number from %" PRIu64 " to %llu",
 	                  text, shortest, LONGEST_PERIOD);
 }
 

@@ -49,8 +49,8 @@ static void add_total(struct course *course, const int64_t *cells, int64_t whole
 
 static struct course new_course(const struct model *model, const int64_t *cells)
 {
-	struct course course = {model_text(model, MAX(cells[NAME], 0)), model_text(model, MAX(cells[UNIT], 0)), cells[CPU],
-	                        MAX(cells[PROCESS], 0)};
+	struct course course = {model_text(model, MAX(cells[NAME], 0)), model_text(model, MAX(cells[UNIT], 0)),
+	                        cells[CPU], MAX(cells[PROCESS], 0)};
 	course.first = course.last = course.least = course.most = course.mean = MISSING;
 	course.growth = course.mean_rate = course.change = course.highest_rate = MISSING;
 	return course;
@@ -70,7 +70,8 @@ bool courses_read(const struct request *request, const char *where, struct cours
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		columns[i] = column_decl_index(decl, column_names[i]);
 	struct grouping grouping;
-	grouping_init(&grouping, &rows, column_bit(columns[NAME]) | column_bit(columns[CPU]) | column_bit(columns[PROCESS]));
+	grouping_init(&grouping, &rows,
+	              column_bit(columns[NAME]) | column_bit(columns[CPU]) | column_bit(columns[PROCESS]));
 	SCOPED(mem) uint32_t *places = mem_zarray(grouping.slot_count, sizeof(*places));
 	for (uint32_t row = 0; row < rows.count; row++) {
 		int64_t cells[COLUMN_COUNT];
@@ -90,6 +91,7 @@ bool courses_read(const struct request *request, const char *where, struct cours
 	grouping_cleanup(&grouping);
 	VEC_FOR(course, courses)
 		if (course->change != MISSING && request_duration_ns(request) > 0)
-			course->mean_rate = to_integer((double)course->change * NS_PER_S / (double)request_duration_ns(request));
+			course->mean_rate =
+			        to_integer((double)course->change * NS_PER_S / (double)request_duration_ns(request));
 	return true;
 }

@@ -10,7 +10,7 @@ struct course {
 	uint32_t process;
 	int64_t first, last, least, most, mean; // of a level; the mean is over time
 	int64_t change, highest_rate;           // of a total, within the range
-	int64_t growth, mean_rate; // from the first level to the last; over the whole range
+	int64_t growth, mean_rate;              // from the first level to the last; over the whole range
 	double area, known_ns;
 };
 

@@ -17,25 +17,30 @@ static struct short_text format_reading(int64_t amount, const char *unit, bool i
 	static const struct {
 		const char *unit, *shown, *shown_rate;
 		double divisor;
-	} scaled[] = {{"Hz", " GHz", " GHz/s", 1e9}, {"uJ", " J", " W", 1e6},
-	              {"uW", " W", " W/s", 1e6},     {"millicelsius", " °C", " °C/s", 1e3},
+	} scaled[] = {{"Hz", " GHz", " GHz/s", 1e9},
+	              {"uJ", " J", " W", 1e6},
+	              {"uW", " W", " W/s", 1e6},
+	              {"millicelsius", " °C", " °C/s", 1e3},
 	              {"percent", "%", "%/s", 1}};
 	struct short_text text;
 	for (size_t i = 0; i < COUNT_OF(scaled); i++) {
 		if (!strcmp(unit, scaled[i].unit)) {
-			snprintf(text.text, sizeof(text.text), "%.*f%s", scaled[i].divisor > 1e3 ? 2 : scaled[i].divisor > 1,
+			snprintf(text.text, sizeof(text.text), "%.*f%s",
+			         scaled[i].divisor > 1e3 ? 2 : scaled[i].divisor > 1,
 			         (double)amount / scaled[i].divisor, is_rate ? scaled[i].shown_rate : scaled[i].shown);
 			return text;
 		}
 	}
 	bool is_time = !strcmp(unit, "ns"), is_size = !strcmp(unit, "bytes");
-	struct short_text plain = is_time ? format_duration(amount) : is_size ? format_size(amount) : format_count(amount);
+	struct short_text plain = is_time   ? format_duration(amount)
+	                          : is_size ? format_size(amount)
+	                                    : format_count(amount);
 	bool is_said = is_time || is_size || !unit[0] || !strcmp(unit, "count");
 	if (is_time && is_rate)
 		snprintf(text.text, sizeof(text.text), "%.1f%%", (double)amount / 1e7);
 	else
-		snprintf(text.text, sizeof(text.text), "%.20s%s%.8s%s", plain.text, is_said ? "" : " ", is_said ? "" : unit,
-		         is_rate ? "/s" : "");
+		snprintf(text.text, sizeof(text.text), "%.20s%s%.8s%s", plain.text, is_said ? "" : " ",
+		         is_said ? "" : unit, is_rate ? "/s" : "");
 	return text;
 }
 
@@ -56,7 +61,8 @@ static void add_process(struct result *result, uint32_t key)
 
 static bool is_blank(struct value value, const char *column)
 {
-	return value.kind == VALUE_NULL || (value.kind == VALUE_INTEGER && !value.integer && strcmp(column, "cpu") != 0);
+	return value.kind == VALUE_NULL ||
+	       (value.kind == VALUE_INTEGER && !value.integer && strcmp(column, "cpu") != 0);
 }
 
 // In text, a column without a value says nothing, and neither do the keys and units.
@@ -71,8 +77,9 @@ static void write_result(const struct result *result, struct output *out)
 		if (row < result->row_count && strcmp(name, "process_key") != 0 && strcmp(name, "unit") != 0)
 			buffer_printf(&shown, "%s%s", shown.count ? " " : "", name);
 	}
-	sheet_write(&(struct sheet){result, .columns = shown.count ? buffer_text(&shown) : NULL, .plain_headings = true},
-	            out);
+	sheet_write(
+	        &(struct sheet){result, .columns = shown.count ? buffer_text(&shown) : NULL, .plain_headings = true},
+	        out);
 }
 
 static int compare_courses(const void *left, const void *right)
@@ -88,15 +95,15 @@ static void add_course(const struct course *course, bool is_text, struct result 
 	result_add(result, value_integer(course->cpu));
 	add_process(result, course->process);
 	result_add(result, value_text(course->unit));
-	int64_t figures[] = {course->first, course->least,  course->mean, course->most,
-	                     course->last,  course->change, course->mean_rate,    course->highest_rate};
+	int64_t figures[] = {course->first, course->least,  course->mean,      course->most,
+	                     course->last,  course->change, course->mean_rate, course->highest_rate};
 	for (size_t i = 0; i < COUNT_OF(figures); i++) {
 		if (!is_text || figures[i] == MISSING) {
 			result_add(result, value_integer(figures[i]));
 			continue;
 		}
-		struct short_text text =
-		        format_reading(figures[i], course->unit.text ? course->unit.text : "", i >= COUNT_OF(figures) - 2);
+		struct short_text text = format_reading(figures[i], course->unit.text ? course->unit.text : "",
+		                                        i >= COUNT_OF(figures) - 2);
 		result_add(result, result_keep(result, text.text, strlen(text.text)));
 	}
 }

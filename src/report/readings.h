@@ -27,5 +27,5 @@ struct figure_column {
 // A row for each run of a program, sorted as the request says or else by the first of the columns. Text leaves out
 // the columns that no row has a figure in.
 bool courses_write_by_process(const struct request *request, struct courses *courses,
-                        const struct figure_column *columns, size_t column_count, const char *source,
-                        struct output *out, struct error *err);
+                              const struct figure_column *columns, size_t column_count, const char *source,
+                              struct output *out, struct error *err);

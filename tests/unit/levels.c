@@ -36,7 +36,8 @@ static struct model *draw_model(uint64_t *random)
 		buffer_printf(&text, "process pid=%d\n", process);
 	for (int64_t time_ns = 1000; time_ns < END_NS; time_ns += (int64_t)(random_next(random) % 1000000))
 		buffer_printf(&text, "counter %lld name=n%d value=%lld unit=bytes process=%d\n", (long long)time_ns,
-		              (int)(random_next(random) % 2), (long long)(random_next(random) >> (24 + random_next(random) % 40)),
+		              (int)(random_next(random) % 2),
+		              (long long)(random_next(random) >> (24 + random_next(random) % 40)),
 		              1 + (int)(random_next(random) % PROCESSES));
 	buffer_printf(&text, "checkpoint %d", END_NS);
 	return model_from_text(buffer_text(&text));
@@ -63,7 +64,8 @@ static void check_levels(const struct level_index *index, const struct rows *row
 		int64_t pid = rows_get(rows, columns[0], row), value = rows_get(rows, columns[1], row);
 		int64_t start_ns = rows_get(rows, columns[2], row), end_ns = start_ns + rows_get(rows, columns[3], row);
 		for (uint32_t i = 0; i < buckets.count; i++) {
-			int64_t from_ns = (buckets.first + i) << buckets.shift, to_ns = from_ns + (1LL << buckets.shift);
+			int64_t from_ns = (buckets.first + i) << buckets.shift,
+			        to_ns = from_ns + (1LL << buckets.shift);
 			__int128_t area = (__int128_t)value * MAX(MIN(end_ns, to_ns) - MAX(start_ns, from_ns), 0);
 			areas[series_of[pid]][i] += area;
 			by_pid[pid] += area;

@@ -4,7 +4,8 @@
 //   consume keep MIB   touches that much, and ends at once
 //   consume io         writes from threads that end, and from a child, and then says what the kernel counted
 //   consume exec       writes, and then becomes `consume keep 1`
-//   consume serve      for each byte of input: m touches 32 MiB more, f frees it all, t adds 3 threads, d opens 70 files
+//   consume serve      for each byte of input: m touches 32 MiB more, f frees it all, t adds 3 threads, d opens 70
+//   files
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

@@ -14,6 +14,8 @@ enum {
 	CHANGE,
 	RATE,
 	RATE_UNIT,
+	SIZE,
+	SPENT,
 	STORE_COUNT
 };
 
@@ -35,29 +37,32 @@ static const struct column_decl columns[] = {
         {"change", TYPE_COUNT, CHANGE, NULL, "How much a total grew in that time; NULL for a level"},
         {"rate", TYPE_COUNT, RATE, NULL, "The same for each second"},
         {"rate_unit", TYPE_TEXT, RATE_UNIT, per_second, "Unit of the rate"},
+        {"size", TYPE_BYTES, SIZE, NULL, "The level, or the total's change, if its unit is bytes"},
+        {"spent_ns", TYPE_DURATION, SPENT, NULL, "The total's change, if its unit is ns"},
 };
 
 // Each subject has a preset and a graph, which show the same rows. A level is graphed as it is, and a total as a rate.
-#define LEVEL "unit, min(value), max(value), count", "max(value)", "level(value)"
-#define TOTAL "unit, sum(change), rate_unit, max(rate)", "max(rate)", "level(rate)"
+#define LEVEL "unit, min(value)", "max(value)", "level(value)"
+#define SIZES "min(size)", "max(size)", "level(size)"
+#define TOTAL(sum) sum ", rate_unit", "max(rate)", "level(rate)"
 #define EACH_PROCESS "process, pid"
 // clang-format off
 #define SUBJECTS(S) \
-	S(memory, "Memory in use", AREAS, "name", LEVEL, "name IN ('memory.anonymous', 'memory.shared', 'memory.cache', " \
+	S(memory, "Memory in use", AREAS, "name", SIZES, "name IN ('memory.anonymous', 'memory.shared', 'memory.cache', " \
 	  "'memory.slab', 'memory.kernel', 'memory.huge_pages', 'memory.other')") \
-	S(resident, "Resident size by process", AREAS, EACH_PROCESS, LEVEL, "name = 'process.resident'") \
-	S(available, "Memory available and committed", LINES, "name", LEVEL, \
+	S(resident, "Resident size by process", AREAS, EACH_PROCESS, SIZES, "name = 'process.resident'") \
+	S(available, "Memory available and committed", LINES, "name", SIZES, \
 	  "name IN ('memory.available', 'memory.free', 'memory.committed', 'memory.swap_used')") \
-	S(dirty, "Memory to be written", AREAS, "name", LEVEL, "name IN ('memory.dirty', 'memory.writeback')") \
-	S(cpu, "CPU time by process", AREAS, EACH_PROCESS, TOTAL, "name = 'process.cpu'") \
-	S(io, "Bytes read and written by process", AREAS, EACH_PROCESS ", name", TOTAL, \
+	S(dirty, "Memory to be written", AREAS, "name", SIZES, "name IN ('memory.dirty', 'memory.writeback')") \
+	S(cpu, "CPU time by process", AREAS, EACH_PROCESS, TOTAL("sum(spent_ns)"), "name = 'process.cpu'") \
+	S(io, "Bytes read and written by process", AREAS, EACH_PROCESS ", name", TOTAL("sum(size)"), \
 	  "name IN ('process.read', 'process.written')") \
 	S(threads, "Threads by process", AREAS, EACH_PROCESS, LEVEL, "name = 'process.threads'") \
 	S(descriptors, "Descriptors by process", AREAS, EACH_PROCESS, LEVEL, "name = 'process.descriptors'") \
-	S(perf, "Perf events", LINES, "name, process", TOTAL, "name LIKE 'perf.%'") \
+	S(perf, "Perf events", LINES, "name, process", TOTAL("sum(change), unit"), "name LIKE 'perf.%'") \
 	S(frequency, "CPU frequency", LINES, "cpu", LEVEL, "name = 'cpu.frequency'") \
 	S(requested, "CPU frequency requested", LINES, "cpu", LEVEL, "name = 'cpu.requested_frequency'") \
-	S(power, "Processor power", LINES, "name", TOTAL, "name LIKE 'energy.%'") \
+	S(power, "Processor power", LINES, "name", TOTAL("sum(change), unit"), "name LIKE 'energy.%'") \
 	S(drain, "Battery drain", LINES, "name", LEVEL, "name LIKE 'battery.drain.%'") \
 	S(charge, "Battery charge", LINES, "name", LEVEL, "name LIKE 'battery.charge.%'") \
 	S(temperature, "Temperature", LINES, "name", LEVEL, "name LIKE 'temperature.%'")
@@ -75,7 +80,7 @@ enum {
 
 static const struct preset_decl presets[] = {
 	SUBJECTS(PRESET)
-	{"Peak resident size", EACH_PROCESS, "unit, max(value)", NULL, "name = 'process.peak_resident'"},
+	{"Peak resident size", EACH_PROCESS, "max(size)", NULL, "name = 'process.peak_resident'"},
 	{"Every counter", "name, process, cpu", "unit, min(value), max(value), sum(change), count"},
 };
 // clang-format on
@@ -85,6 +90,7 @@ static const struct graph_decl graphs[] = {SUBJECTS(GRAPH)};
 struct builder {
 	struct model *model;
 	struct table_build *build;
+	uint32_t bytes, ns;  // the ids of those units
 	struct idmap pairs;  // numbers each pair of a process and a CPU
 	struct idmap latest; // by name and pair: the row plus 1
 };
@@ -115,6 +121,7 @@ static void add_level(void *context, const void *row)
 	struct model *model = builder->model;
 	struct store *stores = builder->build->stores;
 	uint32_t process = model_process_id(model, event->process), name = model_string(model, event->name);
+	uint32_t unit = model_string(model, event->unit);
 	uint32_t cpu = event->cpu < 0 ? 0 : MIN(event->cpu, STREAM_LAST_CPU) + 1;
 	int64_t time_ns = within_life(model, process, event->time_ns);
 
@@ -128,13 +135,15 @@ static void add_level(void *context, const void *row)
 	                                [TIME] = time_ns,
 	                                [NAME] = name,
 	                                [VALUE] = event->value,
-	                                [UNIT] = model_string(model, event->unit),
+	                                [UNIT] = unit,
 	                                [CPU] = cpu,
 	                                [PROCESS] = process,
 	                                [START] = time_ns,
 	                                [DURATION] = within_life(model, process, INT64_MAX) - time_ns,
 	                                [CHANGE] = MISSING,
 	                                [RATE] = MISSING,
+	                                [SIZE] = unit == builder->bytes ? event->value : MISSING,
+	                                [SPENT] = MISSING,
 	                        });
 }
 
@@ -165,6 +174,8 @@ static void add_total(void *context, const void *row)
 	                                [CHANGE] = event->change,
 	                                [RATE] = rate_of(event->change, time_ns - start_ns),
 	                                [RATE_UNIT] = unit,
+	                                [SIZE] = unit == builder->bytes ? event->change : MISSING,
+	                                [SPENT] = unit == builder->ns ? event->change : MISSING,
 	                        });
 }
 
@@ -177,7 +188,7 @@ static bool build_counters(struct model *model, struct table_build *build, struc
 		bool is_code = store == NAME || store == UNIT || store == RATE_UNIT || store == CPU || store == PROCESS;
 		build_values(build, store, is_code ? STORE_CODES_32 : STORE_WIDE, most_rows);
 	}
-	struct builder builder = {model, build};
+	struct builder builder = {model, build, model_intern(model, "bytes"), model_intern(model, "ns")};
 	bool read = model_each(model, EVENT_counter, add_level, &builder, err) &&
 	            model_each(model, EVENT_tally, add_total, &builder, err);
 	idmap_cleanup(&builder.pairs);
@@ -189,10 +200,11 @@ const struct table_decl counters_table = {
         .name = "counters",
         .title = "Counters",
         .about = "a reading of memory, power or a counter",
-        .notes = "A reading is written only when it has changed. A level, such as `process.resident`, describes the time "
-                 "until the next reading of the same name, CPU and process, or until that process or the trace ends. "
-                 "A total, such as `process.cpu`, describes the time since it was last looked at. A range has the "
-                 "rows that describe any of it, and does not cut `change`.",
+        .notes =
+                "A reading is written only when it has changed. A level, such as `process.resident`, describes the time "
+                "until the next reading of the same name, CPU and process, or until that process or the trace ends. "
+                "A total, such as `process.cpu`, describes the time since it was last looked at. A range has the "
+                "rows that describe any of it, and does not cut `change`.",
         .columns = columns,
         .column_count = COUNT_OF(columns),
         .span = {"start_ns", .length = "duration_ns"},

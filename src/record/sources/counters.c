@@ -137,8 +137,8 @@ static bool open_event(struct session *session, unsigned cpu, uint32_t index, st
 	}
 	// An event that found no free counter reads as an empty file.
 	return read(open->fd, &(uint64_t){0}, sizeof(uint64_t)) > 0 ||
-	       fail(err, "CPU %u has no counter left for %s: ask for fewer events, or end other programs that count", cpu,
-	            event->choice.name);
+	       fail(err, "CPU %u has no counter left for %s: ask for fewer events, or end other programs that count",
+	            cpu, event->choice.name);
 }
 
 // There are several events on a CPU, so they are kept here.
@@ -193,9 +193,9 @@ static void on_overflow(struct session *session, const struct ring_entry *entry)
 	int length = snprintf(fields, sizeof(fields), "{\"period\":%" PRIu64 "}", choice->period);
 	uint32_t thread = session_thread(session, entry->record->tid);
 	uint32_t stack = session_stack(session, entry, sizeof(struct sample_record));
-	TRACE_ADD(session->writer, event, .time_ns = session->now_ns, .duration_ns = UNKNOWN_I64, .cpu = (int32_t)entry->cpu, .thread = thread,
-	          .provider = session_word(session, "counters"), .name = session_word(session, choice->name),
-	          .fields = {fields, length}, .stack = stack);
+	TRACE_ADD(session->writer, event, .time_ns = session->now_ns, .duration_ns = UNKNOWN_I64,
+	          .cpu = (int32_t)entry->cpu, .thread = thread, .provider = session_word(session, "counters"),
+	          .name = session_word(session, choice->name), .fields = {fields, length}, .stack = stack);
 }
 
 // The threads' records are read at once, so that a process gets one row for all of them, at the time of the sweep.
@@ -260,8 +260,9 @@ static void free_counters(void *state)
 const struct source counters_source = {
         .name = "counters",
         .argument = "[EVENT[/PERIOD]]",
-        .about = "Each process's CPU time, I/O, threads and descriptors; with a perf event such as cycles, its count, or "
-                 "a stack every PERIOD events",
+        .about =
+                "Each process's CPU time, I/O, threads and descriptors; with a perf event such as cycles, its count, or "
+                "a stack every PERIOD events",
         .stacks_by_default = true,
         .lost_bit = LOST_COUNTERS | LOST_EVENTS,
         .handlers = {[RECORD_USAGE] = on_usage, [RECORD_OVERFLOW] = on_overflow},

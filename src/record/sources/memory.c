@@ -3,7 +3,10 @@
 #include "record/meminfo.h"
 #include "record/readings.h"
 
-#define KIND(member) {{"memory." #member, "bytes"}, offsetof(struct meminfo, member)}
+#define KIND(member) \
+	{ \
+		{"memory." #member, "bytes"}, offsetof(struct meminfo, member) \
+	}
 
 static const struct kind {
 	struct quantity quantity;
@@ -58,8 +61,8 @@ static void on_memory(struct session *session, const struct ring_entry *entry)
 		set_size(session, account, ANONYMOUS, record->anonymous);
 		set_size(session, account, SWAPPED, record->swapped);
 	}
-	// Older kernels report an exit once the address space is gone. The process's peak is then this program's only if
-	// this program raised it.
+	// Older kernels report an exit once the address space is gone. The process's peak is then this program's only
+	// if this program raised it.
 	uint64_t peak = record->peak                                   ? record->peak
 	                : record->process_peak > account->earlier_peak ? record->process_peak
 	                                                               : 0;

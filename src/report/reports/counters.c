@@ -34,8 +34,8 @@ static const struct figure_column others[] = {
 static bool run_by_process(const struct request *request, struct output *out, struct error *err)
 {
 	SCOPED(vec) struct courses courses = {0};
-	if (!courses_read(request,
-	                  "process_key IS NOT NULL AND (unit IS NOT 'bytes' OR change IS NOT NULL)", &courses, err))
+	if (!courses_read(request, "process_key IS NOT NULL AND (unit IS NOT 'bytes' OR change IS NOT NULL)", &courses,
+	                  err))
 		return false;
 	// The perf events come early, since they were asked for.
 	SCOPED(vec) VEC(struct figure_column) columns = {0};
@@ -48,8 +48,8 @@ static bool run_by_process(const struct request *request, struct output *out, st
 		if (!is_new || columns.count > MOST_PERF_COLUMNS || name[strcspn(name, " ")])
 			continue;
 		bool is_time = course->unit.text && !strcmp(course->unit.text, "ns");
-		vec_push(&columns, (struct figure_column){name + strlen(PERF_PREFIX), is_time ? TYPE_DURATION : TYPE_COUNT,
-		                                          name, FIGURE_CHANGE});
+		vec_push(&columns, (struct figure_column){name + strlen(PERF_PREFIX),
+		                                          is_time ? TYPE_DURATION : TYPE_COUNT, name, FIGURE_CHANGE});
 	}
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		vec_push(&columns, others[i]);

@@ -21,9 +21,10 @@ static bool run(const struct request *request, struct output *out, struct error 
 	if (request->by == BY_KIND)
 		return courses_write(request, "name LIKE 'memory.%'", "memory", out, err);
 	SCOPED(vec) struct courses courses = {0};
-	if (!courses_read(request,
-	                  "name IN ('process.peak_resident', 'process.resident', 'process.anonymous', 'process.swapped')",
-	                  &courses, err))
+	if (!courses_read(
+	            request,
+	            "name IN ('process.peak_resident', 'process.resident', 'process.anonymous', 'process.swapped')",
+	            &courses, err))
 		return false;
 	// Asked for nothing in particular, text starts with the machine.
 	if (courses.count && out->format == FORMAT_TEXT && !request->options[OPTION_BY] && !request->where &&

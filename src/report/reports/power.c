@@ -16,7 +16,8 @@ enum {
 static const char *const groupings[] = {"state", "cpu", "meter", NULL};
 
 // Adds to each row the share that it has of its CPUs' time.
-static void write_stays(const struct request *request, const struct result *stays, int64_t cpu_count, struct output *out)
+static void write_stays(const struct request *request, const struct result *stays, int64_t cpu_count,
+                        struct output *out)
 {
 	SCOPED(result) struct result *result = result_create(request->model);
 	VEC_FOR(column, &stays->columns)
@@ -59,7 +60,8 @@ static bool run(const struct request *request, struct output *out, struct error 
 	if (!run_idle(request, out, err))
 		return false;
 	// Asked for nothing in particular, text goes on to the meters.
-	if (out->format != FORMAT_TEXT || request->options[OPTION_BY] || request->where || request->options[OPTION_SORT])
+	if (out->format != FORMAT_TEXT || request->options[OPTION_BY] || request->where ||
+	    request->options[OPTION_SORT])
 		return true;
 	SCOPED(vec) struct courses courses = {0};
 	if (!courses_read(request, METERS, &courses, err))

@@ -62,7 +62,13 @@ function tipOf(reply: SeriesReply, layers: NamedLayer[], spot: Spot): Tip {
 	const lines = layers.flatMap(({ name, colour, values, unit }) => {
 		const value = values[bucket];
 		return value
-			? [{ label: name, colour, value: formatHeight(reply, heightOf(reply, trace.whole, value, bucket), unit ?? shared) }]
+			? [
+					{
+						label: name,
+						colour,
+						value: formatHeight(reply, heightOf(reply, trace.whole, value, bucket), unit ?? shared),
+					},
+				]
 			: [];
 	});
 	const title = `${formatTime(bucketStart(reply, bucket), reply.step_ns)}, for ${formatDuration(reply.step_ns)}`;
@@ -88,7 +94,8 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 	const shown = layers.filter(({ path }) => !isHidden(panel, path));
 
 	// In the graph of their own table, the chosen rows are drawn to scale.
-	const ownRows = activePanel.value?.table === panel.table && kind !== "lines" && (isAdditive(measure) || isLevel(measure));
+	const ownRows =
+		activePanel.value?.table === panel.table && kind !== "lines" && (isAdditive(measure) || isLevel(measure));
 	const lit = useChosenSeries(ownRows ? measure : null, buckets);
 	const litLayer = (colour: string) => ({ colour, values: lit?.series[0]?.values ?? [] });
 

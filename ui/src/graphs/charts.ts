@@ -12,7 +12,8 @@ export const isLevel = (term: string | null) => term?.startsWith("level(") ?? fa
 function isReading(panel: Panel, column: string | null) {
 	const { graphs } = tableOf(panel);
 	return (
-		graphs.every(({ measure }) => isLevel(measure)) && graphs.some(({ measure }) => measure === `level(${column ?? ""})`)
+		graphs.every(({ measure }) => isLevel(measure)) &&
+		graphs.some(({ measure }) => measure === `level(${column ?? ""})`)
 	);
 }
 
