@@ -60,55 +60,56 @@ void readings_sweep(struct session *session, const char *program)
 		                 "the processes could not be read");
 }
 
-void *ledger_find(struct ledger *ledger, const struct session *session, uint32_t tid)
+void *casebook_find(struct casebook *casebook, const struct session *session, uint32_t tid)
 {
 	const struct process *process = session->tasks.by_tid[tid].process;
 	// The last threads of an ended program can outlast the reuse of its id.
 	if (!process || !process->id || session->tasks.by_pid[process->mapper.pid] != process)
 		return NULL;
-	uint32_t *place = idmap_slot(&ledger->by_pid, process->mapper.pid);
+	uint32_t *place = idmap_slot(&casebook->by_pid, process->mapper.pid);
 	if (!*place) {
-		vec_push(&ledger->accounts, mem_zalloc(ledger->account_bytes));
-		*place = ledger->accounts.count;
+		vec_push(&casebook->accounts, mem_zalloc(casebook->account_bytes));
+		*place = casebook->accounts.count;
 	}
-	struct account *account = ledger->accounts.items[*place - 1];
+	struct account *account = casebook->accounts.items[*place - 1];
 	if (account->process != process->id) {
-		memset(account, 0, ledger->account_bytes);
+		memset(account, 0, casebook->account_bytes);
 		*account = (struct account){process->mapper.pid, process->id, process->start_ns};
 	}
 	return account;
 }
 
-static void drop_accounts(struct ledger *ledger, const struct session *session, bool renumbered)
+static void drop_accounts(struct casebook *casebook, const struct session *session, bool renumbered)
 {
-	for (size_t i = ledger->accounts.count; i--;) {
-		struct account *account = ledger->accounts.items[i];
+	for (size_t i = casebook->accounts.count; i--;) {
+		struct account *account = casebook->accounts.items[i];
 		const struct process *process = session->tasks.by_pid[account->pid];
 		if (process && process->start_ns == account->start_ns && !(renumbered && process->ended)) {
 			account->process = renumbered ? process->id : account->process;
 			continue;
 		}
-		struct account *last = ledger->accounts.items[i] = ledger->accounts.items[--ledger->accounts.count];
-		*idmap_slot(&ledger->by_pid, last->pid) = i + 1;
-		idmap_remove(&ledger->by_pid, account->pid);
+		struct account *last = casebook->accounts.items[i] =
+		        casebook->accounts.items[--casebook->accounts.count];
+		*idmap_slot(&casebook->by_pid, last->pid) = i + 1;
+		idmap_remove(&casebook->by_pid, account->pid);
 		free(account);
 	}
 }
 
-void ledger_prune(struct ledger *ledger, const struct session *session)
+void casebook_prune(struct casebook *casebook, const struct session *session)
 {
-	drop_accounts(ledger, session, false);
+	drop_accounts(casebook, session, false);
 }
 
-void ledger_renumber(struct ledger *ledger, const struct session *session)
+void casebook_renumber(struct casebook *casebook, const struct session *session)
 {
-	drop_accounts(ledger, session, true);
+	drop_accounts(casebook, session, true);
 }
 
-void ledger_cleanup(struct ledger *ledger)
+void casebook_cleanup(struct casebook *casebook)
 {
-	VEC_FOR(account, &ledger->accounts)
+	VEC_FOR(account, &casebook->accounts)
 		free(*account);
-	vec_free(&ledger->accounts);
-	idmap_cleanup(&ledger->by_pid);
+	vec_free(&casebook->accounts);
+	idmap_cleanup(&casebook->by_pid);
 }

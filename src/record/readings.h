@@ -44,19 +44,19 @@ struct account {
 	int64_t start_ns;
 };
 
-struct ledger {
+struct casebook {
 	size_t account_bytes;
 	struct idmap by_pid; // an index plus 1
 	VEC(struct account *) accounts;
 };
 
 // The account of a thread's program, which starts out zeroed; NULL if that is unknown.
-void *ledger_find(struct ledger *ledger, const struct session *session, uint32_t tid);
+void *casebook_find(struct casebook *casebook, const struct session *session, uint32_t tid);
 
 // Drops the accounts of programs that ended a while ago.
-void ledger_prune(struct ledger *ledger, const struct session *session);
+void casebook_prune(struct casebook *casebook, const struct session *session);
 
 // For `forget`: keeps the accounts of the programs that still run, with their new ids.
-void ledger_renumber(struct ledger *ledger, const struct session *session);
+void casebook_renumber(struct casebook *casebook, const struct session *session);
 
-void ledger_cleanup(struct ledger *ledger);
+void casebook_cleanup(struct casebook *casebook);

@@ -43,7 +43,7 @@ struct open_event {
 struct counters {
 	struct pace pace;
 	int64_t swept_ns;
-	struct ledger ledger;
+	struct casebook casebook;
 	struct quantity quantities[USAGE_COUNT];
 	struct event events[MOST_PERF_EVENTS];
 	uint32_t event_count;
@@ -79,7 +79,7 @@ static bool add_event(struct counters *counters, const char *word, struct probe_
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
 	struct counters *counters = session->states[SOURCE_counters] = mem_zalloc(sizeof(*counters));
-	counters->ledger.account_bytes = sizeof(struct usage_account);
+	counters->casebook.account_bytes = sizeof(struct usage_account);
 	memcpy(counters->quantities, usages, sizeof(usages));
 	VEC_FOR(name, &session->options->sources)
 		if (!add_event(counters, *name, config, err))
@@ -163,7 +163,7 @@ static void write_totals(struct session *session, struct usage_account *account)
 static void write_all_totals(struct session *session)
 {
 	struct counters *counters = session->states[SOURCE_counters];
-	VEC_FOR(account, &counters->ledger.accounts)
+	VEC_FOR(account, &counters->casebook.accounts)
 		write_totals(session, (struct usage_account *)*account);
 	counters->swept_ns = session->now_ns;
 }
@@ -172,7 +172,7 @@ static void on_usage(struct session *session, const struct ring_entry *entry)
 {
 	const struct usage_record *record = (const void *)entry->record;
 	struct counters *counters = session->states[SOURCE_counters];
-	struct usage_account *account = ledger_find(&counters->ledger, session, record->head.tid);
+	struct usage_account *account = casebook_find(&counters->casebook, session, record->head.tid);
 	if (!account)
 		return;
 	for (int i = 0; i < USAGE_COUNT; i++)
@@ -212,7 +212,7 @@ static void take_readings(struct session *session)
 	if (!pace_begin(&counters->pace, session))
 		return;
 	sweep(session);
-	ledger_prune(&counters->ledger, session);
+	casebook_prune(&counters->casebook, session);
 	pace_end(&counters->pace, session);
 }
 
@@ -226,8 +226,8 @@ static bool start(struct session *session, struct error *err)
 static void forget(struct session *session)
 {
 	struct counters *counters = session->states[SOURCE_counters];
-	ledger_renumber(&counters->ledger, session);
-	VEC_FOR(each, &counters->ledger.accounts) {
+	casebook_renumber(&counters->casebook, session);
+	VEC_FOR(each, &counters->casebook.accounts) {
 		const struct usage_account *account = (const void *)*each;
 		gauge_repeat(session, &account->threads, threads, -1, account->head.process);
 		gauge_repeat(session, &account->descriptors, descriptors, -1, account->head.process);
@@ -253,7 +253,7 @@ static void free_counters(void *state)
 	VEC_FOR(open, &counters->open)
 		close_event(open);
 	vec_free(&counters->open);
-	ledger_cleanup(&counters->ledger);
+	casebook_cleanup(&counters->casebook);
 	free(counters);
 }
 

@@ -37,7 +37,7 @@ struct memory_account {
 struct memory {
 	struct pace pace;
 	struct gauge gauges[COUNT_OF(kinds)];
-	struct ledger ledger;
+	struct casebook casebook;
 };
 
 static void set_size(struct session *session, struct memory_account *account, int size, uint64_t pages)
@@ -51,7 +51,7 @@ static void on_memory(struct session *session, const struct ring_entry *entry)
 {
 	const struct memory_record *record = (const void *)entry->record;
 	struct memory *memory = session->states[SOURCE_memory];
-	struct memory_account *account = ledger_find(&memory->ledger, session, record->head.tid);
+	struct memory_account *account = casebook_find(&memory->casebook, session, record->head.tid);
 	if (!account)
 		return;
 	if (record->head.detail != AT_EXIT)
@@ -81,7 +81,7 @@ static void take_readings(struct session *session)
 		gauge_set(session, &memory->gauges[i], kinds[i].quantity,
 		          *(const int64_t *)((const char *)&info + kinds[i].offset), -1, 0);
 	readings_sweep(session, "memory_sweep");
-	ledger_prune(&memory->ledger, session);
+	casebook_prune(&memory->casebook, session);
 	pace_end(&memory->pace, session);
 }
 
@@ -89,7 +89,7 @@ static bool prepare(struct session *session, struct error *err)
 {
 	(void)err;
 	struct memory *memory = session->states[SOURCE_memory] = mem_zalloc(sizeof(*memory));
-	memory->ledger.account_bytes = sizeof(struct memory_account);
+	memory->casebook.account_bytes = sizeof(struct memory_account);
 	return true;
 }
 
@@ -105,8 +105,8 @@ static void forget(struct session *session)
 	struct memory *memory = session->states[SOURCE_memory];
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		gauge_repeat(session, &memory->gauges[i], kinds[i].quantity, -1, 0);
-	ledger_renumber(&memory->ledger, session);
-	VEC_FOR(each, &memory->ledger.accounts) {
+	casebook_renumber(&memory->casebook, session);
+	VEC_FOR(each, &memory->casebook.accounts) {
 		const struct memory_account *account = (const void *)*each;
 		for (int size = 0; size < SIZE_COUNT; size++)
 			gauge_repeat(session, &account->gauges[size], sizes[size], -1, account->head.process);
@@ -116,7 +116,7 @@ static void forget(struct session *session)
 static void free_memory(void *state)
 {
 	struct memory *memory = state;
-	ledger_cleanup(&memory->ledger);
+	casebook_cleanup(&memory->casebook);
 	free(memory);
 }
 
