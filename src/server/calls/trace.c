@@ -79,7 +79,15 @@ static void add_column(struct buffer *out, const struct column_decl *column)
 	}
 }
 
-static void add_table(struct buffer *out, const struct table *table)
+static bool is_offered(struct model *model, const struct table *table, const struct graph_decl *graph)
+{
+	SCOPED(rows) struct rows rows = {0};
+	struct selection selection = {table->decl->name, .where = graph->where};
+	return !graph->if_any || !select_rows(model, table->decl, &selection, 0, &rows, &(struct error){0}) ||
+	       rows.count;
+}
+
+static void add_table(struct buffer *out, struct model *model, const struct table *table)
 {
 	const struct table_decl *decl = table->decl;
 	int time_column = table_time_column(decl);
@@ -99,7 +107,8 @@ static void add_table(struct buffer *out, const struct table *table)
 				add_preset(out, &decl->presets[i]);
 		JSON_ARRAY(out, "graphs")
 			for (size_t i = 0; i < decl->graph_count; i++)
-				add_graph(out, &decl->graphs[i]);
+				if (is_offered(model, table, &decl->graphs[i]))
+					add_graph(out, &decl->graphs[i]);
 	}
 }
 
@@ -131,7 +140,7 @@ bool answer_catalogue(struct call *call)
 		json_add_integer(out, "cpu_count", count_cpus(call->model, &facts));
 		JSON_ARRAY(out, "tables")
 			VEC_FOR(table, &call->model->tables)
-				add_table(out, *table);
+				add_table(out, call->model, *table);
 	}
 	return true;
 }
