@@ -32,7 +32,8 @@ def test_each_read_of_a_shared_channel_has_its_own_writer(runs, module_lab, case
         (run.pid, "receive", 6, first), (run.pid, "receive", 20, second), (run.pid, "send", 30, None)]
     assert {row["protocol"] for row in rows} == {"unix" if case == "pair" else "pipe"}
     assert (rows[0]["local"], rows[0]["remote"]) == (rows[2]["remote"], rows[2]["local"])
-    assert rows[0]["local"].startswith({"pipe": "pipe:[", "fifo": f"{module_lab.folder}/fifo", "pair": "socket:["}[case])
+    names = {"pipe": "pipe:[", "fifo": f"{module_lab.folder}/fifo", "pair": "socket:["}
+    assert rows[0]["local"].startswith(names[case])
     assert rows[0]["peer_process"] == "messages"
     assert_whole(rows[2:5], "share;take")
 

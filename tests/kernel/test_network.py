@@ -1,6 +1,7 @@
 """Loopback traffic has its exact bytes, its endpoints and its process, however it was sent."""
 import errno
 import sys
+from pathlib import Path
 
 import pytest
 from harness import Server, assert_whole, functions, shell, wait_until, workload
@@ -69,9 +70,10 @@ def test_a_connection_from_start_to_end(runs, case):
 def test_each_datagram_has_its_own_peer(runs, case):
     run = runs[case]
     first, second, sender = (end(case, UDP_CASES[case] + i) for i in range(3))
-    assert [(row["protocol"], row["local"], row["remote"], row["size"]) for row in events(run.trace, run.pid, "send")] == [
+    sends, receives = events(run.trace, run.pid, "send"), events(run.trace, run.pid, "receive")
+    assert [(row["protocol"], row["local"], row["remote"], row["size"]) for row in sends] == [
         ("udp", sender, second if size == 32 else first, size) for size in [10, 20, 30, 31, 32, 40]]
-    assert [(row["local"], row["remote"], row["size"]) for row in events(run.trace, run.pid, "receive")] == [
+    assert [(row["local"], row["remote"], row["size"]) for row in receives] == [
         *((first, sender, size) for size in [10, 20, 30, 31]), (second, None, 32), (first, None, 40)]
 
 
@@ -142,7 +144,7 @@ def test_calls_that_cross_the_ends_of_the_trace_and_sockets_from_before_it(lab):
     server = Server(lab.spawn(own_network("exec \"$0\" -c \"$1\"") + [sys.executable, ECHO]))
 
     def await_receive():
-        wait_until(lambda: open(f"/proc/{server.pid}/syscall").read().startswith("45 "), "the server to receive")
+        wait_until(lambda: Path(f"/proc/{server.pid}/syscall").read_text().startswith("45 "), "the server's recvfrom")
 
     await_receive()
     recorder = lab.start_recording("--pid", server.pid, "-e", "network")

@@ -39,7 +39,8 @@ def test_parts_have_lifetimes_of_their_own(run):
         (0, 1, "reserved", "exec"), (1, 2, "reserved", "munmap"), (3, 3, "reserved", "exec"),
         (6, 4, "reserved", "mmap"), (6, 4, "anonymous", "exec")]
     assert rows[3]["freed_ns"] == rows[4]["time_ns"]
-    assert rows[0]["freed_ns"] == run.trace.value(f"select end_ns from processes where process_key = {rows[0]['process_key']}")
+    key = rows[0]["process_key"]
+    assert rows[0]["freed_ns"] == run.trace.value(f"select end_ns from processes where process_key = {key}")
 
 
 def test_a_file_keeps_its_path_through_mremap(run):
@@ -63,5 +64,6 @@ def test_a_child_frees_nothing_of_its_parent(run):
 
 def test_reports(runs):
     trace = runs["mappings"].trace
-    for by, text in {"process": "mappings", "kind": "heap", "file": "libc.so", "stack": "moved", "unfreed": "forked"}.items():
+    texts = {"process": "mappings", "kind": "heap", "file": "libc.so", "stack": "moved", "unfreed": "forked"}
+    for by, text in texts.items():
         assert text in trace.report("vm", "--by", by, "--limit", "all")
