@@ -35,5 +35,8 @@ enum traffic_store {
 	{"received", TYPE_BYTES, TRAFFIC_RECEIVED, NULL, "The size of a receive, and otherwise 0"}
 // clang-format on
 
+// The rows of `network` that show trouble, which EINTR and EINPROGRESS do not.
+#define NETWORK_TROUBLE "op = 'retransmit' OR result < 0 AND result NOT IN (-4, -115)"
+
 // As event_rows_build, for rows that start with TRAFFIC_FIELDS.
 bool traffic_build(const struct event_rows *rows, struct model *model, struct table_build *build, struct error *err);

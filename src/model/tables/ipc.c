@@ -82,7 +82,7 @@ static bool build_ipc(struct model *model, struct table_build *build, struct err
 
 const struct table_decl ipc_table = {
         .name = "ipc",
-        .title = "Pipes, unix sockets and signals",
+        .title = "Pipes and signals",
         .about = "a call on a pipe or unix socket, or a signal that was sent or taken",
         .notes =
                 "The peer of a receive sent its first byte, and the peer of a send received its first byte. It is NULL "

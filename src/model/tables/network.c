@@ -25,7 +25,6 @@ static const struct column_decl columns[] = {
 
 #define BYTES "sum(sent), sum(received), count"
 #define LISTED "time_ns, duration_ns, process, tid, op, protocol, local, remote, size, result"
-#define TROUBLE "op = 'retransmit' OR result < 0 AND result <> -115"
 #define TRANSFER "op IN ('send', 'receive')"
 
 enum {
@@ -47,7 +46,8 @@ static const struct preset_decl presets[] = {
         [TIME_IN_CALLS] = {"Time in calls", "process, op, remote",
                            "sum(duration_ns), avg(duration_ns), p99(duration_ns), max(duration_ns), count",
                            "sum(duration_ns)"},
-        [TROUBLES] = {"Retransmits and errors", "process, remote, op, result", "count, sum(size)", "count", TROUBLE},
+        [TROUBLES] = {"Retransmits and errors", "process, remote, op, result", "count, sum(size)", "count",
+                      NETWORK_TROUBLE},
         [LIST] = {"Events", NULL, LISTED},
 };
 
@@ -57,7 +57,7 @@ static const struct graph_decl graphs[] = {
         {"host", "Bytes by remote host", GRAPH_BARS, "remote_host", "sum(size)", TRANSFER, BY_HOST},
         {"connections", "Connections", GRAPH_BARS, "op", "count", "op IN ('connect', 'accept', 'close')",
          BY_CONNECTION},
-        {"troubles", "Retransmits and errors", GRAPH_BARS, "op", "count", TROUBLE, TROUBLES},
+        {"troubles", "Retransmits and errors", GRAPH_BARS, "op", "count", NETWORK_TROUBLE, TROUBLES},
         {"lanes", "Calls by thread", GRAPH_SPANS, "process, thread, tid", .preset = TIME_IN_CALLS,
          .states = {{"in a call", "duration_ns"}}, .label = "op", .order = LANES_BY_WORK},
         {"durations", "Durations of calls", GRAPH_SCATTER, "op", "duration_ns", .preset = TIME_IN_CALLS},

@@ -174,8 +174,9 @@ __noinline int transfer_read_message(struct transfer_call *state, __u32 index)
 // Where the first record was lost, the others stand alone.
 static long write_later_message(__u32 index, struct transfer_call **state)
 {
+	enum transfer_place place = (*state)->has_first ? PLACE_LATER_MESSAGE : PLACE_FIRST;
 	transfer_read_message(*state, index + 1);
-	transfer_write_later(&(*state)->sides[0], (*state)->has_first ? PLACE_LATER_MESSAGE : PLACE_FIRST);
+	transfer_write_later(&(*state)->sides[0], place);
 	return 0;
 }
 

@@ -1,3 +1,4 @@
+#include "model/traffic.h"
 #include "report/grouped.h"
 
 #define BYTES "sum(size) as bytes, sum(sent) as sent, sum(received) as received, count"
@@ -13,7 +14,7 @@ static const struct grouping groupings[] = {
          "sum(duration_ns) as duration_ns, count, sum(size) as size, max(duration_ns) as longest_ns",
          "duration_ns longest_ns count size op protocol process"},
         {"process,pid,remote,op,result", "count, sum(size) as size", "count size op result remote pid process",
-         "op = 'retransmit' OR result < 0 AND result <> -115"},
+         NETWORK_TROUBLE},
         {"process,op,stack", "sum(size) as size, count, sum(duration_ns) as duration_ns",
          "size count duration_ns op process"},
 };
