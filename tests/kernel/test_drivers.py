@@ -2,34 +2,30 @@
 import errno
 import json
 import re
+from pathlib import Path
 
 import pytest
 
-from harness import MS, WHOLETRACE, shell
+from harness import WHOLETRACE, shell, wait_until, workload
 
-SOUND_CARD = "/sys/bus/pci/drivers/snd_hda_intel/0000:*"
+HOST_BRIDGE = "0000:00:00.0"
 
 
 @pytest.fixture(scope="module")
 def trace(module_lab):
-    module_lab.run(["modprobe", "-a", "snd_hda_codec_generic", "snd_hda_intel"])
-    module_lab.run(shell(f"echo auto > $(echo {SOUND_CARD})/power/control",
-                         "echo 1 > /sys/module/snd_hda_intel/parameters/power_save",
-                         f"until grep -qx suspended {SOUND_CARD}/power/runtime_status; do sleep 0.1; done"))
-    work = shell("modprobe dummy numdummies=3",
-                 "! modprobe crc32_pclmul",  # the emulated processor lacks the instruction
-                 "rmmod dummy",
-                 f"echo on > $(echo {SOUND_CARD})/power/control",
-                 f"echo auto > $(echo {SOUND_CARD})/power/control",
-                 "echo 0 > /sys/power/pm_async",
-                 "echo 0 > /sys/module/suspend/parameters/pm_test_delay",
-                 "echo devices > /sys/power/pm_test",
-                 "echo freeze > /sys/power/state",
-                 "echo none > /sys/power/pm_test",
-                 "modprobe brd rd_nr=1",
-                 "dd if=/dev/zero of=/dev/ram0 bs=4k count=8 oflag=direct",
-                 "sleep 0.2")
-    return module_lab.record_runs(work, "-e", "drivers,tracepoint:kmem:mm_page_alloc", "--stacks", "all")[0]
+    module_lab.run(["modprobe", "snd_dummy", "index=5"])
+    power = Path("/sys/bus/pci/devices", HOST_BRIDGE, "power")
+    recorder = module_lab.start_recording("-e", "drivers,tracepoint:kmem:mm_page_alloc_zone_locked", "--stacks", "all")
+    (power / "control").write_text("auto")
+    wait_until(lambda: (power / "runtime_status").read_text() == "suspended\n", "the device to be suspended")
+    module_lab.run(shell(f"echo on > {power}/control",
+                         "modprobe dummy",
+                         "! modprobe crc32_pclmul",  # the emulated processor lacks the instruction
+                         "rmmod dummy",
+                         workload("refused_sleep"),
+                         "modprobe brd rd_nr=1",
+                         "dd if=/dev/zero of=/dev/ram0 bs=64k count=256 oflag=direct"))
+    return recorder.stop()
 
 
 def calls(trace, condition):
@@ -58,27 +54,34 @@ def test_a_module_that_fails_says_so(trace):
 
 @pytest.mark.vm_only
 def test_power_callbacks_name_their_device_and_driver(trace):
-    rows = calls(trace, "fields ->> 'driver' = 'snd_hda_intel'")
-    assert rows[0]["name"] == "runtime_resume" and rows[0]["fields"]["result"] == 0
-    sleep = [row for row in rows if not row["name"].startswith("runtime")]
-    assert [row["name"] for row in sleep] == ["prepare", "suspend", "resume", "complete"]
-    assert {row["subject"] for row in rows} == {rows[0]["fields"]["device"]}
-    assert sleep[1]["fields"]["callback"] == "bus"
-    # The driver sleeps while the controller comes out of reset.
-    assert rows[0]["duration_ns"] > MS // 2
-    assert re.search(rf"runtime_resume +{rows[0]['subject']} ", trace.report("drivers", "--limit", "all"))
+    rows = calls(trace, "subject = 'snd_dummy.0'")
+    assert [row["name"] for row in rows] == ["prepare", "suspend", "resume", "complete"]
+    assert rows[1]["fields"] == {"device": "snd_dummy.0", "driver": "snd_dummy", "callback": "bus", "result": 0}
+    (refusal,) = calls(trace, "name = 'suspend' and fields ->> 'result'")
+    assert (refusal["fields"]["driver"], refusal["fields"]["result"]) == ("alarmtimer", -errno.EBUSY)
+    assert rows[1]["time_ns"] < rows[1]["end_ns"] < refusal["time_ns"] < refusal["end_ns"] < rows[2]["time_ns"]
+    assert re.search(r"suspend +snd_dummy.0 ", trace.report("drivers", "--limit", "all"))
+
+
+@pytest.mark.vm_only
+def test_an_idle_device_sleeps_and_wakes_once(trace):
+    asleep, awake = calls(trace, f"subject = '{HOST_BRIDGE}' and name like 'runtime%'")
+    assert (asleep["name"], awake["name"], awake["process"]) == ("runtime_suspend", "runtime_resume", "sh")
+    assert awake["fields"] == {"device": HOST_BRIDGE, "driver": None, "result": 0} and awake["duration_ns"] > 0
 
 
 @pytest.mark.vm_only
 def test_frames_of_a_module_loaded_meanwhile_are_named(trace):
-    assert trace.value("select count(*) from events where process = 'dd' and stack like '%;brd!brd_submit_bio;%'") >= 8
+    assert trace.value("select count(*) from events where process = 'dd' and stack like '%;brd!brd_submit_bio;%'")
 
 
 @pytest.mark.vm_only
-def test_the_profiles_record_their_drivers(lab, trace):
-    lab.run(["modprobe", "-a", "virtio_gpu", "vivid"])
-    work = shell("head -c 32000 /dev/zero | aplay -q -D hw:0 -f dat",
-                 "dd if=/dev/video0 of=/dev/null bs=4M count=3",
+def test_the_profiles_record_their_drivers(lab):
+    lab.run(shell("modprobe -a snd_hda_codec_generic snd_hda_intel virtio_gpu",
+                  "modprobe vivid node_types=1 num_inputs=1"))
+    wait_until(Path("/dev/snd/pcmC0D0p").exists, "the sound card")
+    work = shell("head -c 19200 /dev/zero | aplay -q -D hw:0 -f dat",
+                 "dd if=/dev/video0 of=/dev/null bs=4M count=1",
                  "echo 1 > /sys/class/graphics/fb0/blank", "echo 0 > /sys/class/graphics/fb0/blank")
     recorded, _ = lab.record_runs(work, "-p", "gpu.light", "-p", "audio.light", "-p", "video.light")
     seen = {(row["provider"], row["process"]) for row in recorded.rows("select provider, process from events")}

@@ -41,13 +41,13 @@ PROBE_INLINE void tracepoint_plan_stack(struct stack_plan *plan, const void *con
 }
 
 PROBE_INLINE void tracepoint_write(void *context, union tracepoint_cookie cookie, __u32 cpu, struct ring *ring,
-                                   struct tracepoint_cpu *state)
+                                   struct tracepoint_cpu *state, bool in_interrupt)
 {
 	enum {
 		SHARED_BYTES = sizeof(struct tracepoint_record) - sizeof(struct record)
 	};
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct stack_plan plan = {.in_interrupt = ring->interrupt || cookie.flags & COOKIE_INTERRUPT};
+	struct stack_plan plan = {.in_interrupt = in_interrupt};
 	if (!tracepoint_is_wanted(task, plan.in_interrupt, cookie.flags & COOKIE_RECORDERS))
 		return;
 	__u64 most_bytes = WANTS_STACKS(tracepoint) ? 2000 : 8192;
@@ -81,31 +81,47 @@ int tracepoint_take(void *context)
 	struct ring *ring = hold_ring();
 	if (!state || !ring)
 		return 1;
+	bool in_interrupt = ring->interrupt || cookie.flags & COOKIE_INTERRUPT;
+	// The witness is skipped in an interrupt that lands on the witness itself. What that leaves must not hide a miss.
+	if (!in_interrupt)
+		state->unwitnessed[1] = 0;
 	if (state->is_on)
-		tracepoint_write(context, cookie, cpu, ring, state);
+		tracepoint_write(context, cookie, cpu, ring, state, in_interrupt);
 	// Last, so that the witness of a hit that interrupts this one does not take it for its own.
 	if (cookie.flags & COOKIE_WITNESSED)
-		__sync_fetch_and_add(&state->unwitnessed, 1);
+		__sync_fetch_and_add(in_interrupt ? &state->unwitnessed[1] : &state->unwitnessed[0], 1);
 	return 1;
 }
 
-// No tracepoint has this name: the recorder chooses where it goes.
+PROBE_INLINE int tracepoint_bear_witness(bool is_edge)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct tracepoint_cpu *state = bpf_map_lookup_elem(&tracepoint_cpus, &cpu);
+	struct ring *ring = ring_of(cpu);
+	if (!state || !ring || state->is_waking)
+		return 0;
+	bool in_interrupt = is_edge || ring->interrupt;
+	__s64 *unwitnessed = in_interrupt ? &state->unwitnessed[1] : &state->unwitnessed[0];
+	if (!state->is_on)
+		*unwitnessed = 0;
+	else if (*unwitnessed > 0)
+		__sync_fetch_and_add(unwitnessed, -1);
+	else if (tracepoint_is_wanted(bpf_get_current_task_btf(), in_interrupt, false))
+		__sync_fetch_and_add(&state->missed, 1);
+	return 0;
+}
+
+// No tracepoint has this name: the recorder chooses where these go.
 SEC("raw_tp/chosen")
 int tracepoint_witness(void *context)
 {
 	(void)context;
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct tracepoint_cpu *state = bpf_map_lookup_elem(&tracepoint_cpus, &cpu);
-	if (!state || state->is_waking)
-		return 0;
-	if (!state->is_on) {
-		state->unwitnessed = 0;
-	} else if (state->unwitnessed > 0) {
-		__sync_fetch_and_add(&state->unwitnessed, -1);
-	} else {
-		struct ring *ring = ring_of(cpu);
-		if (ring && tracepoint_is_wanted(bpf_get_current_task_btf(), ring->interrupt, false))
-			__sync_fetch_and_add(&state->missed, 1);
-	}
-	return 0;
+	return tracepoint_bear_witness(false);
+}
+
+SEC("raw_tp/chosen")
+int tracepoint_witness_edge(void *context)
+{
+	(void)context;
+	return tracepoint_bear_witness(true);
 }

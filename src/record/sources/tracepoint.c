@@ -148,7 +148,8 @@ static bool attach(struct session *session, struct tracepoints *state, const str
 	int event_fd = (int)syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
 	if (event_fd < 0)
 		return false;
-	int witness = bpf_program__fd(probes_program(session->probes, "tracepoint_witness"));
+	const char *witness_name = is_edge_of_interrupt(tracepoint) ? "tracepoint_witness_edge" : "tracepoint_witness";
+	int witness = bpf_program__fd(probes_program(session->probes, witness_name));
 	SCOPED(fd) int witness_fd = tracepoint->has_namesake ? -1 : bpf_raw_tracepoint_open(tracepoint->name, witness);
 	LIBBPF_OPTS(bpf_link_create_opts, options,
 	            .perf_event.bpf_cookie =
