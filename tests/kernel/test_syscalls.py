@@ -105,11 +105,11 @@ def test_calls_at_the_ends_of_the_trace_and_around_a_loss(lab):
     trace = recorder.stop()
 
     (row,) = trace.rows(f"select * from syscalls where pid = {idle.pid}")
-    assert (row["name"], row["time_ns"], row["started_earlier"], row["unfinished"]) == ("read", 0, 1, 1)
+    assert (row["name"], row["time_ns"], row["unfinished"]) == ("read", 0, 1)
     assert (row["duration_ns"], row["result"]) == (trace.stat("duration_ns"), None)
 
     first = trace.rows(f"select * from syscalls where pid = {busy.pid} order by time_ns limit 1")[0]
-    assert (first["name"], first["time_ns"], first["started_earlier"], first["result"]) == ("read", 0, 1, 1)
+    assert (first["name"], first["time_ns"], first["result"]) == ("read", 0, 1)
     assert trace.stat("lost_events") > 0
     assert trace.column(f"select name from syscalls where unfinished and pid = {busy.pid}") == []
     reads = "from file_io where op = 'read'"

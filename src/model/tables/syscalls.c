@@ -10,7 +10,6 @@ enum {
 	ERROR,
 	INTERRUPTED,
 	IS_32_BIT,
-	STARTED_EARLIER,
 	UNFINISHED,
 	STACK
 };
@@ -22,7 +21,6 @@ static const struct column_decl columns[] = {
         {"name", TYPE_TEXT, NAME, lookup_id, "The kernel's name for it, or syscall_NUMBER"},
         OUTCOME_COLUMNS,
         {"is_32_bit", TYPE_FLAG, IS_32_BIT, NULL, "It came through the 32-bit interface"},
-        {"started_earlier", TYPE_FLAG, STARTED_EARLIER, NULL, "It was under way when the recording began"},
         {"unfinished", TYPE_FLAG, UNFINISHED, NULL, "It was under way when the trace ended"},
         STACK_COLUMNS("stack", STACK, "The caller's stack"),
 };
@@ -63,7 +61,6 @@ DEFINE_EVENT_ROWS(build_rows, EVENT_syscall,
                    [THREAD] = "thread",
                    [NAME] = "name",
                    [IS_32_BIT] = "is_32_bit",
-                   [STARTED_EARLIER] = "started_earlier",
                    [UNFINISHED] = "unfinished",
                    [STACK] = "stack",
                    OUTCOME_STORES});

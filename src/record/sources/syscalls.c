@@ -152,7 +152,7 @@ static bool start(struct session *session, struct error *err)
 	for (const struct call_listing *call; (call = cursor_take(&in, sizeof(*call)));)
 		if (session->tasks.by_tid[call->tid].id && !span_find(&session->spans, EVENT_syscall, call->tid) &&
 		    call_of(session, call->tag).ending != NEVER_RETURNS)
-			begin_call(session, call->tid, call->tag, 0)->started_earlier = true;
+			begin_call(session, call->tid, call->tag, 0);
 	return true;
 }
 

@@ -10,7 +10,6 @@
 
 #define FIELDS_syscall(F, e) \
 	SPAN_FIELDS(F, e, "a system call") \
-	F(e, FLAG,    started_earlier, "It was under way at the start of the trace, and is cut to that") \
 	F(e, FLAG,    is_32_bit,       "It came through the 32-bit interface") \
 	F(e, THREAD,  thread,          "Caller") \
 	F(e, STRING,  name,            "The kernel's name for it") \
