@@ -43,7 +43,7 @@ const struct column_decl file_columns[] = {
          "truncate, allocate, chmod, chown, touch or lock"},
         {"path", TYPE_TEXT, PATH, lookup_id, "The file's full path, or else the one that was asked for"},
         {"folder", TYPE_TEXT, PATH, lookup_folder, "That path without its last name"},
-        {"offset", TYPE_NUMBER, OFFSET, NULL, "Where in the file, in bytes; for truncate, its new end"},
+        {"offset", TYPE_BYTES, OFFSET, NULL, "Where in the file; for truncate, its new end"},
         {"size", TYPE_BYTES, SIZE, NULL, "Bytes that were read or written"},
         OUTCOME_COLUMNS,
         {"asked_size", TYPE_BYTES, ASKED_SIZE, NULL, "Bytes that were asked for, unless in several buffers"},

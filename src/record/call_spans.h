@@ -8,7 +8,8 @@ uint32_t outcome_error(struct session *session, int64_t result);
 
 // Fills the OUTCOME_FIELDS of an event from what the kernel returned.
 #define SET_OUTCOME(session, event, value) \
-	((event)->interrupted = call_is_restart(value), (event)->result = (event)->interrupted ? UNKNOWN_I64 : (value), \
+	((event)->interrupted = call_is_restart(value), \
+	 (event)->result = (event)->interrupted ? UNKNOWN_I64 : (value), \
 	 (event)->error = (value) < 0 ? outcome_error(session, value) : 0)
 
 // Drops the open spans whose end will never come.
