@@ -160,7 +160,7 @@ static void note_skipped_probes(struct recorder *recorder, int64_t now_ns)
 			                 count - EXCHANGE(active->skipped_count, count), active->source->lost_bit,
 			                 "the kernel skipped a probe that was already running");
 	}
-	recorder->flushed_ns = now_ns;
+	recorder->flushed_ns = MAX(recorder->flushed_ns, now_ns);
 }
 
 static void add_checkpoint(struct recorder *recorder)
@@ -213,6 +213,7 @@ static bool begin_segment(struct recorder *recorder, int64_t now_ns, struct erro
 {
 	struct session *session = &recorder->session;
 	naming_abandon(&recorder->naming);
+	session->gaps += trace_writer_progress(session->writer).is_full;
 	if ((EXCHANGE(session->lost_switches, false) && !snapshot_check_states(session, err)) ||
 	    !storage_add_segment(&recorder->storage, session->now_ns, err))
 		return false;
@@ -263,6 +264,24 @@ static bool keep_within_bounds(struct recorder *recorder, int64_t now_ns, struct
 	return true;
 }
 
+// One reading of the rings could overfill a small segment, so then they are read a little at a time.
+static bool drain(struct recorder *recorder, int64_t now_ns, struct error *err)
+{
+	enum {
+		SMALL_BYTES = 32 << 20,
+		STEP_NS = 2 * NS_PER_MS,
+		MOST_STEPS = 256
+	};
+	struct session *session = &recorder->session;
+	int64_t read_ns = session->origin_ns + session->now_ns, step_ns = MAX(STEP_NS, (now_ns - read_ns) / MOST_STEPS);
+	bool is_small = session->ledger.is_kept && recorder->storage.limit_bytes <= SMALL_BYTES;
+	while (is_small && (read_ns += step_ns) < now_ns && session_drain(session, read_ns))
+		if (!keep_within_bounds(recorder, read_ns, err))
+			return false;
+	session_drain(session, now_ns);
+	return true;
+}
+
 // True if `wake_fd` is readable.
 static bool wait_for_work(struct recorder *recorder, int wake_fd, int64_t patience_ns)
 {
@@ -288,7 +307,8 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 		woken = wait_for_work(recorder, wake_fd, MIN(pause_ns, until_ns - probe_clock_ns()));
 		cpus_follow_hotplug(session, recorder->epoll_fd);
 		now_ns = probe_clock_ns();
-		session_drain(session, now_ns);
+		if (!drain(recorder, now_ns, err))
+			return false;
 		VEC_FOR(active, &session->active)
 			if (active->source->poll)
 				active->source->poll(session);

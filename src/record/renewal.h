@@ -32,7 +32,7 @@ void renewal_forget(struct session *session);
 void renewal_restart(struct session *session, struct trace_writer *writer);
 
 // For a source's `forget`: what stands from now on for the id of a string, stack, process or thread that is worth
-// keeping. The stack may be written, but not pushed onto.
+// keeping.
 uint32_t renewal_carry(struct session *session, enum field_kind kind, uint32_t id);
 
 void ledger_cleanup(struct ledger *ledger);

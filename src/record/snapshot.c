@@ -237,9 +237,8 @@ bool snapshot_repair(struct session *session, struct error *err)
 		}
 		tasks_end_if_replaced(session, task);
 		tasks_add_existing(session, task);
-		// Its mappings may have been sought through a thread that had already ended.
 		struct process *process = session->tasks.by_tid[task->tid].process;
-		if (process && !process->space.mappings.count)
+		if (process && process->lacks_mappings)
 			spaces_read_proc(session, process, task->our_tid);
 	}
 	return true;

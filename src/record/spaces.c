@@ -89,6 +89,7 @@ void spaces_clear(struct session *session, struct process *process)
 {
 	spaces_end_jit(process);
 	process->space.mappings.count = 0;
+	process->lacks_mappings = false;
 	process->jit_omits_frame_pointers = false;
 	process->generation = ++session->tasks.generation;
 }
@@ -170,7 +171,8 @@ void spaces_on_notice(struct session *session, const struct mapping_notice *noti
 void spaces_read_proc(struct session *session, struct process *process, uint32_t tid)
 {
 	SCOPED(buffer) struct buffer maps = {0};
-	if (!proc_read(tid, "maps", &maps, 1 << 30))
+	process->lacks_mappings = !proc_read(tid, "maps", &maps, 1 << 30) || !maps.count;
+	if (process->lacks_mappings)
 		return;
 	struct mapping_notice notice;
 	for (char *rest = buffer_text(&maps); maps_next(&rest, &notice);) {

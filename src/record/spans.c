@@ -1,9 +1,6 @@
 #include "record/spans.h"
 
-#define DECLARE_SPAN_MEMBER(event, kind, name, about) field_##kind name;
-struct span {
-	SPAN_FIELDS(DECLARE_SPAN_MEMBER, , "")
-};
+#include "trace/span.h"
 
 static struct span *slot_at(const struct span_pool *pool, uint32_t slot)
 {

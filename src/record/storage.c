@@ -10,6 +10,7 @@
 
 enum {
 	SEGMENTS_IN_A_RING = 8,
+	LEAST_SEGMENTS_IN_A_CIRCLE = 3, // so that none overwrites its own beginning
 	// Beyond these, a new segment begins sooner than its size calls for.
 	MOST_RING_ID_BYTES = 32 << 20,
 	MOST_ROTATING_ID_BYTES = 256 << 20,
@@ -52,7 +53,9 @@ static bool add_segment(struct storage *storage, int fd, int64_t start_ns, struc
 	        .write = storage->kind == STORAGE_RING ? NULL : write_to_disk,
 	        .context = segment,
 	        .origin_ns = start_ns,
-	        .most_bytes = storage->kind == STORAGE_FILE ? storage->limit_bytes : 0,
+	        .most_bytes = storage->kind == STORAGE_FILE ? storage->limit_bytes
+	                      : storage->circle             ? storage->limit_bytes / LEAST_SEGMENTS_IN_A_CIRCLE
+	                                                    : 0,
 	        .keeps_text = storage->kind != STORAGE_FILE,
 	};
 	if (!trace_writer_start(&options, &segment->writer, err))
@@ -91,6 +94,10 @@ bool storage_open(struct storage *storage, const struct record_options *options,
 bool storage_add_segment(struct storage *storage, int64_t start_ns, struct error *err)
 {
 	int fd = -1;
+	struct trace_writer_progress progress = trace_writer_progress(storage_current(storage)->writer);
+	if (progress.is_full && progress.kept_rows < storage_current(storage)->opening_rows)
+		return fail(err,
+		            "the circular file is too small to say which processes exist: give a larger --max-size");
 	return (storage->kind != STORAGE_ROTATING || storage->next_file(storage->context, &fd, err)) &&
 	       add_segment(storage, fd, start_ns, err);
 }
@@ -115,7 +122,8 @@ bool storage_wants_segment(const struct storage *storage, int64_t now_ns, uint64
 	if (storage->kind == STORAGE_ROTATING)
 		return storage->next_file &&
 		       (reaches_limit(storage, ending_bytes) || memory_bytes > MOST_ROTATING_ID_BYTES);
-	return progress.expected_bytes >= storage->limit_bytes / (has_news ? SEGMENTS_IN_A_RING : 3) ||
+	return progress.is_full ||
+	       progress.expected_bytes >= storage->limit_bytes / (has_news ? SEGMENTS_IN_A_RING : 4) ||
 	       (has_news && memory_bytes > MAX(MOST_RING_ID_BYTES, storage->limit_bytes / 16));
 }
 

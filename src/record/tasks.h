@@ -15,6 +15,7 @@ struct process {
 	uint32_t name, command_line;
 	bool ended;
 	bool in_exec;        // it has a new address space, which the trace will learn of with the new program
+	bool lacks_mappings; // /proc was asked for them through a thread that had ended
 	uint32_t references; // from threads and from `by_pid`
 	uint32_t index;      // in `processes`
 	struct space space;

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "trace/merger.h"
+#include "trace/span.h"
 
 static bool covers(const struct merge_input *input, uint32_t affects, int64_t time_ns)
 {
@@ -97,11 +98,6 @@ static bool follows(struct merger *merger, struct merge_input *other, struct mer
 	}
 	return true;
 }
-
-#define DECLARE_SPAN_MEMBER(event, kind, name, about) field_##kind name;
-struct span {
-	SPAN_FIELDS(DECLARE_SPAN_MEMBER, , "")
-};
 
 static bool speaks_instead(const struct merge_input *other, const struct merge_input *input, enum event_id id,
                            const void *event, int64_t time_ns)

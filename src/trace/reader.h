@@ -62,12 +62,6 @@ size_t trace_id_limit(const struct trace *trace, enum event_id id);
 // LOST_ bits.
 uint32_t trace_damage_affects(const struct trace_damage *damage);
 
-// Whether it starts with SPAN_FIELDS.
-static inline bool event_is_span(const struct event_type *type)
-{
-	return type->field_count > 2 && type->fields[1].kind == KIND_LENGTH && type->fields[2].kind == KIND_FLAG;
-}
-
 void trace_close(struct trace *trace);
 DEFINE_CLEANUP(trace, trace_close)
 

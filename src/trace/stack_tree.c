@@ -30,12 +30,13 @@ uint32_t stack_tree_frame(struct stack_tree *tree, struct frame_set *set, uint64
 uint32_t stack_tree_push(struct stack_tree *tree, uint32_t parent, uint32_t frame)
 {
 	vec_extend_to(&tree->first_callees, STACK_INCOMPLETE + 1);
-	struct first_callee *first =
-	        &tree->first_callees.items[parent > STACK_INCOMPLETE ? parent - tree->forgotten_stacks : parent];
-	if (!first->stack)
+	uint32_t index = parent > STACK_INCOMPLETE ? parent - tree->forgotten_stacks : parent;
+	bool is_forgotten = index >= tree->first_callees.count || (index <= STACK_INCOMPLETE && index != parent);
+	struct first_callee *first = is_forgotten ? NULL : &tree->first_callees.items[index];
+	if (first && !first->stack)
 		first->frame = frame;
-	uint32_t *id =
-	        first->frame == frame ? &first->stack : idmap_slot(&tree->other_callees, idmap_pair(parent, frame));
+	uint32_t *id = first && first->frame == frame ? &first->stack
+	                                              : idmap_slot(&tree->other_callees, idmap_pair(parent, frame));
 	if (*id)
 		return *id;
 	uint32_t stack = *id = tree->forgotten_stacks + tree->first_callees.count;

@@ -38,7 +38,7 @@ uint32_t stack_tree_frame(struct stack_tree *tree, struct frame_set *set, uint64
 // The stack that is `parent` with `frame` called from it.
 uint32_t stack_tree_push(struct stack_tree *tree, uint32_t parent, uint32_t frame);
 
-// Frees the memory of stacks. Their ids stay valid in the trace, but may no longer be pushed onto.
+// Frees the memory of stacks. Their ids stay valid in the trace, and a stack that comes again gets a new one.
 void stack_tree_forget_stacks(struct stack_tree *tree);
 
 // Defines a stack of `old` in `tree`. The frame sets of `old` must have been reset since it last grew.

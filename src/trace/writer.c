@@ -36,7 +36,7 @@ struct trace_writer {
 	struct strings strings;
 	uint32_t forgotten_strings;
 	size_t string_bytes;
-	uint64_t event_count, row_count;
+	uint64_t event_count, row_count, text_bytes;
 	bool finished;
 
 	pthread_t thread;
@@ -51,7 +51,7 @@ struct trace_writer {
 	struct buffer out, column, text;
 	size_t closing_bytes;
 	atomic_int os_code;
-	atomic_uint_least64_t size_bytes, written_rows;
+	atomic_uint_least64_t size_bytes, written_rows, kept_rows, written_text_bytes;
 	atomic_bool is_full, is_closed;
 };
 
@@ -144,14 +144,16 @@ static void write_batch(struct trace_writer *writer, struct batch *batch)
 		row_count += header.row_count;
 		batch->rows[id].count = batch->row_counts[id] = 0;
 	}
-	batch->text_bytes = 0;
 	arena_cleanup(&batch->text);
 	uint64_t most_bytes = writer->options.most_bytes;
 	if (most_bytes && writer->size_bytes + writer->out.count + writer->closing_bytes > most_bytes)
 		writer->is_full = true;
 	if (writer->is_full)
 		writer->out.count = 0;
+	else
+		writer->kept_rows += row_count;
 	write_out(writer);
+	writer->written_text_bytes += EXCHANGE(batch->text_bytes, 0);
 	writer->written_rows += row_count;
 }
 
@@ -287,6 +289,7 @@ static void add_with_text(struct trace_writer *writer, enum event_id id, const v
 		text->length = MIN(text->length, TRACE_LONGEST_STRING);
 		text->text = text->length ? arena_text(&batch->text, text->text, text->length) : "";
 		batch->text_bytes += text->length;
+		writer->text_bytes += text->length;
 	}
 }
 
@@ -420,13 +423,15 @@ struct trace_writer_progress trace_writer_progress(const struct trace_writer *wr
 	// Before the size, which is then at least that of these rows.
 	progress.is_closed = writer->is_closed;
 	progress.written_rows = writer->written_rows;
+	uint64_t text_bytes = writer->text_bytes - writer->written_text_bytes;
 	progress.size_bytes = writer->size_bytes;
 	progress.is_full = writer->is_full;
+	progress.kept_rows = writer->kept_rows;
 	double row_bytes = progress.written_rows < ROWS_TO_JUDGE_BY
 	                           ? USUAL_ROW_BYTES
 	                           : (double)progress.size_bytes / (double)progress.written_rows;
-	progress.expected_bytes =
-	        progress.size_bytes + (uint64_t)(row_bytes * (double)(progress.rows - progress.written_rows));
+	uint64_t rows_bytes = (uint64_t)(row_bytes * (double)(progress.rows - progress.written_rows));
+	progress.expected_bytes = progress.size_bytes + MAX(rows_bytes, text_bytes / 2);
 	return progress;
 }
 

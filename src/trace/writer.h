@@ -71,6 +71,7 @@ bool trace_writer_finish(struct trace_writer *writer, struct error *err);
 struct trace_writer_progress {
 	uint64_t events;             // of the counted types
 	uint64_t rows, written_rows; // of all types: those added, and those that the writer's thread is done with
+	uint64_t kept_rows;          // those of the latter that fitted
 	uint64_t size_bytes;
 	uint64_t expected_bytes; // once the rows on their way are written too
 	bool is_full, is_closed;

@@ -1,9 +1,11 @@
 """Processes that begin, end or run in unusual ways keep their identity, names, stacks and CPU time."""
+import os
 import shlex
+import signal
 from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, assert_whole, fewest_samples, own_mounts, through, workload
+from harness import WORKLOADS, Trace, assert_whole, fewest_samples, own_mounts, through, wait_until, workload
 
 
 def test_running_process_whose_first_thread_has_exited(lab):
@@ -58,3 +60,28 @@ def test_cgroup_is_the_one_that_the_kernel_lists(lab):
     mounted = " cgroup2 " in Path("/proc/mounts").read_text()
     trace, _ = lab.record_runs(["true"])
     assert trace.column("select cgroup from processes") == [own if mounted else None]
+
+
+@pytest.mark.parametrize("cpu", ["full", "other"])
+def test_process_born_while_the_buffer_was_full_is_found_afterwards(lab, cpu):
+    """On another CPU, its exec is recorded although its fork is not, and its first thread is gone when that is read."""
+    cpus = sorted(os.sched_getaffinity(0))
+    script = (f"echo '{{\"pid\": '$$'}}'; read go; for i in $(seq 600); do (:); done; "
+              f"taskset -c {cpus[0 if cpu == 'full' else -1]} {WORKLOADS}/edges headless")
+    shell = lab.serve(["taskset", "-c", cpus[0], "sh", "-c", script])
+    recorder = lab.start_recording("--pid", shell.pid, "--buffer", "64K", "-e", "samples")
+    os.kill(recorder.process.pid, signal.SIGSTOP)
+    shell.order("\n")
+    os.kill(recorder.process.pid, signal.SIGCONT)
+    found = "select count(*) from processes where process = 'edges'"
+    wait_until(lambda: Trace(lab, recorder.path).value(found), "the recorder to catch up")
+    shell.order("x")
+    trace = recorder.stop()
+    shell.finish()
+
+    assert trace.stat("lost_events") > 0
+    rows = trace.rows("select * from samples where process = 'edges' and function = 'burn'")
+    # So small a buffer can still drop a stack, and says so.
+    whole = [row for row in rows if row["stack_complete"]]
+    assert len(rows) - len(whole) <= trace.stat("lost_stacks")
+    assert_whole(whole, "outlive_first;burn", 5)

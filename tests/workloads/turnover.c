@@ -2,10 +2,12 @@
 //
 //   'c'  runs 5 new programs: copies of this one under names of their own, which generate code and are deleted later
 //   't'  makes 2,000 calls of lseek that return 1, 2, 3 and so on, from generated code, and naps between them
+//   'f'  fails to open 200 files whose names fill about 20 KB of a trace
 //   'w'  wakes the thread "waiter", which has been in one call of read since the start or the last such order
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -86,6 +88,18 @@ FRAME static void tick(void)
 	}
 }
 
+static void fill(void)
+{
+	for (int i = 0; i < 200; i++) {
+		char name[200];
+		for (size_t at = 0; at < sizeof(name); at++)
+			name[at] = at + 1 < sizeof(name) ? (char)('a' + random() % 16) : 0;
+		REQUIRE(open(name, O_RDONLY) < 0);
+		if (i % 10 == 0)
+			nap(500);
+	}
+}
+
 FRAME static void *wait_for_bytes(void *unused)
 {
 	prctl(PR_SET_NAME, "waiter");
@@ -110,6 +124,8 @@ int main(int argc, char **argv)
 	for (int order = 0; order != EOF; order = getchar()) {
 		for (int i = 0; order == 'c' && i < 5; i++)
 			run_program();
+		if (order == 'f')
+			fill();
 		if (order == 't')
 			generated(tick);
 		REQUIRE(order != 'w' || write(pipe_fds[1], "", 1) == 1);
