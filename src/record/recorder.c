@@ -145,7 +145,7 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 	session->binaries.tree = &session->tree;
 	if (!prepare(recorder, command, err) || !begin(recorder, err) || !trace_writer_flush(session->writer, err))
 		return false;
-	storage_current(&recorder->storage)->opening_rows = trace_writer_progress(session->writer).rows;
+	storage_note_opening(&recorder->storage);
 	*recorder_out = MOVE(recorder);
 	return true;
 }
@@ -223,9 +223,8 @@ static bool begin_segment(struct recorder *recorder, int64_t now_ns, struct erro
 	                                            clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
 	if (!trace_writer_flush(session->writer, err))
 		return false;
-	struct segment *segment = storage_current(&recorder->storage);
-	renewal_restart(session, segment->writer);
-	segment->opening_rows = trace_writer_progress(segment->writer).rows;
+	renewal_restart(session, storage_current(&recorder->storage)->writer);
+	storage_note_opening(&recorder->storage);
 	return trace_writer_flush(session->writer, err);
 }
 

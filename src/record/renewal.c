@@ -9,6 +9,8 @@
 
 // How long an exiting thread that has not made its last switch is expected back.
 #define LONGEST_EXIT_NS (30 * NS_PER_S)
+// How long after its exit a thread counts as gone, if switches are not recorded.
+#define USUAL_EXIT_NS (200 * NS_PER_MS)
 
 static void note_fact(struct ledger *ledger, const struct fact_event *event)
 {
@@ -193,6 +195,20 @@ static int compare_processes(const void *left, const void *right)
 	return COMPARE((*(struct process *const *)left)->id, (*(struct process *const *)right)->id);
 }
 
+// Under churn, most of what exists has only just ended, and would take more room than what is alive.
+static void retire_the_dead(struct past *past)
+{
+	struct session *session = past->session;
+	VEC_FOR(retiring, &session->tasks.retiring) {
+		const struct roster_thread *thread = roster_thread(&past->ledger.roster, retiring->id);
+		if (thread && thread->ended &&
+		    (session->records_switches ? thread->state == STATE_DEAD
+		                               : session->now_ns - retiring->time_ns > USUAL_EXIT_NS))
+			retiring->time_ns = INT64_MIN;
+	}
+	tasks_retire(session);
+}
+
 static void carry_tasks(struct past *past)
 {
 	struct session *session = past->session;
@@ -266,6 +282,7 @@ void renewal_restart(struct session *session, struct trace_writer *writer)
 		session->hooks.on_forget(session->hooks.context, session);
 
 	carry_facts(&past);
+	retire_the_dead(&past);
 	carry_tasks(&past);
 	for (past.span_type = 0; past.span_type < EVENT_COUNT; past.span_type++)
 		spans_each(&session->spans, past.span_type, carry_span, &past);

@@ -102,10 +102,23 @@ bool storage_add_segment(struct storage *storage, int64_t start_ns, struct error
 	       add_segment(storage, fd, start_ns, err);
 }
 
+// In rough proportion to its size in the file, and known at once.
+static uint64_t weight_of(const struct trace_writer *writer)
+{
+	return 8 * trace_writer_progress(writer).rows + trace_writer_string_bytes(writer);
+}
+
+void storage_note_opening(struct storage *storage)
+{
+	struct segment *segment = storage_current(storage);
+	segment->opening_rows = trace_writer_progress(segment->writer).rows;
+	segment->opening_weight = weight_of(segment->writer);
+}
+
 static bool reaches_limit(const struct storage *storage, uint64_t ending_bytes)
 {
 	struct trace_writer_progress progress = trace_writer_progress(storage_current(storage)->writer);
-	uint64_t reserve_bytes = MIN(ending_bytes + storage->limit_bytes / 32, storage->limit_bytes / 3);
+	uint64_t reserve_bytes = MIN(ending_bytes + storage->limit_bytes / 16, storage->limit_bytes / 3);
 	return storage->limit_bytes &&
 	       (progress.is_full || progress.expected_bytes + reserve_bytes >= storage->limit_bytes);
 }
@@ -116,7 +129,8 @@ bool storage_wants_segment(const struct storage *storage, int64_t now_ns, uint64
 	struct trace_writer_progress progress = trace_writer_progress(segment->writer);
 	// What exists may by itself be too much for a small segment, and saying it again and again would record
 	// nothing.
-	bool has_news = progress.rows >= 2 * segment->opening_rows, is_old = now_ns - segment->start_ns >= NS_PER_S;
+	bool has_news = weight_of(segment->writer) >= 2 * segment->opening_weight,
+	     is_old = now_ns - segment->start_ns >= NS_PER_S;
 	if (storage->kind == STORAGE_FILE || !(has_news || is_old))
 		return false;
 	if (storage->kind == STORAGE_ROTATING)

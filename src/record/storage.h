@@ -21,8 +21,8 @@ struct segment {
 	int fd;                      // -1 in a circular file
 	struct circle_part part;
 	int64_t start_ns;
-	uint64_t size_bytes;   // once it is all written
-	uint64_t opening_rows; // those that say what existed at its start
+	uint64_t size_bytes;                   // once it is all written
+	uint64_t opening_rows, opening_weight; // of what it says existed at its start
 };
 
 struct storage {
@@ -52,6 +52,9 @@ enum recorder_end storage_end(const struct storage *storage, uint64_t ending_byt
 
 // The segment before it stays open.
 bool storage_add_segment(struct storage *storage, int64_t start_ns, struct error *err);
+
+// The current segment has now said what existed at its start.
+void storage_note_opening(struct storage *storage);
 
 // Closes the earlier segments, but for one whose writer is `in_use`, and drops those that no longer fit.
 bool storage_tend(struct storage *storage, const struct trace_writer *in_use, struct error *err);

@@ -190,13 +190,13 @@ static void one_recorder_speaks_for_what_two_saw(void **state)
 	struct model *model =
 	        merge_texts(0,
 	                    "fact name=scope value=machine\n" SERVER
-	                    "sample 50 thread=2\nsample 150 thread=2\ncounter 150 name=free value=1\ncheckpoint 200\n",
+	                    "sample 50 thread=2\nsample 150 thread=2\nevent 150 name=free cpu=1\ncheckpoint 200\n",
 	                    100,
 	                    SERVER "process pid=11 name=other origin=existing\nthread process=2 tid=11\n"
 	                           "sample 52 thread=2\nsample 60 thread=3\nsample 150 thread=2\n"
-	                           "counter 51 name=free value=2\ncounter 51 name=watts value=3\ncheckpoint 200\n");
+	                           "event 51 name=free cpu=2\nevent 51 name=watts cpu=3\ncheckpoint 200\n");
 	assert_sql(model, "select time_ns, pid from samples", "50|10\n150|10\n160|11\n250|10\n");
-	assert_sql(model, "select name, value from counters order by 1", "free|1\nwatts|3\n");
+	assert_sql(model, "select name, cpu from events order by 1", "free|1\nwatts|3\n");
 }
 
 static void a_span_that_crosses_a_boundary_is_one_row(void **state)
