@@ -15,7 +15,7 @@ HOST_BRIDGE = "0000:00:00.0"
 def trace(module_lab):
     module_lab.run(["modprobe", "snd_dummy", "index=5"])
     power = Path("/sys/bus/pci/devices", HOST_BRIDGE, "power")
-    recorder = module_lab.start_recording("-e", "drivers,tracepoint:kmem:mm_page_alloc_zone_locked", "--stacks", "all")
+    recorder = module_lab.start_recording("-e", "drivers,tracepoint:percpu:percpu_alloc_percpu", "--stacks", "all")
     (power / "control").write_text("auto")
     wait_until(lambda: (power / "runtime_status").read_text() == "suspended\n", "the device to be suspended")
     module_lab.run(shell(f"echo on > {power}/control",
@@ -23,8 +23,7 @@ def trace(module_lab):
                          "! modprobe crc32_pclmul",  # the emulated processor lacks the instruction
                          "rmmod dummy",
                          workload("refused_sleep"),
-                         "modprobe brd rd_nr=1",
-                         "dd if=/dev/zero of=/dev/ram0 bs=64k count=256 oflag=direct"))
+                         "modprobe nlmon", "ip link add monitor type nlmon", "ip link delete monitor"))
     return recorder.stop()
 
 
@@ -72,7 +71,7 @@ def test_an_idle_device_sleeps_and_wakes_once(trace):
 
 @pytest.mark.vm_only
 def test_frames_of_a_module_loaded_meanwhile_are_named(trace):
-    assert trace.value("select count(*) from events where process = 'dd' and stack like '%;brd!brd_submit_bio;%'")
+    assert trace.value("select count(*) from events where process = 'ip' and stack like '%;nlmon!nlmon_dev_init;%'")
 
 
 @pytest.mark.vm_only

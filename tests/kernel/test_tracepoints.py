@@ -19,7 +19,8 @@ def events(run, name):
 
 
 def fields(run, name):
-    return [row["fields"] for row in events(run, name)]
+    rows = run.trace.rows(f"select name, fields from events where pid = {run.pid} order by time_ns")
+    return [json.loads(row["fields"]) for row in rows if row["name"] == name]
 
 
 @pytest.fixture(scope="module")
@@ -86,12 +87,12 @@ def test_kept_and_lost_add_up(lab):
 
 @pytest.mark.vm_only
 def test_hits_inside_another_probe_are_counted_and_the_recorder_does_not_feed_on_itself(lab):
-    """Timer interrupts land in the probe of the signals, where the kernel skips their own. It counts them, though."""
+    """Timer interrupts land in the probe of the signals, where the kernel skips their own. /proc has them all."""
     def timer_interrupts():
         with open("/proc/interrupts") as table:
             return next(sum(map(int, line.split()[1:3])) for line in table if "LOC:" in line)
 
-    chosen = "tracepoint:irq_vectors:local_timer_entry,tracepoint:signal:signal_generate,tracepoint:raw_syscalls"
+    chosen = "tracepoint:irq_vectors:local_timer_entry,tracepoint:signal:signal_generate,tracepoint:raw_syscalls:sys_exit"
     before = timer_interrupts()
     recorder = lab.start_recording("-e", chosen)
     first = timer_interrupts()

@@ -1,5 +1,6 @@
 // Asks the virtual machine to sleep, with an alarm always due so soon that the alarm's device refuses. By then only the
-// devices that came after it have been suspended, and not the one that serves the root file system, which cannot resume.
+// devices that came after it have been suspended, and not the one that serves the root file system, which cannot
+// resume.
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>

@@ -64,7 +64,6 @@ PROBE_INLINE int drivers_end(void *context, enum driver_work work, __u64 object,
 	return true;
 }
 
-// The arguments that the probes use as keys are numbers to them, which those of a typed tracepoint would not be.
 PROBE_INLINE struct driver_call *drivers_begin_module(enum driver_work work, __u64 address)
 {
 	const struct module___drivers *module = (void *)address;

@@ -82,7 +82,8 @@ int tracepoint_take(void *context)
 	if (!state || !ring)
 		return 1;
 	bool in_interrupt = ring->interrupt || cookie.flags & COOKIE_INTERRUPT;
-	// The witness is skipped in an interrupt that lands on the witness itself. What that leaves must not hide a miss.
+	// The witness is skipped in an interrupt that lands on the witness itself. What that leaves must not hide a
+	// miss.
 	if (!in_interrupt)
 		state->unwitnessed[1] = 0;
 	if (state->is_on)

@@ -27,7 +27,7 @@ enum {
 
 struct tracepoint_cpu {
 	__u32 is_on;
-	__u32 is_waking;   // the program may be waking the recorder, and the tracepoints on that path are not missed
+	__u32 is_waking;      // the program may be waking the recorder, and the tracepoints on that path are not missed
 	__s64 unwitnessed[2]; // runs of the program that the witness has yet to see: in threads, and in interrupts
 	__u64 missed;
 } __attribute__((aligned(64)));
