@@ -15,8 +15,7 @@ struct sweep {
 static int compare_issues(const void *left, const void *right)
 {
 	const struct issue *a = left, *b = right;
-	return a->time_ns != b->time_ns ? (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns)
-	                                : (a->index > b->index) - (a->index < b->index);
+	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->index, b->index);
 }
 
 static struct disk_state *disk_of(struct sweep *sweep, const struct disk_request *request)

@@ -10,14 +10,12 @@ enum {
 static int compare_points(const void *left, const void *right)
 {
 	const struct point *a = left, *b = right;
-	return a->band != b->band ? (a->band > b->band) - (a->band < b->band)
-	                          : (a->value > b->value) - (a->value < b->value);
+	return a->band != b->band ? COMPARE(a->band, b->band) : COMPARE(a->value, b->value);
 }
 
 static int compare_gaps(const void *left, const void *right)
 {
-	double a = *(const double *)left, b = *(const double *)right;
-	return (a > b) - (a < b);
+	return COMPARE(*(const double *)left, *(const double *)right);
 }
 
 static double gap_before(const struct point *point)

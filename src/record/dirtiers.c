@@ -1,9 +1,14 @@
 #include "record/dirtiers.h"
 
+#include "base/units.h"
 #include "record/session.h"
 
+// The kernel writes a page back about 35 seconds after it was dirtied, unless it is told otherwise.
+#define CARRIED_FOR_NS (60 * NS_PER_S)
+
 enum {
-	GENERATION_STRETCHES = 1 << 17
+	GENERATION_STRETCHES = 1 << 17,
+	MOST_CARRIED = 4096
 };
 
 static struct dirtier *find_in(const struct dirtier_generation *generation, uint64_t stretch)
@@ -61,12 +66,24 @@ const struct dirtier *dirtiers_find(struct dirtiers *dirtiers, struct session *s
 	return dirtier;
 }
 
-void dirtiers_forget(struct dirtiers *dirtiers)
+// The newest go first. Each that is kept may bring a process that has ended into the next segment of a ring.
+static void carry(struct dirtier_generation *generation, struct session *session, size_t *room)
 {
-	VEC_FOR(dirtier, &dirtiers->young.all)
-		dirtier->thread = dirtier->stack = 0;
-	VEC_FOR(dirtier, &dirtiers->old.all)
-		dirtier->thread = dirtier->stack = 0;
+	int64_t oldest_ns = session->origin_ns + session->now_ns - CARRIED_FOR_NS;
+	for (size_t i = generation->all.count; i--;) {
+		struct dirtier *dirtier = &generation->all.items[i];
+		bool is_kept = *room && dirtier->thread && dirtier->time_ns > oldest_ns;
+		*room -= is_kept;
+		dirtier->thread = is_kept ? renewal_carry(session, KIND_THREAD, dirtier->thread) : 0;
+		dirtier->stack = is_kept ? renewal_carry(session, KIND_STACK, dirtier->stack) : 0;
+	}
+}
+
+void dirtiers_forget(struct dirtiers *dirtiers, struct session *session)
+{
+	size_t room = MOST_CARRIED;
+	carry(&dirtiers->young, session, &room);
+	carry(&dirtiers->old, session, &room);
 	ask_again(dirtiers);
 }
 

@@ -27,5 +27,5 @@ void dirtiers_add(struct dirtiers *dirtiers, struct session *session, const stru
 // NULL if the stretch was dirtied before the recording, or very many files ago. It lasts until the next is added.
 const struct dirtier *dirtiers_find(struct dirtiers *dirtiers, struct session *session, uint64_t stretch);
 
-void dirtiers_forget(struct dirtiers *dirtiers);
+void dirtiers_forget(struct dirtiers *dirtiers, struct session *session);
 void dirtiers_cleanup(struct dirtiers *dirtiers);

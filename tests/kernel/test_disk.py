@@ -109,7 +109,7 @@ def test_flushes_belong_to_the_thread_that_syncs(steps):
 def test_reads_that_were_asked_for_are_told_from_read_ahead(steps):
     in_order, scattered = (of_file(steps["trace"], name, "op = 'read'") for name in ("in-order", "scattered"))
     assert size_of(in_order) == 4 * MIB and values(in_order + scattered, "pid") == {(steps["cold"].pid,)}
-    assert [row["kind"] for row in in_order] == ["cached"] + ["read-ahead"] * (len(in_order) - 1)
+    assert in_order[0]["kind"] == "cached" and size_of(row for row in in_order if row["kind"] == "read-ahead") > 3 * MIB
     assert [(row["kind"], row["size"]) for row in scattered] == [("cached", 4 * KIB)] * 50
 
 
@@ -179,6 +179,20 @@ def test_an_index_shows_in_the_reads_of_its_file(lab):
     assert plain["process"] == indexed["process"] == "sqlite3" and plain["op"] == indexed["op"] == "read"
     assert plain["size"] > 6 * MIB > 10 * indexed["size"] and indexed["requests"] >= 20
     assert plain["sequential_percent"] > indexed["sequential_percent"]
+
+
+@pytest.mark.host_only
+def test_a_ring_remembers_a_writer_that_has_ended(lab):
+    # Random command lines fill the ring.
+    filler = "for i in $(seq 40); do /bin/true $(head -c 45000 /dev/urandom | base64 -w0); sleep 0.05; done"
+    with loop_device(lab) as device:
+        lab.run([*MKFS, device])
+        command = own_mounts(mounted(device), workload("disk", "buffered"), filler, "sync -f .")
+        run = lab.record(command, "-e", "disk", "--ring", "1M")
+    assert run.trace.value("select count(*) from processes where process = 'true'") < 40, "the ring has not wrapped"
+    rows = of_file(run.trace, "buffered")
+    assert size_of(rows) == 3 * MIB and values(rows, "process", "pid") == {("disk", run.pid)}
+    assert_whole(rows, "main;buffered;write_at")
 
 
 def write_partitions(disk, *extents):

@@ -452,7 +452,7 @@ static bool prepare(struct session *session, struct error *err)
 
 static void forget(struct session *session)
 {
-	dirtiers_forget(&state_of(session)->dirtiers);
+	dirtiers_forget(&state_of(session)->dirtiers, session);
 }
 
 // What probes said before time 0 was not kept.
