@@ -41,7 +41,8 @@ static bool attach_other_vectors(struct session *session, struct error *err)
 	struct probes *probes = session->probes;
 	const char *exit_program = has_stacks(&probes->config) ? "context_vector_stack" : "context_vector_leave";
 	for (size_t i = 1; i < COUNT_OF(vectors); i++)
-		if ((vectors[i].may_wake || probes->config.sources & SOURCE_BIT(interrupts)) &&
+		if ((vectors[i].may_wake ||
+		     probes->config.sources & (SOURCE_BIT(interrupts) | SOURCE_BIT(tracepoint))) &&
 		    (!attach(probes, exit_program, vectors[i].exit, err) ||
 		     !attach(probes, "context_vector_enter", vectors[i].entry, err)))
 			return false;
