@@ -174,7 +174,7 @@ def test_an_index_shows_in_the_reads_of_its_file(lab):
                            ["sqlite3", "indexed.db", fill + "create index by_k on t(k)"], "cd ..; umount mnt"))
         command = own_mounts(mounted(device), ["sqlite3", "plain.db", query], ["sqlite3", "indexed.db", query])
         trace, _ = lab.record_runs(command, "-e", "disk")
-    report = {Path(row["path"]).name: row for row in json.loads(trace.report("disk", "--format", "json")) if row["path"]}
+    report = {Path(row["path"] or "").name: row for row in json.loads(trace.report("disk", "--format", "json"))}
     plain, indexed = report["plain.db"], report["indexed.db"]
     assert plain["process"] == indexed["process"] == "sqlite3" and plain["op"] == indexed["op"] == "read"
     assert plain["size"] > 6 * MIB > 10 * indexed["size"] and indexed["requests"] >= 20
@@ -269,6 +269,7 @@ def test_mapped_devices_are_followed_to_the_disk(stacked):
 
 @pytest.mark.vm_only
 def test_disks_without_a_queue_and_errors(stacked):
-    assert [(row["process"], row["path"], row["offset"], row["result"]) for row in requests(stacked, "disk = 'ram0'")] == [
+    in_memory = requests(stacked, "disk = 'ram0'")
+    assert [(row["process"], row["path"], row["offset"], row["result"]) for row in in_memory] == [
         ("dd", "/dev/ram0", i * 4 * KIB, 0) for i in range(3)]
     assert [(row["process"], row["result"]) for row in requests(stacked, "disk = 'dm-2'")] == [("dd", -5)]

@@ -409,7 +409,8 @@ static void audit_span(void *context, uint64_t key, void *span)
 	struct io *io = span;
 	if (!io->stamp && session->origin_ns + io->event.time_ns <= session->lost_until_ns)
 		vec_push(&audit->doubtful_bios, key);
-	if (!io->part_count || io->is_requeued || (!audit->is_last && io->event.time_ns > state_of(session)->audited_ns))
+	if (!io->part_count || io->is_requeued ||
+	    (!audit->is_last && io->event.time_ns > state_of(session)->audited_ns))
 		return;
 	uint64_t request = part_key(key, 0);
 	bool was_idle = EXCHANGE(io->was_idle, is_idle(session, request));

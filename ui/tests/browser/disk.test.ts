@@ -41,7 +41,7 @@ after(() => browser.close());
 
 async function showOffsets(viewer: Viewer) {
 	await viewer.click(viewer.page.locator(".table-title", { hasText: "Disk usage" }));
-	await viewer.click(viewer.page.getByRole("button", { name: "Offsets by process" }));
+	await viewer.click(viewer.page.getByRole("navigation").getByRole("button", { name: "Offsets by process" }));
 	return viewer.page.getByRole("img", { name: "Offsets by process" });
 }
 
