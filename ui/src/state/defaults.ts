@@ -6,6 +6,8 @@ import type { Panel, Tab, View } from "./view";
 
 // With fewer samples than this the programs hardly ran, so their waits are the story.
 const FEW_SAMPLES = 50;
+// Any program may read a few pages as it starts.
+const FEW_DISK_REQUESTS = 500;
 
 /** The panel of a declared graph, if the trace has rows for it. */
 export function declaredPanel(tableName: string, graphName?: string): Panel[] {
@@ -31,6 +33,8 @@ export function defaultView(): View {
 	const cpu = openingTab("CPU", [...(samples.length ? samples : declaredPanel("switches")), ...threads()]);
 	const waits = openingTab("Waits", [...threads(), ...cpus()]);
 	const tabs = (findTable("samples")?.row_count ?? 0) < FEW_SAMPLES ? [...waits, ...cpu] : [...cpu, ...waits];
+	if ((findTable("disk_io")?.row_count ?? 0) >= FEW_DISK_REQUESTS)
+		tabs.push(...openingTab("Disk", [...declaredPanel("disk_io"), ...declaredPanel("disk_io", "offset")]));
 	if (!tabs.length) {
 		const panels = trace.tables.flatMap((table) => (table.graphs.length ? declaredPanel(table.name) : []));
 		tabs.push(newTab("Analysis", panels.slice(0, 3)));
