@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "report/activity.h"
 #include "report/call_rows.h"
 #include "report/facts.h"
 #include "report/shares.h"
@@ -22,7 +23,7 @@ struct summary {
 	const struct request *request;
 	struct facts facts;
 	struct buffer subject; // SQL for the command's processes, if the trace has others too
-	struct result *programs, *others, *functions, *waits;
+	struct result *programs, *others, *functions, *waits, *activity;
 	int64_t ready_ns;
 };
 
@@ -34,6 +35,7 @@ static void summary_cleanup(struct summary *summary)
 	result_cleanup(&summary->others);
 	result_cleanup(&summary->functions);
 	result_cleanup(&summary->waits);
+	result_cleanup(&summary->activity);
 }
 
 static bool find_programs(const struct request *request, const char *where, struct result **result_out,
@@ -60,6 +62,7 @@ static bool gather(struct summary *summary, struct error *err)
 	SCOPED(tree) struct tree *tree = NULL;
 	if (!find_programs(request, subject, &summary->programs, err) ||
 	    (others && !find_programs(request, others, &summary->others, err)) ||
+	    !activity_find(request->model, request->range, subject, &summary->activity, err) ||
 	    !tree_build(request->model, &query, &tree, err))
 		return false;
 	struct result *functions = summary->functions = call_rows_flat(request->model, tree, false, FUNCTION_ROWS);
@@ -188,6 +191,16 @@ static void write_waits(const struct summary *summary, struct output *out)
 		            out);
 }
 
+static void write_activity(const struct summary *summary, struct output *out)
+{
+	if (!summary->activity->row_count)
+		return;
+	output_end_line(out);
+	output_printf(out, INK_STRONG, "Other activity");
+	output_end_line(out);
+	write_section(summary->activity, "duration_ns count size longest_ns activity report", out);
+}
+
 // Suggestions get pasted into a shell.
 static void add_word(struct buffer *line, const char *before, const char *word)
 {
@@ -271,6 +284,7 @@ static void write_flat(const struct summary *summary, struct output *out)
 	add_section(flat, "other_process", summary->others, "process", "cpu_ns", "percent");
 	add_section(flat, "function", summary->functions, "function", "self_ns", "self_percent");
 	add_section(flat, "wait", summary->waits, "place", "wait_ns", "");
+	add_section(flat, "activity", summary->activity, "activity", "duration_ns", "");
 	sheet_write(&(struct sheet){flat}, out);
 }
 
@@ -288,6 +302,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 	write_recording(&summary, out);
 	write_cpu(&summary, out);
 	write_waits(&summary, out);
+	write_activity(&summary, out);
 	write_next(&summary, out);
 	return true;
 }
