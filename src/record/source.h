@@ -16,7 +16,7 @@ struct source {
 	const char *name;     // as users type it
 	const char *argument; // if it is typed as NAME:ARGUMENT, how to show that
 	const char *about;    // NULL if it only serves other sources
-	bool by_default, stacks_by_default;
+	bool stacks_by_default; // when -e names it
 	uint32_t needs;          // SOURCE_BITs of those that it cannot work without
 	uint32_t lost_bit;       // what a loss of its records affects
 	const char *tracepoints; // those that the kernel must have, between spaces; programs for others are optional

@@ -66,7 +66,6 @@ static void on_sample(struct session *session, const struct ring_entry *entry)
 const struct source samples_source = {
         .name = "samples",
         .about = "What each CPU is running, a thousand times a second",
-        .by_default = true,
         .stacks_by_default = true,
         .lost_bit = LOST_SAMPLES,
         .handlers = {[RECORD_SAMPLE] = on_sample},

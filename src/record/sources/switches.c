@@ -103,7 +103,6 @@ const struct source switches_source = {
         .name = "switches",
         .about =
                 "Every context switch and wake-up: who waited, where, how long and for whom; priorities and migrations",
-        .by_default = true,
         .stacks_by_default = true,
         .needs = SOURCE_BIT(context),
         .tracepoints = "sched_switch sched_waking sched_wakeup_new",
