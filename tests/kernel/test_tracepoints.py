@@ -92,7 +92,7 @@ def test_hits_inside_another_probe_are_counted_and_the_recorder_does_not_feed_on
         with open("/proc/interrupts") as table:
             return next(sum(map(int, line.split()[1:3])) for line in table if "LOC:" in line)
 
-    chosen = "tracepoint:irq_vectors:local_timer_entry,tracepoint:signal:signal_generate,tracepoint:raw_syscalls:sys_exit"
+    chosen = "tracepoint:irq_vectors:local_timer_entry,tracepoint:signal:signal_generate,tracepoint:raw*:sys_exit"
     before = timer_interrupts()
     recorder = lab.start_recording("-e", chosen)
     first = timer_interrupts()
