@@ -2,8 +2,9 @@
 import os
 
 import pytest
-from harness import WHOLETRACE, assert_whole, shell, wait_until, workload
+from harness import WHOLETRACE, WORKLOADS, assert_whole, shell, wait_until, workload
 
+PROGRAMS = ["file_ops", "file_ops-32", "file_ring"]
 FAR = 5 << 30
 LONG_NAME = "/".join(["x" * 99] * 40)
 
@@ -45,8 +46,10 @@ def settings(home):
 
 @pytest.fixture(scope="module")
 def runs(module_lab):
-    commands = {name: workload(name, module_lab.folder / name) for name in ["file_ops", "file_ops-32", "file_ring"]}
-    commands["settings"] = settings(module_lab.folder / "home")
+    # On a starved machine, stacks are cut until the recorder has opened a library. So each program is started early.
+    starts = [f"{WORKLOADS / name} 2>/dev/null || true" for name in PROGRAMS]
+    commands = {"settings": shell(*starts, settings(module_lab.folder / "home"))}
+    commands |= {name: workload(name, module_lab.folder / name) for name in PROGRAMS}
     return module_lab.record_each(commands, "-e", "files", "--stacks", "all")
 
 
