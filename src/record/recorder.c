@@ -203,6 +203,7 @@ static bool flush(struct recorder *recorder, int64_t now_ns, struct error *err)
 	if (session->now_ns - session->binaries.census_ns >= CENSUS_EVERY_NS) {
 		naming_collect(&recorder->naming, 0);
 		renewal_close_files(session);
+		user_stacks_age(session->user_stacks);
 	}
 	name_new_frames(recorder);
 	add_checkpoint(recorder);

@@ -19,6 +19,7 @@ struct lesson {
 	uint64_t *frames;
 	uint32_t frame_count;
 	bool complete;
+	uint8_t idle_rounds; // of user_stacks_age
 };
 
 // The last stack that was resolved for a CPU, outermost first. The next one mostly starts the same way.
@@ -149,11 +150,30 @@ static void unteach(struct user_stacks *stacks, const struct lesson *lesson)
 		stacks->taught[lesson->entry].key = 0;
 }
 
+void user_stacks_age(struct user_stacks *stacks)
+{
+	enum {
+		ROUNDS_TO_WITHDRAW = 30,
+		ROUNDS_TO_FREE = 40 // when no record on its way can name it any more
+	};
+	for (struct lesson *lesson = stacks->lessons; lesson < stacks->lessons + MIN(stacks->next_id, LESSONS);
+	     lesson++) {
+		if (!lesson->id || ++lesson->idle_rounds < ROUNDS_TO_WITHDRAW)
+			continue;
+		unteach(stacks, lesson);
+		if (lesson->idle_rounds == ROUNDS_TO_FREE) {
+			free(lesson->frames);
+			*lesson = (struct lesson){0};
+		}
+	}
+}
+
 uint32_t user_stacks_recall(struct user_stacks *stacks, const struct process *process, uint32_t learned_id)
 {
 	struct lesson *lesson = &stacks->lessons[learned_id % LESSONS];
 	if (lesson->id != learned_id || !process)
 		return 0;
+	lesson->idle_rounds = 0;
 	if (lesson->generation != process->generation || !lesson->stack) {
 		uint32_t stack =
 		        resolve(stacks, process, stacks->recent, lesson->frames, lesson->frame_count, lesson->complete);

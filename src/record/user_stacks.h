@@ -22,6 +22,9 @@ void user_stacks_forget(struct user_stacks *stacks);
 // Drops what it knows from unwind tables, since some have been freed.
 void user_stacks_forget_tables(struct user_stacks *stacks);
 
+// Called every few seconds, it drops the learned stacks that no longer come, such as those of ended processes.
+void user_stacks_age(struct user_stacks *stacks);
+
 // An incomplete stack of one frame.
 uint32_t user_stacks_leaf(struct user_stacks *stacks, const struct process *process, uint64_t address);
 

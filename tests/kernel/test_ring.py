@@ -70,7 +70,7 @@ def ticks(trace):
 
 def assert_named(trace):
     assert trace.value("select count(*) from threads where thread is null or process is null") == 0
-    assert trace.value("select count(*) from (select 1 from threads group by process_key, tid having count(*) > 1)") == 0
+    assert trace.rows("select tid from threads group by process_key, tid having count(*) > 1") == []
     assert trace.value("select count(*) from processes where process = 'turnover' and start_ns is null") == 1
     assert trace.value("select count(*) from file_io where op = 'open' and path is null") == 0
     stacks = trace.rows("select distinct process, stack, stack_complete from switches where stack like '%!nap;%'")
@@ -185,7 +185,9 @@ def test_killed_at_any_moment_each_mode_leaves_readable_files_and_no_probe(lab):
     for recorder in recorders[:-1]:
         recorder.process.wait()
         # A file that rotation had only just created holds nothing.
-        for trace in (Trace(lab, path) for path in lab.folder.glob(f"{recorder.path.stem}.*wtr") if path.stat().st_size):
+        paths = [path for path in lab.folder.glob(f"{recorder.path.stem}.*wtr") if path.stat().st_size]
+        assert paths
+        for trace in (Trace(lab, path) for path in paths):
             assert trace.value("select count(*) from threads where thread is null") == 0
             if trace.value(f"select count(*) from ({TICKS})"):
                 ticks(trace)
@@ -198,8 +200,9 @@ def test_each_mode_stops_before_the_disk_is_full_and_survives_one_that_is(lab):
     mounts = [f"mkdir {disk}; mount -t tmpfs -o size=512k small {disk}" for disk in disks]
     with turnover(lab, lambda command: own_mounts(*mounts, f"exec {command[0]}")) as server:
         folder = Path(f"/proc/{server.pid}/cwd")
-        recorders = {disk: lab.start_recording("--pid", server.pid, "-e", "syscalls,files", *modes[disk.split("-")[0]],
-                                               path=folder / disk / "out.wtr") for disk in disks}
+        options = ["--pid", server.pid, "-e", "syscalls,files"]
+        recorders = {disk: lab.start_recording(*options, *modes[disk.split("-")[0]], path=folder / disk / "out.wtr")
+                     for disk in disks}
         probes = set().union(*(probes_of(recorder.process.pid) for recorder in recorders.values()))
         for mode in modes:
             recorders[f"{mode}-full"].process.send_signal(signal.SIGSTOP)
