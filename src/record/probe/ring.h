@@ -26,6 +26,14 @@ struct {
 	__uint(max_entries, PAGE_BYTES);
 } doorbell SEC(".maps");
 
+extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym __weak;
+
+// The same pointer, for reading other pointers through. For each one that is read through a pointer that it trusts, the
+// verifier searches all the kernel's types by name, on every path: that would be most of the time taken to start.
+#define UNTRUSTED(type, pointer) \
+	(config.direct_kernel_reads ? (struct type *)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(struct type)) \
+	                            : (struct type *)(pointer))
+
 #define MAPPED_ARRAY(name, entry_bytes, count) \
 	struct { \
 		__uint(type, BPF_MAP_TYPE_ARRAY); \
@@ -55,6 +63,7 @@ PROBE_INLINE bool is_recorder(const struct task_struct *task)
 {
 	if (task->static_prio != config.recorder_priority)
 		return false;
+	task = UNTRUSTED(task_struct, task);
 	static const char name[sizeof(task->comm)] = RECORDER_NAME;
 	const __u64 *words = (const __u64 *)task->group_leader->comm;
 	return words[0] == ((const __u64 *)name)[0] && words[1] == ((const __u64 *)name)[1] &&

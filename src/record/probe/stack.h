@@ -13,8 +13,6 @@
 MAPPED_ARRAY(learned_kernel, sizeof(struct learned_kernel), KERNEL_SETS *KERNEL_WAYS);
 MAPPED_ARRAY(learned_user, sizeof(struct learned_user), USER_SETS *USER_WAYS);
 
-extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym __weak;
-
 struct stack_plan {
 	__u64 kernel_key, user_key;
 	__u64 kernel_base; // where the kernel copy starts
@@ -31,7 +29,7 @@ struct subject {
 
 PROBE_INLINE struct subject subject_of(struct task_struct *task)
 {
-	return (struct subject){task, (struct pt_regs *)bpf_task_pt_regs(task)};
+	return (struct subject){UNTRUSTED(task_struct, task), (struct pt_regs *)bpf_task_pt_regs(task)};
 }
 
 // Not so for the kernel's own threads and I/O workers, late in exit, or in exec between the old program and the new.
