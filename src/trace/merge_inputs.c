@@ -139,6 +139,9 @@ static int compare_inputs(const void *left, const void *right)
 bool merge_add_inputs(struct merger *merger, const struct merge_source *sources, size_t count, struct error *err)
 {
 	for (const struct merge_source *source = sources; source < sources + count; source++) {
+		// Its recorder was killed as it began the file.
+		if (!source->trace->chunks.count)
+			continue;
 		vec_push(&merger->inputs, (struct merge_input){source->trace, source->name});
 		struct merge_input *input = &merger->inputs.items[merger->inputs.count - 1];
 		if (!describe(input, count == 1, err))
@@ -146,8 +149,8 @@ bool merge_add_inputs(struct merger *merger, const struct merge_source *sources,
 		if (!check_same_boot(merger->inputs.items, input, err))
 			return false;
 	}
-	if (!count)
-		return fail(err, "there is nothing to merge");
+	if (!merger->inputs.count)
+		return fail(err, "there is nothing to merge: no input holds any event");
 	vec_sort(&merger->inputs, compare_inputs);
 	VEC_FOR(input, &merger->inputs) {
 		join_recording(merger, input);

@@ -40,7 +40,7 @@ uint32_t stack_tree_push(struct stack_tree *tree, uint32_t parent, uint32_t fram
 	if (*id)
 		return *id;
 	uint32_t stack = *id = tree->forgotten_stacks + tree->first_callees.count;
-	vec_push(&tree->first_callees, (struct first_callee){0});
+	vec_extend_to(&tree->first_callees, tree->first_callees.count + 1);
 	TRACE_ADD(tree->writer, stack, .id = stack, .parent = parent, .frame = frame);
 	if (tree->can_be_copied) {
 		vec_extend_to(&tree->stacks, stack);

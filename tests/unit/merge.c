@@ -98,8 +98,8 @@ static void pieces_of_a_trace_join_into_it_again(void **state)
 	        "select pid, process, start_ns, end_ns, exit_code from processes order by 1, 3, 2",
 	        "select tid, pid, thread, start_ns, end_ns from threads order by 1, 4, 3",
 	        "select time_ns, cpu, tid, stack from samples order by 1, 2, 3, 4",
-	        "select tid, switch_out_ns, time_ns, cpu, state, wait_ns, ready_ns, run_ns, waker_tid, stack, waker_stack "
-	        "from switches order by 1, 2, 3, 4, 5, 8",
+	        "select tid, switch_out_ns, time_ns, cpu, state, wait_ns, ready_ns, run_ns from switches order by 1, 2, 3, 5, 8",
+	        "select tid, time_ns, waker_tid, stack, waker_stack from switches order by 1, 2, 3, 4, 5",
 	        "select name, value from stats where name in ('events', 'duration_ns') union all select 'lost', count(*) from lost",
 	};
 	(void)state;
