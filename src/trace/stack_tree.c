@@ -32,15 +32,16 @@ uint32_t stack_tree_push(struct stack_tree *tree, uint32_t parent, uint32_t fram
 	vec_extend_to(&tree->first_callees, STACK_INCOMPLETE + 1);
 	uint32_t index = parent > STACK_INCOMPLETE ? parent - tree->forgotten_stacks : parent;
 	bool is_forgotten = index >= tree->first_callees.count || (index <= STACK_INCOMPLETE && index != parent);
-	struct first_callee *first = is_forgotten ? NULL : &tree->first_callees.items[index];
-	if (first && !first->stack)
+	struct first_callee *first = &tree->first_callees.items[is_forgotten ? 0 : index];
+	if (!is_forgotten && !first->stack)
 		first->frame = frame;
-	uint32_t *id = first && first->frame == frame ? &first->stack
-	                                              : idmap_slot(&tree->other_callees, idmap_pair(parent, frame));
+	uint32_t *id = !is_forgotten && first->frame == frame
+	                       ? &first->stack
+	                       : idmap_slot(&tree->other_callees, idmap_pair(parent, frame));
 	if (*id)
 		return *id;
 	uint32_t stack = *id = tree->forgotten_stacks + tree->first_callees.count;
-	vec_extend_to(&tree->first_callees, tree->first_callees.count + 1);
+	vec_push(&tree->first_callees, (struct first_callee){0});
 	TRACE_ADD(tree->writer, stack, .id = stack, .parent = parent, .frame = frame);
 	if (tree->can_be_copied) {
 		vec_extend_to(&tree->stacks, stack);
