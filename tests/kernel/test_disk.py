@@ -206,25 +206,26 @@ def stacked(module_lab):
     """The whole machine, while it uses a partition, mapped devices over other partitions, and a disk in memory."""
     lab = module_lab
     lab.run(["modprobe", "-a", "virtio_blk", "ext4", "crc32c_generic", "dm_mod", "dm_delay", "brd"])
-    write_partitions("/dev/vda", (8 * MIB, 32 * MIB), (64 * MIB, 32 * MIB), (128 * MIB, 32 * MIB))
+    write_partitions("/dev/vda", *((start * MIB, 32 * MIB) for start in (8, 64, 128, 192)))
     tables = {"striped": "0 65536 striped 2 128 /dev/vda2 0 /dev/vda3 0", "late": "0 2048 delay /dev/vda2 40960 30",
               "broken": "0 2048 error"}
     limit = Path("/sys/block/vda/queue/max_sectors_kb")
     limit_before = limit.read_text()
     lab.run(shell("blockdev --rereadpt /dev/vda", *(
         ["dmsetup", "create", "--noudevsync", name, "--table", table] for name, table in tables.items()),
-        [*MKFS, "/dev/vda1"], [*MKFS, "/dev/dm-0"]))
+        [*MKFS, "/dev/vda1"], [*MKFS, "/dev/dm-0"], "mkswap -q /dev/vda4; swapon /dev/vda4"))
     limit.write_text("128")
     direct = "dd bs=4k count=3 status=none iflag=direct of=/dev/null if="
-    command = own_mounts(mounted("/dev/vda1"), workload("disk", "large"), workload("disk", "buffered"), "sync -f .",
-                         "cd ..", mounted("/dev/dm-0", "striped"), workload("disk", "large"), "sync -f .",
+    command = own_mounts(workload("disk", "swap"), mounted("/dev/vda1"), workload("disk", "large"),
+                         workload("disk", "buffered"), "sync -f .; cd ..",
+                         mounted("/dev/dm-0", "striped"), workload("disk", "large"), "sync -f .",
                          f"{direct}/dev/dm-1; {direct}/dev/ram0; ! {direct}/dev/dm-2")
     trace = Trace(lab, lab.new_path())
     lab.run([WHOLETRACE, "record", "-e", "disk", "-o", trace.path, "--",
              *shell("cat /sys/block/vda/stat > before", command, "cat /sys/block/vda/stat > after")])
     limit.write_text(limit_before)
     write_partitions("/dev/vda")
-    lab.run(shell("dmsetup remove_all --noudevsync; blockdev --rereadpt /dev/vda"))
+    lab.run(shell("swapoff /dev/vda4; dmsetup remove_all --noudevsync; blockdev --rereadpt /dev/vda"))
     return trace
 
 
@@ -265,6 +266,12 @@ def test_mapped_devices_are_followed_to_the_disk(stacked):
         ("dd", "vda", 84 * MIB + i * 4 * KIB) for i in range(3)]
     assert all(row["queue_ns"] > 20 * MS for row in late)
     assert not requests(stacked, "disk in ('dm-0', 'dm-1')")
+
+
+@pytest.mark.vm_only
+def test_swap(stacked):
+    rows = requests(stacked, "volume = 'vda4'")
+    assert size_of(rows) == MIB and values(rows, "process", "op", "kind", "path") == {("disk", "write", "swap", None)}
 
 
 @pytest.mark.vm_only

@@ -139,13 +139,21 @@ FRAME static void large(void)
 	write_at(open_file("large", O_DIRECT), MIB, 0);
 }
 
+FRAME static void swap(void)
+{
+	pin(0);
+	char *pages = mmap(NULL, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	REQUIRE(!madvise(memset(pages, 1, MIB), MIB, MADV_PAGEOUT));
+}
+
 int main(int count, char **arguments)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} steps[] = {{"direct", direct}, {"buffered", buffered}, {"mapped", mapped}, {"small", small},
-	             {"synced", synced}, {"cold", cold},         {"names", names},   {"large", large}};
+	} steps[] = {{"direct", direct}, {"buffered", buffered}, {"mapped", mapped},
+	             {"small", small},   {"synced", synced},     {"cold", cold},
+	             {"names", names},   {"large", large},       {"swap", swap}};
 	buffer = aligned_alloc(PAGE, MIB);
 	REQUIRE(count == 2 && buffer);
 	memset(buffer, 1, MIB);
