@@ -167,7 +167,9 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 {
 	SCOPED(trace) struct trace *trace = NULL;
 	int64_t typed_end_ns = analysis->range.to_ns;
-	if (!trace_open(analysis->path, &trace, err))
+	if (analysis->bytes.at && !trace_open_memory(analysis->bytes.at, analysis->bytes.left, &trace, err))
+		return fail_while(err, "reading %s", analysis->path);
+	if (!trace && !trace_open(analysis->path, &trace, err))
 		return fail_with_nearest_trace(analysis->path, err);
 	if (!range_fit(&analysis->range, trace->duration_ns, err))
 		return false;
@@ -190,7 +192,9 @@ int analysis_main(const struct command *command, const struct analysis_command *
 		return say_error(&err);
 	if (help)
 		return show_help(command);
-	if (!take_arguments(&analysis, command->name, details->argument, argc - optind, argv + optind, &err))
+	analysis.path = details->default_path;
+	if ((optind < argc || !analysis.path) &&
+	    !take_arguments(&analysis, command->name, details->argument, argc - optind, argv + optind, &err))
 		return say_error(&err);
 	analysis.to_terminal = !analysis.output_path && isatty(STDOUT_FILENO);
 	measure_terminal(&analysis.out, analysis.to_terminal);

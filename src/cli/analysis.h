@@ -21,6 +21,7 @@ struct analysis {
 	const char *path, *argument;                // the trace, and what follows it or NULL
 	const char *options[ANALYSIS_MOST_OPTIONS]; // the command's own: "" for one without a value, NULL if not given
 	const char *range_text, *output_path;
+	struct cursor bytes; // if set, the trace as the command has mapped it
 	struct range range;
 	VEC(const char *) symbol_paths;
 	struct model *model;
@@ -33,6 +34,7 @@ struct analysis_command {
 	const char *argument;         // what must follow the file, such as "a table"; NULL if that is optional
 	// Checks what was typed, calls analysis_open, and writes to `analysis->out`.
 	bool (*run)(struct analysis *analysis, struct error *err);
+	const char *default_path; // or NULL, if the file must be named
 };
 
 // Returns the exit status.

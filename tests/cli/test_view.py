@@ -245,7 +245,6 @@ def test_ctrl_c_ends_it_during_a_query(server):
 
 
 def test_usage(server, trace_at):
-    assert "needs a trace file" in subprocess.run([BUILD / "wholetrace", "view"], capture_output=True, text=True).stderr
     assert "--port takes a number" in server.error("view", "--port", 70000)
     assert "No such file" in trace_at("/nowhere.wtr").error("view", status=1)
     with socket.create_server(("127.0.0.1", 0)) as taken:

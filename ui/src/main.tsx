@@ -18,7 +18,9 @@ async function start() {
 	try {
 		// The server holds each answer back for a moment while it is loading.
 		for (;;) {
-			status = await call("status", {}, urgent);
+			const reply = await call("status", {}, urgent);
+			if (reply.state === "recorder") return;
+			status = reply;
 			document.title = `${readable(baseName(status.file))} – wholetrace`;
 			if (status.state === "ready") break;
 			render(<Loading status={status} />, document.body);

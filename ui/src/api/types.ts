@@ -3,6 +3,7 @@
 // The page is served at /TOKEN/, so it uses relative URLs: POST `api/NAME` with a JSON body. A failure has a status
 // other than 200 and a `Failure` as its body. Aborting a fetch cancels its query. Calls run side by side, and the server
 // keeps no state for the page, only caches. Until `status` says "ready", other calls fail with 503.
+import type { RecorderApi } from "./recorder";
 
 export interface Failure {
 	error: string; // a sentence for the user
@@ -336,8 +337,8 @@ export interface SourceReply {
 
 type None = Record<string, never>;
 
-export interface Api {
-	status: [None, Status];
+export interface Api extends RecorderApi {
+	status: [None, Status | { state: "recorder" }];
 	catalogue: [None, Catalogue];
 	information: [None, Information];
 	overview: [{ range?: Range }, Overview];
