@@ -309,7 +309,7 @@ bool frames_load(struct model *model, struct error *err)
 	add_call(stacks, stacks->frames.items, (struct frame_call){FUNCTION_UNKNOWN});
 	stacks->frames.items[0].function = 0;
 
-	SCOPED(namer) struct namer namer = {model, model_id_limit(model, EVENT_frame)};
+	SCOPED(namer) struct namer namer = {model, trace_id_limit(model->trace, EVENT_frame)};
 	if (!model_each(model, EVENT_frame, add_frame, &namer, err) ||
 	    !model_each(model, EVENT_symbol, add_symbol, model, err))
 		return false;

@@ -24,14 +24,6 @@ static void add_dropped(void *context, const void *row)
 	vec_push(reading->losses, loss);
 }
 
-static uint32_t damage_affects(const char *event)
-{
-	for (unsigned id = 0; event && id < EVENT_COUNT; id++)
-		if (!strcmp(event_types[id].name, event))
-			return event_types[id].affects;
-	return event ? 0 : UINT32_MAX;
-}
-
 static void add_damaged(struct model *model, struct losses *losses, const struct trace_damage *damage)
 {
 	char reason[128] = "damaged file";
@@ -41,7 +33,7 @@ static void add_damaged(struct model *model, struct losses *losses, const struct
 	        .from_ns = model_time(model, damage->from_ns),
 	        .to_ns = model_time(model, MAX(damage->from_ns, damage->to_ns)),
 	        .cpu = -1,
-	        .affects = damage_affects(damage->event),
+	        .affects = trace_damage_affects(damage),
 	        .reason = model_intern(model, reason),
 	};
 	// Definitions, such as strings, do not count as events.

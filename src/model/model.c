@@ -10,17 +10,6 @@ static const struct process blank_process = {
         .start_ns = MISSING, .end_ns = MISSING, .pid = -1, .parent_pid = -1, .exit_code = -1, .signal = -1};
 static const struct thread blank_thread = {.start_ns = MISSING, .end_ns = MISSING, .tid = -1};
 
-size_t model_id_limit(const struct model *model, enum event_id id)
-{
-	const struct trace *trace = model->trace;
-	uint64_t gone = 0;
-	VEC_FOR(damage, &trace->damage)
-		if (!damage->event || !strcmp(damage->event, event_types[id].name))
-			gone += damage->event ? damage->row_count : CHUNK_MOST_ROWS + 4 * damage->size_bytes;
-	gone = MIN(gone, CHUNK_MOST_ROWS + 4 * trace->size_bytes);
-	return MIN(2 + trace->row_counts[id] + gone, INT32_MAX);
-}
-
 struct range model_range(const struct model *model, struct range range)
 {
 	bool open = !range.to_ns || range.to_ns >= model->end_ns;
@@ -213,11 +202,11 @@ static const struct step {
 static bool load_definitions(struct model *model, struct error *err)
 {
 	// Threads and processes whose definitions were damaged keep their own keys.
-	extend_processes(model, MIN(model_id_limit(model, EVENT_process), CHUNK_MOST_ROWS));
-	extend_threads(model, MIN(model_id_limit(model, EVENT_thread), CHUNK_MOST_ROWS));
+	extend_processes(model, MIN(trace_id_limit(model->trace, EVENT_process), CHUNK_MOST_ROWS));
+	extend_threads(model, MIN(trace_id_limit(model->trace, EVENT_thread), CHUNK_MOST_ROWS));
 	vec_extend_to(&model->binaries, 1);
 	for (const struct step *step = steps; step < steps + COUNT_OF(steps); step++) {
-		struct loader loader = {model, model_id_limit(model, step->id)};
+		struct loader loader = {model, trace_id_limit(model->trace, step->id)};
 		if (!model_each(model, step->id, step->apply, &loader, err))
 			return false;
 	}

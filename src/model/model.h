@@ -95,9 +95,6 @@ static inline struct range model_bounds(const struct model *model)
 	return (struct range){MIN(range.from_ns, model->end_ns), MIN(range.to_ns, model->end_ns + 1)};
 }
 
-// A bound on the ids that events of this type can define, given what the file holds and what damage may have taken.
-size_t model_id_limit(const struct model *model, enum event_id id);
-
 // A time from the file, brought within the trace.
 static inline int64_t model_time(const struct model *model, int64_t time_ns)
 {

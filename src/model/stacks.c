@@ -49,7 +49,7 @@ static bool read_stacks(struct model *model, struct error *err)
 	vec_extend_to(&stacks->paths, 1);
 	vec_extend_to(&stacks->all, STACK_INCOMPLETE + 1);
 	stacks->all.items[STACK_INCOMPLETE].path = extend_path(stacks, 0, FUNCTION_INCOMPLETE);
-	struct stack_reader reader = {stacks, model_id_limit(model, EVENT_stack)};
+	struct stack_reader reader = {stacks, trace_id_limit(model->trace, EVENT_stack)};
 	bool read = model_each(model, EVENT_stack, add_stack, &reader, err);
 	stacks->file_stack_count = stacks->all.count;
 	return read;

@@ -1,6 +1,7 @@
 // Merges traces of arbitrary events, directly and as the segments of a damaged circular file, and reads the result.
 #include "trace/merge.h"
 
+#include "support/fuzz_model.h"
 #include "support/unit.h"
 #include "trace/circle.h"
 #include "trace/segments.h"
@@ -9,25 +10,6 @@
 enum {
 	INPUTS = 3
 };
-
-// Most values take one byte and are small, so that events often refer to each other.
-static void add_event(struct trace_writer *writer, struct cursor *in)
-{
-	enum event_id id = cursor_u8(in) % EVENT_COUNT;
-	if (id == EVENT_string) {
-		trace_writer_string(writer, cursor_string(in));
-		return;
-	}
-	const struct event_type *type = &event_types[id];
-	SCOPED(mem) uint8_t *event = mem_zalloc(type->size);
-	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++) {
-		uint8_t byte = cursor_u8(in);
-		uint64_t value = byte == UINT8_MAX ? cursor_u64(in) : byte % 12;
-		if (field->kind != KIND_TEXT)
-			memcpy(event + field->offset, &value, field_kinds[field->kind].size);
-	}
-	trace_writer_add(writer, id, event);
-}
 
 static void write_segment(struct circle_part part, struct cursor in)
 {
@@ -40,7 +22,7 @@ static void write_segment(struct circle_part part, struct cursor in)
 	trace_writer_string(writer, "not recorded by any merged trace");
 	start_time_write(writer, settings % 16, -1);
 	while (in.left)
-		add_event(writer, &in);
+		fuzz_add_event(writer, &in);
 	trace_writer_finish(writer, &err);
 }
 

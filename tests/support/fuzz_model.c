@@ -11,7 +11,7 @@ static uint64_t take_value(struct cursor *in)
 	return byte == UINT8_MAX ? cursor_u64(in) : byte < 192 ? byte % 12 : byte;
 }
 
-static void add_event(struct trace_writer *writer, struct cursor *in)
+void fuzz_add_event(struct trace_writer *writer, struct cursor *in)
 {
 	enum event_id id = cursor_u8(in) % EVENT_COUNT;
 	if (id == EVENT_string) {
@@ -22,7 +22,8 @@ static void add_event(struct trace_writer *writer, struct cursor *in)
 	SCOPED(mem) uint8_t *event = mem_zalloc(type->size);
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++) {
 		uint64_t value = take_value(in);
-		memcpy(event + field->offset, &value, field_kinds[field->kind].size);
+		if (field->kind != KIND_TEXT)
+			memcpy(event + field->offset, &value, field_kinds[field->kind].size);
 	}
 	trace_writer_add(writer, id, event);
 }
@@ -40,7 +41,7 @@ struct model *fuzz_model(const uint8_t *data, size_t size)
 	if (!trace_writer_create(fd, &writer, &err))
 		abort();
 	while (in.left)
-		add_event(writer, &in);
+		fuzz_add_event(writer, &in);
 	if (!trace_writer_finish(writer, &err) || (!finished && ftruncate(fd, lseek(fd, 0, SEEK_END) - 1)))
 		abort();
 
