@@ -61,7 +61,8 @@ def watch(churn: "subprocess.Popen[bytes]", pids: list[int], minutes: float) -> 
                 churn.stdin.write(bytes([order]))
                 churn.stdin.flush()
                 programs = json.loads(churn.stdout.readline())["programs"]
-            time.sleep(0.5)
+            # The files that are open go with the rate of new programs, so that must not depend on the load.
+            time.sleep(1 - (time.monotonic() - started) % 1)
             for pid, own in zip(pids, readings):
                 own.append(read(pid))
         figures = "".join(f"{figure:10}" for own in readings for figure in median(own[-50:]))
