@@ -52,7 +52,7 @@ PROBE_INLINE __u64 request_stamp(const struct request *request)
 SEC("tp_btf/block_rq_complete")
 int disk_complete(__u64 *context)
 {
-	const struct request *request = (void *)context[0];
+	const struct request *request = UNTRUSTED(request, (void *)context[0]);
 	__u8 status = context[1];
 	__u32 left_bytes = request->__data_len;
 	bool is_whole = (__u32)context[2] >= left_bytes;
@@ -66,14 +66,14 @@ int disk_complete(__u64 *context)
 SEC("tp_btf/block_rq_requeue")
 int disk_requeue(__u64 *context)
 {
-	const struct request *request = (void *)context[0];
+	const struct request *request = UNTRUSTED(request, (void *)context[0]);
 	return send_disk_end(request, request_stamp(request), ENDS_ATTEMPT, 0);
 }
 
 SEC("tp_btf/block_bio_complete")
 int disk_bio_complete(__u64 *context)
 {
-	const struct bio *bio = (void *)context[1];
+	const struct bio *bio = UNTRUSTED(bio, (void *)context[1]);
 	return send_disk_end(bio, 0, ENDS_BIO, bio->bi_status);
 }
 
@@ -155,7 +155,7 @@ int disk_issue(__u64 *context)
 		FIRST_DRIVER_OP = 34, // commands that a driver or a tool sends for itself, which are not I/O
 		MOST_BIOS = 8192
 	};
-	const struct request *request = (void *)context[0];
+	const struct request *request = UNTRUSTED(request, (void *)context[0]);
 	struct issue_walk walk = {address_of(request), request_stamp(request), address_of(request->q->disk),
 	                          address_of(request->bio), .flags = request->cmd_flags};
 	if ((walk.flags & 0xff) >= FIRST_DRIVER_OP)
@@ -172,7 +172,7 @@ int disk_issue(__u64 *context)
 SEC("tp_btf/block_split")
 int disk_split(__u64 *context)
 {
-	const struct bio *bio = (void *)context[0], *parent = (void *)address_of(bio->bi_private);
+	const struct bio *bio = UNTRUSTED(bio, (void *)context[0]), *parent = (void *)address_of(bio->bi_private);
 	if ((__u32)KERNEL_MEMBER(parent, bi_iter.bi_sector) != (__u32)context[1] ||
 	    (__u64)KERNEL_MEMBER(parent, bi_bdev) != address_of(bio->bi_bdev))
 		return 0;
@@ -191,7 +191,7 @@ int disk_split(__u64 *context)
 SEC("tp_btf/block_bio_remap")
 int disk_remap(__u64 *context)
 {
-	const struct bio *bio = (void *)context[0];
+	const struct bio *bio = UNTRUSTED(bio, (void *)context[0]);
 	if (bio->bi_bdev->bd_dev == (__u32)context[1])
 		return 0;
 	struct reservation reserved;
@@ -209,8 +209,8 @@ int disk_remap(__u64 *context)
 SEC("tp_btf/block_bio_queue")
 int disk_queue(__u64 *context)
 {
-	const struct bio *bio = (void *)context[0];
-	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct bio *bio = UNTRUSTED(bio, (void *)context[0]);
+	const struct task_struct *task = UNTRUSTED(task_struct, bpf_get_current_task_btf());
 	enum disk_op op = disk_op_of(bio->bi_opf, bio->bi_iter.bi_size);
 	struct bio_origin origin = {};
 	if (op == DISK_WRITE || (op == DISK_READ && in_scope(task)))
@@ -252,9 +252,9 @@ SEC("tp_btf/writeback_dirty_folio")
 int disk_dirty(__u64 *context)
 {
 	const struct folio___block *folio = (void *)context[0];
-	const struct address_space *mapping = (void *)context[1];
-	const struct task_struct *task = bpf_get_current_task_btf();
-	if (!mapping)
+	const struct address_space *mapping = UNTRUSTED(address_space, (void *)context[1]);
+	const struct task_struct *task = UNTRUSTED(task_struct, bpf_get_current_task_btf());
+	if (!context[1])
 		return 0;
 	__u64 stretch = stretch_of(address_of(mapping), mapping->host->i_ino, folio->index);
 	__u64 who = in_scope(task) ? check_add(task->pid, address_space_id(task->mm)) : task->flags & PF_KTHREAD;
