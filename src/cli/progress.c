@@ -67,6 +67,8 @@ void say_saved(const char *path, const struct recording_status *status, bool qui
 		SCOPED(mem) char *text = describe_trace(status, status->held_ns);
 		fprintf(stderr, "Saved %s: %s.\n", path, text);
 	}
-	if (status->lost_events)
+	if (status->lost_events && status->has_overflowed)
 		say("a larger --buffer, or fewer sources or stacks, loses less");
+	else if (status->lost_events || status->gaps)
+		say("'wholetrace table FILE lost' says when and why");
 }

@@ -39,8 +39,9 @@ struct recording_status {
 	enum recording_state state;
 	enum recording_mode mode;
 	pid_t pid;
-	bool foreground; // a command such as `record` waits for it
-	bool parked;     // `file` is a ring that ended with nowhere to go, and lies in the runtime folder
+	bool foreground;     // a command such as `record` waits for it
+	bool parked;         // `file` is a ring that ended with nowhere to go, and lies in the runtime folder
+	bool has_overflowed; // events have been lost to a full buffer
 	int64_t age_ns, held_ns;
 	int64_t cpu_ns, setup_cpu_ns; // the recorder's own, since recording began and before
 	int64_t size_bytes, limit_bytes, memory_bytes;

@@ -171,9 +171,12 @@ static void add_checkpoint(struct recorder *recorder)
 	          .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - recorder->before_segment.cpu_ns);
 }
 
-// Says all that is known to be missing up to a point where a trace ends.
+// Says all that is known to be under way or missing at a point where a trace ends.
 static void settle(struct recorder *recorder, int64_t end_ns)
 {
+	VEC_FOR(active, &recorder->session.active)
+		if (active->source->review_spans)
+			active->source->review_spans(&recorder->session);
 	note_skipped_probes(recorder, end_ns);
 	cpus_note_offline(&recorder->session, end_ns);
 	add_checkpoint(recorder);
@@ -182,8 +185,8 @@ static void settle(struct recorder *recorder, int64_t end_ns)
 static void end_segment(struct recorder *recorder, int64_t end_ns)
 {
 	struct session *session = &recorder->session;
-	spans_write_open(&session->spans, session->now_ns, session->writer);
 	settle(recorder, end_ns);
+	spans_write_open(&session->spans, session->now_ns, session->writer);
 	if (session->records_switches)
 		session_add_fact(session, "unreported_switches", "%" PRIu64,
 		                 session->unreported_switches - recorder->before_segment.unreported_switches);
@@ -454,6 +457,7 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 	        .end = recorder->end,
 	        .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
 	        .gaps = session->gaps,
+	        .has_overflowed = session->has_overflowed,
 	        .unreported_switches = session->unreported_switches,
 	};
 	storage_progress(&recorder->storage, &progress);

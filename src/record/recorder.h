@@ -21,6 +21,7 @@ struct recorder_progress {
 	int64_t elapsed_ns;
 	uint64_t events, size_bytes, lost_events, lost_stacks, unreported_switches;
 	uint64_t gaps;         // stretches in which an unknown number of events was lost
+	bool has_overflowed;   // some were lost to a full buffer
 	int64_t held_ns;       // how far back a save would reach
 	uint64_t held_bytes;   // in the ring, or in the current file
 	int64_t cpu_ns;        // the recorder's own

@@ -95,6 +95,7 @@ static void take_progress(struct recording_status *status, const struct recorder
 	status->lost_stacks = (int64_t)progress->lost_stacks;
 	status->unreported_switches = (int64_t)progress->unreported_switches;
 	status->gaps = (int64_t)progress->gaps;
+	status->has_overflowed = progress->has_overflowed;
 }
 
 // True if it is another file than before.

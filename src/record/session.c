@@ -137,6 +137,7 @@ static void note_ring_losses(struct session *session, unsigned cpu, int64_t hori
 			affects |= session->lost_bits[kind];
 	session_add_loss(session, MIN(first_ns ? first_ns : last_ns, horizon_ns), last_ns, (int)cpu,
 	                 count - EXCHANGE(session->cpus[cpu].lost_count, count), affects, "buffer full");
+	session->has_overflowed = true;
 }
 
 static void note_perf_losses(struct session *session)

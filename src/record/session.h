@@ -56,6 +56,7 @@ struct session {
 	int64_t now_ns;     // how far the trace has been written
 	int64_t segment_ns; // time 0 of the current segment, which its writer takes off every time
 	uint32_t forgotten_frames, forgotten_threads;
+	bool has_overflowed; // a CPU's ring has been full
 	uint64_t lost_events, gaps, lost_stacks, unreported_switches, stacks_verified, stacks_copied,
 	        kernel_stacks_walked;
 };

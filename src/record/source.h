@@ -13,10 +13,10 @@ struct session;
 typedef void record_handler(struct session *session, const struct ring_entry *entry);
 
 struct source {
-	const char *name;     // as users type it
-	const char *argument; // if it is typed as NAME:ARGUMENT, how to show that
-	const char *about;    // NULL if it only serves other sources
-	bool stacks_by_default; // when -e names it
+	const char *name;        // as users type it
+	const char *argument;    // if it is typed as NAME:ARGUMENT, how to show that
+	const char *about;       // NULL if it only serves other sources
+	bool stacks_by_default;  // when -e names it
 	uint32_t needs;          // SOURCE_BITs of those that it cannot work without
 	uint32_t lost_bit;       // what a loss of its records affects
 	const char *tracepoints; // those that the kernel must have, between spaces; programs for others are optional
@@ -36,6 +36,8 @@ struct source {
 	void (*poll)(struct session *session);
 	// Drops the ids that it has cached, and writes again whatever a trace that began now would need.
 	void (*forget)(struct session *session);
+	// Before the open spans are written, for a save or the end of a file: makes them what is really under way.
+	void (*review_spans)(struct session *session);
 	// At the end of the trace, with the probes still attached.
 	void (*stop)(struct session *session);
 	// Releases its entry of `states`, if that is not NULL.

@@ -2,6 +2,8 @@
 
 #include "trace/span.h"
 
+#define WITHHELD_NS INT64_MAX
+
 static struct span *slot_at(const struct span_pool *pool, uint32_t slot)
 {
 	return (struct span *)(pool->slots.items + (slot - 1) * pool->slot_bytes);
@@ -70,6 +72,12 @@ void spans_each(const struct spans *spans, enum event_id id, void (*visit)(void 
 			visit(context, pool->by_key.entries[i].key, slot_at(pool, pool->by_key.entries[i].id));
 }
 
+// An open span has no use for its duration.
+void span_withhold(void *span, bool is_withheld)
+{
+	((struct span *)span)->duration_ns = is_withheld ? WITHHELD_NS : UNKNOWN_I64;
+}
+
 struct ending {
 	enum event_id id;
 	int64_t end_ns;
@@ -80,7 +88,8 @@ static void write_unfinished(void *context, uint64_t key, void *span)
 {
 	(void)key;
 	const struct ending *ending = context;
-	write_span(span, ending->id, ending->end_ns, true, ending->writer);
+	if (((struct span *)span)->duration_ns != WITHHELD_NS)
+		write_span(span, ending->id, ending->end_ns, true, ending->writer);
 }
 
 void spans_write_open(const struct spans *spans, int64_t end_ns, struct trace_writer *writer)

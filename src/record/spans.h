@@ -32,6 +32,9 @@ void span_drop(struct spans *spans, enum event_id id, uint64_t key);
 void spans_each(const struct spans *spans, enum event_id id, void (*visit)(void *context, uint64_t key, void *span),
                 void *context);
 
+// Keeps an open span out of spans_write_open, or lets it in again.
+void span_withhold(void *span, bool is_withheld);
+
 // Writes each as unfinished, and keeps it.
 void spans_write_open(const struct spans *spans, int64_t end_ns, struct trace_writer *writer);
 
