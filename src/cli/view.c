@@ -3,7 +3,9 @@
 #include <spawn.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "cli/analysis.h"
+#include "cli/view_helper.h"
 #include "server/http.h"
 
 enum {
@@ -31,14 +33,13 @@ static bool parse_port(const char *typed, uint16_t *port_out, struct error *err)
 static bool check_arguments(const struct analysis *analysis, struct error *err)
 {
 	if (analysis->argument)
-		return fail_usage(err, "view takes one trace: '%.100s' is one argument too many", analysis->argument);
+		return fail_usage(err, "view takes one trace or folder: '%.100s' is one argument too many",
+		                  analysis->argument);
 	if (analysis->output_path || analysis->out.format != FORMAT_TEXT)
 		return fail_usage(err, "view writes no file: -o and --format belong to report, table and sql");
 	const char *folder = analysis->options[SOURCE];
 	SCOPED(fd) int fd = open(folder ? folder : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (fd < 0)
-		return fail_os(err, "--source %s", folder);
-	return !access(analysis->path, R_OK) || fail_os(err, "opening %s", analysis->path);
+	return fd >= 0 || fail_os(err, "--source %s", folder);
 }
 
 // A browser must not run as root, and without a display xdg-open would take over the terminal.
@@ -64,54 +65,128 @@ static bool open_browser(const char *url)
 	return !failure;
 }
 
-static bool serve(struct analysis *analysis, struct error *err)
+// Threads that start while these are blocked inherit that, which leaves the signals to the first one.
+static sigset_t mask_stops(int how)
 {
-	const char *const *typed = analysis->options;
-	uint16_t port = 0;
-	if (!check_arguments(analysis, err) || (typed[PORT] && !parse_port(typed[PORT], &port, err)))
-		return false;
-	SCOPED(viewer) struct viewer viewer;
-	viewer_init(&viewer, analysis->path, typed[SOURCE]);
-
-	// The server's threads inherit the mask, which leaves these signals to this one. While it loads, they just
-	// kill.
-	sigset_t stops, usual;
+	sigset_t stops;
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGINT);
 	sigaddset(&stops, SIGTERM);
-	pthread_sigmask(SIG_BLOCK, &stops, &usual);
-	SCOPED(http) struct http *http = NULL;
-	if (!http_start(&viewer, port, &http, err))
-		return false;
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
-	if (puts(http_url(http)) < 0 || fflush(stdout))
-		return fail_os(err, "writing the address");
-	say("%s; Ctrl-C ends the viewer", !typed[NO_OPEN] && open_browser(http_entrance_url(http))
-	                                          ? "opening it in your browser"
-	                                          : "open that address in a browser");
+	pthread_sigmask(how, &stops, NULL);
+	return stops;
+}
 
+static void await_stop(void)
+{
+	sigset_t stops = mask_stops(SIG_BLOCK);
+	sigwait(&stops, &(int){0});
+}
+
+static bool publish(const struct analysis *analysis, struct site site, uint16_t port, struct http **http_out,
+                    struct error *err)
+{
+	if (!http_start(site, port, http_out, err))
+		return false;
+	if (puts(http_url(*http_out)) < 0 || fflush(stdout))
+		return fail_os(err, "writing the address");
+	say("%s; Ctrl-C ends the %s",
+	    !analysis->options[NO_OPEN] && open_browser(http_entrance_url(*http_out))
+	            ? "opening it in your browser"
+	            : "open that address in a browser",
+	    site.viewer ? "viewer" : "page, and recordings go on");
+	return true;
+}
+
+// Whoever types sudo may mean a trace that only root can read. Root maps it, and looks at none of it.
+static bool map_trace(const char *path, struct mapped_file *file, struct error *err)
+{
+	SCOPED(fd) int fd = file_open_regular(AT_FDCWD, path);
+	return fd < 0 || mapped_file_init(file, fd, err) || fail_while(err, "reading %s", path);
+}
+
+static bool serve_trace(struct analysis *analysis, const struct invoker *invoker, uint16_t port, struct error *err)
+{
+	// It outlives the model, which is closed after this returns.
+	static struct mapped_file file;
+	if ((invoker->elevated && !map_trace(analysis->path, &file, err)) || !invoker_become(invoker, err))
+		return false;
+	analysis->bytes = file.bytes;
+	if (!file.bytes.at && access(analysis->path, R_OK))
+		return fail_os(err, "opening %s", analysis->path);
+	SCOPED(viewer) struct viewer viewer;
+	viewer_init(&viewer, analysis->path, analysis->options[SOURCE]);
+	SCOPED(http) struct http *http = NULL;
+	mask_stops(SIG_BLOCK);
+	if (!publish(analysis, (struct site){&viewer}, port, &http, err))
+		return false;
+
+	mask_stops(SIG_UNBLOCK); // while it loads, they just kill
 	bool loaded = analysis_open(analysis, err);
 	if (!loaded && err->usage)
 		return false;
 	loaded = loaded && viewer_load(&viewer, analysis->model, err);
-	pthread_sigmask(SIG_BLOCK, &stops, NULL);
+	mask_stops(SIG_BLOCK);
 	viewer_settle(&viewer, loaded ? NULL : err);
 	if (!loaded)
 		say_error(err);
-	sigwait(&stops, &(int){0});
+	await_stop();
 	return loaded || fail(err, "the trace could not be shown");
+}
+
+static bool serve_folder(struct analysis *analysis, const struct invoker *invoker, uint16_t port, struct error *err)
+{
+	if (analysis->range_text)
+		return fail_usage(err, "--range is a stretch of one trace: name its file");
+	SCOPED(mem) char *folder = realpath(analysis->path, NULL);
+	if (!folder)
+		return fail_os(err, "finding %s", analysis->path);
+	mask_stops(SIG_BLOCK);
+	SCOPED(helper) struct helper *helper = helper_create(folder);
+	if ((!geteuid() && !helper_start(helper, NULL, err)) || !invoker_become(invoker, err))
+		return false;
+	SCOPED(fd) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0 && errno == EACCES && invoker->elevated)
+		return fail(err, "the page runs as you, and you may not list %s: name one of its traces instead",
+		            folder);
+	if (fd < 0)
+		return fail_os(err, "opening %s", folder);
+	SCOPED(recorder_page) struct recorder_page page;
+	recorder_page_init(&page, folder, fd, helper,
+	                   (struct open_options){analysis->options[SOURCE], analysis->symbol_paths.items,
+	                                         analysis->symbol_paths.count});
+	SCOPED(http) struct http *http = NULL;
+	if (!publish(analysis, (struct site){.recorder = &page}, port, &http, err))
+		return false;
+	await_stop();
+	return true;
+}
+
+static bool serve(struct analysis *analysis, struct error *err)
+{
+	uint16_t port = 0;
+	struct invoker invoker;
+	if (!check_arguments(analysis, err) || !invoker_find(&invoker, err) ||
+	    (analysis->options[PORT] && !parse_port(analysis->options[PORT], &port, err)))
+		return false;
+	struct stat status;
+	bool is_folder = !stat(analysis->path, &status) && S_ISDIR(status.st_mode);
+	return (is_folder ? serve_folder : serve_trace)(analysis, &invoker, port, err);
 }
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	return analysis_main(command, &(struct analysis_command){options, NULL, serve}, argc, argv);
+	if (argc == 3 && !strcmp(argv[1], HELPER_OPTION))
+		return view_helper_main(argv[2]);
+	return analysis_main(command, &(struct analysis_command){options, NULL, serve, "."}, argc, argv);
 }
 
 const struct command view_command = {
         .name = "view",
-        .summary = "Explore a trace in the browser, with graphs and pivot tables",
-        .help = "Usage: wholetrace view FILE [OPTIONS]\n\n"
-                "Prints the viewer's address, and serves it to this machine until Ctrl-C.\n\n"
+        .summary = "Explore a trace in the browser, or record one from there",
+        .help = "Usage: wholetrace view [FILE | FOLDER] [OPTIONS]\n\n"
+                "Prints the viewer's address, and serves it to this machine until Ctrl-C.\n"
+                "Without a file it opens the recorder page, which starts and saves recordings and lists\n"
+                "the traces of the folder, or of the working one. Under sudo, both run as you.\n\n"
                 "  --port N          listen on this port instead of a free one\n"
                 "  --no-open         do not start a browser\n"
                 "  --range FROM..TO  load only this stretch, such as 1.5s..2s\n"

@@ -1,4 +1,4 @@
-add_layer(server USES report PACKAGES yajl)
+add_layer(server USES report control PACKAGES yajl)
 
 # Only its header is needed: http.c says why it is loaded on first use.
 pkg_check_modules(microhttpd REQUIRED libmicrohttpd)

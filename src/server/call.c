@@ -42,6 +42,19 @@ void call_cleanup(struct call *call)
 	arena_cleanup(&call->arena);
 }
 
+struct reply call_run(struct call about, bool (*answer)(struct call *call), const char *request)
+{
+	struct error err;
+	SCOPED(buffer) struct buffer body = {0};
+	SCOPED(call) struct call call = about;
+	call.out = &body;
+	call.err = &err;
+	if (!call_parse(&call, request) || !answer(&call))
+		return reply_failure(err.usage ? 400 : 500, err.text);
+	return (struct reply){200, call.is_csv ? "text/csv; charset=utf-8" : JSON_TYPE,
+	                      EXCHANGE(body, (struct buffer){0})};
+}
+
 yajl_val call_member(yajl_val object, const char *name)
 {
 	yajl_val value = name ? yajl_tree_get(object, (const char *[]){name, NULL}, yajl_t_any) : object;

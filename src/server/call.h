@@ -19,7 +19,11 @@ struct call {
 	struct arena arena; // for what the readers return
 	struct error *err;
 	bool failed;
+	struct recorder_page *page; // for its calls, which have no viewer or model
 };
+
+// Parses the request, lets `answer` write to `out`, and cleans up. `call` brings only what the answer is about.
+struct reply call_run(struct call about, bool (*answer)(struct call *call), const char *request);
 
 // Fails on anything but a JSON object.
 bool call_parse(struct call *call, const char *body);

@@ -32,7 +32,7 @@ struct http {
 #define DECLARE_FUNCTION(name) __typeof__(MHD_##name) *name;
 	FUNCTIONS(DECLARE_FUNCTION)
 	struct MHD_Daemon *daemon;
-	struct viewer *viewer;
+	struct site site;
 	char root[SECRET_PATH_BYTES], entrance[SECRET_PATH_BYTES]; // each a token between slashes
 	char *url, *entrance_url;
 };
@@ -119,13 +119,33 @@ static struct reply check_access(const struct http *http, struct MHD_Connection 
 	return (struct reply){0};
 }
 
-static struct reply route(const struct http *http, const char *method, const char *path, struct buffer *body)
+// Takes "traces/NAME/" from the start of a path. The caller frees the name, which is NULL if there is none.
+static char *take_trace_name(const char **path)
 {
+	if (strncmp(*path, "traces/", strlen("traces/")) != 0)
+		return NULL;
+	const char *name = *path + strlen("traces/"), *end = strchr(name, '/');
+	*path = end ? end + 1 : *path;
+	return end ? mem_printf("%.*s", (int)(end - name), name) : NULL;
+}
+
+static struct reply answer(const struct site *site, const char *trace, const char *call, const char *request)
+{
+	return trace            ? open_traces_answer(&site->recorder->open, trace, call, request)
+	       : site->recorder ? recorder_page_answer(site->recorder, call, request)
+	                        : viewer_answer(site->viewer, call, request);
+}
+
+static struct reply route(const struct site *site, const char *method, const char *path, struct buffer *body)
+{
+	SCOPED(mem) char *trace = site->recorder ? take_trace_name(&path) : NULL;
 	bool is_call = !strncmp(path, "api/", strlen("api/"));
 	if (strcmp(method, is_call ? "POST" : "GET") != 0)
 		return reply_failure(405, is_call ? "calls take POST" : "files take GET");
 	if (is_call)
-		return viewer_answer(http->viewer, path + strlen("api/"), buffer_text(body));
+		return answer(site, trace, path + strlen("api/"), buffer_text(body));
+	if (trace && !*path)
+		open_traces_renew(&site->recorder->open, trace);
 	const struct page_file *file = page_find(path);
 	if (!file)
 		return reply_failure(404, "there is no such file");
@@ -154,7 +174,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 		return body->count > LARGEST_REQUEST_BYTES ? MHD_NO : MHD_YES;
 	}
 	cancel_on_hangup(socket_of(http, connection));
-	return send_reply(http, connection, route(http, method, path + strlen(http->root), body));
+	return send_reply(http, connection, route(&http->site, method, path + strlen(http->root), body));
 }
 
 static void on_finished(void *context, struct MHD_Connection *connection, void **state,
@@ -198,14 +218,14 @@ static bool listen_on_loopback(int fd, uint16_t *port, struct error *err)
 	return true;
 }
 
-bool http_start(struct viewer *viewer, uint16_t port, struct http **http_out, struct error *err)
+bool http_start(struct site site, uint16_t port, struct http **http_out, struct error *err)
 {
 	SCOPED(http) struct http *http = mem_zalloc(sizeof(*http));
 	SCOPED(fd) int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (!listen_on_loopback(fd, &port, err) || !load_library(http, err) || !make_secret(http->root, err) ||
 	    !make_secret(http->entrance, err))
 		return false;
-	http->viewer = viewer;
+	http->site = site;
 	http->url = mem_printf("http://127.0.0.1:%u%s", port, http->root);
 	http->entrance_url = mem_printf("http://127.0.0.1:%u%s", port, http->entrance);
 	// clang-format off

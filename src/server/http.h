@@ -4,12 +4,18 @@
 // can, so Host and Origin must be its own. Each connection has a thread, whose work ends when the connection does.
 #pragma once
 
-#include "server/viewer.h"
+#include "server/recorder_page.h"
+
+// One of these is set.
+struct site {
+	struct viewer *viewer;
+	struct recorder_page *recorder;
+};
 
 struct http;
 
-// Port 0 picks a free one. The viewer outlives the server.
-bool http_start(struct viewer *viewer, uint16_t port, struct http **http_out, struct error *err);
+// Port 0 picks a free one. The site outlives the server.
+bool http_start(struct site site, uint16_t port, struct http **http_out, struct error *err);
 
 // Cancels what is running, and waits for it.
 void http_stop(struct http *http);

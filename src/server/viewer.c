@@ -15,8 +15,6 @@ enum {
 	STATUS_WAIT_NS = 100 * NS_PER_MS
 };
 
-#define JSON_TYPE "application/json"
-
 void viewer_init(struct viewer *viewer, const char *path, const char *source_folder)
 {
 	*viewer = (struct viewer){path,
@@ -113,12 +111,5 @@ struct reply viewer_answer(struct viewer *viewer, const char *name, const char *
 			return reply_failure(503, status.state == VIEWER_FAILED ? status.message.text
 			                                                        : "the trace is still loading");
 	}
-	struct error err;
-	SCOPED(buffer) struct buffer body = {0};
-	SCOPED(call)
-	struct call call = {viewer, handler->needs_trace ? viewer->model : NULL, .out = &body, .err = &err};
-	if (!call_parse(&call, request) || !handler->answer(&call))
-		return reply_failure(err.usage ? 400 : 500, err.text);
-	return (struct reply){200, call.is_csv ? "text/csv; charset=utf-8" : JSON_TYPE,
-	                      EXCHANGE(body, (struct buffer){0})};
+	return call_run((struct call){viewer, handler->needs_trace ? viewer->model : NULL}, handler->answer, request);
 }

@@ -44,6 +44,8 @@ void viewer_settle(struct viewer *viewer, const struct error *failure); // NULL 
 // Waits a little while the trace is loading, so that the page can ask again at once and never hears late.
 struct viewer_status viewer_status(struct viewer *viewer);
 
+#define JSON_TYPE "application/json"
+
 struct reply {
 	unsigned status; // as in HTTP
 	const char *type;

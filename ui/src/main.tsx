@@ -4,11 +4,13 @@ import type { Status } from "./api/types";
 import { App } from "./app/App";
 import { Loading } from "./app/Loading";
 import { palette } from "./draw/palette";
+import { showRecorder } from "./recorder/Recorder";
 import { restoreView } from "./state/saving";
 import { baseName, setTrace } from "./state/trace";
 import { readable } from "./text/names";
 import { messageOf } from "./widgets/Notices";
 import "./styles/index.css";
+import "./styles/recorder.css";
 
 async function start() {
 	const urgent = { urgency: "graph" } as const;
@@ -19,7 +21,7 @@ async function start() {
 		// The server holds each answer back for a moment while it is loading.
 		for (;;) {
 			const reply = await call("status", {}, urgent);
-			if (reply.state === "recorder") return;
+			if (reply.state === "recorder") return await showRecorder();
 			status = reply;
 			document.title = `${readable(baseName(status.file))} – wholetrace`;
 			if (status.state === "ready") break;

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -10,7 +10,7 @@ import { fileURLToPath } from "node:url";
 import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from "playwright-core";
 
 export const build = resolve(process.env.WHOLETRACE_BUILD ?? fileURLToPath(new URL("../../../build", import.meta.url)));
-const program = join(build, "wholetrace");
+export const program = join(build, "wholetrace");
 
 export const scratch = mkdtempSync(join(tmpdir(), "wholetrace-ui-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
@@ -50,16 +50,27 @@ export function launchBrowser(): Promise<Browser> {
 	return chromium.launch({ executablePath, args: ["--disable-gpu"], ignoreDefaultArgs: ["--hide-scrollbars"] });
 }
 
-export async function serve(trace: string, config = mkdtempSync(join(scratch, "config-")), words: string[] = []) {
+/** `through` is the start of a command that runs the server, such as sudo. */
+export async function serve(
+	trace: string,
+	config = mkdtempSync(join(scratch, "config-")),
+	words: string[] = [],
+	through: string[] = [],
+) {
 	const env = { ...process.env, XDG_CONFIG_HOME: config, DEBUGINFOD_URLS: "" };
-	const server = spawn(program, ["view", trace, "--no-open", ...words], { env, stdio: ["ignore", "pipe", "pipe"] });
+	const pidFile = join(mkdtempSync(join(scratch, "server-")), "pid");
+	const notePid = ["sh", "-c", 'echo $$ > "$0"; exec "$@"', pidFile];
+	const server = spawn("env", [...through, ...notePid, program, "view", trace, "--no-open", ...words], {
+		env,
+		stdio: ["ignore", "pipe", "pipe"],
+	});
 	let said = "";
 	server.stderr.on("data", (text) => (said += String(text)));
 	const ended = once(server, "exit");
 	const [line] = (await Promise.race([once(createInterface(server.stdout), "line"), ended])) as unknown[];
 	assert.equal(typeof line, "string", said);
 	const stop = async () => {
-		server.kill();
+		if (server.exitCode === null && server.signalCode === null) process.kill(Number(readFileSync(pidFile, "utf8")));
 		await ended;
 	};
 	return { url: String(line), stop };

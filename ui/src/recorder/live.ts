@@ -1,0 +1,47 @@
+// What the server says of the recordings and the folder, kept fresh while the page is in view.
+import { signal } from "@preact/signals";
+import { useState } from "preact/hooks";
+import { call, pause } from "../api/client";
+import { messageOf } from "../widgets/Notices";
+
+function follow<T>(ask: () => Promise<T>, everyMs: number) {
+	const latest = signal<T | null>(null);
+	const failure = signal("");
+	let [asked, shown] = [0, 0];
+	async function refresh() {
+		const turn = ++asked;
+		try {
+			const reply = await ask();
+			if (turn > shown) [shown, latest.value, failure.value] = [turn, reply, ""];
+		} catch (error) {
+			if (turn > shown) [shown, failure.value] = [turn, messageOf(error)];
+		}
+	}
+	async function run() {
+		for (; ; await pause(everyMs)) if (!document.hidden || !asked) await refresh();
+	}
+	return { latest, failure, refresh, run };
+}
+
+// As graphs, so that neither waits behind a save.
+export const recordings = follow(() => call("recordings", {}, { urgency: "graph" }), 1000);
+export const saved = follow(() => call("traces", {}, { urgency: "graph" }), 2000);
+
+/** Runs one thing at a time that the user asked for, and then shows the world as it has left it. */
+export function useAction() {
+	const [doing, setDoing] = useState("");
+	const [failure, setFailure] = useState("");
+	async function run(what: string, job: () => Promise<unknown>): Promise<boolean> {
+		if (doing) return false;
+		setDoing(what);
+		setFailure("");
+		const done = await job().then(
+			() => true,
+			(error: unknown) => (setFailure(messageOf(error)), false),
+		);
+		await Promise.all([recordings.refresh(), saved.refresh()]);
+		setDoing("");
+		return done;
+	}
+	return { doing, failure, run };
+}
