@@ -178,6 +178,8 @@ static void add_step(struct event_lines *lines, struct plan *plan, const struct 
 static void add_field(struct event_lines *lines, struct plan *plan, const struct event_field *field)
 {
 	bool is_thread = field->kind == KIND_THREAD, is_process = field->kind == KIND_PROCESS;
+	if (!strcmp(field->name, "identity")) // of use only for merging
+		return;
 	bool is_subject = !strcmp(field->name, is_thread ? "thread" : "process");
 	SCOPED(mem) char *prefix = is_subject ? mem_strdup("") : mem_printf("%s_", field->name);
 	if ((is_thread || is_process) && lines->format == FORMAT_TEXT) {
@@ -192,7 +194,7 @@ static void add_field(struct event_lines *lines, struct plan *plan, const struct
 		add_step(lines, plan, field, prefix, "pid", PROCESS_PID);
 	} else if (field->kind == KIND_BINARY) {
 		add_step(lines, plan, field, field->name, "", BINARY_NAME);
-	} else if (field_kinds[field->kind].size == 1) {
+	} else if (field_label(field->kind, 1)) {
 		add_step(lines, plan, field, field->name, "", FIRST_ENUMERATION + field->kind);
 	} else if (field->kind != KIND_STACK || lines->stacks) {
 		add_step(lines, plan, field, field->name, "", NO_LABELS);

@@ -18,7 +18,7 @@ def test_json(server):
     assert len(server.json("report", "dump")) == dict(server.rows("name value", "report", "stats"))["events"]
     assert server.json("report", "dump", "--range", "0.9s..") == [{
         "time_ns": 900_000_000, "event": "sample", "cpu": 0, "process": "server", "pid": 10, "thread": "server",
-        "tid": 10, "weight_ns": 25_000_000, "stack": "server!main;server!low", "in_interrupt": None}]
+        "tid": 10, "weight_ns": 25_000_000, "stack": "server!main;server!low", "in_interrupt": 0}]
     assert server.json("report", "dump", "--range", "1ms..2ms") == []
 
 

@@ -17,7 +17,7 @@ def switch_outs(pid):
 
 def scheduler_events(trace):
     events = json.loads(trace.report("dump", "--format", "json"))
-    return sum(event["event"] in ("switch", "wakeup") for event in events)
+    return sum(event["event"] in ("switch", "wakeup", "migration") for event in events)
 
 
 def test_kept_plus_lost_equals_made(lab):

@@ -80,7 +80,7 @@ static const struct preset_decl presets[] = {
         [BY_FILE] = {"By file", "path, op, kind", LOAD_TERMS ", avg(sequential)", "sum(size)"},
         [BY_DISK] = {"By disk and process", "disk, process, op", LOAD_TERMS, "sum(busy_ns)"},
         [BY_STACK] = {"By process and stack", "process, stack, path", LOAD_TERMS, "sum(busy_ns)"},
-        [LATENCY] = {"Latency", "disk, op, kind", LATENCY_TERMS, "p99(duration_ns)"},
+        [LATENCY] = {"Latency", "disk, op, kind", LATENCY_TERMS, "max(duration_ns)"},
         [EACH] = {"Each request", NULL, LISTED},
 };
 
