@@ -118,6 +118,8 @@ static void apply_conversion(struct tracepoint_field *field, const char *convers
 		field->meaning = MEANS_IPV6;
 	else if (is_bytes && !strncasecmp(conversion, "pIS", 3))
 		field->meaning = MEANS_SOCKET_ADDRESS;
+	else if (is_bytes && (!strncasecmp(conversion, "pM", 2) || !strncmp(conversion, "pU", 2)))
+		field->meaning = MEANS_IDENTIFIER;
 	else if (is_bytes && *conversion == 'p')
 		field->meaning = MEANS_BYTES;
 }
@@ -153,6 +155,13 @@ static void find_owners(struct tracepoint_format *format)
 	}
 }
 
+// Newer kernels describe what a system call's arguments point to, in fields such as __buf_val. A probe is given only
+// the arguments, and would find the kernel's stack there.
+static bool is_beyond_arguments(const struct tracepoint_format *format, const struct tep_format_field *field)
+{
+	return find_field(format, "__syscall_nr") && !strncmp(field->name, "__", 2);
+}
+
 bool tracepoint_format_parse(const char *text, size_t size, struct tracepoint_format *format, struct error *err)
 {
 	tep_set_loglevel(TEP_LOG_NONE);
@@ -163,7 +172,8 @@ bool tracepoint_format_parse(const char *text, size_t size, struct tracepoint_fo
 		return fail(err, "its fields are described in a way that libtraceevent cannot read");
 	format->id = event->id;
 	for (const struct tep_format_field *field = event->format.fields; field; field = field->next)
-		add_field(format, field);
+		if (!is_beyond_arguments(format, field))
+			add_field(format, field);
 	// Many a print format calls functions that only the kernel has. The types alone then have to do.
 	if (!(event->flags & TEP_EVENT_FL_FAILED))
 		follow_print_format(format, &event->print_fmt);

@@ -20,6 +20,7 @@ enum field_meaning {
 	MEANS_TEXT, // from here on, a field is more than one word
 	MEANS_ARRAY,
 	MEANS_BYTES,
+	MEANS_IDENTIFIER, // bytes that the kernel prints as a hardware address or a UUID
 	MEANS_IPV4,
 	MEANS_IPV6,
 	MEANS_SOCKET_ADDRESS,
@@ -32,6 +33,7 @@ struct tracepoint_field {
 	enum field_place place;
 	enum field_meaning meaning;
 	bool is_signed;
+	bool is_payload;       // its value stays out of the trace
 	uint16_t owner_offset; // if the field is the id or name of a thread: that of the id; else 0
 	VEC(struct field_label {
 		uint64_t value;

@@ -232,10 +232,12 @@ static void add_scalar(struct tracepoint_json *json, const struct tracepoint_fie
 	}
 }
 
-// False if it is unknown.
+// False if it is unknown or left out.
 static bool add_value(struct tracepoint_json *json, const struct tracepoint_field *field, const uint8_t *data,
                       size_t all_bytes)
 {
+	if (field->is_payload)
+		return false;
 	size_t offset = field->offset, size_bytes = field->size_bytes;
 	if (field->place != PLACE_FIXED) {
 		if (offset + 4 > all_bytes)
@@ -256,7 +258,7 @@ static bool add_value(struct tracepoint_json *json, const struct tracepoint_fiel
 		add_text(json, (const char *)data, size_bytes);
 	else if (field->meaning == MEANS_ARRAY)
 		add_array(json, field, data, size_bytes);
-	else if (field->meaning == MEANS_BYTES)
+	else if (field->meaning == MEANS_BYTES || field->meaning == MEANS_IDENTIFIER)
 		add_bytes(&json->text, data, size_bytes);
 	else
 		return add_network_address(&json->text, field->meaning, data, size_bytes);

@@ -2,6 +2,7 @@
 
 #include "record/tracefs.h"
 #include "record/tracepoint_json.h"
+#include "record/tracepoint_payloads.h"
 #include "support/tracepoint_example.h"
 
 #define CODE 0xffffffff81000010ULL
@@ -115,6 +116,48 @@ static void keeps_the_number_of_an_address_in_use_and_stays_bounded(void **state
 	assert_in_range(decoder.json.objects.count + decoder.json.older_objects.count, 1, 300000);
 }
 
+#define FORMAT(fields, print) \
+	"name: example\nID: 42\nformat:\n" EXAMPLE_FIELD("unsigned short common_type", 0, 2, \
+	                                                 0) "\n" fields "\nprint fmt: " print "\n"
+
+static void expect_fields(const char *name, const char *text, const char *json)
+{
+	SCOPED(decoder) struct decoder decoder = {.json = {function_at, is_outsider}};
+	assert_true(tracepoint_format_parse(text, strlen(text), &decoder.format, &(struct error){0}));
+	tracepoint_find_payloads(&decoder.format, name);
+	const uint8_t data[] = "........\1\0\0\0key\0";
+	assert_string_equal(tracepoint_json_write(&decoder.json, &decoder.format, data, sizeof(data)).text, json);
+}
+
+static void leaves_out_what_may_have_been_typed_or_stored(void **state)
+{
+	(void)state;
+#define PAIR(second, print) FORMAT(EXAMPLE_FIELD("int len", 8, 4, 1) EXAMPLE_FIELD(second, 12, 4, 0), print)
+	expect_fields("i2c:i2c_reply", PAIR("__u8 buf[4]", "\"%*phD\", REC->len, REC->buf"),
+	              "{\"len\":1,\"buf\":null}");
+	expect_fields("new:bus", PAIR("u8 octets[4]", "\"%s\", __print_hex(REC->octets, 4)"),
+	              "{\"len\":1,\"octets\":null}");
+	expect_fields("new:bus", PAIR("char rx_data[4]", "\"%s\", REC->rx_data"), "{\"len\":1,\"rx_data\":null}");
+	expect_fields("new:bus", PAIR("u16 payload[2]", "\"\""), "{\"len\":1,\"payload\":null}");
+	expect_fields("kvm:kvm_pio", PAIR("unsigned int val", "\"%x\", REC->val"), "{\"len\":1,\"val\":null}");
+	expect_fields("regmap:regmap_reg_read", PAIR("unsigned int val", "\"\""), "{\"len\":1,\"val\":null}");
+
+	expect_fields("kvm:kvm_cr", PAIR("unsigned int val", "\"\""), "{\"len\":1,\"val\":7955819}");
+	expect_fields("new:bus", PAIR("char name[4]", "\"%s\", REC->name"), "{\"len\":1,\"name\":\"key\"}");
+	expect_fields("new:bus", PAIR("u8 sta[4]", "\"%pM\", REC->sta"), "{\"len\":1,\"sta\":\"6b657900\"}");
+	expect_fields("scsi:scsi_dispatch_cmd_start", PAIR("u8 cmnd[4]", "\"\""), "{\"len\":1,\"cmnd\":\"6b657900\"}");
+}
+
+static void a_system_call_has_only_its_arguments(void **state)
+{
+	(void)state;
+	expect_fields("syscalls:sys_enter_write",
+	              FORMAT(EXAMPLE_FIELD("int __syscall_nr", 8, 4, 1)
+	                             EXAMPLE_FIELD("__data_loc char[] __buf_val", 12, 4, 0),
+	                     "\"\""),
+	              "{\"__syscall_nr\":1}");
+}
+
 static void patterns_choose_in_any_case(void **state)
 {
 	(void)state;
@@ -131,6 +174,8 @@ int main(void)
 	        cmocka_unit_test(decodes_each_kind),
 	        cmocka_unit_test(hides_addresses_but_not_negative_numbers),
 	        cmocka_unit_test(keeps_the_number_of_an_address_in_use_and_stays_bounded),
+	        cmocka_unit_test(leaves_out_what_may_have_been_typed_or_stored),
+	        cmocka_unit_test(a_system_call_has_only_its_arguments),
 	        cmocka_unit_test(patterns_choose_in_any_case),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

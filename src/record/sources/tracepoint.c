@@ -9,6 +9,7 @@
 #include "record/session.h"
 #include "record/tracefs.h"
 #include "record/tracepoint_json.h"
+#include "record/tracepoint_payloads.h"
 
 struct tracepoint {
 	char *group; // the name follows its terminator
@@ -81,6 +82,7 @@ static bool add_tracepoint(struct tracepoints *state, const struct tracefs *trac
 		state->refused_count++;
 		return !is_required || fail_while(err, "the tracepoint %s", name);
 	}
+	tracepoint_find_payloads(&format, name);
 	char *group = mem_strdup(name), *colon = strchr(group, ':');
 	*colon = '\0';
 	vec_push(&state->all, (struct tracepoint){group, colon + 1, is_required, has_namesake(tracefs, colon + 1),
