@@ -1,4 +1,6 @@
 """Mapped memory has its size, its stack and its lifetime."""
+import json
+
 import pytest
 from harness import WORKLOADS, assert_whole, has_calls, through, workload
 
@@ -60,6 +62,12 @@ def test_the_break_moves_both_ways(run):
 def test_a_child_frees_nothing_of_its_parent(run):
     assert [(row["pid"] == run.pid, row["unfreed"], row["freed_by"]) for row in made_in(run, "forked")] == [
         (True, 7 * PAGE, "exec"), (False, 8 * PAGE, "exit")]
+
+
+def test_a_range_that_is_freed_in_parts_is_one_call(run):
+    where = f"pid = {run.pid} and stack like '%!heap;%'"
+    (row,) = json.loads(run.trace.report("vm", "--where", where, "--format", "json"))
+    assert (row["allocated"], row["calls"]) == (5000, 1)
 
 
 def test_reports(runs):

@@ -17,6 +17,7 @@ enum {
 	PATH,
 	OFFSET,
 	FREED_BY,
+	ALLOCATION,
 	STACK,
 	FREED_STACK
 };
@@ -38,11 +39,12 @@ static const struct column_decl columns[] = {
         {"path", TYPE_TEXT, PATH, lookup_id, "The mapped file"},
         {"offset", TYPE_NUMBER, OFFSET, NULL, "Offset in it"},
         {"freed_by", TYPE_TEXT, FREED_BY, lookup_id, "munmap, mremap, brk, mmap (over it), exec or exit"},
+        {"allocation", TYPE_NUMBER, ALLOCATION, NULL, "A number that the parts of one call's range share"},
         STACK_COLUMNS("stack", STACK, "Where it was allocated"),
         STACK_COLUMNS("freed_stack", FREED_STACK, "Where it was freed"),
 };
 
-#define SIZES "sum(size), sum(unfreed), count, max(size)"
+#define SIZES "sum(size), sum(unfreed), distinct(allocation), max(size)"
 
 enum {
 	BY_PROCESS,
@@ -55,7 +57,8 @@ enum {
 static const struct preset_decl presets[] = {
         [BY_PROCESS] = {"By process and kind", "process, pid, kind", SIZES, "sum(size)"},
         [BY_STACK] = {"By stack", "process, stack", SIZES ", avg(lifetime_ns)", "sum(size)"},
-        [NEVER_FREED] = {"Never freed", "process, kind, stack", "sum(size), count", "sum(size)", "unfreed > 0"},
+        [NEVER_FREED] = {"Never freed", "process, kind, stack", "sum(size), distinct(allocation)", "sum(size)",
+                         "unfreed > 0"},
         [BY_FILE] = {"Mapped files", "path, process", SIZES, "sum(size)", "path IS NOT NULL"},
         [LIST] = {"Allocations", NULL, "time_ns, freed_ns, process, op, kind, address, size, freed_by, path"},
 };
@@ -64,7 +67,7 @@ static const struct graph_decl graphs[] = {
         {"outstanding", "Outstanding bytes by process", GRAPH_AREAS, "process", "level(size)", .preset = BY_PROCESS},
         {"kinds", "Outstanding bytes by kind", GRAPH_AREAS, "kind", "level(size)", .preset = BY_PROCESS},
         {"allocated", "Bytes allocated", GRAPH_BARS, "process", "sum(size)", .preset = BY_PROCESS},
-        {"count", "Allocations", GRAPH_BARS, "process", "count", .preset = BY_STACK},
+        {"count", "Ranges", GRAPH_BARS, "process", "count", .preset = BY_STACK},
         {"sizes", "Sizes", GRAPH_SCATTER, "process", "size", .preset = LIST},
 };
 
@@ -196,6 +199,7 @@ static void add_row(const struct replay *replay, const struct piece *piece, bool
 	store_set(&stores[FREED], row, freed_ns);
 	store_set(&stores[LIFETIME], row, freed_ns == MISSING ? MISSING : freed_ns - change->time_ns);
 	store_set(&stores[DURATION], row, is_first ? change->duration_ns : 0);
+	store_set(&stores[ALLOCATION], row, piece->made_by);
 	store_set(&stores[THREAD], row, change->thread);
 	store_set(&stores[ADDRESS], row, (int64_t)piece->extent.address);
 	store_set(&stores[SIZE], row, (int64_t)piece->extent.size);
@@ -211,7 +215,8 @@ static void add_row(const struct replay *replay, const struct piece *piece, bool
 
 static bool make_room(struct model *model, struct table_build *build, size_t rows, struct error *err)
 {
-	static const unsigned wide[] = {TIME, FREED, LIFETIME, ADDRESS, OFFSET}, small[] = {DURATION, SIZE, UNFREED},
+	static const unsigned wide[] = {TIME, FREED, LIFETIME, ADDRESS, OFFSET},
+	                      small[] = {DURATION, SIZE, UNFREED, ALLOCATION},
 	                      words[] = {OP, KIND, PROTECTION, PATH, FREED_BY};
 	for (size_t i = 0; i < COUNT_OF(wide); i++)
 		build_values(build, wide[i], STORE_WIDE, rows);
@@ -258,7 +263,7 @@ const struct table_decl vm_table = {
         .view = {.listed = "time_ns, freed_ns, process, tid, op, kind, address, size, freed_by, path",
                  .sort = "time_ns",
                  .group = "process, pid, kind",
-                 .measures = "sum(size), sum(unfreed), count",
+                 .measures = "sum(size), sum(unfreed), distinct(allocation)",
                  .weight = "size"},
         TABLE_VIEWS(presets, graphs),
         .build = build_vm,
