@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/rings.h"
+#include "trace/events.h"
 
 struct session;
 
@@ -15,3 +16,7 @@ struct transfer_facts {
 
 // The record starts with a struct transfer_record, and its own fields take `own_bytes`.
 struct transfer_facts transfer_facts_read(struct session *session, const struct ring_entry *entry, size_t own_bytes);
+
+// Writes the event of a record. That of a call which is under way becomes an open span instead.
+void transfer_add(struct session *session, const struct ring_entry *entry, enum event_id id, const void *event,
+                  size_t size_bytes);

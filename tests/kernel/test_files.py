@@ -3,6 +3,7 @@ import os
 
 import pytest
 from harness import WHOLETRACE, WORKLOADS, assert_whole, shell, wait_until, workload
+from test_ring import save
 
 PROGRAMS = ["file_ops", "file_ops-32", "file_ring"]
 FAR = 5 << 30
@@ -133,3 +134,15 @@ def test_open_that_never_returns_is_shown_and_recorders_are_not(lab):
     assert (row["op"], row["path"], row["result"]) == ("open", str(lab.folder / "fifo"), None)
     assert row["time_ns"] + row["duration_ns"] == trace.stat("duration_ns")
     assert trace.value("select count(*) from file_io where op = 'write' and path like '%.wtr%'") == 0
+
+
+def test_a_save_of_configuration_lacks_other_opens_under_way(lab):
+    os.mkfifo(lab.folder / "fifo")
+    shell_process = lab.spawn(shell("read go; read line < /etc/passwd; echo; read line < fifo"))
+    recorder = lab.start_recording("-e", "config", "--pid", shell_process.pid)
+    shell_process.stdin.write(b"\n")
+    shell_process.stdin.flush()
+    shell_process.stdout.readline()
+    wait_until(lambda: open(f"/proc/{shell_process.pid}/syscall").read().startswith("257 "), "the shell to block")
+    for trace in save(lab), recorder.stop():
+        assert trace.column("select distinct path from file_io") == ["/etc/passwd"]

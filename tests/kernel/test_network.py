@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import Server, assert_whole, functions, shell, wait_until, workload
+from test_ring import save
 
 SENT = [100, 200, 300, 400, 500, 501, 502, 600, 700, 3_000_000]
 TCP_CASES = {"tcp4": 7000, "tcp6": 7001, "tcp4-32": 7002}
@@ -150,9 +151,9 @@ def test_calls_that_cross_the_ends_of_the_trace_and_sockets_from_before_it(lab):
     recorder = lab.start_recording("--pid", server.pid, "-e", "network")
     server.order("x")
     await_receive()
-    trace = recorder.stop()
-    first, last = events(trace, server.pid, "receive")
-    assert (first["size"], first["duration_ns"]) == (123, None)
-    assert (last["size"], last["result"], last["local"]) == (None, None, "127.0.0.1:7060")
-    assert last["time_ns"] + last["duration_ns"] == trace.stat("duration_ns")
+    for trace in save(lab), save(lab), recorder.stop():
+        first, last = events(trace, server.pid, "receive")
+        assert (first["size"], first["duration_ns"]) == (123, None)
+        assert (last["size"], last["result"], last["local"]) == (None, None, "127.0.0.1:7060")
+        assert last["time_ns"] + last["duration_ns"] == trace.stat("duration_ns")
     assert [row["local_port"] for row in events(trace, server.pid, "hangup")] == [7061], "it was never accepted"

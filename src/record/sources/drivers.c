@@ -145,6 +145,6 @@ const struct source drivers_source = {
         .check = check,
         .prepare = prepare,
         .poll = drop_doubtful_calls,
-        .stop = drop_doubtful_calls,
+        .review_spans = drop_doubtful_calls,
         .free = free_state,
 };

@@ -194,16 +194,18 @@ static void sweep(struct session *session)
 	call_spans_drop_if(session, EVENT_file_operation, is_stale);
 }
 
-static bool is_not_to_be_shown(struct session *session, uint64_t key, const void *span)
+// Only its end can tell that such an operation is on a file, or on configuration.
+static void withhold_if_doubtful(void *context, uint64_t key, void *span)
 {
+	struct session *session = context;
 	const struct open_operation *open = span;
-	return is_stale(session, key, span) || open->is_unnamed ||
-	       !is_kept(session->states[SOURCE_file_calls], &open->event);
+	span_withhold(span, is_stale(session, key, span) || open->is_unnamed ||
+	                            !is_kept(session->states[SOURCE_file_calls], &open->event));
 }
 
-static void stop(struct session *session)
+static void review_spans(struct session *session)
 {
-	call_spans_drop_if(session, EVENT_file_operation, is_not_to_be_shown);
+	spans_each(&session->spans, EVENT_file_operation, withhold_if_doubtful, session);
 }
 
 static bool prepare(struct session *session, struct error *err)
@@ -231,6 +233,6 @@ const struct source file_calls_source = {
         .handlers = {[RECORD_FILE_BEGIN] = on_begin, [RECORD_FILE_END] = on_end},
         .prepare = prepare,
         .poll = sweep,
-        .stop = stop,
+        .review_spans = review_spans,
         .free = free_calls,
 };

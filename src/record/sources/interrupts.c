@@ -198,6 +198,6 @@ const struct source interrupts_source = {
                      [RECORD_WORKER_SWITCH] = on_worker_switch},
         .configure = configure,
         .poll = count_all_work,
-        .stop = count_all_work,
+        .review_spans = count_all_work,
         .free = free,
 };

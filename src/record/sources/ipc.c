@@ -159,7 +159,7 @@ static void on_call(struct session *session, const struct ring_entry *entry)
 	(transfer->kind == CHANNEL_PIPE ? describe_pipe : describe_unix)(session, record, &event);
 	if (facts.result < 0 || transfer->op == TRANSFER_peek)
 		event.queue = 0;
-	trace_writer_add(session->writer, EVENT_ipc, &event);
+	transfer_add(session, entry, EVENT_ipc, &event, sizeof(event));
 }
 
 static uint32_t signal_name(struct session *session, int number)

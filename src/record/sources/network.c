@@ -84,13 +84,23 @@ static void add_event(struct session *session, const struct ring_entry *entry, s
 	struct transfer_facts facts = transfer_facts_read(session, entry, own_bytes);
 	struct endpoint remote = remote_of(record);
 	struct endpoint_names remote_names = name_endpoint(session, &remote);
-	TRACE_ADD(session->writer, network, .time_ns = session->now_ns, .duration_ns = facts.duration_ns,
-	          .unfinished = facts.unfinished, .thread = thread, .op = facts.op,
-	          .protocol = session_word(session, record->transfer.kind == CHANNEL_TCP ? "tcp" : "udp"),
-	          .local = name_endpoint(session, &record->local).whole, .remote = remote_names.whole,
-	          .remote_host = remote_names.host, .local_port = record->local.port ? (int32_t)record->local.port : -1,
-	          .remote_port = remote.port ? (int32_t)remote.port : -1, .size = facts.size, .result = facts.result,
-	          .stack = facts.stack);
+	struct network_event event = {
+	        .time_ns = session->now_ns,
+	        .duration_ns = facts.duration_ns,
+	        .unfinished = facts.unfinished,
+	        .thread = thread,
+	        .op = facts.op,
+	        .protocol = session_word(session, record->transfer.kind == CHANNEL_TCP ? "tcp" : "udp"),
+	        .local = name_endpoint(session, &record->local).whole,
+	        .remote = remote_names.whole,
+	        .remote_host = remote_names.host,
+	        .local_port = record->local.port ? (int32_t)record->local.port : -1,
+	        .remote_port = remote.port ? (int32_t)remote.port : -1,
+	        .size = facts.size,
+	        .result = facts.result,
+	        .stack = facts.stack,
+	};
+	transfer_add(session, entry, EVENT_network, &event, sizeof(event));
 }
 
 static void on_call(struct session *session, const struct ring_entry *entry)

@@ -189,6 +189,6 @@ const struct source syscalls_source = {
         .start = start,
         .poll = drop_stale_calls,
         .forget = forget,
-        .stop = drop_stale_calls,
+        .review_spans = drop_stale_calls,
         .free = free,
 };

@@ -3,7 +3,8 @@
 
 #include <errno.h>
 
-#include "record/session.h"
+#include "record/call_spans.h"
+#include "trace/span.h"
 
 // The source's state is, for each CPU, the stack of its last call.
 static bool prepare(struct session *session, struct error *err)
@@ -24,8 +25,8 @@ static uint32_t stack_of(struct session *session, const struct ring_entry *entry
 	if (((const struct transfer_record *)entry->record)->place != PLACE_FIRST)
 		return *last;
 	uint32_t stack = session_stack(session, entry, own_bytes);
-	// TCP's own records come from interrupts, between any others.
-	return entry->kind == RECORD_TCP ? stack : (*last = stack);
+	// TCP's own records come from interrupts, and a listing from the recorder, between any others.
+	return entry->kind == RECORD_TCP || entry->record->detail ? stack : (*last = stack);
 }
 
 struct transfer_facts transfer_facts_read(struct session *session, const struct ring_entry *entry, size_t own_bytes)
@@ -54,9 +55,30 @@ struct transfer_facts transfer_facts_read(struct session *session, const struct 
 	return facts;
 }
 
-// A call has no record until it ends, so those that are under way are listed.
-static void stop(struct session *session)
+void transfer_add(struct session *session, const struct ring_entry *entry, enum event_id id, const void *event,
+                  size_t size_bytes)
 {
+	const struct span *call = event;
+	if (!call->unfinished) {
+		trace_writer_add(session->writer, id, event);
+		return;
+	}
+	struct span *span = span_begin(&session->spans, id, entry->record->tid, size_bytes, 0);
+	memcpy(span, event, size_bytes);
+	span->time_ns = call->duration_ns == UNKNOWN_I64 ? 0 : call->time_ns - call->duration_ns;
+}
+
+static bool is_any(struct session *session, uint64_t key, const void *span)
+{
+	(void)session, (void)key, (void)span;
+	return true;
+}
+
+// A call has no record until it ends, so those that are under way are listed afresh.
+static void review_spans(struct session *session)
+{
+	call_spans_drop_if(session, EVENT_network, is_any);
+	call_spans_drop_if(session, EVENT_ipc, is_any);
 	SCOPED(buffer) struct buffer listings = {0};
 	struct error err = {0};
 	if (!probes_iterate(session->probes, "transfers_list", &listings, &err)) {
@@ -81,6 +103,6 @@ const struct source transfers_source = {
         .lost_bit = LOST_NETWORK | LOST_IPC,
         .prepare = prepare,
         .forget = forget,
-        .stop = stop,
+        .review_spans = review_spans,
         .free = free,
 };
