@@ -350,6 +350,9 @@ void recorder_rotate_with(struct recorder *recorder, bool (*next_file)(void *con
 // Reads everything up to now, for a trace that ends here. Returns that time.
 static int64_t catch_up(struct session *session)
 {
+	VEC_FOR(active, &session->active)
+		if (active->source->read_last)
+			active->source->read_last(session);
 	// Without it, only the last run of such a thread is missing.
 	if (session->records_switches)
 		snapshot_note_running(session, &(struct error){0});

@@ -36,6 +36,8 @@ struct source {
 	void (*poll)(struct session *session);
 	// Drops the ids that it has cached, and writes again whatever a trace that began now would need.
 	void (*forget)(struct session *session);
+	// Just before the end of a trace or a save is chosen, for a source that takes readings only now and then.
+	void (*read_last)(struct session *session);
 	// Before the open spans are written, for a save or the end of a file: makes them what is really under way.
 	void (*review_spans)(struct session *session);
 	// At the end of the trace, with the probes still attached.
