@@ -7,20 +7,6 @@
 #include "cli/remote.h"
 #include "report/sheet.h"
 
-static const char *const state_names[] = {
-        [RECORDING_STARTING] = "starting", [RECORDING_RUNNING] = "recording", [RECORDING_FINISHING] = "finishing",
-        [RECORDING_ENDED] = "ended",       [RECORDING_CRASHED] = "crashed",   [RECORDING_SILENT] = "not answering",
-};
-
-static const char *const mode_names[] = {
-        [MODE_RING] = "ring", [MODE_FILE] = "file", [MODE_CIRCULAR] = "circular", [MODE_ROTATE] = "rotate"};
-
-// Otherwise what the status holds is from the recording's start.
-static bool has_figures(const struct recording_status *status)
-{
-	return status->state != RECORDING_STARTING && status->state != RECORDING_SILENT;
-}
-
 static void add_cell(struct result *result, bool is_first_row, const char *name, enum column_type type,
                      struct value value)
 {
@@ -35,8 +21,8 @@ static void add_row(struct result *result, const struct recording_status *status
 		const char *name, *text;
 	} texts[] = {
 	        {"name", status->name},
-	        {"state", state_names[status->state]},
-	        {"mode", status->version ? mode_names[status->mode] : ""},
+	        {"state", recording_state_names[status->state]},
+	        {"mode", status->version ? recording_mode_names[status->mode] : ""},
 	        {"scope", status->scope},
 	        {"sources", status->sources},
 	        {"stacks", status->stacks},
@@ -70,7 +56,7 @@ static void add_row(struct result *result, const struct recording_status *status
 	add_cell(result, first, "foreground", TYPE_FLAG, value_integer(status->foreground));
 	for (size_t i = 0; i < COUNT_OF(figures); i++)
 		add_cell(result, first, figures[i].name, TYPE_COUNT,
-		         value_integer(has_figures(status) ? figures[i].value : MISSING));
+		         value_integer(status_has_figures(status) ? figures[i].value : MISSING));
 }
 
 static void write_rows(const struct status_list *list, struct output *out)
@@ -111,7 +97,7 @@ static void write_text(const struct recording_status *status, struct output *out
 	                                     [MODE_FILE] = "a file",
 	                                     [MODE_CIRCULAR] = "a circular file",
 	                                     [MODE_ROTATE] = "files that rotate"};
-	output_printf(out, INK_PLAIN, "%s: %s", status->name, state_names[status->state]);
+	output_printf(out, INK_PLAIN, "%s: %s", status->name, recording_state_names[status->state]);
 	if (status->state == RECORDING_ENDED)
 		output_printf(out, INK_PLAIN, "; 'wholetrace stop %s' collects it", status->name);
 	else if (status->version)
@@ -128,7 +114,7 @@ static void write_text(const struct recording_status *status, struct output *out
 		WRITE_LINE(out, "left out", "%s", left_out);
 	if (*status->file || *status->output)
 		WRITE_LINE(out, "file", "%s", *status->file ? status->file : status->output);
-	if (has_figures(status))
+	if (status_has_figures(status))
 		write_figures(status, out);
 	if (*status->shortcut)
 		WRITE_LINE(out, "shortcut", "%s saves in %s", status->shortcut, status->shortcut_folder);

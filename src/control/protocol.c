@@ -3,6 +3,14 @@
 #include <string.h>
 #include <sys/socket.h>
 
+const char *const recording_state_names[] = {
+        [RECORDING_STARTING] = "starting", [RECORDING_RUNNING] = "recording", [RECORDING_FINISHING] = "finishing",
+        [RECORDING_ENDED] = "ended",       [RECORDING_CRASHED] = "crashed",   [RECORDING_SILENT] = "not answering",
+};
+
+const char *const recording_mode_names[] = {
+        [MODE_RING] = "ring", [MODE_FILE] = "file", [MODE_CIRCULAR] = "circular", [MODE_ROTATE] = "rotate"};
+
 union one_descriptor {
 	struct cmsghdr header;
 	char room[CMSG_SPACE(sizeof(int))];

@@ -57,6 +57,14 @@ struct recording_status {
 	char shortcut_folder[PATH_MAX];
 };
 
+extern const char *const recording_state_names[], *const recording_mode_names[];
+
+// Otherwise what the status holds is from the recording's start.
+static inline bool status_has_figures(const struct recording_status *status)
+{
+	return status->state != RECORDING_STARTING && status->state != RECORDING_SILENT;
+}
+
 enum control_verb {
 	CONTROL_STATUS,
 	CONTROL_MARK,

@@ -31,7 +31,7 @@ bool answer_setup(struct call *call)
 
 static void add_figures(struct buffer *out, const struct recording_status *status)
 {
-	if (status->state == RECORDING_STARTING || status->state == RECORDING_SILENT) {
+	if (!status_has_figures(status)) {
 		json_add_text(out, "figures", NULL);
 		return;
 	}
@@ -51,15 +51,10 @@ static void add_figures(struct buffer *out, const struct recording_status *statu
 
 static void add_recording(struct buffer *out, const struct recording_status *status)
 {
-	static const char *const states[] = {[RECORDING_STARTING] = "starting",   [RECORDING_RUNNING] = "recording",
-	                                     [RECORDING_FINISHING] = "finishing", [RECORDING_ENDED] = "ended",
-	                                     [RECORDING_CRASHED] = "crashed",     [RECORDING_SILENT] = "not answering"};
-	static const char *const modes[] = {
-	        [MODE_RING] = "ring", [MODE_FILE] = "file", [MODE_CIRCULAR] = "circular", [MODE_ROTATE] = "rotate"};
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "name", status->name);
-		json_add_text(out, "state", states[status->state]);
-		json_add_text(out, "mode", modes[status->mode]);
+		json_add_text(out, "state", recording_state_names[status->state]);
+		json_add_text(out, "mode", recording_mode_names[status->mode]);
 		json_add_flag(out, "foreground", status->foreground);
 		json_add_text(out, "scope", status->scope);
 		json_add_text(out, "sources", status->sources);
