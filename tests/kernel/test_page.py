@@ -181,6 +181,17 @@ def test_a_file_recording_is_stopped_or_cancelled_in_the_folder(page, folder, ta
     assert page.call("recordings")["recordings"] == []
 
 
+def test_recordings_that_end_or_crash_are_collected_or_reported(lab, page, folder, target):
+    for name in "cpu", "doomed":
+        page.call("start", **PLAN | {"name": name}, pid=str(target.pid))
+    (doomed,) = json.loads(lab.run([WHOLETRACE, "status", "doomed", "--format", "json"]).stdout)
+    os.kill(doomed["pid"], signal.SIGKILL)
+    target.finish()
+    wait_until(lambda: [row["state"] for row in page.call("recordings")["recordings"]] == ["ended"], "the endings")
+    assert "'doomed' was killed" in page.call("recordings")["notice"]
+    assert [page.call("stop", name="cpu")["file"]] == list(page.traces())
+
+
 def test_the_helper_refuses_what_the_page_does_not_offer(page, folder, target):
     (folder / "mine.ini").write_text("sources = switches\n")
     for changes, complaint in [

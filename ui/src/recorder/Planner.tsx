@@ -154,7 +154,7 @@ function Settings({ setup, choices, change }: PartProps) {
 					/>
 				</label>
 			</Setting>
-			<Setting label="Shortcut" hint={listening ? "Saves from anywhere" : "No keys are watched"}>
+			<Setting label="Shortcut" hint={listening ? "Saves at once" : "No keys are watched"}>
 				<div class="segments" role="group" aria-label="Shortcut">
 					{[false, true].map((on) => (
 						<button type="button" aria-pressed={on === listening} onClick={() => setShortcut(on, keys)}>

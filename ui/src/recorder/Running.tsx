@@ -20,7 +20,7 @@ function Figures({ figures, ended }: { figures: NonNullable<Recording["figures"]
 	const cpu = formatShare(figures.recorder_cpu_ns, Math.max(figures.age_ns, figures.recorder_cpu_ns, 1));
 	const shown = [
 		["Age", formatLength(figures.age_ns), `${formatCount(figures.events)} events`],
-		["Holds", formatLength(figures.held_ns), "up to the newest event"],
+		["Holds", formatLength(figures.held_ns), "for a save"],
 		["Size", formatSize(figures.size), `of ${formatSize(figures.size_limit)}`],
 		["Losses", losses[0] ?? "None", losses.slice(1).join(", ")],
 		["Cost", ended ? "–" : `${cpu} of a CPU`, ended ? "" : `${formatSize(figures.recorder_memory)} of memory`],
@@ -89,7 +89,10 @@ function Card({ recording, folder }: { recording: Recording; folder: string }) {
 				<h3>{name}</h3>
 				<span class="badge">{state}</span>
 				<span class="note cut" title={`Sources: ${recording.sources}\nStacks: ${recording.stacks}`}>
-					{[PLACES[recording.mode], recording.scope, recording.sources].filter(Boolean).map(readable).join(" · ")}
+					{[PLACES[recording.mode], recording.scope, recording.sources.replaceAll(",", ", ")]
+						.filter(Boolean)
+						.map(readable)
+						.join(" · ")}
 				</span>
 			</header>
 			{figures && <Figures figures={figures} ended={ended} />}
@@ -149,6 +152,7 @@ function Card({ recording, folder }: { recording: Recording; folder: string }) {
 }
 
 export function Running({ folder }: { folder: string }) {
+	const [dismissed, dismiss] = useState("");
 	const [status, failure] = [recordings.latest.value, recordings.failure.value];
 	return (
 		<section class={failure ? "box stale" : "box"} aria-label="Recordings">
@@ -157,7 +161,14 @@ export function Running({ folder }: { folder: string }) {
 				<small>They go on when this page is closed, until you stop or cancel them.</small>
 			</header>
 			{failure && <Failure message={failure} />}
-			{status?.notice && <p class="remark">{readable(status.notice)}</p>}
+			{status?.notice && status.notice !== dismissed && (
+				<div class="choice">
+					<p class="remark grow">{readable(status.notice)}</p>
+					<button class="tool" aria-label="Dismiss" onClick={() => dismiss(status.notice)}>
+						<Icon name="close" />
+					</button>
+				</div>
+			)}
 			{status && status.access !== "ready" && <Access {...{ status, folder }} />}
 			{status?.recordings.map((recording) => (
 				<Card key={recording.name} {...{ recording, folder }} />
