@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/parallel.h"
+#include "base/search.h"
 #include "symbols/rename.h"
 
 enum {
@@ -219,14 +220,7 @@ static void add_jit_code(void *context, const void *row)
 	if (!name || model_binary(namer->model, event->binary)->kind != CODE_JIT)
 		return;
 	struct place start = {event->binary, 0, event->address};
-	size_t at = 0;
-	for (size_t high = namer->places.count; at < high;) {
-		size_t middle = (at + high) / 2;
-		if (compare_places(&namer->places.items[middle], &start) < 0)
-			at = middle + 1;
-		else
-			high = middle;
-	}
+	size_t at = COUNT_BEFORE(namer->places.count, i, compare_places(&namer->places.items[i], &start) < 0);
 	for (; at < namer->places.count && namer->namings.count < MOST_JIT_NAMINGS; at++) {
 		const struct place *place = &namer->places.items[at];
 		if (place->binary != event->binary || place->address - event->address >= event->size)

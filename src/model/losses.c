@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/search.h"
+
 struct reading {
 	struct model *model;
 	struct losses *losses;
@@ -104,14 +106,7 @@ void gaps_cleanup(struct gaps *gaps)
 static bool search_cpu(const struct gaps *gaps, int32_t cpu, int64_t from_ns, int64_t to_ns)
 {
 	struct gap end = {cpu, to_ns};
-	size_t low = 0;
-	for (size_t high = gaps->all.count; low < high;) {
-		size_t middle = (low + high) / 2;
-		if (compare_gaps(&gaps->all.items[middle], &end) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_BEFORE(gaps->all.count, i, compare_gaps(&gaps->all.items[i], &end) < 0);
 	return low && gaps->all.items[low - 1].cpu == cpu && gaps->all.items[low - 1].reach_ns > from_ns;
 }
 

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/bulk.h"
+#include "base/search.h"
 
 #define PREFIX "level("
 
@@ -259,14 +260,7 @@ const char *level_index_unit(const struct level_index *index, uint32_t slot)
 
 static area area_until(const struct profile *profile, int64_t time_ns)
 {
-	size_t passed = 0;
-	for (size_t end = profile->count; passed < end;) {
-		size_t middle = (passed + end) / 2;
-		if (profile->points[middle].time_ns <= time_ns)
-			passed = middle + 1;
-		else
-			end = middle;
-	}
+	size_t passed = COUNT_BEFORE(profile->count, i, profile->points[i].time_ns <= time_ns);
 	if (!passed)
 		return 0;
 	size_t last = passed - 1;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/search.h"
 #include "model/stacks.h"
 #include "query/order.h"
 #include "query/result.h"
@@ -228,15 +229,8 @@ static int place_row(const struct scan *scan, unsigned count, uint32_t position)
 
 static uint32_t count_before(const struct scan *scan, const struct index *index, int place)
 {
-	uint32_t low = 0;
-	for (uint32_t high = scan->source->rows.count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (place_row(scan, index->column_count, index->positions[middle]) < place)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_BEFORE(scan->source->rows.count, i,
+	                    place_row(scan, index->column_count, index->positions[i]) < place);
 }
 
 static void use_index(struct scan *scan)

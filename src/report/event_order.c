@@ -3,6 +3,7 @@
 #include "report/event_order.h"
 
 #include "base/parallel.h"
+#include "base/search.h"
 #include "model/stacks.h"
 
 enum {
@@ -174,15 +175,8 @@ static bool decode_batch(struct event_order *order, struct error *err)
 // The run's first row at or after the time.
 static const char *seek(const struct run *run, int64_t time_ns)
 {
-	size_t low = 0, high = (run->end - run->at) / run->row_size;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (time_at(run->at + middle * run->row_size) < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return run->at + low * run->row_size;
+	size_t count = (run->end - run->at) / run->row_size;
+	return run->at + COUNT_BEFORE(count, i, time_at(run->at + i * run->row_size) < time_ns) * run->row_size;
 }
 
 static void drop_rows_before(struct event_order *order, int64_t time_ns)

@@ -6,20 +6,14 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/search.h"
+
 // How many of the sorted `items`, each of which starts with an address, have one below `address`.
 static inline size_t addresses_below(const void *items, size_t count, size_t item_size, uint64_t address)
 {
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		uint64_t found;
-		memcpy(&found, (const char *)items + middle * item_size, sizeof(found));
-		if (found < address)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	uint64_t found;
+	return COUNT_BEFORE(count, i,
+	                    (memcpy(&found, (const char *)items + i * item_size, sizeof(found)), found < address));
 }
 
 // The last item of such a VEC that starts at or before `address`, or NULL.

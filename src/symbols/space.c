@@ -1,16 +1,10 @@
 #include "symbols/space.h"
 
+#include "base/search.h"
+
 static size_t first_ending_after(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->mappings.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (space->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_BEFORE(space->mappings.count, i, space->mappings.items[i].end <= address);
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address)

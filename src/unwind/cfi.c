@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 
+#include "base/search.h"
+
 enum {
 	// The largest compiled functions need a tenth of this.
 	ENTRY_MOST_BYTES = 1 << 20
@@ -137,15 +139,7 @@ static bool read_indexed(const struct cfi_table *table, size_t position, struct 
 static size_t count_up_to(const struct cfi_table *table, uint64_t address)
 {
 	int64_t wanted = (int64_t)(address - table->index_base);
-	size_t low = 0, high = table->index_count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (table->index[middle].function <= wanted)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_BEFORE(table->index_count, i, table->index[i].function <= wanted);
 }
 
 static bool find_in(const struct cfi_table *table, uint64_t address, struct cfi_function *function)
