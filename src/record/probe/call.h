@@ -15,10 +15,7 @@
 #pragma once
 
 #include "record/probe/emit.h"
-
-// A member of a kernel structure, by a pointer that the verifier knows nothing of; 0 if it cannot be read. Unlike
-// BPF_CORE_READ, it is a plain load on the kernels that allow one.
-#define KERNEL_MEMBER(pointer, member) ((typeof((pointer)->member))read_kernel_word((__u64) & (pointer)->member))
+#include "record/probe/members.h"
 
 struct call {
 	struct task_struct *task;

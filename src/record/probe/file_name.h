@@ -9,20 +9,10 @@
 // Pointers may be typed or have been read as numbers. NULL gives the key 0.
 #pragma once
 
-#include "record/probe/stack.h"
-
-// The word at a member of a structure whose address is a number.
-#define KERNEL_WORD(address, type, member) read_kernel_word((address) + bpf_core_field_offset(struct type, member))
+#include "record/probe/members.h"
 
 // In sources/file_names.bpf.c. Any two of the addresses may be 0.
 __noinline __u64 find_name(__u64 vfsmount, __u64 dentry, __u64 inode);
-
-// 0 for NULL.
-PROBE_INLINE __u64 address_of(const void *pointer)
-{
-	struct ring *ring = hold_ring();
-	return ring ? as_number(ring, pointer) : 0;
-}
 
 // The path from the root of the mount namespace that it was opened in, as /proc/PID/fd shows it there.
 PROBE_INLINE __u64 name_path(const struct vfsmount *mnt, const struct dentry *dentry)

@@ -79,6 +79,3 @@ enum {
 	PROTOCOL_UDP = 17,
 	PROTOCOL_MULTIPATH_TCP = 262
 };
-
-// A member of a structure whose address is a number.
-#define MEMBER_AT(address, type, member) KERNEL_MEMBER((const struct type *)(address), member)
