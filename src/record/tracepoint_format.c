@@ -177,8 +177,9 @@ bool tracepoint_format_parse(const char *text, size_t size, struct tracepoint_fo
 	// Many a print format calls functions that only the kernel has. The types alone then have to do.
 	if (!(event->flags & TEP_EVENT_FL_FAILED))
 		follow_print_format(format, &event->print_fmt);
-	// A system call's are what the caller gave.
-	if (!find_field(format, "__syscall_nr"))
+	// A system call's are what the caller gave, and a new task is its creator's before the recorder has heard of
+	// it.
+	if (!find_field(format, "__syscall_nr") && strcmp(event->name, "task_newtask") != 0)
 		find_owners(format);
 	return true;
 }

@@ -74,6 +74,12 @@ def test_no_kernel_address_and_no_other_process_reaches_the_trace(run):
 
 
 @pytest.mark.host_only
+def test_a_child_is_no_other_process(lab):
+    trace, _ = lab.record_runs(shell("/bin/true; exit"), "-e", "tracepoint:task:task_newtask")
+    assert trace.column("select fields ->> 'comm' from events") == ["sh"]
+
+
+@pytest.mark.host_only
 def test_kept_and_lost_add_up(lab):
     """The recorder is stopped meanwhile, so the buffer must overflow."""
     path = lab.new_path()
