@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import IN_VM, WHOLETRACE, Trace, assert_whole, through, wait_until, workload
+from test_ring import save
 
 MIB = 1 << 20
 PAGES_PER_MIB = 256
@@ -138,6 +139,16 @@ def test_levels_follow_a_running_process(lab):
     assert [row["start_ns"] + row["duration_ns"] for row in rows] == ends
     # What the process had done before the recording is not counted.
     assert trace.value("select sum(change) from counters where name = 'process.writes'") == 4
+
+
+def test_a_process_that_outlives_the_trace_is_counted_to_its_end(lab):
+    server = lab.serve(workload("consume", "serve"))
+    recorder = lab.start_recording("--pid", server.pid, "-e", "counters")
+    server.order("d")
+    saved = save(lab)
+    server.order("t")
+    writes = "select sum(change) from counters where name = 'process.writes'"
+    assert (recorder.stop().value(writes), saved.value(writes)) == (2, 1)
 
 
 @pytest.mark.host_only

@@ -271,6 +271,7 @@ const struct source counters_source = {
         .open_cpu = open_cpu,
         .start = start,
         .poll = take_readings,
+        .read_last = sweep,
         .forget = forget,
         .stop = stop,
         .free = free_counters,
