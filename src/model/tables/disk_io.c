@@ -27,6 +27,7 @@ enum {
 	BUSY,
 	DEPTH,
 	SEQUENTIAL,
+	REQUEST,
 	STORE_COUNT
 };
 
@@ -51,6 +52,7 @@ static const struct column_decl columns[] = {
         {"sequential", TYPE_FLAG, SEQUENTIAL, NULL, "It starts where the disk's last request ended, or the file's"},
         {"split", TYPE_FLAG, SPLIT, NULL, "It is a piece of a transfer that was too large for one request"},
         {"merged", TYPE_FLAG, MERGED, NULL, "It shared a request with the row before, of another thread or file"},
+        {"request", TYPE_NUMBER, REQUEST, NULL, "A number that the rows of one merged request share"},
         {"priority", TYPE_TEXT, PRIORITY, lookup_id, "I/O priority, as ionice sets it"},
         {"result", TYPE_NUMBER, RESULT, NULL, "0, or minus errno"},
         {"unfinished", TYPE_FLAG, UNFINISHED, NULL, "It was under way when the trace ended"},
@@ -90,7 +92,7 @@ static const struct graph_decl graphs[] = {
         {"offset", "Offsets by process", GRAPH_SCATTER, "process", "offset", .preset = BY_PROCESS, .within = "disk"},
         {"file_offset", "Offsets by file", GRAPH_SCATTER, "path", "offset", .preset = BY_FILE, .within = "disk"},
         {"bytes", "Bytes by file", GRAPH_BARS, "path", "sum(size)", .preset = BY_FILE},
-        {"count", "Requests by operation", GRAPH_BARS, "op", "count", .preset = LATENCY},
+        {"count", "Requests by operation", GRAPH_BARS, "op", "count", "NOT merged", .preset = LATENCY},
         {"outstanding", "Outstanding requests", GRAPH_LINES, "disk", "level(count)", "NOT merged", .preset = LATENCY},
         {"latency", "Durations", GRAPH_SCATTER, "op", "duration_ns", .preset = LATENCY},
 };
@@ -160,7 +162,10 @@ static void set_load(const struct store *in, struct disk_request *requests, stru
 		requests[row].is_merged = store_get(&in[IN_MERGED], row);
 	}
 	disk_load_find(requests, build->row_count);
+	int64_t number = 0;
 	for (size_t row = 0; row < build->row_count; row++) {
+		number += !requests[row].is_merged;
+		store_set(&build->stores[REQUEST], row, number);
 		store_set(&build->stores[BUSY], row, requests[row].busy_ns);
 		store_set(&build->stores[DEPTH], row, requests[row].depth);
 		store_set(&build->stores[SEQUENTIAL], row, requests[row].sequential);

@@ -1,6 +1,6 @@
 #include "report/grouped.h"
 
-#define TOTALS "sum(busy_ns) as busy_ns, sum(busy_ns) as busy_percent, count as requests, sum(size) as size"
+#define TOTALS "sum(busy_ns) as busy_ns, sum(busy_ns) as busy_percent, distinct(request) as requests, sum(size) as size"
 #define SPREAD \
 	TOTALS ", avg(sequential) as sequential_percent, median(duration_ns) as median_ns, " \
 	       "p99(duration_ns) as p99_ns, max(duration_ns) as max_ns, avg(queue_ns) as mean_queue_ns, " \
