@@ -21,7 +21,10 @@ async function start() {
 		// The server holds each answer back for a moment while it is loading.
 		for (;;) {
 			const reply = await call("status", {}, urgent);
-			if (reply.state === "recorder") return await showRecorder();
+			if (reply.state === "recorder") {
+				await showRecorder();
+				return;
+			}
 			status = reply;
 			document.title = `${readable(baseName(status.file))} – wholetrace`;
 			if (status.state === "ready") break;
