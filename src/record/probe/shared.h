@@ -14,8 +14,8 @@
 #include "record/probe/records/scheduling.h"
 #include "record/probe/records/vm.h"
 
-// Each is sources/NAME.c, with its programs and maps NAME_* in sources/NAME.bpf.c. They attach in this order. The first
-// five are not chosen by users, but come with those that need them.
+// Each is sources/NAME.c, with its programs and maps NAME_* in sources/NAME.bpf.c. They attach in this order. Those
+// before samples are not chosen by users, but come with those that need them.
 // clang-format off
 #define SOURCES(S) \
 	S(tasks) S(context) S(file_names) S(calls) S(file_calls) S(transfers) \

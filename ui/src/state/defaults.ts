@@ -8,6 +8,16 @@ import type { Panel, Tab, View } from "./view";
 const FEW_SAMPLES = 50;
 // Any program may read a few pages as it starts.
 const FEW_DISK_REQUESTS = 500;
+// Nobody records these without wanting to see them, so each gets a tab.
+const ASKED_FOR = {
+	file_io: "Files",
+	network: "Network",
+	ipc: "IPC",
+	vm: "Mappings",
+	syscalls: "System calls",
+	cpu_idle: "Power",
+	events: "Events",
+};
 
 /** The panel of a declared graph, if the trace has rows for it. */
 export function declaredPanel(tableName: string, graphName?: string): Panel[] {
@@ -35,6 +45,7 @@ export function defaultView(): View {
 	const tabs = (findTable("samples")?.row_count ?? 0) < FEW_SAMPLES ? [...waits, ...cpu] : [...cpu, ...waits];
 	if ((findTable("disk_io")?.row_count ?? 0) >= FEW_DISK_REQUESTS)
 		tabs.push(...openingTab("Disk", [...declaredPanel("disk_io"), ...declaredPanel("disk_io", "offset")]));
+	for (const [table, name] of Object.entries(ASKED_FOR)) tabs.push(...openingTab(name, declaredPanel(table)));
 	if (!tabs.length) {
 		const panels = trace.tables.flatMap((table) => (table.graphs.length ? declaredPanel(table.name) : []));
 		tabs.push(newTab("Analysis", panels.slice(0, 3)));
