@@ -84,7 +84,9 @@ def test_timers_are_named_and_nested_time_counts_once(flood):
 
 
 def test_the_sampling_timer_is_left_out(flood):
-    assert flood.trace.value("select count(*) from interrupts where function = 'perf_swevent_hrtimer'") == 0
+    """It is known by the first sample."""
+    where = "function = 'perf_swevent_hrtimer' and time_ns > (select min(time_ns) from samples)"
+    assert flood.trace.value(f"select count(*) from interrupts where {where}") == 0
     timers = flood.trace.rows("select * from interrupts where name = 'local_timer'")
     assert sum(row["duration_ns"] == row["elapsed_ns"] for row in timers) < len(flood.samples()) / 2
 

@@ -2,6 +2,7 @@
 import json
 import re
 import signal
+import sys
 
 import pytest
 
@@ -71,6 +72,24 @@ def test_no_kernel_address_and_no_other_process_reaches_the_trace(run):
     assert run.trace.column("select distinct pid from events") == [run.pid]
     switches = fields(run, "sched_switch")
     assert switches and all(f["next_comm"] is None or f["next_comm"].startswith("swapper") for f in switches)
+
+
+SMBUS_WRITE = """
+import array, fcntl, glob, os, struct
+SET_ADDRESS, TRANSFER, BYTE_DATA = 0x703, 0x720, 2
+(bus,) = [name for name in glob.glob("/sys/class/i2c-dev/*") if "stub" in open(name + "/name").read()]
+fd, data = os.open("/dev/" + os.path.basename(bus), os.O_RDWR), array.array("B", b"k" * 34)
+fcntl.ioctl(fd, SET_ADDRESS, 0x50)
+fcntl.ioctl(fd, TRANSFER, struct.pack("BBIP", 0, 7, BYTE_DATA, data.buffer_info()[0]))
+"""
+
+
+@pytest.mark.vm_only
+def test_bytes_on_a_bus_are_left_out(lab):
+    lab.run(shell("modprobe i2c-dev", "modprobe i2c-stub chip_addr=0x50"))
+    trace, _ = lab.record_runs([sys.executable, "-IS", "-c", SMBUS_WRITE], "-e", "tracepoint:smbus:smbus_write")
+    written = json.loads(trace.value("select fields from events"))
+    assert (written["addr"], written["command"], written["len"], written["buf"]) == (0x50, 7, 1, None)
 
 
 @pytest.mark.host_only
