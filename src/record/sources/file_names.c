@@ -1,14 +1,19 @@
-// Keeps the names that probes send, in two generations. When the young one is full the old one is dropped, and the
-// probes are made to send again those that they still use.
+// Keeps the names that probes send, in two generations. When the young one is full or has aged, the old one is dropped,
+// and the probes are made to send again those that they still use.
 #include "record/file_names.h"
 
 #include <linux/magic.h>
 #include <sys/stat.h>
 
+#include "base/units.h"
 #include "record/session.h"
 
+// Otherwise a trickle of new names would raise the recorder's memory for hours.
+#define GENERATION_NS (60 * NS_PER_S)
+
 enum {
-	GENERATION_BYTES = 8 << 20
+	LEAST_GENERATION_BYTES = 128 << 10,
+	MOST_GENERATION_BYTES = 8 << 20
 };
 
 struct generation {
@@ -23,6 +28,7 @@ struct generation {
 struct file_names {
 	struct generation young, old;
 	struct sent_names *sent;
+	int64_t aged_ns;
 };
 
 static void generation_cleanup(struct generation *generation)
@@ -129,8 +135,12 @@ static void age(struct session *session)
 		BYTES_PER_NAME = sizeof(struct file_name) + 4 * sizeof(struct idmap_entry)
 	};
 	struct file_names *names = session->states[SOURCE_file_names];
-	if (names->young.text.count + names->young.names.count * BYTES_PER_NAME < GENERATION_BYTES)
+	// A call on a named pipe holds its key for as long as it blocks.
+	bool has_aged = session->now_ns - names->aged_ns >= GENERATION_NS && !session->states[SOURCE_ipc];
+	if (names->young.text.count + names->young.names.count * BYTES_PER_NAME <
+	    (has_aged ? LEAST_GENERATION_BYTES : MOST_GENERATION_BYTES))
 		return;
+	names->aged_ns = session->now_ns;
 	generation_cleanup(&names->old);
 	names->old = names->young;
 	names->young = (struct generation){0};
