@@ -103,8 +103,9 @@ def test_kept_and_lost_add_up(lab):
     """The recorder is stopped meanwhile, so the buffer must overflow."""
     path = lab.new_path()
     burst = shell("kill -STOP $PPID", workload("tracepoints", 20000), "kill -CONT $PPID")
-    lab.run([WHOLETRACE, "record", "--only", "-o", path, "-e", "tracepoint:syscalls:sys_enter_kill", "--buffer", "64K",
-             "--", *burst])
+    done = lab.run([WHOLETRACE, "record", "--only", "-o", path, "-e", "tracepoint:syscalls:sys_enter_kill",
+                    "--buffer", "64K", "--", *burst])
+    assert "a larger --buffer" in done.stderr
     trace = Trace(lab, path)
     assert trace.stat("lost_events") > 15000
     assert trace.value("select count(*) from events") + trace.stat("lost_events") == 20002
@@ -128,6 +129,7 @@ def test_hits_inside_another_probe_are_counted_and_the_recorder_does_not_feed_on
     skipped = trace.value("select sum(count) from lost where reason like '%inside another probe'")
     assert skipped and at_least <= kept + skipped <= timer_interrupts() - before
     assert trace.value(f"select count(*) from events where pid = {recorder.process.pid}") == 0
+    assert ("--buffer" in recorder.messages()) == ("buffer full" in trace.column("select reason from lost"))
 
 
 @pytest.mark.host_only
