@@ -4,7 +4,9 @@
 #include "query/pivot.h"
 #include "report/sheet.h"
 
-#define TIMES "count, sum(duration_ns) as duration_ns, max(duration_ns) as longest_ns"
+#define DURATIONS ", sum(duration_ns) as duration_ns, max(duration_ns) as longest_ns"
+#define TIMES "count" DURATIONS
+#define REQUESTS "distinct(request) as count" DURATIONS
 #define SIZE ", sum(size) as size"
 
 static const struct activity {
@@ -12,15 +14,16 @@ static const struct activity {
 	enum event_id event;
 	const char *show, *where;
 } activities[] = {
-        {"disk reads", "disk", "disk_io", EVENT_disk_io, TIMES SIZE, "op = 'read'"},
-        {"disk writes", "disk", "disk_io", EVENT_disk_io, TIMES SIZE, "op = 'write'"},
-        {"disk flushes", "disk", "disk_io", EVENT_disk_io, TIMES, "op = 'flush'"},
+        {"disk reads", "disk", "disk_io", EVENT_disk_io, REQUESTS SIZE, "op = 'read'"},
+        {"disk writes", "disk", "disk_io", EVENT_disk_io, REQUESTS SIZE, "op = 'write'"},
+        {"disk flushes", "disk", "disk_io", EVENT_disk_io, REQUESTS, "op = 'flush'"},
         {"page faults", "faults", "faults", EVENT_fault, TIMES},
         {"file operations", "files", "file_io", EVENT_file_operation, TIMES SIZE},
         {"network calls", "network", "network", EVENT_network, TIMES SIZE, "op IN ('send', 'receive')"},
         {"messages and signals", "ipc", "ipc", EVENT_ipc, TIMES SIZE},
-        {"memory mappings", "vm", "vm", EVENT_vm_change, "count" SIZE},
+        {"memory mappings", "vm", "vm", EVENT_vm_change, "distinct(allocation) as count" SIZE},
         {"system calls", "syscalls", "syscalls", EVENT_syscall, TIMES},
+        {"readings of counters", "counters", "counters", EVENT_tally, "count"},
         {"other events", "events", "events", EVENT_event, "count"},
 };
 

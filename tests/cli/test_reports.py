@@ -158,6 +158,27 @@ def test_summary_is_about_the_command(server):
         ("wait", "save → usleep", 200 * MS)]
 
 
+def test_summary_counts_the_commands_other_activity(make_trace):
+    request = "is_request=1 issued=1 queue_ns=0 disk=a op=read"
+    trace = make_trace(f"""
+        fact name=command_pid value=2
+        process pid=2 name=app origin=existing
+        process pid=3 name=other origin=existing
+        thread process=1 tid=2 origin=existing
+        thread process=2 tid=3 origin=existing
+        disk_io 10ms duration_ns=4ms {request} thread=2 size=4096
+        disk_io 10ms duration_ns=4ms {request} thread=2 size=4096 merged=1
+        disk_io 20ms duration_ns=1ms {request} thread=2 size=8192
+        disk_io 30ms duration_ns=9ms {request} thread=3 size=512
+        fault 40ms duration_ns=2ms thread=2 hard=1
+        checkpoint 1s lost_stacks=7""")
+    lines = [" ".join(line.split()) for line in trace.lines("report")]
+    assert lines[1].endswith("none lost, 7 without their stack")
+    start = lines.index("Other activity") + 2
+    assert lines[start:start + 3] == [
+        "9.00 ms 2 16.0 KiB 4.00 ms disk reads disk", "2.00 ms 1 - 2.00 ms page faults faults", ""]
+
+
 def test_summary_of_a_machine_leaves_out_idlers_and_puts_joins_last(make_trace):
     threads = "".join(
         f"process pid={pid} name={name} origin=existing\nthread process={pid - 1} tid={pid} origin=existing\n"

@@ -11,9 +11,11 @@ def accounting(request, module_lab):
     # The kernel reads its clock a moment before the probe does, and an emulated CPU can stand still in between. Long
     # time slices make that rare.
     command = (["chrt", "--rr", 1] if IN_VM else []) + workload("accounting", HZ)
+    # With the other sources' probes in each timer interrupt, an emulated CPU cannot keep up with this rate.
+    options = ["-F", HZ] + (["-e", "samples,switches"] if IN_VM else [])
     if request.param == "only":
-        return module_lab.record(command, "-F", HZ)
-    recorder = module_lab.start_recording("-F", HZ)
+        return module_lab.record(command, *options)
+    recorder = module_lab.start_recording(*options)
     facts = module_lab.serve(command).facts
     return Run(recorder.stop(), facts)
 

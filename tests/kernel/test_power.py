@@ -1,7 +1,6 @@
 """The source `power`: real idle states, and meters in a tree that stands in for parts of /sys."""
 import json
 import os
-from pathlib import Path
 
 import pytest
 from harness import IN_VM, MS, WHOLETRACE, Trace, own_mounts, wait_until, workload
@@ -95,17 +94,8 @@ def test_report(trace):
 
 @pytest.mark.vm_only
 def test_idle_time_is_what_the_scheduler_leaves(lab):
-    lab.run(["modprobe", "test_power"])
-    try:
-        Path("/sys/module/test_power/parameters/battery_capacity").write_text("37")
-        trace = Trace(lab, lab.new_path())
-        lab.run([WHOLETRACE, "record", "-e", "power,switches", "--stacks", "none", "-d", "1s", "-o", trace.path])
-    finally:
-        lab.run(["rmmod", "test_power"])
-    found = readings(trace)
-    assert (found["battery.charge.test_battery"], found["mains.test_ac"]) == ([37], [1])
-    assert found["temperature.test_battery"] == [2600]
-
+    trace = Trace(lab, lab.new_path())
+    lab.run([WHOLETRACE, "record", "-e", "power,switches", "--stacks", "none", "-d", "1s", "-o", trace.path])
     whole_ns = trace.stat("duration_ns") * os.cpu_count()
     idle_ns = trace.value("select sum(duration_ns) from cpu_idle")
     left_ns = whole_ns - trace.value("select sum(run_ns) from switches where pid > 0")

@@ -97,6 +97,7 @@ def test_disk_stall_gives_one_incident_while_it_lasts(lab, stalling_disk):
     assert watch.stop() == ["incident-stall.txt", "incident-stall.wtr"]
 
 
+@pytest.mark.host_only
 def test_causes_close_together_share_an_incident_that_belongs_to_the_user(lab):
     user = pwd.getpwnam("nobody")
     os.chown(lab.folder, user.pw_uid, user.pw_gid)

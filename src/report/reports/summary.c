@@ -98,6 +98,9 @@ static void write_recording(const struct summary *summary, struct output *out)
 		buffer_printf(&text, "%s lost", lost ? format_count(lost).text : "some");
 	else
 		buffer_add_text(&text, request->model->trace->damage.count ? "damaged" : "none lost");
+	if (facts_integer(facts, "lost_stacks"))
+		buffer_printf(&text, ", %s without their stack",
+		              format_count(facts_integer(facts, "lost_stacks")).text);
 	output_paragraph(out, INK_PLAIN, "%s", buffer_text(&text));
 }
 
