@@ -3,13 +3,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "control/outfile.h"
 
@@ -73,28 +72,6 @@ void incidents_trim(const char *folder, int64_t most_bytes)
 	closedir(listing);
 }
 
-// `out_fd` may be -1. Returns 0 with errno set on failure.
-static pid_t spawn(const char *program, char *const *arguments, int out_fd)
-{
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	sigset_t signals;
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	// Standard output is for the paths of incidents.
-	posix_spawn_file_actions_adddup2(&actions, out_fd < 0 ? STDERR_FILENO : out_fd, STDOUT_FILENO);
-	pid_t pid;
-	int failure = posix_spawnp(&pid, program, &actions, &attributes, arguments, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	errno = failure;
-	return failure ? 0 : pid;
-}
-
 static bool write_summary(const struct incident *incident, const char *path, struct error *err)
 {
 	SCOPED(buffer) struct buffer reasons = {0};
@@ -108,7 +85,8 @@ static bool write_summary(const struct incident *incident, const char *path, str
 	if (fd < 0 || !file_write(fd, reasons.items, reasons.count))
 		return fail_os(err, "writing %s", path);
 	int status;
-	pid_t pid = spawn("/proc/self/exe", (char *[]){"wholetrace", "report", (char *)incident->trace, NULL}, fd);
+	pid_t pid = spawn_apart("/proc/self/exe", (char *[]){"wholetrace", "report", (char *)incident->trace, NULL}, fd,
+	                        STDERR_FILENO);
 	if (!pid || waitpid(pid, &status, 0) != pid)
 		return fail_os(err, "making the summary %s", path);
 	return !status || fail(err, "the summary %s is not whole", path);
@@ -144,7 +122,8 @@ static bool run_command(const struct cause *cause, const char *trace, const char
 	VEC_FOR(word, &cause->rule->command)
 		vec_push(&words, fill_in(*word, values, COUNT_OF(values)));
 	vec_push(&words, NULL);
-	return spawn(words.items[0], words.items, -1) ||
+	// Standard output is for the paths of incidents.
+	return spawn_apart(words.items[0], words.items, STDERR_FILENO, STDERR_FILENO) ||
 	       fail_os(err, "running %s for %s", words.items[0], cause->rule->name);
 }
 
