@@ -10,7 +10,8 @@
 
 #define STATUS_SUFFIX ".status"
 #define SOCKET_SUFFIX ".socket"
-#define PARKED_SUFFIX ".wtr"
+#define PARKED_SUFFIX ".parked" // not that of a trace, which the folder may hold too
+#define TRACE_SUFFIX ".wtr"
 
 struct entry_name {
 	char text[LONGEST_RECORDING_NAME + 16];
@@ -28,7 +29,7 @@ bool registry_check_name(const char *name, struct error *err)
 	size_t length = 0;
 	while (isalnum((unsigned char)name[length]) || (length && name[length] && strchr("._-", name[length])))
 		length++;
-	if (length > strlen(PARKED_SUFFIX) && !strcmp(name + strlen(name) - strlen(PARKED_SUFFIX), PARKED_SUFFIX))
+	if (length > strlen(TRACE_SUFFIX) && !strcmp(name + strlen(name) - strlen(TRACE_SUFFIX), TRACE_SUFFIX))
 		return fail_usage(
 		        err, "'%.100s' stands where a recording's name goes: to name a file, put -o before it", name);
 	return (length && !name[length] && length <= LONGEST_RECORDING_NAME) ||
@@ -46,8 +47,10 @@ bool registry_open(int *folder_fd_out, struct error *err)
 		return fail(err, "only root can reach recordings: run the same command with sudo");
 	if (mkdir(path, 0700) && errno != EEXIST)
 		return fail_os(err, "creating %s", path);
-	SCOPED(fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct stat status;
+	if (!lstat(path, &status) && S_ISLNK(status.st_mode) && status.st_uid)
+		return fail(err, "%s is another user's link: it must be a folder of root's, with mode 0700", path);
+	SCOPED(fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0 || fstat(fd, &status))
 		return fail_os(err, "opening %s", path);
 	if (status.st_uid || status.st_mode & (S_IWGRP | S_IWOTH))

@@ -173,6 +173,16 @@ def test_only_root_reaches_a_recording_and_files_are_the_askers(control):
 
     open_folder = {"WHOLETRACE_RUNTIME_DIR": str(home)}
     assert "open to other users" in control.start(*LIGHT, env=open_folder, status=1).stderr
+    (home / "link").symlink_to(control.runtime)
+    os.lchown(home / "link", NOBODY.pw_uid, NOBODY.pw_gid)
+    assert "another user's link" in control("status", env={"WHOLETRACE_RUNTIME_DIR": f"{home}/link"}, status=1).stderr
+
+
+@pytest.mark.host_only
+def test_trace_that_is_saved_in_the_runtime_folder_stays(control):
+    control.start("kept", *LIGHT)
+    control("stop", "-o", control.runtime / "kept.wtr")
+    assert os.listdir(control.runtime) == ["kept.wtr"]
 
 
 @pytest.mark.host_only
