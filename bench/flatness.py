@@ -17,7 +17,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 WHOLETRACE = ROOT / "build/wholetrace"
 TURNOVER = ROOT / "build/workloads/turnover"
-SOURCES = "samples,switches,syscalls,files"
+SOURCES = ["-p", "general", "-e", "syscalls,files"]
 SAVE_EVERY_SECONDS = 60
 
 
@@ -83,7 +83,7 @@ def main() -> int:
         with subprocess.Popen([TURNOVER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as churn:
             assert churn.stdout
             churn.stdout.readline()
-            record = [str(WHOLETRACE), "record", "-q", "-e", SOURCES, "--pid", str(churn.pid), "-o"]
+            record = [str(WHOLETRACE), "record", "-q", *SOURCES, "--pid", str(churn.pid), "-o"]
             apart = {**os.environ, "WHOLETRACE_RUNTIME_DIR": f"{folder}/apart"}
             recorders = [subprocess.Popen([*record, "ring.wtr", "--ring", "1M"]),
                          subprocess.Popen([*record, "file.wtr"], env=apart)]

@@ -70,11 +70,15 @@ static void save_incident(struct watch *watch)
 	SCOPED(mem) struct saving *saving = mem_alloc(sizeof(*saving));
 	*saving = (struct saving){watch, watch->incident};
 	watch->incident.cause_count = 0;
+	const struct recording_status *status = &watch->recording.status;
+	int64_t oldest_ns = status->age_ns - status->held_ns, fired_ns = saving->incident.causes[0].time_ns;
+	if (oldest_ns > MAX(watch->from_ns, 0) && !watch->request->quiet)
+		say("the ring holds only %s of the lead-up: a larger 'ring' or a .light profile reaches further",
+		    format_duration(MAX(fired_ns - oldest_ns, 0)).text);
 	SCOPED(mem) char *path = incident_path(watch->folder, saving->incident.causes[0].rule);
 	SET_TEXT(saving->incident.trace, path);
 	struct error err;
-	if (recording_save(&watch->recording, path, NULL, MAX(watch->session->now_ns - watch->from_ns, 1), on_saved,
-	                   saving, &err))
+	if (recording_save(&watch->recording, path, NULL, MAX(watch->from_ns, 0), on_saved, saving, &err))
 		saving = NULL;
 	else
 		say("%s", err.text);
@@ -103,19 +107,26 @@ static void add_cause(struct watch *watch, const struct cause *cause)
 		save_incident(watch);
 }
 
+// The lead-up is what matters most, so a ring that is about to drop it is saved early. One that is too short for it
+// anyway still gives a third to what follows.
+static bool is_dropping_lead_up(const struct watch *watch)
+{
+	const struct recording_status *status = &watch->recording.status;
+	int64_t now_ns = watch->session->now_ns;
+	return status->held_ns < status->age_ns && now_ns - watch->from_ns > status->held_ns / 4 * 3 &&
+	       now_ns - watch->incident.causes[0].time_ns > status->held_ns / 3;
+}
+
 static bool on_tick(void *context, struct recording *recording, struct error *err)
 {
-	(void)err;
+	(void)recording, (void)err;
 	struct watch *watch = context;
 	if (!watch->session)
 		return true;
 	triggers_check(watch->triggers, &watch->session->spans, watch->session->now_ns);
 	for (struct cause cause; triggers_take(watch->triggers, &cause);)
 		add_cause(watch, &cause);
-	// The lead-up is what matters most, so a ring that is about to drop it is saved early.
-	bool is_dropping = recording->status.held_ns < recording->status.age_ns - 2 * RECORDING_TICK_NS &&
-	                   watch->session->now_ns - watch->incident.causes[0].time_ns > recording->status.held_ns / 3;
-	if (watch->incident.cause_count && (watch->session->now_ns >= watch->due_ns || is_dropping))
+	if (watch->incident.cause_count && (watch->session->now_ns >= watch->due_ns || is_dropping_lead_up(watch)))
 		save_incident(watch);
 	return true;
 }

@@ -32,7 +32,7 @@ struct naming_round {
 	struct trace_writer *writer;
 	VEC(struct naming_task) tasks;
 	int64_t origin_ns, elapsed_ns, started_ns;
-	bool is_last;
+	bool is_last, was_awaited;
 	atomic_size_t begun_count; // of tasks, unless it is the last
 	atomic_bool is_abandoned;
 };
@@ -231,6 +231,12 @@ bool naming_collect(struct naming *naming, int64_t patience_ns)
 		round_free(MOVE(naming->round));
 	}
 	return !naming->round;
+}
+
+void naming_await(struct naming *naming, int64_t patience_ns)
+{
+	if (naming->round && !EXCHANGE(naming->round->was_awaited, true))
+		naming_collect(naming, patience_ns);
 }
 
 const struct trace_writer *naming_writer(const struct naming *naming)

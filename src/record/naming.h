@@ -20,6 +20,9 @@ struct naming {
 // Writes the last round's names if they are ready, waiting up to `patience_ns`. True if no round is under way.
 bool naming_collect(struct naming *naming, int64_t patience_ns);
 
+// The same, but each round is waited for only once.
+void naming_await(struct naming *naming, int64_t patience_ns);
+
 // Starts a round for the session's writer, when none is under way.
 struct session;
 void naming_start(struct naming *naming, struct session *session, enum naming_scope scope);

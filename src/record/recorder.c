@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
@@ -21,6 +22,7 @@
 #define DRAIN_EVERY_NS (50 * NS_PER_MS)
 #define FLUSH_EVERY_NS (500 * NS_PER_MS)
 #define CENSUS_EVERY_NS (2 * NS_PER_S)
+#define OVERDUE_PATIENCE_NS (100 * NS_PER_MS)
 
 enum {
 	MOST_ID_BYTES = 32 << 20 // in a recording to one file, before they are forgotten
@@ -49,6 +51,15 @@ struct recorder {
 bool recorder_check(const struct record_options *options, struct error *err)
 {
 	return setup_check_options(options, err) && setup_check_privileges(err);
+}
+
+// malloc_trim does not reach the top of a thread's heap, so free must release it. It leaves megabytes there once malloc
+// has raised its thresholds by itself, or when a block in a fast bin lies in between.
+static void keep_heaps_short(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 128 << 10);
+	mallopt(M_TRIM_THRESHOLD, 128 << 10);
+	mallopt(M_MXFAST, 0);
 }
 
 // A recorder that waits its turn among hundreds of busy threads loses their events. Traced binaries are kept open.
@@ -136,6 +147,7 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 	if (command.hooks)
 		session->hooks = *command.hooks;
 	tasks_init(&session->tasks);
+	keep_heaps_short();
 	claim_resources();
 	if (!storage_open(&recorder->storage, options, fd, err))
 		return false;
@@ -250,6 +262,10 @@ static bool keep_within_bounds(struct recorder *recorder, int64_t now_ns, struct
 {
 	struct session *session = &recorder->session;
 	struct storage *storage = &recorder->storage;
+	storage_measure(storage, ending_bytes(recorder));
+	// The segment cannot end while it is being named, so for a moment the events wait in the probes' buffers.
+	if (storage_is_overdue(storage, ending_bytes(recorder)))
+		naming_await(&recorder->naming, OVERDUE_PATIENCE_NS);
 	if (!tend_storage(recorder, err))
 		return false;
 	recorder->end = recorder->end ? recorder->end : storage_end(storage, ending_bytes(recorder));
@@ -361,14 +377,14 @@ static int64_t catch_up(struct session *session)
 	return end_ns;
 }
 
-bool recorder_save_begin(struct recorder *recorder, int fd, int64_t last_ns, struct error *err)
+bool recorder_save_begin(struct recorder *recorder, int fd, int64_t from_ns, struct error *err)
 {
 	struct session *session = &recorder->session;
 	if (recorder->saving)
 		return fail(err, "the recording is being saved already: try again when that is done");
 	if (!recorder->is_stopped)
 		settle(recorder, catch_up(session));
-	if (!saving_begin(session, &recorder->storage, !recorder->is_stopped, fd, last_ns, &recorder->saving, err))
+	if (!saving_begin(session, &recorder->storage, !recorder->is_stopped, fd, from_ns, &recorder->saving, err))
 		return false;
 	// What comes next is after the save.
 	session->now_ns += !recorder->is_stopped;

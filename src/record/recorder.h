@@ -72,10 +72,10 @@ void recorder_mark(struct recorder *recorder, const char *text);
 void recorder_rotate_with(struct recorder *recorder, bool (*next_file)(void *context, int *fd_out, struct error *err),
                           void *context);
 
-// Begins to write what the recording holds up to now, or its `last_ns` if that is not 0, to `fd`, which stays the
+// Begins to write what the recording holds from the time `from_ns` up to now to `fd`, which stays the
 // caller's. The work goes on beside recorder_run. It also serves after recorder_stop, which is how a ring is ended.
 // Fails while another save is under way, and for a recording to a pipe.
-bool recorder_save_begin(struct recorder *recorder, int fd, int64_t last_ns, struct error *err);
+bool recorder_save_begin(struct recorder *recorder, int fd, int64_t from_ns, struct error *err);
 
 struct recorder_saved {
 	bool failed;

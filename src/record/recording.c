@@ -70,10 +70,10 @@ bool recording_start(struct recording *recording, const struct recording_plan *p
 	return true;
 }
 
-bool recording_save(struct recording *recording, const char *path, const char *note, int64_t last_ns,
+bool recording_save(struct recording *recording, const char *path, const char *note, int64_t from_ns,
                     save_handler *done, void *context, struct error *err)
 {
-	if (!saves_add_file(&recording->saves, path, &recording->invoker, last_ns, done, context, err))
+	if (!saves_add_file(&recording->saves, path, &recording->invoker, from_ns, done, context, err))
 		return false;
 	if (note && recording->status.state == RECORDING_RUNNING)
 		recorder_mark(recording->recorder, note);

@@ -71,9 +71,9 @@ bool recording_wake_on(struct recording *recording, int fd, struct error *err);
 // Records until `end` is set, and then removes the probes, also after a failure.
 bool recording_run(struct recording *recording, struct error *err);
 
-// Saves what the recording holds, or its `last_ns` if that is not 0, while it goes on. `note` may be NULL.
+// Saves what the recording holds from the time `from_ns` on, while it goes on. `note` may be NULL.
 // Unless this fails, `done` is called later, by recording_finish or recording_cleanup at the latest.
-bool recording_save(struct recording *recording, const char *path, const char *note, int64_t last_ns,
+bool recording_save(struct recording *recording, const char *path, const char *note, int64_t from_ns,
                     save_handler *done, void *context, struct error *err);
 
 // Completes the saves and the trace. One more signal makes it do without debug information.

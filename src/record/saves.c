@@ -16,7 +16,7 @@ void saves_add_caller(struct saves *saves, struct caller *caller)
 	vec_push(&saves->queue, (struct save){.caller = caller});
 }
 
-bool saves_add_file(struct saves *saves, const char *path, const struct invoker *invoker, int64_t last_ns,
+bool saves_add_file(struct saves *saves, const char *path, const struct invoker *invoker, int64_t from_ns,
                     save_handler *done, void *context, struct error *err)
 {
 	SCOPED(mem) char *kept_path = mem_strdup(path);
@@ -25,7 +25,7 @@ bool saves_add_file(struct saves *saves, const char *path, const struct invoker 
 		outfile_cleanup(&output);
 		return false;
 	}
-	vec_push(&saves->queue, (struct save){NULL, output, MOVE(kept_path), done, context, last_ns});
+	vec_push(&saves->queue, (struct save){NULL, output, MOVE(kept_path), done, context, from_ns});
 	return true;
 }
 
@@ -56,7 +56,7 @@ static bool advance_first(struct saves *saves, struct recorder *recorder, int64_
 	const struct save *save = saves->queue.items;
 	if (!EXCHANGE(saves->begun, true))
 		saved->failed = !recorder_save_begin(recorder, save->caller ? save->caller->passed_fd : save->output.fd,
-		                                     save->last_ns, &saved->error);
+		                                     save->from_ns, &saved->error);
 	return saved->failed || recorder_save_poll(recorder, patience_ns, saved);
 }
 

@@ -15,7 +15,7 @@ struct saves {
 		char *path;
 		save_handler *done;
 		void *context;
-		int64_t last_ns;
+		int64_t from_ns;
 	}) queue;
 	bool begun; // the first one
 };
@@ -23,8 +23,8 @@ struct saves {
 // Takes the caller over.
 void saves_add_caller(struct saves *saves, struct caller *caller);
 
-// Makes the file now, with the user's rights. `last_ns` is as for recorder_save_begin.
-bool saves_add_file(struct saves *saves, const char *path, const struct invoker *invoker, int64_t last_ns,
+// Makes the file now, with the user's rights. `from_ns` is as for recorder_save_begin.
+bool saves_add_file(struct saves *saves, const char *path, const struct invoker *invoker, int64_t from_ns,
                     save_handler *done, void *context, struct error *err);
 
 // Begins and ends saves. True if none is left.

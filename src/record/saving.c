@@ -210,7 +210,7 @@ static bool write_open_spans(struct saving *saving, bool with_open_spans, struct
 	return true;
 }
 
-bool saving_begin(struct session *session, struct storage *storage, bool with_open_spans, int fd, int64_t last_ns,
+bool saving_begin(struct session *session, struct storage *storage, bool with_open_spans, int fd, int64_t from_ns,
                   struct saving **saving_out, struct error *err)
 {
 	struct saving *saving = mem_alloc(sizeof(*saving));
@@ -220,7 +220,7 @@ bool saving_begin(struct session *session, struct storage *storage, bool with_op
 	        .storage = storage,
 	        .fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
 	        .source_fd = -1,
-	        .options = {last_ns ? end_ns - MIN(last_ns, end_ns) : 0, end_ns, improve_names, saving},
+	        .options = {session->origin_ns + from_ns, end_ns, improve_names, saving},
 	        .open_spans.fd = -1,
 	};
 	if (open_source(saving, err) && write_open_spans(saving, with_open_spans, err)) {

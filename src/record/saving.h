@@ -8,7 +8,7 @@
 struct saving;
 
 // The save ends at the session's present. What is under way then is written as unfinished, if `with_open_spans`.
-bool saving_begin(struct session *session, struct storage *storage, bool with_open_spans, int fd, int64_t last_ns,
+bool saving_begin(struct session *session, struct storage *storage, bool with_open_spans, int fd, int64_t from_ns,
                   struct saving **saving_out, struct error *err);
 
 // Until this is false, no segment may begin or be dropped, and saving_advance should be called soon.

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/units.h"
 
+#define MEASURING_PATIENCE_NS (50 * NS_PER_MS)
+
 enum {
 	SEGMENTS_IN_A_RING = 8,
 	LEAST_SEGMENTS_IN_A_CIRCLE = 3, // so that none overwrites its own beginning
@@ -115,30 +117,51 @@ void storage_note_opening(struct storage *storage)
 	segment->opening_weight = weight_of(segment->writer);
 }
 
+// What exists may by itself be too much for a small segment, and saying it again and again would record nothing.
+static bool has_news(const struct segment *segment)
+{
+	return weight_of(segment->writer) >= 2 * segment->opening_weight;
+}
+
 static bool reaches_limit(const struct storage *storage, uint64_t ending_bytes)
 {
 	struct trace_writer_progress progress = trace_writer_progress(storage_current(storage)->writer);
 	uint64_t reserve_bytes = MIN(ending_bytes + storage->limit_bytes / 16, storage->limit_bytes / 3);
-	return storage->limit_bytes &&
-	       (progress.is_full || progress.expected_bytes + reserve_bytes >= storage->limit_bytes);
+	// A rotating file that ends early costs nothing, and has no other guard against growing too large.
+	uint64_t bytes = storage->kind == STORAGE_ROTATING ? progress.cautious_bytes : progress.expected_bytes;
+	return storage->limit_bytes && (progress.is_full || bytes + reserve_bytes >= storage->limit_bytes);
+}
+
+void storage_measure(struct storage *storage, uint64_t ending_bytes)
+{
+	struct trace_writer *writer = storage_current(storage)->writer;
+	struct trace_writer_progress progress = trace_writer_progress(writer);
+	if (storage->kind == STORAGE_ROTATING && progress.size_bytes < storage->limit_bytes &&
+	    reaches_limit(storage, ending_bytes))
+		trace_writer_catch_up(writer, MEASURING_PATIENCE_NS);
+}
+
+bool storage_is_overdue(const struct storage *storage, uint64_t ending_bytes)
+{
+	struct trace_writer_progress progress = trace_writer_progress(storage_current(storage)->writer);
+	if (storage->kind == STORAGE_ROTATING)
+		return progress.cautious_bytes + ending_bytes + storage->limit_bytes / 32 >= storage->limit_bytes;
+	return storage->kind != STORAGE_FILE && progress.expected_bytes >= storage->limit_bytes / 5;
 }
 
 bool storage_wants_segment(const struct storage *storage, int64_t now_ns, uint64_t ending_bytes, uint64_t memory_bytes)
 {
 	const struct segment *segment = storage_current(storage);
 	struct trace_writer_progress progress = trace_writer_progress(segment->writer);
-	// What exists may by itself be too much for a small segment, and saying it again and again would record
-	// nothing.
-	bool has_news = weight_of(segment->writer) >= 2 * segment->opening_weight,
-	     is_old = now_ns - segment->start_ns >= NS_PER_S;
-	if (storage->kind == STORAGE_FILE || !(has_news || is_old))
+	bool is_news = has_news(segment), is_old = now_ns - segment->start_ns >= NS_PER_S;
+	if (storage->kind == STORAGE_FILE || !(is_news || is_old))
 		return false;
 	if (storage->kind == STORAGE_ROTATING)
 		return storage->next_file &&
 		       (reaches_limit(storage, ending_bytes) || memory_bytes > MOST_ROTATING_ID_BYTES);
 	return progress.is_full ||
-	       progress.expected_bytes >= storage->limit_bytes / (has_news ? SEGMENTS_IN_A_RING : 4) ||
-	       (has_news && memory_bytes > MAX(MOST_RING_ID_BYTES, storage->limit_bytes / 16));
+	       progress.expected_bytes >= storage->limit_bytes / (is_news ? SEGMENTS_IN_A_RING : 4) ||
+	       (is_news && memory_bytes > MAX(MOST_RING_ID_BYTES, storage->limit_bytes / 16));
 }
 
 enum recorder_end storage_end(const struct storage *storage, uint64_t ending_bytes)
@@ -150,7 +173,7 @@ enum recorder_end storage_end(const struct storage *storage, uint64_t ending_byt
 	    reaches_limit(storage, ending_bytes))
 		return END_SIZE_LIMIT;
 	struct trace_writer_progress progress = trace_writer_progress(segment->writer);
-	int64_t needed_bytes = (int64_t)(progress.expected_bytes - progress.size_bytes + ending_bytes);
+	int64_t needed_bytes = (int64_t)(progress.cautious_bytes - progress.size_bytes + ending_bytes);
 	if (storage->circle && circle_has_wrapped(storage->circle))
 		return END_NONE;
 	return storage->room_bytes < needed_bytes ? END_DISK_NEARLY_FULL : END_NONE;
@@ -166,6 +189,15 @@ static uint64_t held_bytes(const struct storage *storage)
 	uint64_t bytes = 0;
 	VEC_FOR(segment, &storage->segments)
 		bytes += size_of(*segment);
+	return bytes;
+}
+
+// What the ring will hold once the events on their way have reached it.
+static uint64_t coming_bytes(const struct storage *storage)
+{
+	uint64_t bytes = 0;
+	VEC_FOR(each, &storage->segments)
+		bytes += (*each)->writer ? trace_writer_progress((*each)->writer).expected_bytes : (*each)->size_bytes;
 	return bytes;
 }
 
@@ -188,14 +220,16 @@ static bool finish_segment(struct storage *storage, struct segment *segment, str
 	return true;
 }
 
-// A ring keeps one whole segment beside the one that has only just begun, however small the ring is.
+// A ring keeps one whole segment beside one that has only just begun, however small the ring is.
 static bool oldest_must_go(const struct storage *storage)
 {
 	const struct segment *oldest = storage->segments.items[0];
 	if (oldest->writer)
 		return false;
+	if (storage->kind == STORAGE_RING && storage->segments.count > 2)
+		return coming_bytes(storage) > storage->limit_bytes;
 	if (storage->kind == STORAGE_RING)
-		return storage->segments.count > 2 && held_bytes(storage) > storage->limit_bytes;
+		return held_bytes(storage) > storage->limit_bytes && has_news(storage_current(storage));
 	return storage->circle ? !circle_holds(&oldest->part) : storage->segments.count > 1;
 }
 

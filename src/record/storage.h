@@ -48,6 +48,13 @@ static inline struct segment *storage_current(const struct storage *storage)
 
 // `ending_bytes` is about what it takes to end the current segment, and `memory_bytes` what its ids take in memory.
 bool storage_wants_segment(const struct storage *storage, int64_t now_ns, uint64_t ending_bytes, uint64_t memory_bytes);
+
+// Near the limit of a rotating file, has its rows written, so that its size is known and not guessed.
+void storage_measure(struct storage *storage, uint64_t ending_bytes);
+
+// The current segment is about to outgrow its share.
+bool storage_is_overdue(const struct storage *storage, uint64_t ending_bytes);
+
 enum recorder_end storage_end(const struct storage *storage, uint64_t ending_bytes);
 
 // The segment before it stays open.

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "trace/column.h"
 #include "trace/format.h"
 #include "trace/schema.h"
@@ -381,6 +382,22 @@ bool trace_writer_flush(struct trace_writer *writer, struct error *err)
 	return trace_writer_check(writer, err);
 }
 
+void trace_writer_catch_up(struct trace_writer *writer, int64_t patience_ns)
+{
+	if (writer->stopping || writer->written_rows == writer->row_count)
+		return;
+	hand_over(writer);
+	struct timespec until;
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	int64_t until_ns = until.tv_sec * NS_PER_S + until.tv_nsec + patience_ns;
+	until = (struct timespec){until_ns / NS_PER_S, until_ns % NS_PER_S};
+	pthread_mutex_lock(&writer->lock);
+	while (writer->written_rows < writer->row_count &&
+	       !pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC, &until))
+		continue;
+	pthread_mutex_unlock(&writer->lock);
+}
+
 static void ask_to_stop(struct trace_writer *writer)
 {
 	pthread_mutex_lock(&writer->lock);
@@ -432,6 +449,7 @@ struct trace_writer_progress trace_writer_progress(const struct trace_writer *wr
 	                           : (double)progress.size_bytes / (double)progress.written_rows;
 	uint64_t rows_bytes = (uint64_t)(row_bytes * (double)(progress.rows - progress.written_rows));
 	progress.expected_bytes = progress.size_bytes + MAX(rows_bytes, text_bytes / 2);
+	progress.cautious_bytes = progress.size_bytes + 2 * rows_bytes + text_bytes;
 	return progress;
 }
 

@@ -62,6 +62,9 @@ bool trace_writer_check(const struct trace_writer *writer, struct error *err);
 // Sends everything added so far on its way to the file, and checks.
 bool trace_writer_flush(struct trace_writer *writer, struct error *err);
 
+// The same, and waits that long for the rows to be written. A failure shows at the next flush.
+void trace_writer_catch_up(struct trace_writer *writer, int64_t patience_ns);
+
 // Sends the rest and the closing chunk on their way. Nothing may be added afterwards.
 void trace_writer_close(struct trace_writer *writer);
 
@@ -74,6 +77,7 @@ struct trace_writer_progress {
 	uint64_t kept_rows;          // those of the latter that fitted
 	uint64_t size_bytes;
 	uint64_t expected_bytes; // once the rows on their way are written too
+	uint64_t cautious_bytes; // the same, if they compress badly
 	bool is_full, is_closed;
 };
 struct trace_writer_progress trace_writer_progress(const struct trace_writer *writer);

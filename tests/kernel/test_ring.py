@@ -1,5 +1,6 @@
 """Rings, circular and rotating files keep the newest events whole and named; merging joins what they wrote."""
 import contextlib
+import json
 import os
 import random
 import shutil
@@ -125,6 +126,44 @@ def test_overlapping_saves_merge_into_everything(saves, module_lab):
     assert whole.value("select count(*) from processes where process like 'program%'") == facts["programs"]
     assert_named(whole)
     assert_waiter_waits_throughout(whole)
+
+
+@pytest.mark.host_only
+def test_ring_stays_within_its_size_and_saves_leave_no_memory_behind(lab):
+    def heap_kib():
+        return int(Path(f"/proc/{recorder.process.pid}/status").read_text().split("RssAnon:")[1].split()[0])
+
+    with turnover(lab) as server:
+        recorder = lab.start_recording("--pid", server.pid, "--ring", "1M", "-p", "general", *SOURCES)
+        sizes, heaps = [], []
+        for _ in range(6):
+            for order in "ct" + 16 * "f":
+                server.order(order)
+                (status,) = json.loads(lab.run([WHOLETRACE, "status", "--format", "json"]).stdout)
+                sizes.append(status["size"])
+            heaps.append(heap_kib())
+            save(lab)
+        recorder.stop()
+    assert LIMIT_BYTES / 2 < max(sizes) <= LIMIT_BYTES
+    # A sanitizer's allocator holds on to what is freed.
+    if b"__asan_init" not in Path(WHOLETRACE).read_bytes():
+        assert sorted(heaps)[-2] < heaps[0] + 4096, heaps
+
+
+@pytest.mark.host_only
+def test_rotating_files_stay_within_their_size_when_events_stop_compressing(lab):
+    noise = random.Random(1)
+    with turnover(lab) as server:
+        recorder = lab.start_recording("--pid", server.pid, "-e", "syscalls", *MODES["rotating"])
+        notes = 0
+        while len(list(lab.folder.glob("*.wtr"))) < 3:
+            server.order("t")
+            lab.run([WHOLETRACE, "mark", "--", os.fsdecode(bytes(noise.choices(range(1, 256), k=16000)))])
+            notes += 1
+        recorder.stop()
+    *whole, _ = parts = sorted(lab.folder.glob("*.wtr"), key=lambda path: path.stat().st_mtime_ns)
+    assert all(LIMIT_BYTES * 3 / 4 < path.stat().st_size <= LIMIT_BYTES for path in whole)
+    assert merge(lab, *(Trace(lab, path) for path in parts)).value("select count(*) from marks") == notes
 
 
 def test_simultaneous_recordings_merge(lab):

@@ -1,4 +1,5 @@
 """`watch`: planted problems each give one incident, with the time before the trigger."""
+import json
 import os
 import pwd
 import signal
@@ -60,6 +61,28 @@ def test_cpu_spike_gives_one_incident_with_its_lead_up(lab):
     copy = lab.folder / "spike ran"
     wait_until(lambda: copy.exists() and copy.read_text().endswith(trace.report()), "the rule's command")
     assert copy.read_text().startswith("spike (cpu > 0.05 cpus for 500 ms): awk used ")
+
+
+@pytest.mark.host_only
+def test_wrapped_ring_gives_the_time_asked_for_or_says_what_it_lacks(lab):
+    def status():
+        return json.loads(lab.run([WHOLETRACE, "status", "--format", "json"]).stdout)[0]
+
+    watch = Watch(lab, "ring = 1M\n[brief]\nwhen = mark now\nbefore = 100ms\nafter = 1s\n"
+                       "[long]\nwhen = mark then\nbefore = 1h\nafter = 0\n")
+    while (now := status())["held_ns"] == now["age_ns"]:
+        for _ in range(20):
+            lab.run([WHOLETRACE, "mark", os.urandom(8000).hex()])
+    wait_until(lambda: status()["held_ns"] > 600 * MS, "the ring to hold the lead-up")
+    lab.run([WHOLETRACE, "mark", "now"])
+    trace = watch.next_incident()
+    fired_ns = trace.value("select time_ns from marks where text = 'now'")
+    assert fired_ns == 100 * MS and trace.stat("duration_ns") >= fired_ns + 1000 * MS
+    assert "the ring holds only" not in watch.log.read_text()
+    lab.run([WHOLETRACE, "mark", "then"])
+    assert watch.next_incident().value("select count(*) from marks") > 50
+    assert "the ring holds only" in watch.log.read_text()
+    watch.stop()
 
 
 @pytest.fixture
