@@ -1,9 +1,9 @@
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/spawn.h"
 #include "cli/analysis.h"
 #include "cli/view_helper.h"
 #include "server/http.h"
@@ -47,22 +47,7 @@ static bool open_browser(const char *url)
 {
 	if (!geteuid() || (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY")))
 		return false;
-	// In a session of its own, the browser outlives Ctrl-C.
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	sigset_t signals;
-	sigfillset(&signals);
-	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-	int failure = posix_spawnp(NULL, "xdg-open", &actions, &attributes, (char *[]){"xdg-open", (char *)url, NULL},
-	                           environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return !failure;
+	return spawn_apart("xdg-open", (char *[]){"xdg-open", (char *)url, NULL}, -1, -1);
 }
 
 // Threads that start while these are blocked inherit that, which leaves the signals to the first one.
