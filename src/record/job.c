@@ -33,9 +33,10 @@ bool job_wait(struct job **job, int64_t patience_ns)
 {
 	if (!*job)
 		return true;
-	int64_t until_ns = clock_ns(CLOCK_REALTIME) + patience_ns;
+	int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + patience_ns;
 	struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
-	if (patience_ns ? pthread_timedjoin_np((*job)->thread, NULL, &until) : pthread_tryjoin_np((*job)->thread, NULL))
+	if (patience_ns ? pthread_clockjoin_np((*job)->thread, NULL, CLOCK_MONOTONIC, &until)
+	                : pthread_tryjoin_np((*job)->thread, NULL))
 		return false;
 	free(MOVE(*job));
 	return true;
