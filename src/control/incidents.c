@@ -44,7 +44,8 @@ static int newest_first(const void *left, const void *right)
 	                                                  : strcmp(b->name, a->name);
 }
 
-void incidents_trim(const char *folder, int64_t most_bytes)
+// Deletes the oldest incidents until the rest fit, but never the newest, nor any file that has another kind of name.
+static void trim_folder(const char *folder, int64_t most_bytes)
 {
 	DIR *listing = opendir(folder);
 	if (!listing)
@@ -135,7 +136,7 @@ static _Noreturn void serve(int socket, const char *folder, int64_t folder_bytes
 		SCOPED(mem) char *summary = summary_path(incident.trace);
 		if (!write_summary(&incident, summary, &err))
 			complain("%s", err.text);
-		incidents_trim(folder, folder_bytes);
+		trim_folder(folder, folder_bytes);
 		while (waitpid(-1, NULL, WNOHANG) > 0)
 			running--;
 		for (const struct cause *cause = incident.causes; cause < incident.causes + incident.cause_count;

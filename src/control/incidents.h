@@ -42,6 +42,3 @@ void clerk_cleanup(struct clerk *clerk);
 
 // An unused path for the trace of an incident that is named for a rule. The caller frees it.
 char *incident_path(const char *folder, const struct watch_rule *rule);
-
-// Deletes the oldest incidents until the rest fit, but never the newest, nor any file that has another kind of name.
-void incidents_trim(const char *folder, int64_t most_bytes);

@@ -1,18 +1,15 @@
 #include "record/recorder.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <malloc.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "base/file.h"
 #include "base/units.h"
 #include "record/clock.h"
 #include "record/cpus.h"
 #include "record/naming.h"
+#include "record/resources.h"
 #include "record/saving.h"
 #include "record/setup.h"
 #include "record/snapshot.h"
@@ -51,32 +48,6 @@ struct recorder {
 bool recorder_check(const struct record_options *options, struct error *err)
 {
 	return setup_check_options(options, err) && setup_check_privileges(err);
-}
-
-// malloc_trim does not reach the top of a thread's heap, so free must release it. It leaves megabytes there once malloc
-// has raised its thresholds by itself, or when a block in a fast bin lies in between.
-static void keep_heaps_short(void)
-{
-	mallopt(M_MMAP_THRESHOLD, 128 << 10);
-	mallopt(M_TRIM_THRESHOLD, 128 << 10);
-	mallopt(M_MXFAST, 0);
-}
-
-// A recorder that waits its turn among hundreds of busy threads loses their events. Traced binaries are kept open.
-static void claim_resources(void)
-{
-	enum {
-		EXPECTED_FILES = 16384
-	};
-	setpriority(PRIO_PROCESS, 0, -20);
-	prctl(PR_SET_NAME, RECORDER_NAME);
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) ||
-	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}))
-		return;
-	// Once there are threads, each doubling of the descriptor table stops the process for 10 ms or more.
-	SCOPED(fd) int any_fd = open("/", O_PATH | O_CLOEXEC);
-	SCOPED(fd) int last_fd = fcntl(any_fd, F_DUPFD_CLOEXEC, (int)MIN(files.rlim_max, EXPECTED_FILES) - 1);
 }
 
 static bool prepare(struct recorder *recorder, struct recorder_command command, struct error *err)
@@ -147,8 +118,7 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 	if (command.hooks)
 		session->hooks = *command.hooks;
 	tasks_init(&session->tasks);
-	keep_heaps_short();
-	claim_resources();
+	resources_claim();
 	if (!storage_open(&recorder->storage, options, fd, err))
 		return false;
 	session->tree.writer = session->writer = storage_current(&recorder->storage)->writer;
@@ -459,13 +429,6 @@ bool recorder_finish(struct recorder *recorder, struct error *err)
 	return storage_finish(&recorder->storage, err);
 }
 
-static uint64_t resident_bytes(void)
-{
-	SCOPED(buffer) struct buffer sizes = {0};
-	const char *second = file_read_path("/proc/self/statm", &sizes, 256) ? strchr(buffer_text(&sizes), ' ') : NULL;
-	return second ? strtoull(second, NULL, 10) * sysconf(_SC_PAGESIZE) : 0;
-}
-
 struct recorder_progress recorder_progress(const struct recorder *recorder)
 {
 	const struct session *session = &recorder->session;
@@ -480,7 +443,8 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 	        .unreported_switches = session->unreported_switches,
 	};
 	storage_progress(&recorder->storage, &progress);
-	progress.memory_bytes = resident_bytes() + (recorder->storage.kind == STORAGE_RING ? progress.held_bytes : 0);
+	progress.memory_bytes =
+	        resources_resident_bytes() + (recorder->storage.kind == STORAGE_RING ? progress.held_bytes : 0);
 	return progress;
 }
 
