@@ -161,8 +161,9 @@ def test_summary_is_about_the_command(server):
 def test_summary_counts_the_commands_other_activity(make_trace):
     request = "is_request=1 issued=1 queue_ns=0 disk=a op=read"
     trace = make_trace(f"""
+        fact name=scope value=machine
         fact name=command_pid value=2
-        process pid=2 name=app origin=existing
+        process pid=2 name=app origin=exec
         process pid=3 name=other origin=existing
         thread process=1 tid=2 origin=existing
         thread process=2 tid=3 origin=existing
