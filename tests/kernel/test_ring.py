@@ -157,7 +157,6 @@ def test_rotating_files_stay_within_their_size_when_events_stop_compressing(lab)
         recorder = lab.start_recording("--pid", server.pid, "-e", "syscalls", *MODES["rotating"])
         notes = 0
         while len(list(lab.folder.glob("*.wtr"))) < 3:
-            server.order("t")
             lab.run([WHOLETRACE, "mark", "--", os.fsdecode(bytes(noise.choices(range(1, 256), k=16000)))])
             notes += 1
         recorder.stop()
