@@ -97,8 +97,8 @@ def test_bytes_add_up_by_file_when_requests_are_merged(steps):
     assert sorted((int(Path(row["path"]).name), row["size"]) for row in rows) == [(i, 8 * KIB) for i in range(40)]
     assert values(rows, "pid") == {(steps["small"].pid,)} and any(row["merged"] for row in rows)
     disks = json.loads(steps["trace"].report("disk", "--by", "disk", "--format", "json"))
-    requests = steps["trace"].value("select count(*) from disk_io where not merged")
-    assert sum(row["requests"] for row in disks) == requests
+    unmerged = steps["trace"].value("select count(*) from disk_io where not merged")
+    assert sum(row["requests"] for row in disks) == unmerged
 
 
 def test_flushes_belong_to_the_thread_that_syncs(steps):
