@@ -88,7 +88,7 @@ def record_perf(bench: Bench, workload: Workload, events: Events, name: str = "t
     path = bench.folder / f"{name}.data"
     path.unlink(missing_ok=True)
     # A large buffer, so that it loses less; and none of the work that the comparison does not need.
-    options = ["-m", "32M", "--no-buildid", "--no-bpf-event", *["-a"] * bench.whole_machine, *["-z"] * compress]
+    options = ["-m", "32M", "--no-buildid-cache", "--no-bpf-event", *["-a"] * bench.whole_machine, *["-z"] * compress]
     measured = run_under(bench, ["perf", "record", "-o", path, *options, *events.value[1], "--"], workload)
     # After the counts of records come those of each event.
     stats = run(["perf", "report", "--stats", "-i", path]).split("stats:", 2)[-1]

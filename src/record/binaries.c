@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include "base/file.h"
@@ -71,30 +73,40 @@ static void update_root(struct binaries *binaries, const struct mapping_notice *
 	vec_push(&binaries->roots, (struct root){status.stx_mnt_id, status.stx_ino, MOVE_FD(fd)});
 }
 
-static bool same_build_id(const struct build_id *a, const struct build_id *b)
+// Whether one of a file's times lies between its mapping and now.
+static bool is_since_mapping(struct timespec time, const struct mapping_notice *notice)
 {
-	return a->size == b->size && !memcmp(a->bytes, b->bytes, a->size);
+	int64_t ago_ns = clock_ns(CLOCK_REALTIME) - (MIN(MAX(time.tv_sec, 0), UINT32_MAX) * NS_PER_S + time.tv_nsec);
+	return notice->time_ns && ago_ns >= 0 && ago_ns < probe_clock_ns() - notice->time_ns;
+}
+
+// Older kernels report the inode beneath an overlay, which may have another number.
+static bool is_on_overlay(int fd)
+{
+	struct statfs status;
+	return !fstatfs(fd, &status) && status.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
 // Takes the file if it is the one that was mapped. Devices are not compared: overlays and btrfs report two.
-static bool accept_file(struct opening *opening, int file)
+static bool accept_file(struct opening *opening, int file, bool is_at_its_path)
 {
 	SCOPED(fd) int fd = file;
 	const struct mapping_notice *notice = &opening->notice;
 	struct stat status;
-	if (fd < 0 || fstat(fd, &status) || (!notice->build_id.size && status.st_ino != notice->inode))
+	if (fd < 0 || fstat(fd, &status))
+		return false;
+	bool is_same =
+	        status.st_ino == notice->inode ||
+	        (is_at_its_path && notice->time_ns && !is_since_mapping(status.st_ctim, notice) && is_on_overlay(fd));
+	// One that has been written since was overwritten, or is a new file with the old one's inode.
+	if (!is_same || (!opening->is_jitdump && is_since_mapping(status.st_mtim, notice)))
 		return false;
 	opening->owner = status.st_uid;
 	if (opening->is_jitdump) {
 		opening->jitdump_fd = status.st_uid == opening->uid ? MOVE_FD(fd) : -1;
 		return true;
 	}
-	SCOPED(image) struct image *image = NULL;
-	if (!image_open(MOVE_FD(fd), &image, &(struct error){0}) ||
-	    (notice->build_id.size && !same_build_id(image_build_id(image), &notice->build_id)))
-		return false;
-	opening->image = MOVE(image);
-	return true;
+	return image_open(MOVE_FD(fd), &opening->image, &(struct error){0});
 }
 
 static void search_for_file(void *context)
@@ -103,10 +115,10 @@ static void search_for_file(void *context)
 	const struct mapping_notice *notice = &opening->notice;
 	char mapped[48];
 	snprintf(mapped, sizeof(mapped), "map_files/%" PRIx64 "-%" PRIx64, notice->start, notice->start + notice->size);
-	(void)(accept_file(opening, open_in_proc(notice, mapped, false)) ||
-	       accept_file(opening, file_open_regular(opening->root_fd, notice->path)) ||
-	       accept_file(opening, open_in_proc(notice, "exe", false)) ||
-	       accept_file(opening, file_open_regular(AT_FDCWD, notice->path)));
+	(void)(accept_file(opening, open_in_proc(notice, mapped, false), false) ||
+	       accept_file(opening, file_open_regular(opening->root_fd, notice->path), true) ||
+	       accept_file(opening, open_in_proc(notice, "exe", false), false) ||
+	       accept_file(opening, file_open_regular(AT_FDCWD, notice->path), false));
 }
 
 static struct opening *opening_start(struct binaries *binaries, const struct mapping_notice *notice,
@@ -207,14 +219,17 @@ static struct binary *define(struct binaries *binaries, struct binary *binary)
 	return binary;
 }
 
-// Any user can give a file any build id, so only root's files are shared between users.
-static struct binary **slot_for(struct binaries *binaries, const struct mapping_notice *notice, uint32_t uid)
+// By the inode, or by a build id if there is one. Any user can give a file any build id, so only root's files are
+// shared between users.
+static struct binary **slot_for(struct binaries *binaries, const struct mapping_notice *notice,
+                                const struct build_id *build_id, uint32_t uid)
 {
 	SCOPED(buffer) struct buffer key = {0};
 	buffer_add(&key, &uid, sizeof(uid));
-	buffer_add(&key, &notice->build_id, 1 + notice->build_id.size);
-	if (!notice->build_id.size)
-		buffer_add(&key, (uint64_t[]){notice->device, notice->inode}, 2 * sizeof(uint64_t));
+	if (build_id && build_id->size)
+		buffer_add(&key, build_id, 1 + build_id->size);
+	else
+		buffer_add(&key, (uint64_t[]){0, notice->device, notice->inode}, 3 * sizeof(uint64_t));
 	buffer_add_text(&key, notice->path);
 	uint32_t id = strings_intern(&binaries->keys, key.items, key.count);
 	vec_extend_to(&binaries->by_key, id + 1);
@@ -230,33 +245,33 @@ static bool is_usable(const struct binary *binary)
 // Takes the image that a finished search found.
 static struct binary *add_file(struct binaries *binaries, struct opening *opening)
 {
-	// /proc names a file by its inode, and perf's records by its build id.
-	struct mapping_notice identified = opening->notice;
-	identified.build_id = *image_build_id(opening->image);
+	// Each container has its own inode for the same file.
+	const struct mapping_notice *notice = &opening->notice;
+	struct build_id build_id = *image_build_id(opening->image);
 	uint32_t uid = opening->owner ? opening->uid : 0;
-	struct binary *binary = *slot_for(binaries, &identified, uid);
+	struct binary *binary = *slot_for(binaries, notice, &build_id, uid);
 	if (!is_usable(binary)) {
-		binary = binary_create(CODE_ELF, basename(identified.path), identified.path);
+		binary = binary_create(CODE_ELF, basename(notice->path), notice->path);
 		binary->image = MOVE(opening->image);
-		binary->build_id = identified.build_id;
+		binary->build_id = build_id;
 		binary->root_fd = opening->root_fd;
 		binaries->parsed_count++;
-		*slot_for(binaries, &identified, uid) = define(binaries, binary);
+		*slot_for(binaries, notice, &build_id, uid) = define(binaries, binary);
 	}
-	return *slot_for(binaries, &opening->notice, uid) = binary;
+	return *slot_for(binaries, notice, NULL, uid) = binary;
 }
 
 // Its frames are offsets in the file, not linked addresses, so it gets no build id to be named by later.
 static struct binary *add_stand_in(struct binaries *binaries, const struct mapping_notice *notice, uint32_t uid)
 {
 	struct binary *binary = binary_create(CODE_ELF, basename(notice->path), notice->path);
-	return *slot_for(binaries, notice, uid) = define(binaries, binary);
+	return *slot_for(binaries, notice, NULL, uid) = define(binaries, binary);
 }
 
 struct binary *binaries_find_file(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
 {
-	struct binary *binary = *slot_for(binaries, notice, 0);
-	if (is_usable(binary) || (mapper->uid && is_usable(binary = *slot_for(binaries, notice, mapper->uid)))) {
+	struct binary *binary = *slot_for(binaries, notice, NULL, 0);
+	if (is_usable(binary) || (mapper->uid && is_usable(binary = *slot_for(binaries, notice, NULL, mapper->uid)))) {
 		binary->mapped_ns = binaries->census_ns;
 		return binary;
 	}

@@ -22,13 +22,14 @@ int perf_open(struct perf_event_attr attr, unsigned cpu)
 	return (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+// Build ids are not asked for. Once the kernel has put one in a record, it marks everyone else's copy as having one
+// too, and a perf that runs at the same time aborts. For that reason the mark is ignored here.
 bool perf_ring_open(struct perf_ring *ring, unsigned cpu, struct error *err)
 {
 	struct perf_event_attr attr = {
 	        .config = PERF_COUNT_SW_DUMMY,
 	        .mmap = 1,
 	        .mmap2 = 1,
-	        .build_id = 1,
 	        .comm = 1,
 	        .comm_exec = 1,
 	        .watermark = 1,
@@ -60,23 +61,17 @@ static void cut_deleted_mark(char *path)
 		path[length - strlen(mark)] = '\0';
 }
 
-static void parse_mapping(struct cursor *in, bool has_build_id, struct mapping_notice *notice)
+static void parse_mapping(struct cursor *in, struct mapping_notice *notice)
 {
 	notice->pid = cursor_u32(in);
 	notice->tid = cursor_u32(in);
 	notice->start = cursor_u64(in);
 	notice->size = cursor_u64(in);
 	notice->offset = cursor_u64(in);
-	struct cursor identity = cursor_split(in, 24);
-	if (has_build_id) {
-		uint8_t size = (uint8_t)cursor_u32(&identity);
-		notice->build_id.size = MIN(size, identity.left);
-		cursor_read(&identity, notice->build_id.bytes, notice->build_id.size);
-	} else {
-		uint32_t major = cursor_u32(&identity);
-		notice->device = makedev(major, cursor_u32(&identity));
-		notice->inode = cursor_u64(&identity);
-	}
+	uint32_t major = cursor_u32(in);
+	notice->device = makedev(major, cursor_u32(in));
+	notice->inode = cursor_u64(in);
+	cursor_u64(in); // the inode's generation
 	cursor_u64(in); // protection and flags
 	notice->path = mem_strdup(cursor_string(in));
 	cut_deleted_mark(notice->path);
@@ -90,7 +85,7 @@ void mapping_queue_parse(struct mapping_queue *queue, struct perf_ring *ring, un
 	cursor_read(&in, &header, sizeof(header));
 	struct mapping_notice notice = {.time_ns = (int64_t)cursor_u64(&end), .sequence = queue->sequence++};
 	if (header.type == PERF_RECORD_MMAP2) {
-		parse_mapping(&in, header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID, &notice);
+		parse_mapping(&in, &notice);
 		vec_push(&queue->notices, notice);
 	} else if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		notice.pid = cursor_u32(&in);

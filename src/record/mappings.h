@@ -7,12 +7,11 @@
 #include "symbols/image.h"
 
 struct mapping_notice {
-	int64_t time_ns; // by the probes' clock
+	int64_t time_ns; // by the probes' clock; 0 for one that was found in /proc
 	uint64_t sequence;
 	uint32_t pid, tid; // in the recorder's PID namespace
 	bool is_exec;      // no mapping: the process has a new, empty address space
 	uint64_t start, size, offset;
-	struct build_id build_id; // the kernel gives this or the two below
 	uint64_t device, inode;
 	char *path;
 };

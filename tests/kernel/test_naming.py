@@ -1,11 +1,13 @@
 """Frames get the names of the code that really ran, wherever those are kept."""
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 from harness import (
-    WORKLOADS, Run, Server, Trace, assert_chain, assert_whole, fewest_samples, functions, own_mounts, through, workload,
+    WORKLOADS, Run, Server, Trace, assert_chain, assert_whole, fewest_samples, functions, own_mounts, through,
+    wait_until, workload,
 )
 
 LINKS = ["bfd", "gold", "lld", "mold", "no-pie", "static", "static-pie"]
@@ -50,6 +52,26 @@ def test_names_survive_deleting_the_program(lab):
     run = lab.record([program])
     program.unlink()
     assert_chain(run)
+
+
+def test_program_that_is_overwritten_before_it_is_read_gets_no_false_names(lab):
+    program = install(lab, "chain-bfd", "program")
+    script = lab.serve(["sh", "-c", f"""echo '{{"pid": '$$'}}'; read go; {program}; read go"""])
+    recorder = lab.start_recording("--pid", script.pid)
+    recorder.process.send_signal(signal.SIGSTOP)
+    facts = script.order("\n")
+    wait_until(lambda: not Path(f"/proc/{facts['pid']}").exists(), "the program to end")
+    program.write_bytes((WORKLOADS / "chain-other").read_bytes())
+    recorder.process.send_signal(signal.SIGCONT)
+    stacks = [row["stack"] for row in Run(recorder.stop(), facts).samples()]
+    assert stacks and not [stack for stack in stacks if "other_" in stack or "burn" in stack]
+
+
+@pytest.mark.host_only
+def test_perf_works_beside_a_recording(lab):
+    lab.start_recording("--pid", lab.spawn(["cat"]).pid)
+    lab.run(["perf", "record", "-N", "-e", "cpu-clock", "-o", "perf.data", *workload("chain-bfd")])
+    assert "burn" in lab.run(["perf", "report", "--stdio", "-i", "perf.data"]).stdout
 
 
 @pytest.mark.parametrize("when", ["before", "during"])
