@@ -34,6 +34,7 @@ def home(lab):
 
 
 @pytest.mark.parametrize("script, status", [("exit 42", 42), ("kill -TERM $$", 128 + signal.SIGTERM)])
+@pytest.mark.host_only
 def test_exits_as_the_command_did_and_saves(lab, existing, script, status):
     record(lab, existing, "sh", "-c", script, status=status)
     assert "sh" in Trace(lab, existing).column("select process from processes")
@@ -49,6 +50,7 @@ def test_exits_as_the_command_did_and_saves(lab, existing, script, status):
     ],
     ids=["not-found", "not-executable", "no-such-pid"],
 )
+@pytest.mark.host_only
 def test_failure_names_its_cause_and_leaves_an_existing_output_intact(lab, existing, arguments, status, message):
     done = lab.run([WHOLETRACE, "record", "-o", existing, *arguments], status=status)
     assert re.search(message, done.stderr), done.stderr
@@ -62,6 +64,7 @@ def test_command_does_not_run_if_the_output_cannot_be_made(lab):
     assert os.listdir(lab.folder) == []
 
 
+@pytest.mark.host_only
 def test_killed_recorder_leaves_an_existing_output_intact(lab, existing):
     recorder = lab.start_recording("--pid", lab.serve(workload("server")).pid, path=existing)
     recorder.process.kill()
@@ -69,6 +72,7 @@ def test_killed_recorder_leaves_an_existing_output_intact(lab, existing):
     assert existing.read_text() == PRECIOUS
 
 
+@pytest.mark.host_only
 def test_command_starts_as_it_would_without_the_recorder(lab):
     script = "ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n; ulimit -l; umask; env | sort"
     done = record(lab, "out.wtr", "sh", "-c", script)
@@ -76,6 +80,7 @@ def test_command_starts_as_it_would_without_the_recorder(lab):
     assert re.search(r"\d+ events", done.stderr.splitlines()[-1]), done.stderr
 
 
+@pytest.mark.host_only
 def test_quiet(lab):
     assert lab.run([WHOLETRACE, "record", "-q", "--only", "-o", "out.wtr", "--", "true"]).stderr == ""
 

@@ -106,6 +106,7 @@ def test_several_run_at_once_and_each_gets_the_marks(control):
         assert "no recording" in control(*command, status=1).stderr
 
 
+@pytest.mark.host_only
 def test_crash_is_recovered_or_cleared_by_the_next_command(control):
     control.start("file", *LIGHT, "-o", "file.wtr")
     control("mark", "before")

@@ -49,7 +49,8 @@ def test_sampled_time_agrees_with_the_kernel(accounting):
     for thread in accounting.facts["threads"]:
         where = f"tid = {thread['tid']} and time_ns <= {until_retired(accounting, thread)[-1]['switch_out_ns']}"
         sampled_ns = accounting.trace.value(f"select sum(weight_ns) from samples where {where}")
-        assert 0.98 * thread["cpu_ns"] - thread["unticked_ns"] <= sampled_ns, thread
+        # An emulator drops most ticks at this rate, and the workload's measure of that is itself an estimate.
+        assert 0.98 * thread["cpu_ns"] - 1.05 * thread["unticked_ns"] <= sampled_ns, thread
         assert sampled_ns <= 1.02 * (thread["cpu_ns"] + thread["steal_ns"]), thread
 
 

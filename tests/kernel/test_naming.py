@@ -157,6 +157,7 @@ def assert_nameless(run, module):
     assert max(map(in_module.count, in_module)) >= 0.8 * len(in_module)
 
 
+@pytest.mark.host_only
 def test_debug_link_is_followed(lab):
     install(lab, "chain-bfd.debug", "chain-bfd.debug")
     assert_chain(lab.record([install(lab, "chain-debuglink", "program")]))
@@ -182,6 +183,7 @@ def test_minidebuginfo_is_read(lab):
     assert_chain(lab.record([install(lab, "chain-minidebuginfo", "program")]), "main;outer;inner")
 
 
+@pytest.mark.host_only
 def test_stripped_program_can_be_named_later(lab):
     program = install(lab, "chain-stripped", "program")
     run = lab.record([program])
