@@ -31,11 +31,13 @@ def turnover(lab, inside=lambda command: command):
 
 
 @contextlib.contextmanager
-def kept_busy(server, orders):
+def kept_busy(server, orders, most_rounds=10**9):
     done = threading.Event()
 
     def give_orders():
-        while not done.is_set():
+        for _ in range(most_rounds):
+            if done.is_set():
+                return
             for order in orders:
                 server.facts = server.order(order)
 
@@ -99,7 +101,8 @@ def saves(module_lab):
         while not traces or ticks(traces[-1])[0] == 1 or len(traces) < LEAST_SAVES:
             for order in "ct" + 16 * "f":
                 server.facts = server.order(order)
-            with kept_busy(server, "t"):
+            # Without a bound, a slow save would let the ring turn over before the next.
+            with kept_busy(server, "t", 50):
                 traces.append(save(module_lab))
         server.facts = server.order("c")
         traces.append(save(module_lab, "-m", "the last"))

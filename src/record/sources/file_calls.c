@@ -205,6 +205,7 @@ static void withhold_if_doubtful(void *context, uint64_t key, void *span)
 
 static void review_spans(struct session *session)
 {
+	call_spans_drop_if(session, EVENT_file_operation, is_stale);
 	spans_each(&session->spans, EVENT_file_operation, withhold_if_doubtful, session);
 }
 

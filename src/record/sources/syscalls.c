@@ -19,7 +19,6 @@ struct known_call {
 struct syscalls {
 	struct known_call known[TAG_CALL + 1];
 	const volatile __u64 *losses;
-	uint64_t lost_events; // at the last look
 };
 
 struct open_call {
@@ -167,9 +166,7 @@ static bool is_stale(struct session *session, uint64_t tid, const void *span)
 // A call whose exit was lost must not seem to last until the end of the trace.
 static void drop_stale_calls(struct session *session)
 {
-	struct syscalls *syscalls = session->states[SOURCE_syscalls];
-	if (EXCHANGE(syscalls->lost_events, session->lost_events) != session->lost_events)
-		call_spans_drop_if(session, EVENT_syscall, is_stale);
+	call_spans_drop_if(session, EVENT_syscall, is_stale);
 }
 
 static void forget(struct session *session)
@@ -187,7 +184,6 @@ const struct source syscalls_source = {
                 {[RECORD_CALL_ENTRY] = on_entry, [RECORD_CALL_EXIT] = on_call_exit, [RECORD_CALL_EXEC] = on_call_exit},
         .prepare = prepare,
         .start = start,
-        .poll = drop_stale_calls,
         .forget = forget,
         .review_spans = drop_stale_calls,
         .free = free,
