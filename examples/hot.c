@@ -8,9 +8,9 @@
 
 // Called in turn, so that the shares hold on a machine whose speed varies. The steps differ only in number.
 #define WORKER(name, steps) \
-	__attribute__((noinline)) static uint64_t name(uint64_t state) \
+	__attribute__((noinline)) static uint64_t name(uint64_t state, int scale) \
 	{ \
-		for (int i = 0; i < (steps); i++) \
+		for (int i = 0; i < (steps) / 100 * scale; i++) \
 			state = (state ^ state >> 29) * 0x9e3779b97f4a7c15 + 1; \
 		return state; \
 	}
@@ -22,8 +22,11 @@ WORKER(low_cpu, 50000)
 int main(void)
 {
 	uint64_t state = 1;
-	while (clock() < 2 * CLOCKS_PER_SEC)
-		state = low_cpu(medium_cpu(high_cpu(state)));
+	while (clock() < 2 * CLOCKS_PER_SEC) {
+		// Rounds of one length could keep step with the sampling timer.
+		int scale = 50 + (int)(state >> 32 & 0xffff) % 100;
+		state = low_cpu(medium_cpu(high_cpu(state, scale), scale), scale);
+	}
 	printf("hot: done (%02x)\n", (unsigned)state & 0xff);
 	return 0;
 }

@@ -71,8 +71,10 @@ def test_sampling_rate(lab, options, hz):
 def test_example_hot(lab):
     trace, _ = lab.record_runs([BUILD / "examples/hot"], "-F", HZ)
     weights = {r["function"]: r["ns"] for r in trace.rows("select function, sum(weight_ns) ns from samples group by 1")}
-    shares = [weights[f"{level}_cpu"] / sum(weights.values()) for level in ["high", "medium", "low"]]
-    assert shares == pytest.approx([0.70, 0.25, 0.05], abs=0.03)
+    own = [weights[f"{level}_cpu"] for level in ["high", "medium", "low"]]
+    # The rest is the kernel's, for the interrupts and switches that other programs cause.
+    assert sum(own) > 0.8 * sum(weights.values())
+    assert [ns / sum(own) for ns in own] == pytest.approx([0.70, 0.25, 0.05], abs=0.03)
     assert "high_cpu" in trace.report("cpu")
 
 
