@@ -20,6 +20,7 @@
 	T(config_access) \
 	T(faults) \
 	T(vm) \
+	T(heap) \
 	T(network) \
 	T(ipc) \
 	T(cpu_idle) \

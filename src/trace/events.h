@@ -14,6 +14,7 @@
 #include "trace/events/faults.h"
 #include "trace/events/files.h"
 #include "trace/events/generic.h"
+#include "trace/events/heap.h"
 #include "trace/events/interrupts.h"
 #include "trace/events/network.h"
 #include "trace/events/power.h"
@@ -259,7 +260,7 @@ enum {
 	L(MAPPINGS, 3, "modules") L(MARKS, 4, "marks") L(INTERRUPTS, 5, "interrupts") L(SYSCALLS, 6, "syscalls") \
 	L(DISK, 7, "disk_io") L(FILES, 8, "file_io,config_access") L(FAULTS, 9, "faults") L(VM, 10, "vm") \
 	L(NETWORK, 11, "network") L(IPC, 12, "ipc") L(COUNTERS, 13, "counters") L(EVENTS, 14, "events") \
-	L(POWER, 15, "cpu_idle")
+	L(POWER, 15, "cpu_idle") L(HEAP, 16, "heap")
 
 // Each event. One that happened counts as an event and says what losing it affects; one that describes the trace has 0.
 #define EVENTS(E) \
@@ -270,7 +271,7 @@ enum {
 	E(thread_state, LOST_SWITCHES) E(switch, LOST_SWITCHES) E(wakeup, LOST_SWITCHES) \
 	E(mark, LOST_MARKS) E(counter, LOST_COUNTERS) \
 	EVENTS_scheduling(E) EVENTS_interrupts(E) EVENTS_calls(E) EVENTS_disk(E) EVENTS_files(E) EVENTS_faults(E) \
-	EVENTS_vm(E) EVENTS_network(E) EVENTS_power(E) EVENTS_generic(E) \
+	EVENTS_vm(E) EVENTS_heap(E) EVENTS_network(E) EVENTS_power(E) EVENTS_generic(E) \
 	E(lost, 0) E(checkpoint, 0)
 // clang-format on
 
