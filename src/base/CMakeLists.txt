@@ -1,1 +1,1 @@
-add_layer(base PACKAGES libxxhash)
+add_layer(base PACKAGES expat libxxhash)

@@ -130,7 +130,7 @@ bool settings_parse(const char *origin, const char *text, size_t size, setting_h
 	return !parser.failed || fail_at_line(err, origin, parser.line);
 }
 
-bool settings_read_file(const char *path, setting_handler *handler, void *context, struct error *err)
+bool settings_read_bytes(const char *path, size_t limit_bytes, struct buffer *out, struct error *err)
 {
 	struct invoker invoker;
 	if (!invoker_find(&invoker, err))
@@ -138,10 +138,16 @@ bool settings_read_file(const char *path, setting_handler *handler, void *contex
 	invoker_enter_files(&invoker);
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	invoker_leave_files();
+	if (fd >= 0 && file_read_rest(fd, out, limit_bytes))
+		return true;
+	return errno == EFBIG ? fail_usage(err, "%s is larger than %zuM, too much for a file of settings", path,
+	                                   limit_bytes >> 20)
+	                      : fail_os(err, "reading %s", path);
+}
+
+bool settings_read_file(const char *path, setting_handler *handler, void *context, struct error *err)
+{
 	SCOPED(buffer) struct buffer text = {0};
-	if (fd < 0 || !file_read_rest(fd, &text, SETTINGS_MOST_BYTES))
-		return errno == EFBIG ? fail_usage(err, "%s is larger than %dM, too much for a file of settings", path,
-		                                   SETTINGS_MOST_BYTES >> 20)
-		                      : fail_os(err, "reading %s", path);
-	return settings_parse(path, buffer_text(&text), text.count, handler, context, err);
+	return settings_read_bytes(path, SETTINGS_MOST_BYTES, &text, err) &&
+	       settings_parse(path, buffer_text(&text), text.count, handler, context, err);
 }

@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 enum {
@@ -28,7 +29,8 @@ typedef bool setting_handler(void *context, const struct setting *setting, struc
 bool settings_parse(const char *origin, const char *text, size_t size, setting_handler *handler, void *context,
                     struct error *err);
 
-// Reads with the invoking user's rights, so that no message can show a line of a file that only root may read.
+// These read with the invoking user's rights, so that no message can show a line of a file that only root may read.
+bool settings_read_bytes(const char *path, size_t limit_bytes, struct buffer *out, struct error *err);
 bool settings_read_file(const char *path, setting_handler *handler, void *context, struct error *err);
 
 // For a mistake that is found later. Returns false.

@@ -214,7 +214,7 @@ bool choice_make(const struct record_options *options, const struct kernel_featu
 		if (choice.sources >> id & 1)
 			choice.sources |= sources[id]->needs;
 	}
-	if (choice.sources == SOURCE_BIT(tasks) && !options->sources.count)
+	if (choice.sources == SOURCE_BIT(tasks) && !options->sources.count && left_out->count)
 		return fail(err, "this machine has none of the profile's sources: 'wholetrace profiles NAME' says why");
 	choice.stacks = choice_wanted(options).stacks & choice.sources;
 	*choice_out = choice;
