@@ -105,6 +105,20 @@ bool profile_load(const char *typed, struct profile *profile, struct error *err)
 	return err->os_code == ENOENT && fail_missing(profile->name, err);
 }
 
+void profile_words_add(struct profile_words *words, const char *text, int line)
+{
+	VEC_FOR(word, words)
+		if (!strcasecmp(word->text, text))
+			return;
+	vec_push(words, (struct profile_word){mem_strdup(text), line});
+}
+
+void profile_words_list(const struct profile_words *words, struct buffer *out)
+{
+	VEC_FOR(word, words)
+		buffer_printf(out, "%s%s", word > words->items ? ", " : "", word->text);
+}
+
 static void words_cleanup(struct profile_words *words)
 {
 	VEC_FOR(word, words)
@@ -118,4 +132,5 @@ void profile_cleanup(struct profile *profile)
 	free(profile->about);
 	words_cleanup(&profile->sources);
 	words_cleanup(&profile->stacks);
+	words_cleanup(&profile->unsupported);
 }
