@@ -1,0 +1,66 @@
+// Records that programs write to shared memory (sdk/channel.h), given to a source in their place among the probes'
+// records: `now_ns`, the threads and the mappings are then those of the record's own moment.
+//
+// The transport vouches for who wrote a record and when. All else is the program's word, and may be anything.
+#pragma once
+
+#include "base/channel_layout.h"
+#include "base/cursor.h"
+#include "base/error.h"
+
+struct process;
+struct session;
+
+// One channel. A program run can have several, and the child of a fork has its own.
+struct transport_program {
+	struct process *process; // in the scope
+	void *state;             // the source's own; NULL at first
+};
+
+struct transport_record {
+	struct transport_program *program;
+	uint32_t tid;    // the kernel's id of a thread of that process, or TID_OUTSIDE if the program named none
+	uint32_t thread; // the trace's id for it, or 0
+	uint16_t type;
+	uint32_t id;
+	struct cursor payload; // a private copy, at a multiple of 8
+	bool follows_loss;     // records of this thread were dropped just before it
+};
+
+// Only `on_record` is needed.
+struct transport_client {
+	enum channel_kind kind;
+	uint32_t lost_bit;
+	// False if the record makes no sense, which counts it as lost.
+	bool (*on_record)(struct session *session, const struct transport_record *record);
+	// Some of the program's records between these times, as `now_ns` counts, are lost. The trace has been told.
+	// Records after `from_ns` may have been given already.
+	void (*on_loss)(struct session *session, struct transport_program *program, int64_t from_ns, int64_t to_ns);
+	// A thread of the program, by the kernel's id, has ended.
+	void (*on_thread_end)(struct session *session, struct transport_program *program, uint32_t tid);
+	// The program run has ended, by exit, crash or exec, and `process` is still that run. Not called for a program
+	// that outlives the recording.
+	void (*on_end)(struct session *session, struct transport_program *program);
+	// Releases a `state` that is not NULL, after on_end or with the recorder.
+	void (*free)(void *state);
+};
+
+// For a source's `start`. From now on, each program in the scope that opens a channel of the client's kind gets
+// `request`, and is heard from its first record, if it can see CHANNEL_FOLDER.
+bool transport_listen(struct session *session, const struct transport_client *client, const char *request,
+                      struct error *err);
+
+// Joins the channels that a running process has open, whatever its namespaces. Returns how many of them are now heard.
+unsigned transport_join(struct session *session, enum channel_kind kind, uint32_t pid);
+
+// Whether the memfd with this inode number is heard already.
+bool transport_has_file(const struct session *session, uint64_t inode);
+
+// What the program gave to channel_define, in a private copy at a multiple of 8 that lasts until the next call. It can
+// be read again at any time, as after `forget`.
+bool transport_definition(struct session *session, const struct transport_program *program, uint32_t id,
+                          struct cursor *bytes_out);
+
+// Shows `visit` each program that has a `state`.
+void transport_each(struct session *session, enum channel_kind kind,
+                    void (*visit)(struct session *session, struct transport_program *program));
