@@ -1,33 +1,6 @@
 #include "record/command_line.h"
 
-#include <ctype.h>
-
-#include "base/buffer.h"
-
-static bool is_plain(const char *argument, size_t length)
-{
-	for (size_t i = 0; i < length; i++) {
-		unsigned char byte = argument[i];
-		if (byte < 0x80 && !isalnum(byte) && !strchr("%+,-./:=@_", byte))
-			return false;
-	}
-	return length;
-}
-
-static void add_argument(struct buffer *line, const char *argument, size_t length)
-{
-	if (is_plain(argument, length)) {
-		buffer_add(line, argument, length);
-		return;
-	}
-	buffer_add_char(line, '\'');
-	for (size_t i = 0; i < length; i++) {
-		if (argument[i] == '\'')
-			buffer_add_text(line, "'\\'");
-		buffer_add_char(line, argument[i]);
-	}
-	buffer_add_char(line, '\'');
-}
+#include "base/shell.h"
 
 uint32_t command_line_string(struct trace_writer *writer, const char *arguments, size_t size, bool whole)
 {
@@ -39,9 +12,7 @@ uint32_t command_line_string(struct trace_writer *writer, const char *arguments,
 	SCOPED(buffer) struct buffer line = {0};
 	for (size_t at = 0; at < size;) {
 		size_t length = strnlen(arguments + at, size - at);
-		if (at)
-			buffer_add_char(&line, ' ');
-		add_argument(&line, arguments + at, length);
+		shell_add_word(&line, (struct string){arguments + at, length});
 		at += length + 1;
 	}
 	if (!whole)

@@ -2,6 +2,7 @@
 // otherwise whatever was active.
 #include <inttypes.h>
 
+#include "base/shell.h"
 #include "base/units.h"
 #include "report/activity.h"
 #include "report/call_rows.h"
@@ -204,30 +205,23 @@ static void write_activity(const struct summary *summary, struct output *out)
 	write_section(summary->activity, "duration_ns count size longest_ns activity report", out);
 }
 
-// Suggestions get pasted into a shell.
-static void add_word(struct buffer *line, const char *before, const char *word)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:@,";
-	bool quoted = !*word || word[strspn(word, plain)];
-	buffer_add_text(line, before);
-	buffer_add(line, "'", quoted);
-	for (; *word; word++)
-		buffer_add(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-	buffer_add(line, "'", quoted);
-}
-
 // A command that is cut is of no use, so these lines may be of any length.
 static void suggest(const struct request *request, const char *words, const char *option, struct string value,
                     struct output *out)
 {
 	SCOPED(buffer) struct buffer line = {0}, escaped = {0};
-	add_word(&line, "wholetrace report ", request->path);
+	buffer_add_text(&line, "wholetrace report");
+	shell_add_word(&line, string_of(request->path));
 	buffer_printf(&line, " %s", words);
 	text_escape(&escaped, value, SYNTAX_TERMINAL);
-	if (value.text && value.length < WIDEST && escaped.count == value.length)
-		add_word(&line, option, value.text);
-	if (request->range_text)
-		add_word(&line, " --range ", request->range_text);
+	if (value.text && value.length < WIDEST && escaped.count == value.length) {
+		buffer_printf(&line, " %s", option);
+		shell_add_word(&line, value);
+	}
+	if (request->range_text) {
+		buffer_add_text(&line, " --range");
+		shell_add_word(&line, string_of(request->range_text));
+	}
 	size_t width = EXCHANGE(out->width, WIDTH_UNLIMITED);
 	output_printf(out, INK_COMMAND, "  %s", buffer_text(&line));
 	output_end_line(out);
@@ -245,13 +239,13 @@ static void write_next(const struct summary *summary, struct output *out)
 		struct string function = sheet_text(summary->functions, 0, "function");
 		bool dominates = sheet_value(summary->functions, 0, "self_percent").real >= DOMINANT_PERCENT;
 		if (dominates && function.text && function.text[0] != '[')
-			suggest(request, "cpu", " --function ", function, out);
+			suggest(request, "cpu", "--function", function, out);
 		else
 			suggest(request, "cpu --tree", NULL, none, out);
 		suggest(request, "flame -o flame.svg", NULL, none, out);
 	}
 	if (summary->waits->row_count)
-		suggest(request, "waits --by waker", " --process ", sheet_text(summary->waits, 0, "process"), out);
+		suggest(request, "waits --by waker", "--process", sheet_text(summary->waits, 0, "process"), out);
 	if (!summary->functions->row_count && !summary->waits->row_count)
 		suggest(request, "processes --tree", NULL, none, out);
 }

@@ -1,0 +1,7 @@
+// Writes arguments as a shell reads them.
+#pragma once
+
+#include "base/text.h"
+
+// Appends one argument, in quotes if it needs them, and after a space unless it is the first.
+void shell_add_word(struct buffer *line, struct string word);
