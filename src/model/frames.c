@@ -38,9 +38,8 @@ static void add_pseudo_function(struct model *model, const char *label)
 	add_function(model, (struct function){0, text, text});
 }
 
-static uint32_t find_function(struct model *model, const struct frame *frame, uint32_t name)
+static uint32_t find_function(struct model *model, uint32_t module, uint32_t name)
 {
-	uint32_t module = model_binary(model, frame->binary)->name;
 	module = module ? module : model->stacks->functions.items[FUNCTION_UNKNOWN].name;
 	uint32_t *id = idmap_slot(&model->stacks->function_by_name, idmap_pair(module, name));
 	if (!*id) {
@@ -74,7 +73,17 @@ static void name_frame(struct model *model, struct frame *frame, uint32_t depth,
 	if (!name || depth >= MOST_CALLS || (depth && depth != frame->call_count))
 		return;
 	frame->call_count = depth;
-	add_call(model->stacks, frame, (struct frame_call){find_function(model, frame, name), file, line});
+	uint32_t function = find_function(model, model_binary(model, frame->binary)->name, name);
+	add_call(model->stacks, frame, (struct frame_call){function, file, line});
+}
+
+uint32_t frames_add_named(struct model *model, uint32_t module, uint32_t name)
+{
+	struct frame frame = {0};
+	add_call(model->stacks, &frame,
+	         (struct frame_call){name ? find_function(model, module, name) : FUNCTION_UNKNOWN});
+	vec_push(&model->stacks->frames, frame);
+	return model->stacks->frames.count - 1;
 }
 
 static void name_by_address(struct model *model, struct frame *frame)

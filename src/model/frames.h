@@ -1,5 +1,5 @@
 // Gives each of the file's frames its functions: from the file's symbols, from debug files found now, from the names
-// of generated code, or else from its address. Only model/stacks.c calls this.
+// of generated code, or else from its address.
 #pragma once
 
 #include "model/stacks.h"
@@ -15,3 +15,6 @@ bool frames_load(struct model *model, struct error *err);
 
 // The frame that stands for `frame` at that time: itself, unless it is generated code with several names.
 uint32_t frames_resolve(const struct stacks *stacks, uint32_t frame, int64_t time_ns);
+
+// A new frame that has only a name, such as a span's. The arguments are ids for model_text, or 0.
+uint32_t frames_add_named(struct model *model, uint32_t module, uint32_t name);

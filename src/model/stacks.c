@@ -82,20 +82,23 @@ void stacks_free(struct stacks *stacks)
 	free(stacks);
 }
 
+uint32_t stacks_extend(struct stacks *stacks, uint32_t parent, uint32_t frame)
+{
+	uint32_t *id = idmap_slot(&stacks->stack_by_step, idmap_pair(parent, frame));
+	if (!*id) {
+		*id = stacks->all.count;
+		vec_push(&stacks->all, make_stack(stacks, parent, frame));
+	}
+	return *id;
+}
+
 // Builds the stack again from its outermost renamed frame on, with the frames of that time.
 static uint32_t resolve_renamed(struct stacks *stacks, uint32_t index, int64_t time_ns)
 {
 	for (; stacks->all.items[index].renamed; index = stacks->all.items[index].parent)
 		vec_push(&stacks->chain, frames_resolve(stacks, stacks->all.items[index].frame, time_ns));
-	while (stacks->chain.count) {
-		uint32_t frame = stacks->chain.items[--stacks->chain.count];
-		uint32_t *id = idmap_slot(&stacks->stack_by_step, idmap_pair(index, frame));
-		if (!*id) {
-			*id = stacks->all.count;
-			vec_push(&stacks->all, make_stack(stacks, index, frame));
-		}
-		index = *id;
-	}
+	while (stacks->chain.count)
+		index = stacks_extend(stacks, index, stacks->chain.items[--stacks->chain.count]);
 	return index;
 }
 

@@ -71,6 +71,9 @@ static inline uint32_t stacks_path(struct model *model, uint32_t file_id, int64_
 	return model->stacks->all.items[index].path;
 }
 
+// The index in `all` of a stack, or of none for 0, with one more frame.
+uint32_t stacks_extend(struct stacks *stacks, uint32_t parent, uint32_t frame);
+
 static inline const struct frame *stacks_frame(const struct model *model, uint32_t file_id)
 {
 	return &model->stacks->frames.items[file_id < model->stacks->frames.count ? file_id : 0];
