@@ -119,6 +119,15 @@ uint32_t user_stacks_leaf(struct user_stacks *stacks, const struct process *proc
 	return push_address(stacks, process ? space_find(&process->space, address) : NULL, STACK_INCOMPLETE, address);
 }
 
+uint32_t user_stacks_push(struct user_stacks *stacks, const struct process *process, uint32_t callers, uint64_t address)
+{
+	const struct mapping *mapping = space_find(&process->space, address);
+	if (!mapping)
+		return STACK_INCOMPLETE;
+	bool hides_callers = mapping->binary->kind == CODE_JIT && process->jit_omits_frame_pointers;
+	return push_address(stacks, mapping, hides_callers ? STACK_INCOMPLETE : callers, address);
+}
+
 static uint32_t resolve(struct user_stacks *stacks, const struct process *process, struct recent_stack *recent,
                         const uint64_t *frames, size_t count, bool complete)
 {

@@ -28,6 +28,11 @@ void user_stacks_age(struct user_stacks *stacks);
 // An incomplete stack of one frame.
 uint32_t user_stacks_leaf(struct user_stacks *stacks, const struct process *process, uint64_t address);
 
+// Adds an inner frame to a stack that the program has unwound itself. Where no code is mapped, its walk had gone
+// astray, and the result is STACK_INCOMPLETE.
+uint32_t user_stacks_push(struct user_stacks *stacks, const struct process *process, uint32_t callers,
+                          uint64_t address);
+
 // Lays out where a probe must look and what it must find there. False if that does not fit in an entry.
 bool user_lesson_plan(const struct unwind_dependencies *dependencies, const struct user_state *state,
                       const uint8_t *bytes, uint64_t key, uint32_t id, struct learned_user *entry_out);
