@@ -5,16 +5,36 @@
 
 #include "base/units.h"
 
+#define SEPARATORS ", \t\r\n\"'"
+
+// Nothing between parentheses ends a word.
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+	for (int depth = 0; text[length] && (depth > 0 || !strchr(SEPARATORS, text[length])); length++)
+		depth += (text[length] == '(') - (text[length] == ')');
+	return length;
+}
+
+// The sources whose arguments name things in programs.
+static bool keeps_case(const char *word)
+{
+	static const char *const prefixes[] = {"function:", "usdt:", "variable:", "provider:", "heap:"};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (!strncmp(word, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
 static bool add_names(struct name_list *list, const char *text, struct error *err)
 {
-	static const char separators[] = ", \t\r\n\"'";
 	size_t before = list->count;
-	SCOPED(mem) char *copy = mem_strdup(text);
-	char *rest;
-	for (char *word = strtok_r(copy, separators, &rest); word; word = strtok_r(NULL, separators, &rest)) {
-		for (char *at = word; *at; at++)
+	for (size_t length; *(text += strspn(text, SEPARATORS)); text += length) {
+		length = word_length(text);
+		char *word = mem_printf("%.*s", (int)length, text);
+		for (char *at = word; *at && (*at != ':' || !keeps_case(word)); at++)
 			*at = (char)tolower((unsigned char)*at);
-		vec_push(list, mem_strdup(word));
+		vec_push(list, word);
 	}
 	return list->count > before || fail_usage(err, "the list is empty");
 }

@@ -25,7 +25,7 @@ enum file_mode {
 };
 
 struct name_list {
-	char **items; // trimmed, in lower case
+	char **items; // trimmed, and in lower case but for what names something in a program
 	size_t count, capacity;
 };
 

@@ -9,6 +9,7 @@
 
 enum {
 	NOTES_MOST_BYTES = 64 << 10,
+	DYNAMIC_MOST_BYTES = 64 << 10,
 	MOST_NOTE_SEGMENTS = 16,
 	NOTE_ALIGNMENT = 4, // whatever the segment states: linkers mix notes of both alignments in one
 };
@@ -124,6 +125,29 @@ bool image_bias(const struct image *image, uint64_t address, uint64_t size, uint
 	if (best)
 		*bias_out = address - offset + best->p_offset - best->p_vaddr;
 	return best;
+}
+
+bool image_offset_of(const struct image *image, uint64_t address, uint64_t *offset_out)
+{
+	VEC_FOR(segment, &image->file.segments) {
+		*offset_out = address - segment->p_vaddr + segment->p_offset;
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return *offset_out < image->file.size_bytes;
+	}
+	return false;
+}
+
+// Some libraries can be run too, but only programs have the entry through which debuggers find the loader.
+bool image_is_program(const struct image *image)
+{
+	const struct image_file *file = &image->file;
+	const Elf64_Phdr *segment = image_file_segment(file, PT_DYNAMIC);
+	size_t size = segment ? MIN(segment->p_filesz, DYNAMIC_MOST_BYTES) : 0, word_bytes = file->is_32_bit ? 4 : 8;
+	SCOPED(mem) uint8_t *entries = size ? image_file_read(file, segment->p_offset, size) : NULL;
+	for (struct cursor in = cursor_over(entries, entries ? size : 0); in.left; cursor_take(&in, 2 * word_bytes - 4))
+		if (cursor_u32(&in) == DT_DEBUG)
+			return true;
+	return file->header.e_type == ET_EXEC;
 }
 
 void image_load_tables(struct image *image)

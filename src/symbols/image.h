@@ -43,6 +43,12 @@ bool image_unchanged(const struct image *image);
 // Run-time address minus linked address, for an executable mapping of the file from `offset` at `address`.
 bool image_bias(const struct image *image, uint64_t address, uint64_t size, uint64_t offset, uint64_t *bias_out);
 
+// Where the file holds the byte that is linked at an address.
+bool image_offset_of(const struct image *image, uint64_t address, uint64_t *offset_out);
+
+// Whether it is a program, rather than a library.
+bool image_is_program(const struct image *image);
+
 // Reads the unwind tables, once. A file without usable ones is no error.
 void image_load_tables(struct image *image);
 

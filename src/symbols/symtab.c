@@ -67,8 +67,9 @@ static void add_section(struct symtab *table, struct elf_file *file, struct sect
 			continue;
 		uint64_t size = symbol.st_size ? MIN(symbol.st_size, room) : room;
 		uint16_t cost = alias_cost(&symbol, name, exported, is_old_version(name, versions, i));
-		vec_push(&table->symbols,
-		         (struct elf_symbol){symbol.st_value, name, MIN(size, UINT32_MAX), 0, cost, !symbol.st_size});
+		unsigned type = GELF_ST_TYPE(symbol.st_info);
+		vec_push(&table->symbols, (struct elf_symbol){symbol.st_value, name, MIN(size, UINT32_MAX), 0, cost,
+		                                              !symbol.st_size, type == STT_NOTYPE, type == STT_GNU_IFUNC});
 		table->detail = MAX(table->detail, exported ? DETAIL_EXPORTS : DETAIL_SYMBOLS);
 	}
 }
@@ -132,11 +133,16 @@ static void settle(struct symtab *table)
 	table->symbols.count = kept;
 }
 
+void symtab_list(struct symtab *table, struct elf_file *file)
+{
+	add_section(table, file, elf_file_section(file, ".dynsym"), true);
+	add_section(table, file, elf_file_section(file, ".symtab"), false);
+}
+
 void symtab_add(struct symtab *table, struct elf_file *file)
 {
 	size_t before = table->symbols.count;
-	add_section(table, file, elf_file_section(file, ".dynsym"), true);
-	add_section(table, file, elf_file_section(file, ".symtab"), false);
+	symtab_list(table, file);
 	if (table->symbols.count > before)
 		settle(table);
 }

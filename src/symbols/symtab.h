@@ -11,6 +11,8 @@ struct elf_symbol {
 	uint32_t outer;   // 1 + the index of the sized symbol that this one starts in, or 0
 	uint16_t cost;    // among aliases, the lowest wins
 	bool sizeless;
+	bool is_label;    // it has no type
+	bool is_resolver; // it is not the function, but picks one for this processor
 };
 
 struct symtab {
@@ -20,6 +22,9 @@ struct symtab {
 
 // Adds .symtab and .dynsym. `file` must outlive the table.
 void symtab_add(struct symtab *table, struct elf_file *file);
+
+// The same without sorting or merging aliases, for a search by name.
+void symtab_list(struct symtab *table, struct elf_file *file);
 
 // The symbol around `address`; failing that, a sizeless one just before it; or NULL.
 const struct elf_symbol *symtab_find(const struct symtab *table, uint64_t address);
