@@ -26,7 +26,7 @@ bool cpus_count(unsigned *count_out, struct error *err)
 static bool open_mappings(struct session *session, unsigned cpu, int epoll_fd, struct error *err)
 {
 	struct perf_ring *ring = &session->cpus[cpu].mappings;
-	return perf_ring_open(ring, cpu, err) &&
+	return perf_ring_open(ring, cpu, session->wakes_for_mappings, err) &&
 	       (!epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ring->fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET}) ||
 	        fail_os(err, "watching the mappings of CPU %u", cpu));
 }

@@ -24,7 +24,7 @@ int perf_open(struct perf_event_attr attr, unsigned cpu)
 
 // Build ids are not asked for. Once the kernel has put one in a record, it marks everyone else's copy as having one
 // too, and a perf that runs at the same time aborts. For that reason the mark is ignored here.
-bool perf_ring_open(struct perf_ring *ring, unsigned cpu, struct error *err)
+bool perf_ring_open(struct perf_ring *ring, unsigned cpu, bool is_eager, struct error *err)
 {
 	struct perf_event_attr attr = {
 	        .config = PERF_COUNT_SW_DUMMY,
@@ -33,7 +33,7 @@ bool perf_ring_open(struct perf_ring *ring, unsigned cpu, struct error *err)
 	        .comm = 1,
 	        .comm_exec = 1,
 	        .watermark = 1,
-	        .wakeup_watermark = DATA_BYTES / 4,
+	        .wakeup_watermark = is_eager ? 1 : DATA_BYTES / 4,
 	};
 	SCOPED(fd) int fd = perf_open(attr, cpu);
 	void *page =

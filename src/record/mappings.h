@@ -41,8 +41,9 @@ struct mapping_queue {
 // Opens a software event on one CPU, with the time fields that its records need. Returns the descriptor or -1.
 int perf_open(struct perf_event_attr attr, unsigned cpu);
 
-// Fails with ENODEV if the CPU is offline. The descriptor is readable when the ring is a quarter full.
-bool perf_ring_open(struct perf_ring *ring, unsigned cpu, struct error *err);
+// Fails with ENODEV if the CPU is offline. The descriptor is readable when the ring is a quarter full or, with
+// `is_eager`, holds anything.
+bool perf_ring_open(struct perf_ring *ring, unsigned cpu, bool is_eager, struct error *err);
 void perf_ring_close(struct perf_ring *ring);
 void perf_ring_read(struct perf_ring *ring, unsigned cpu, struct mapping_queue *queue);
 

@@ -34,9 +34,11 @@ struct session {
 	record_handler *handlers[RECORD_KINDS];
 	uint32_t lost_bits[RECORD_KINDS];
 	bool records_switches, in_pid_namespace;
-	bool lost_switches;    // since the segment began
-	bool lost_processes;   // since snapshot_repair
-	int64_t lost_until_ns; // by the probes' clock
+	bool wakes_for_mappings; // for each fork, exec and mapping; a source may ask for it in `configure`
+	pid_t command_pid;       // or 0
+	bool lost_switches;      // since the segment began
+	bool lost_processes;     // since snapshot_repair
+	int64_t lost_until_ns;   // by the probes' clock
 	uint32_t sample_period_ns;
 
 	struct kernel_features kernel;

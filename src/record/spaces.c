@@ -116,7 +116,7 @@ static struct binary *find_binary(struct session *session, struct process *proce
 static void place(struct session *session, struct process *process, uint64_t start, uint64_t size, uint64_t offset,
                   struct binary *binary)
 {
-	struct mapping mapping = {start, start + size, offset, 0, binary};
+	struct mapping mapping = {start, start + size, offset, 0, binary, session->now_ns};
 	if (binary->kind == CODE_ELF &&
 	    (!binary->image || !image_bias(binary->image, start, size, offset, &mapping.bias)))
 		mapping.bias = start - offset;

@@ -201,6 +201,7 @@ bool tasks_add_existing(struct session *session, const struct task_info *task)
 static struct process *fork_process(struct session *session, const struct process *parent, const struct task_info *task)
 {
 	struct process *child = create_process(&session->tasks, task->our_pid, task->uid);
+	child->is_launched = parent->is_launched;
 	child->name = parent->name;
 	child->command_line = parent->command_line;
 	spaces_fork(session, parent, child, (int64_t)task->start_ns);

@@ -14,6 +14,7 @@ struct process {
 	int64_t start_ns; // by the probes' clock
 	uint32_t name, command_line;
 	bool ended;
+	bool is_launched;    // it is the command or descends from it, if a source has marked the command so
 	bool in_exec;        // it has a new address space, which the trace will learn of with the new program
 	bool lacks_mappings; // /proc was asked for them through a thread that had ended
 	uint32_t references; // from threads and from `by_pid`
