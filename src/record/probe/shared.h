@@ -100,6 +100,9 @@ struct ring {
 	__u64 lost_first_ns, lost_last_ns; // the recorder zeroes the first
 	__u64 lost_kinds;                  // a bit for each enum record_kind
 	__u32 hotplug_count;
+	// In the first ring only: when the machine last slept, and the last step of going to sleep or waking.
+	__u64 sleep_from_ns, sleep_to_ns; // the recorder zeroes the first
+	__u64 sleep_step_ns, slept_ns;
 
 	__attribute__((aligned(128))) __u8 scratch[2 * SCRATCH_BYTES]; // twice, to give the verifier simple bounds
 	__u8 data[];

@@ -204,6 +204,29 @@ int tasks_hotplug(__u64 *context)
 	return 0;
 }
 
+// Only one of the two clocks counts the machine's sleep, which thus lies between the steps where they move apart.
+SEC("raw_tp/suspend_resume")
+int tasks_sleep(__u64 *context)
+{
+	enum {
+		LEAST_SLEEP_NS = 10 * 1000 * 1000
+	};
+	struct ring *ring = ring_of(0);
+	if (!ring)
+		return 0;
+	__u64 now_ns = bpf_ktime_get_boot_ns();
+	__s64 more_ns = now_ns - bpf_ktime_get_ns() - ring->slept_ns;
+	if (more_ns > LEAST_SLEEP_NS && ring->sleep_step_ns) {
+		ring->sleep_to_ns = now_ns;
+		if (!ring->sleep_from_ns)
+			ring->sleep_from_ns = ring->sleep_step_ns;
+	}
+	if (more_ns > 0)
+		ring->slept_ns += more_ns;
+	ring->sleep_step_ns = now_ns;
+	return 0;
+}
+
 SEC("iter/task")
 int tasks_list(struct bpf_iter__task *context)
 {

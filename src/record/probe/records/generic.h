@@ -53,6 +53,7 @@ enum driver_work {
 	DRIVER_POWER, // a callback for the whole system's sleep
 	DRIVER_RUNTIME_SUSPEND,
 	DRIVER_RUNTIME_RESUME,
+	DRIVER_SLEEP_STEP, // of the kernel's way into the system's sleep and out of it
 };
 
 enum {
