@@ -119,6 +119,10 @@ static bool set_field(struct builder *builder, const struct event_type *type, ch
 			if (++field == type->fields + type->field_count)
 				return fail(builder->err, "%s has no field '%s'", type->name, name);
 	}
+	if (field->kind == KIND_TEXT) {
+		memcpy(event + field->offset, &(struct string){word, strlen(word)}, sizeof(struct string));
+		return true;
+	}
 	uint64_t value;
 	if (!parse_value(builder, field, word, &value))
 		return false;
