@@ -252,7 +252,8 @@ enum {
 	F(e, I64,     value,        "The reading") \
 	F(e, STRING,  unit,         "Its unit") \
 	F(e, I32,     cpu,          "CPU, if it is about one") \
-	F(e, PROCESS, process,      "Process, if it is about one")
+	F(e, PROCESS, process,      "Process, if it is about one") \
+	F(e, U64,     real,         "If `value` had to be rounded, the bits of the reading as a double; else 0")
 
 // What a loss can affect: its bit, which files store, and the tables that may then lack rows.
 #define LOSSES(L) \
