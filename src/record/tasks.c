@@ -148,6 +148,7 @@ static struct thread *define_thread(struct session *session, struct process *pro
 	thread->id = ++tasks->thread_count;
 	thread->start_ns = (int64_t)task->start_ns;
 	thread->cpu_time = task->cpu_time;
+	thread->own_tid = task->own_tid;
 	thread->is_followed = session->started && session->records_switches && origin != ORIGIN_UNKNOWN;
 	set_process(tasks, &thread->process, process);
 	TRACE_ADD(session->writer, thread, .time_ns = session->now_ns, .id = thread->id,

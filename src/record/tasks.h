@@ -29,6 +29,7 @@ struct thread {
 	uint32_t id;       // 0 if none has had this tid
 	bool is_followed;  // its switches have been recorded since `cpu_time`
 	uint32_t cpu_time; // as probes report it, when it was last seen
+	uint32_t own_tid;  // in its own PID namespace
 	int64_t start_ns;
 	struct process *process; // NULL if unknown, or some time after the thread's end
 };

@@ -223,8 +223,8 @@ struct task_info {
 	__u64 cgroup_id;
 	__u32 tid, tgid, parent_tgid;           // as the kernel numbers them
 	__u32 our_tid, our_pid, our_parent_pid; // in the recorder's PID namespace, or 0
-	__u32 own_pid;                          // in its own
-	__u32 uid;
+	__u32 own_pid, own_tid;                 // in its own
+	__u32 uid, unused;
 	__u64 cpu_time;
 	char name[16];
 };

@@ -69,6 +69,9 @@ PROBE_INLINE void describe_task(struct task_struct *task, struct task_info *info
 	info->our_pid = our_number((__u64)pid);
 	info->our_parent_pid = our_tid(task->real_parent->group_leader);
 	info->own_pid = BPF_CORE_READ(own, nr);
+	pid = BPF_CORE_READ(task, thread_pid);
+	own = pid_at_level(pid, BPF_CORE_READ(pid, level));
+	info->own_tid = BPF_CORE_READ(own, nr);
 	info->uid = task->real_cred->fsuid.val;
 	bpf_probe_read_kernel(info->name, sizeof(info->name), task->comm);
 }
