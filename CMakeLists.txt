@@ -21,6 +21,7 @@ foreach(layer base trace unwind symbols control record model query report server
 	add_subdirectory(src/${layer})
 endforeach()
 
+add_subdirectory(sdk)
 add_subdirectory(examples)
 add_subdirectory(bench EXCLUDE_FROM_ALL)
 

@@ -19,8 +19,12 @@
 
 #include "base/channel_layout.h"
 
+#ifndef CHANNEL_PAGE_VISIBILITY
+#define CHANNEL_PAGE_VISIBILITY "hidden"
+#endif
+
 // The anchor is mapped over this, so that code elsewhere can test the gate with one load.
-extern union channel_page {
+extern __attribute__((visibility(CHANNEL_PAGE_VISIBILITY))) union channel_page {
 	struct channel_anchor anchor;
 	char bytes[CHANNEL_PAGE_BYTES];
 } wt_page_;
@@ -29,7 +33,7 @@ extern union channel_page {
 
 // Lets recorders find this process, and joins those that want it from its first instruction. Call it once. Children of
 // fork then get a channel of their own. If it fails, the gate stays 0.
-void channel_open(enum channel_kind kind);
+void channel_open(enum channel_purpose kind);
 
 // What a recording asked for, as text.
 const char *channel_request(unsigned slot);
@@ -41,9 +45,9 @@ uint32_t channel_define(unsigned slot, const void *bytes, size_t size_bytes);
 // Counts a record that could not be written. channel_begin counts its own failures.
 void channel_lose(unsigned slot);
 
-// True if channel_begin would now fail for want of room. `*progress_out` changes whenever the recorder frees some, which
-// it does unasked: a caller that would rather wait than lose a record can sleep while it does.
-bool channel_is_full(unsigned slot, uint64_t *progress_out);
+// True if no more than `spare_chunks` are left. `*progress_out` changes whenever the recorder frees some,
+// which it does unasked: a caller that would rather wait than lose a record can sleep while it does.
+bool channel_is_full(unsigned slot, unsigned spare_chunks, uint64_t *progress_out);
 
 // The rest of the interface is inline, below these.
 enum {
@@ -128,14 +132,15 @@ static inline void *channel_begin(struct channel_write *write, unsigned slot, ui
 	channel_thread.level = level + 1;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	struct channel_cursor *cursor = write->cursor = &channel_thread.cursors[level][slot];
-	bool is_usable = channel_has_room(cursor, slot, most_bytes) &&
-	                 __atomic_load_n(&wt_page_.anchor.slots[slot].owner, __ATOMIC_RELAXED) < CHANNEL_OWNER_DIED;
+	uint32_t owner = __atomic_load_n(&wt_page_.anchor.slots[slot].owner, __ATOMIC_RELAXED);
+	bool is_usable =
+	        owner != CHANNEL_FREE && owner < CHANNEL_OWNER_DIED && channel_has_room(cursor, slot, most_bytes);
 	if (__builtin_expect(!is_usable, 0) && !channel_renew(cursor, slot)) {
 		channel_thread.level = level;
 		return NULL;
 	}
 	write->record = (struct channel_record *)(cursor->chunk->records + (uint32_t)cursor->filled);
-	return write->record->payload;
+	return write->record + 1;
 }
 
 // Publishes the record. A thread's records are read in the order of these calls, so their `ticks` should not go back.

@@ -2,8 +2,8 @@
 // is sdk/channel.h, and the recorder's is record/transport.h.
 //
 // It is one sealed, sparse memfd: a page of anchor, then an area for each recording that may listen at once. An area
-// holds a dictionary, which only grows, and a pool of chunks. A thread fills one chunk at a time, so each chunk is a run
-// of records in time order, and memory is touched only as far as the recorder falls behind.
+// holds a dictionary, which only grows, and a pool of chunks. A thread fills one chunk at a time, so each chunk is a
+// run of records in time order, and memory is touched only as far as the recorder falls behind.
 //
 // Programs outlive versions of the recorder: a change here needs a new CHANNEL_MAGIC.
 #pragma once
@@ -19,7 +19,7 @@
 #define CHANNEL_FOLDER "/run/wholetrace-programs"
 #define CHANNEL_SOCKET_SUFFIX ".socket"
 
-enum channel_kind {
+enum channel_purpose {
 	CHANNEL_PROVIDERS,
 	CHANNEL_HEAP,
 	CHANNEL_KINDS
@@ -105,20 +105,19 @@ struct channel_chunk {
 	__attribute__((aligned(64))) uint8_t records[];
 };
 
-// Each starts at a multiple of 8.
+// Each starts at a multiple of 8, and its payload follows.
 struct channel_record {
 	uint16_t payload_bytes;
 	uint16_t type; // this and `id` mean what the channel's kind says
 	uint32_t id;
 	uint64_t ticks;
-	uint8_t payload[];
 };
 
+// The request follows it in the file.
 struct channel_offer {
 	uint64_t magic;
 	uint64_t token;
 	uint32_t kind, clock;
-	char request[CHANNEL_REQUEST_BYTES];
 };
 
 static inline uint32_t channel_record_bytes(uint32_t payload_bytes)

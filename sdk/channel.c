@@ -1,0 +1,186 @@
+// Taking room in a channel that is open.
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "channel_private.h"
+
+enum {
+	LOSSES_BETWEEN_CHECKS = 4096
+};
+
+__thread struct channel_thread channel_thread;
+
+static void *segments[CHANNEL_SLOTS][CHANNEL_SEGMENTS];
+
+// With no descriptor, the way to the rest of the file is to map its first page again, longer.
+static void *map_segment(unsigned slot, unsigned segment)
+{
+	size_t offset =
+	        CHANNEL_PAGE_BYTES + (size_t)slot * CHANNEL_AREA_BYTES + (size_t)segment * CHANNEL_SEGMENT_BYTES;
+	// The copy would be locked too, and so filled.
+	munlock(&wt_page_, sizeof(wt_page_));
+	char *whole = mremap(&wt_page_, 0, offset + CHANNEL_SEGMENT_BYTES, MREMAP_MAYMOVE);
+	if (whole == MAP_FAILED)
+		return NULL;
+	munmap(whole, offset);
+	madvise(whole + offset, CHANNEL_SEGMENT_BYTES, MADV_DONTDUMP);
+	return whole + offset;
+}
+
+void *channel_segment(unsigned slot, unsigned segment)
+{
+	void *known = __atomic_load_n(&segments[slot][segment], __ATOMIC_ACQUIRE);
+	if (known)
+		return known;
+	int saved = errno;
+	void *mapped = map_segment(slot, segment);
+	if (mapped && !__atomic_compare_exchange_n(&segments[slot][segment], &known, mapped, false, __ATOMIC_ACQ_REL,
+	                                           __ATOMIC_ACQUIRE))
+		munmap(mapped, CHANNEL_SEGMENT_BYTES);
+	errno = saved;
+	return known ? known : mapped;
+}
+
+void channel_drop_segments(void)
+{
+	// A signal handler that forks may return to the middle of a write, which then needs somewhere harmless to go.
+	bool is_writing = channel_thread.level;
+	for (unsigned slot = 0; slot < CHANNEL_SLOTS; slot++) {
+		for (void **segment = segments[slot]; segment < segments[slot] + CHANNEL_SEGMENTS; segment++) {
+			if (*segment && is_writing)
+				(void)mmap(*segment, CHANNEL_SEGMENT_BYTES, PROT_READ | PROT_WRITE,
+				           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0);
+			else if (*segment)
+				munmap(*segment, CHANNEL_SEGMENT_BYTES);
+			*segment = NULL;
+		}
+	}
+}
+
+void channel_release(unsigned slot, uint32_t owner)
+{
+	struct channel_slot *place = &wt_page_.anchor.slots[slot];
+	if (!channel_change_owner(place, owner, CHANNEL_CHANGING))
+		return;
+	channel_set_gate(&wt_page_.anchor, slot, false);
+	for (unsigned segment = 0; segment < CHANNEL_SEGMENTS; segment++)
+		if (segments[slot][segment])
+			madvise(segments[slot][segment], CHANNEL_SEGMENT_BYTES, MADV_REMOVE);
+	place->token = 0;
+	__atomic_store_n(&place->owner, CHANNEL_FREE, __ATOMIC_RELEASE);
+}
+
+// The kernel reports the death only of a recorder that has seen this channel. For another it takes system calls to ask.
+static bool is_heard(unsigned slot, bool may_ask)
+{
+	const struct channel_slot *place = &wt_page_.anchor.slots[slot];
+	uint32_t owner = __atomic_load_n(&place->owner, __ATOMIC_ACQUIRE);
+	int saved = errno;
+	bool is_gone = owner >= CHANNEL_OWNER_DIED ||
+	               (owner == CHANNEL_OFFERED && may_ask && !channel_offer_stands(place->token));
+	if (is_gone)
+		channel_release(slot, owner);
+	errno = saved;
+	return !is_gone && owner != CHANNEL_FREE && owner != CHANNEL_CHANGING;
+}
+
+const char *channel_request(unsigned slot)
+{
+	const struct channel_control *control = channel_segment(slot, 0);
+	return control ? control->request : "";
+}
+
+uint32_t channel_define(unsigned slot, const void *bytes, size_t size_bytes)
+{
+	struct channel_control *control = channel_segment(slot, 0);
+	if (!control || size_bytes > CHANNEL_MOST_PAYLOAD_BYTES)
+		return 0;
+	uint64_t room = sizeof(struct channel_definition) + ((size_bytes + 7) & ~7ULL), offset;
+	do
+		offset = sizeof(*control) + __atomic_fetch_add(&control->defined_bytes, room, __ATOMIC_RELAXED);
+	while (offset % CHANNEL_SEGMENT_BYTES + room > CHANNEL_SEGMENT_BYTES);
+	char *segment =
+	        offset < CHANNEL_DICTIONARY_BYTES ? channel_segment(slot, offset / CHANNEL_SEGMENT_BYTES) : NULL;
+	if (!segment)
+		return 0;
+	struct channel_definition *definition = (void *)(segment + offset % CHANNEL_SEGMENT_BYTES);
+	definition->size_bytes = size_bytes;
+	memcpy(definition->bytes, bytes, size_bytes);
+	return offset / 8;
+}
+
+void channel_lose(unsigned slot)
+{
+	struct channel_control *control = channel_segment(slot, 0);
+	if (!control)
+		return;
+	uint64_t ticks = channel_ticks(), none = 0;
+	if (!__atomic_load_n(&control->lost_first_ticks, __ATOMIC_RELAXED))
+		__atomic_compare_exchange_n(&control->lost_first_ticks, &none, ticks, false, __ATOMIC_RELAXED,
+		                            __ATOMIC_RELAXED);
+	__atomic_store_n(&control->lost_last_ticks, ticks, __ATOMIC_RELAXED);
+	is_heard(slot, __atomic_add_fetch(&control->lost_count, 1, __ATOMIC_RELEASE) % LOSSES_BETWEEN_CHECKS == 0);
+}
+
+bool channel_is_full(unsigned slot, unsigned spare_chunks, uint64_t *progress_out)
+{
+	struct channel_control *control = channel_segment(slot, 0);
+	if (!control || !is_heard(slot, false))
+		return false;
+	*progress_out = __atomic_load_n(&control->freed_count, __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&control->chunk_count, __ATOMIC_RELAXED) - *progress_out + spare_chunks >=
+	       CHANNEL_CHUNKS;
+}
+
+// The first that is free, since that one is in memory already, and perhaps in the cache.
+static struct channel_chunk *take_chunk(struct channel_control *control, unsigned slot)
+{
+	for (unsigned word = 0; word < CHANNEL_POOL_SEGMENTS; word++) {
+		uint64_t taken = __atomic_load_n(&control->taken[word], __ATOMIC_RELAXED);
+		while (~taken) {
+			char *segment = channel_segment(slot, CHANNEL_DICTIONARY_SEGMENTS + word);
+			unsigned bit = __builtin_ctzll(~taken);
+			if (!segment)
+				return NULL;
+			if (__atomic_compare_exchange_n(&control->taken[word], &taken, taken | 1ULL << bit, false,
+			                                __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+				return (struct channel_chunk *)(segment + (size_t)bit * CHANNEL_CHUNK_BYTES);
+		}
+	}
+	return NULL;
+}
+
+bool channel_renew(struct channel_cursor *cursor, unsigned slot)
+{
+	uint32_t epoch = channel_epoch(slot);
+	bool had_chunk = cursor->epoch == epoch;
+	struct channel_control *control = channel_segment(slot, 0);
+	if (!control || !is_heard(slot, had_chunk))
+		return false;
+	if (had_chunk)
+		__atomic_store_n(&cursor->chunk->state, CHUNK_CLOSED, __ATOMIC_RELEASE);
+	uint64_t progress;
+	struct channel_chunk *chunk = channel_is_full(slot, 0, &progress) ? NULL : take_chunk(control, slot);
+	if (!chunk) {
+		*cursor = (struct channel_cursor){.has_lost = true};
+		channel_lose(slot);
+		return false;
+	}
+	chunk->filled = 0;
+	chunk->sequence = __atomic_fetch_add(&control->chunk_count, 1, __ATOMIC_RELAXED);
+	chunk->tid = gettid();
+	chunk->follows_loss = cursor->has_lost;
+	__atomic_store_n(&chunk->state, CHUNK_OPEN, __ATOMIC_RELEASE);
+	*cursor = (struct channel_cursor){.chunk = chunk, .epoch = epoch};
+	return true;
+}
+
+uint64_t channel_boottime_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_BOOTTIME, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec - channel_clock_offset_ns();
+}
