@@ -15,6 +15,7 @@ _Static_assert((int)USER_SLOTS >= (int)UNWIND_MOST_DEPENDENCIES, "an entry has r
 struct lesson {
 	uint32_t id, entry;
 	uint32_t stack;      // 0 if it has been forgotten
+	uint32_t callers;    // the same without its innermost frame
 	uint64_t generation; // of the address space that `stack` was resolved in
 	uint64_t *frames;
 	uint32_t frame_count;
@@ -41,6 +42,7 @@ struct user_stacks {
 	struct unwind_dependencies dependencies;
 	const struct process *process; // whose stack is being unwound
 	bool tables_pending;
+	uint32_t last_callers;
 	struct recent_stack *recent;
 	unsigned cpu_count;
 
@@ -150,6 +152,7 @@ static uint32_t resolve(struct user_stacks *stacks, const struct process *proces
 			recent->generation = 0; // code may yet be mapped there
 		vec_push(&recent->frames, (struct recent_frame){frames[i], stack});
 	}
+	stacks->last_callers = count > 1 ? recent->frames.items[count - 2].stack : 0;
 	return stack;
 }
 
@@ -190,9 +193,16 @@ uint32_t user_stacks_recall(struct user_stacks *stacks, const struct process *pr
 		if (stack != lesson->stack && lesson->generation != process->generation)
 			unteach(stacks, lesson);
 		lesson->stack = stack;
+		lesson->callers = stacks->last_callers;
 		lesson->generation = process->generation;
 	}
+	stacks->last_callers = lesson->callers;
 	return lesson->stack;
+}
+
+uint32_t user_stacks_take_callers(struct user_stacks *stacks)
+{
+	return EXCHANGE(stacks->last_callers, 0);
 }
 
 static int compare_slots(const void *left, const void *right)
@@ -289,6 +299,7 @@ static void teach(struct user_stacks *stacks, uint64_t key, const struct user_st
 	        .id = id,
 	        .entry = first + stacks->next_way[first / USER_WAYS]++ % USER_WAYS,
 	        .stack = stack,
+	        .callers = stacks->last_callers,
 	        .generation = stacks->process->generation,
 	        .frames = mem_copy(result->frames, result->frame_count * sizeof(*result->frames)),
 	        .frame_count = result->frame_count,

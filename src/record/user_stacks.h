@@ -16,6 +16,9 @@ uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *pr
 // The stack that a probe recognised, or 0 if it has been forgotten since.
 uint32_t user_stacks_recall(struct user_stacks *stacks, const struct process *process, uint32_t learned_id);
 
+// The stack that one of those two gave last, without its innermost frame; 0 if there is none, or it has been taken.
+uint32_t user_stacks_take_callers(struct user_stacks *stacks);
+
 // Drops the trace's ids, but not what the probes have learned.
 void user_stacks_forget(struct user_stacks *stacks);
 
