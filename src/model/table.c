@@ -45,7 +45,7 @@ static const struct {
         [TYPE_BYTES] = {"size", "bytes"},  [TYPE_FLAG] = {"flag"},
         [TYPE_ADDRESS] = {"address"},      [TYPE_TEXT] = {"text"},
         [TYPE_STACK] = {"stack"},          [TYPE_ANY] = {"any"},
-        [TYPE_PERCENT] = {"percent", "%"},
+        [TYPE_PERCENT] = {"percent", "%"}, [TYPE_REAL] = {"real"},
 };
 
 const char *column_type_name(enum column_type type)
@@ -85,7 +85,7 @@ bool table_decl_find(const char *name, const struct table_decl **decl_out, struc
 
 bool column_decl_find(const struct table_decl *decl, const char *name, unsigned *index_out, struct error *err)
 {
-	const char *names[TABLE_MOST_COLUMNS];
+	const char *names[TABLE_MOST_COLUMNS] = {0};
 	for (size_t i = 0; i < decl->column_count; i++)
 		names[i] = decl->columns[i].name;
 	return find_name("column", name, names, decl->column_count, index_out, err);
@@ -111,29 +111,61 @@ void build_codes(struct table_build *build, unsigned store, uint32_t code_count,
 		store_init_codes(&build->stores[store], code_count, most_rows);
 }
 
-static void table_build_cleanup(struct table_build *build)
+void table_build_cleanup(struct table_build *build)
 {
 	for (unsigned i = 0; i < TABLE_MOST_STORES; i++)
 		store_cleanup(&build->stores[i]);
 }
 
+struct extension {
+	struct table_decl decl;
+	struct column_decl columns[TABLE_MOST_COLUMNS];
+};
+
+static struct table **find_slot(const struct model *model, const struct table_decl *decl)
+{
+	size_t index = 0;
+	while (table_decls[index]->name != decl->name)
+		index++;
+	return &model->tables.items[index];
+}
+
+static const struct column *named_column(const struct table *table, const char *name)
+{
+	int index = column_decl_index(table->decl, name);
+	return index < 0 ? NULL : &table->columns[index];
+}
+
 static struct table *find_table(struct model *model, const struct table_decl *decl)
 {
-	struct table **slot = model->tables.items;
-	while (table_decls[slot - model->tables.items] != decl)
-		slot++;
+	struct table **slot = find_slot(model, decl);
 	if (*slot)
 		return *slot;
 	struct table *table = *slot = mem_zalloc(sizeof(*table));
 	table->decl = decl;
+	table->start = named_column(table, decl->span.start);
+	table->end = named_column(table, decl->span.end);
 	for (size_t i = 0; i < decl->column_count; i++) {
 		const struct column_decl *column = &decl->columns[i];
-		int anchor = column_decl_index(decl, column->starts_at ? column->starts_at : column->ends_at);
-		int whole = column_decl_index(decl, column->part_of);
-		table->columns[i] = (struct column){column, .anchor = anchor < 0 ? NULL : &table->columns[anchor],
-		                                    .whole = whole < 0 ? NULL : &table->columns[whole]};
+		table->columns[i] = (struct column){
+		        column, .anchor = named_column(table, column->starts_at ? column->starts_at : column->ends_at),
+		        .whole = named_column(table, column->part_of), .table = table};
 	}
 	return table;
+}
+
+const struct table_decl *table_decl_in(const struct model *model, const struct table_decl *decl)
+{
+	const struct table *table = *find_slot(model, decl);
+	return table ? table->decl : decl;
+}
+
+bool table_find(const struct model *model, const char *name, const struct table_decl **decl_out, struct error *err)
+{
+	if (!table_decl_find(name, decl_out, err))
+		return false;
+	*decl_out = table_decl_in(model, *decl_out);
+	return true;
 }
 
 static bool build_stores(struct model *model, struct table *table, uint32_t wanted, struct error *err)
@@ -152,40 +184,139 @@ static bool build_stores(struct model *model, struct table *table, uint32_t want
 	return true;
 }
 
-static void load_column(struct model *model, struct table *table, struct column *column)
+static bool load_column(struct model *model, struct table *table, struct column *column, struct error *err)
 {
-	column->store = &table->stores[column->decl->store];
-	if (!column->decl->lookup)
-		return;
+	const struct column_decl *decl = column->decl;
+	if (decl->compute && !decl->compute(model, table, &column->own, err))
+		return false;
+	column->store = decl->compute ? &column->own : &table->stores[decl->store];
+	for (size_t i = 0; i < MOST_LABELS; i++)
+		column->labels[i] = model_intern(model, decl->labels[i]);
+	if (!decl->lookup)
+		return true;
 	column->values = mem_zarray(column->store->code_count, sizeof(*column->values));
 	for (uint32_t cell = 0; cell < column->store->code_count; cell++)
-		column->values[cell] = column->decl->lookup(model, cell);
+		column->values[cell] = decl->lookup(model, cell);
+	return true;
+}
+
+static uint64_t with_spans(const struct table *table, uint64_t columns)
+{
+	const struct table_decl *decl = table->decl;
+	const char *names[] = {decl->span.start, decl->span.end, decl->span.length};
+	for (size_t i = 0; i < decl->column_count; i++)
+		for (size_t j = 0; columns >> i & 1 && decl->columns[i].in_range && j < COUNT_OF(names); j++)
+			columns |= names[j] ? 1ULL << column_decl_index(decl, names[j]) : 0;
+	return columns;
 }
 
 bool table_load(struct model *model, const struct table_decl *decl, uint64_t columns, struct table **table_out,
                 struct error *err)
 {
 	struct table *table = *table_out = find_table(model, decl);
+	decl = table->decl;
+	columns = with_spans(table, columns);
 	uint32_t wanted = 0;
-	for (size_t i = 0; i < decl->column_count; i++)
-		if (columns >> i & 1 && !table->stores[decl->columns[i].store].form)
+	bool loaded = table->counted;
+	for (size_t i = 0; i < decl->column_count; i++) {
+		if (!(columns >> i & 1) || table->columns[i].store)
+			continue;
+		loaded = false;
+		if (!decl->columns[i].compute && !table->stores[decl->columns[i].store].form)
 			wanted |= 1U << decl->columns[i].store;
-	if ((wanted || !table->counted) && model->frozen)
+	}
+	if (!loaded && model->frozen)
 		return fail(err, "the table %s could not be read", decl->name);
 	if ((wanted || !table->counted) && !build_stores(model, table, wanted, err))
 		return false;
 	for (size_t i = 0; i < decl->column_count; i++)
-		if (columns >> i & 1 && !table->columns[i].store)
-			load_column(model, table, &table->columns[i]);
+		if (columns >> i & 1 && !table->columns[i].store && !load_column(model, table, &table->columns[i], err))
+			return false;
 	return true;
+}
+
+static bool add_column(struct model *model, struct table *table, const struct column_decl *added,
+                       struct column **column_out, struct error *err)
+{
+	size_t count = table->decl->column_count;
+	unsigned taken;
+	if (column_decl_find(table->decl, added->name, &taken, &(struct error){0}))
+		return fail_usage(err, "the table %s already has a column %.100s", table->decl->name, added->name);
+	if (count == TABLE_MOST_COLUMNS)
+		return fail_usage(err, "there is no room for the column %.100s: a table can have at most %d",
+		                  added->name, TABLE_MOST_COLUMNS);
+	if (!table->extension) {
+		struct extension *extension = table->extension = mem_zalloc(sizeof(*extension));
+		extension->decl = *table->decl;
+		extension->decl.columns = memcpy(extension->columns, table->decl->columns, count * sizeof(*added));
+		table->decl = &extension->decl;
+	}
+	struct column_decl *decl = &table->extension->columns[table->extension->decl.column_count++];
+	*decl = (struct column_decl){model_text(model, model_intern(model, added->name)).text, added->type,
+	                             .about = model_text(model, model_intern(model, added->about)).text};
+	*column_out = &table->columns[count];
+	**column_out = (struct column){decl, .table = table};
+	return true;
+}
+
+bool table_add_values(struct model *model, const struct table_decl *decl, const struct column_decl *column,
+                      struct store *values, struct error *err)
+{
+	SCOPED(store) struct store store = EXCHANGE(*values, (struct store){0});
+	struct table *table;
+	struct column *added;
+	if (!table_load(model, decl, 0, &table, err) || !add_column(model, table, column, &added, err))
+		return false;
+	added->own = EXCHANGE(store, (struct store){0});
+	added->store = &added->own;
+	return true;
+}
+
+bool table_add_lookup(struct model *model, const struct table_decl *decl, const struct column_decl *column,
+                      const char *through, int64_t (*value_of_cell)(void *context, uint32_t cell), void *context,
+                      struct error *err)
+{
+	unsigned base;
+	struct table *table;
+	struct column *added;
+	if (!column_decl_find(decl, through, &base, err) || !table_load(model, decl, 1ULL << base, &table, err) ||
+	    !add_column(model, table, column, &added, err))
+		return false;
+	// Queries ask the declaration only whether it is a lookup.
+	table->extension->columns[added - table->columns].lookup = decl->columns[base].lookup;
+	added->store = table->columns[base].store;
+	added->values = mem_zarray(added->store->code_count, sizeof(*added->values));
+	for (uint32_t cell = 0; cell < added->store->code_count; cell++)
+		added->values[cell] = value_of_cell(context, cell);
+	return true;
+}
+
+bool table_discover(struct model *model, const struct table_decl *decl, const char *words, struct error *err)
+{
+	return !decl->discover || model->frozen || decl->discover(model, find_table(model, decl), words, err);
+}
+
+void table_replace(struct model *model, const struct table_decl *decl, struct table_build *build)
+{
+	struct table **slot = find_slot(model, decl);
+	if (*slot)
+		table_free(MOVE(*slot));
+	struct table *table = find_table(model, table_decls[slot - model->tables.items]);
+	table->row_count = build->row_count;
+	table->counted = true;
+	for (unsigned i = 0; i < TABLE_MOST_STORES; i++)
+		table->stores[i] = EXCHANGE(build->stores[i], (struct store){0});
 }
 
 void table_free(struct table *table)
 {
-	for (size_t i = 0; i < table->decl->column_count; i++)
+	for (size_t i = 0; i < table->decl->column_count; i++) {
 		free(table->columns[i].values);
+		store_cleanup(&table->columns[i].own);
+	}
 	for (unsigned i = 0; i < TABLE_MOST_STORES; i++)
 		store_cleanup(&table->stores[i]);
 	free(table->zones);
+	free(table->extension);
 	free(table);
 }

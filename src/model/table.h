@@ -2,6 +2,9 @@
 //
 // A table keeps a few stores, which are arrays with a cell for each row. A column is a store, or a lookup through one:
 // `process`, `pid`, `thread` and `tid` all read the store of threads. A store is built when a query first needs it.
+//
+// One model's table can have more columns than were declared, such as its events' fields. They follow the declared
+// ones, so an index into the declaration holds for it too.
 #pragma once
 
 #include "model/model.h"
@@ -15,6 +18,7 @@ enum column_type {
 	TYPE_DURATION, // nanoseconds
 	TYPE_BYTES,
 	TYPE_FLAG,    // 0 or 1
+	TYPE_REAL,    // a double, as real_to_raw gives it
 	TYPE_ADDRESS, // shown as hex text
 	TYPE_TEXT,    // an id for model_text
 	TYPE_STACK,   // a path of model/stacks.h
@@ -38,6 +42,28 @@ static inline bool column_type_is_integer(enum column_type type)
 	return type <= TYPE_FLAG;
 }
 
+// An integer that sorts as the number does, and back.
+static inline int64_t real_to_raw(double number)
+{
+	int64_t bits;
+	memcpy(&bits, &number, sizeof(bits));
+	return bits < 0 ? -(bits & INT64_MAX) : bits;
+}
+
+static inline double real_from_raw(int64_t raw)
+{
+	double number;
+	memcpy(&number, &(int64_t){raw < 0 ? -raw | INT64_MIN : raw}, sizeof(number));
+	return number;
+}
+
+struct column;
+struct table;
+
+enum {
+	MOST_LABELS = 4
+};
+
 struct column_decl {
 	const char *name;
 	enum column_type type;
@@ -50,6 +76,13 @@ struct column_decl {
 	// With `starts_at`: a duration that starts there too, and through which this one is taken to be evenly spread.
 	const char *part_of;
 	bool leads_up; // a duration that no range clips, but that graphs draw as ending at the row's time
+
+	// For a value that depends on the range, whose ends are spelled out. The table's span is loaded, and any thread
+	// may call. In a column of text it gives an index in `labels`.
+	int64_t (*in_range)(const struct column *column, struct range range, uint32_t row);
+	const char *labels[MOST_LABELS];
+	// For a column that is worked out from others, which this loads. It then ignores `store`.
+	bool (*compute)(struct model *model, struct table *table, struct store *store_out, struct error *err);
 };
 
 enum {
@@ -102,6 +135,8 @@ struct table_decl {
 
 	// Counts the rows, which are the same each time, and fills at least the wanted stores.
 	bool (*build)(struct model *model, struct table_build *build, struct error *err);
+	// For a table whose columns depend on the trace: see table_discover. May be NULL.
+	bool (*discover)(struct model *model, struct table *table, const char *words, struct error *err);
 };
 
 extern const struct table_decl *const table_decls[];
@@ -120,10 +155,15 @@ struct column {
 	int64_t *values;             // by cell, if the column is a lookup
 	const struct column *anchor; // the one that `starts_at` or `ends_at` names
 	const struct column *whole;  // the one that `part_of` names
+	const struct table *table;
+	struct store own; // of one that is computed or added
+	uint32_t labels[MOST_LABELS];
 };
 
 struct table {
-	const struct table_decl *decl;
+	const struct table_decl *decl;    // with the added columns
+	struct extension *extension;      // holds that, once there are any
+	const struct column *start, *end; // those that the span names, or NULL
 	uint32_t row_count;
 	bool counted;
 	struct store stores[TABLE_MOST_STORES];
@@ -137,8 +177,42 @@ bool table_load(struct model *model, const struct table_decl *decl, uint64_t col
                 struct error *err);
 void table_free(struct table *table);
 
+// The declaration with the columns that this model has added. The second also finds it, as table_decl_find does.
+const struct table_decl *table_decl_in(const struct model *model, const struct table_decl *decl);
+bool table_find(const struct model *model, const char *name, const struct table_decl **decl_out, struct error *err);
+
+// The rest of these change the model, which must not be frozen. Of `column` they take the name, type and description,
+// whose texts they copy. They fail if the name is taken or the table is full.
+
+// Adds a column with a value for each row. Takes the store over, also on failure.
+bool table_add_values(struct model *model, const struct table_decl *decl, const struct column_decl *column,
+                      struct store *values, struct error *err);
+
+// Adds a column that is a lookup through the store of the column `through`, which is one too. `value_of_cell` is
+// called at once for each cell: for a stack column, that is an index in the stacks' `all`.
+bool table_add_lookup(struct model *model, const struct table_decl *decl, const struct column_decl *column,
+                      const char *through, int64_t (*value_of_cell)(void *context, uint32_t cell), void *context,
+                      struct error *err);
+
+// Adds the columns that only the trace can tell: those that `words`, any text, has the names of, or for NULL as many as
+// fit. Does nothing to a frozen model.
+bool table_discover(struct model *model, const struct table_decl *decl, const char *words, struct error *err);
+
+// Gives a table other rows. Takes over the stores, which are all there. Nothing may still refer to the old rows.
+void table_replace(struct model *model, const struct table_decl *decl, struct table_build *build);
+void table_build_cleanup(struct table_build *build);
+
+// For a column that has `in_range`.
+static inline int64_t column_get_in(const struct column *column, struct range range, uint32_t row)
+{
+	int64_t value = column->decl->in_range(column, range, row);
+	return column->decl->labels[0] && value != MISSING ? column->labels[value] : value;
+}
+
 static inline int64_t column_get(const struct column *column, uint32_t row)
 {
+	if (column->decl->in_range)
+		return column_get_in(column, (struct range){0, INT64_MAX}, row);
 	int64_t cell = store_get(column->store, row);
 	return column->values ? column->values[cell] : cell;
 }

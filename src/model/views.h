@@ -16,6 +16,7 @@ enum graph_kind {
 	GRAPH_BARS,    // stacked too
 	GRAPH_SPANS,   // a lane for each group, in which each row lasts for a while
 	GRAPH_SCATTER, // a point for each row, as high as the column `measure`
+	GRAPH_LENGTHS, // a bar for each row, as wide and as high as the duration `measure`
 };
 
 enum lane_order {

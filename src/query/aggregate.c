@@ -2,6 +2,7 @@
 
 #include "base/bulk.h"
 #include "base/parallel.h"
+#include "model/peaks.h"
 #include "query/order.h"
 
 enum {
@@ -20,6 +21,7 @@ struct totals {
 	tally *tallies;
 	uint32_t *nulls;
 	struct extent *extents;
+	double *real_sums;
 };
 
 // One worker's totals.
@@ -33,8 +35,9 @@ struct summary {
 	uint64_t tallied, bounded; // sets of columns; the second is within the first
 	struct partial *partials;  // merged into the first
 	unsigned partial_count;
-	int64_t *sorted[TABLE_MOST_COLUMNS]; // a column's values, by slot and then value
-	uint32_t *starts;                    // where each slot begins in those
+	int64_t *sorted[TABLE_MOST_COLUMNS];    // a column's values, by slot and then value
+	struct peak *peaks[TABLE_MOST_COLUMNS]; // by slot
+	uint32_t *starts;                       // where each slot begins in those
 };
 
 static inline void tally_value(const struct totals *totals, uint32_t slot, int64_t value)
@@ -51,7 +54,7 @@ static bool is_plain(const struct rows *rows, const struct totals *totals, unsig
 {
 	const struct column *column = &rows->table->columns[index];
 	return column->store->form == STORE_SMALL && column->store->large_size < STORE_SAFE_SUM && !rows->ids &&
-	       !rows_clip(rows, column) && !totals->extents;
+	       !rows_clip(rows, column) && !column->decl->in_range && !totals->extents;
 }
 
 // Tallies the rows `i` from `first` up to `end` of a plain column, each in the slot that the expression gives.
@@ -117,6 +120,8 @@ static void total_column(const struct rows *rows, const struct totals *totals, u
 	rows_read(rows, index, first, count, values);
 	for (size_t i = 0; i < count; i++)
 		tally_value(totals, slots[i], values[i]);
+	for (size_t i = 0; totals->real_sums && i < count; i++)
+		totals->real_sums[slots[i]] += values[i] == MISSING ? 0 : real_from_raw(values[i]);
 	for (size_t i = 0; totals->extents && i < count; i++) {
 		struct extent *extent = &totals->extents[slots[i]];
 		extent->least = MIN(extent->least, values[i] == MISSING ? INT64_MAX : values[i]);
@@ -154,6 +159,8 @@ static void partial_init(const struct summary *summary, struct partial *partial)
 		struct totals *totals = &partial->columns[__builtin_ctzll(left)];
 		totals->tallies = bulk_array(slot_count, sizeof(*totals->tallies));
 		totals->nulls = bulk_array(slot_count, sizeof(*totals->nulls));
+		if (rows_type(summary->grouping->rows, __builtin_ctzll(left)) == TYPE_REAL)
+			totals->real_sums = bulk_array(slot_count, sizeof(*totals->real_sums));
 		if (!(summary->bounded & left & -left))
 			continue;
 		totals->extents = bulk_array(slot_count, sizeof(*totals->extents));
@@ -169,6 +176,8 @@ static void merge_totals(const struct totals *into, const struct totals *from, u
 		into->tallies[slot][1] += from->tallies[slot][1];
 		into->nulls[slot] += from->nulls[slot];
 	}
+	for (size_t slot = 0; into->real_sums && slot < slot_count; slot++)
+		into->real_sums[slot] += from->real_sums[slot];
 	for (size_t slot = 0; into->extents && slot < slot_count; slot++) {
 		into->extents[slot].least = MIN(into->extents[slot].least, from->extents[slot].least);
 		into->extents[slot].most = MAX(into->extents[slot].most, from->extents[slot].most);
@@ -231,6 +240,22 @@ static void sort_columns(struct summary *summary, uint64_t columns)
 		sort_column(summary, __builtin_ctzll(columns));
 }
 
+static struct peak *find_peaks(const struct grouping *grouping, unsigned column)
+{
+	const struct rows *rows = grouping->rows;
+	SCOPED(edges) struct edges edges = edges_for(rows->count);
+	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
+		uint32_t count = MIN(BLOCK_ROWS, rows->count - first), scratch[BLOCK_ROWS];
+		int64_t starts[BLOCK_ROWS], ends[BLOCK_ROWS], values[BLOCK_ROWS];
+		const uint32_t *slots = grouping_slots(grouping, first, count, scratch);
+		rows_read_spans(rows, first, count, starts, ends);
+		rows_read(rows, column, first, count, values);
+		for (uint32_t i = 0; i < count; i++)
+			edges_add(&edges, (struct range){starts[i], ends[i]}, rows_range(rows), values[i], slots[i]);
+	}
+	return edges_find_peaks(&edges, grouping->slot_count);
+}
+
 struct summary *summary_create(const struct grouping *grouping, const struct aggregate *aggregates, size_t count)
 {
 	struct summary *summary = mem_zalloc(sizeof(*summary));
@@ -243,6 +268,8 @@ struct summary *summary_create(const struct grouping *grouping, const struct agg
 		summary->bounded |=
 		        kind == AGGREGATE_MIN || kind == AGGREGATE_MAX || kind == AGGREGATE_SHARED ? bit : 0;
 		sorted |= kind == AGGREGATE_DISTINCT || kind == AGGREGATE_PERCENTILE ? bit : 0;
+		if (kind == AGGREGATE_PEAK && !summary->peaks[aggregates[i].column])
+			summary->peaks[aggregates[i].column] = find_peaks(grouping, aggregates[i].column);
 	}
 	total_rows(summary);
 	if (sorted)
@@ -254,10 +281,12 @@ void summary_free(struct summary *summary)
 {
 	for (unsigned column = 0; column < TABLE_MOST_COLUMNS; column++) {
 		free(summary->sorted[column]);
+		free(summary->peaks[column]);
 		for (unsigned i = 0; i < summary->partial_count; i++) {
 			free(summary->partials[i].columns[column].tallies);
 			free(summary->partials[i].columns[column].nulls);
 			free(summary->partials[i].columns[column].extents);
+			free(summary->partials[i].columns[column].real_sums);
 		}
 	}
 	for (unsigned i = 0; i < summary->partial_count; i++)
@@ -284,15 +313,8 @@ static int64_t count_distinct(const int64_t *sorted, int64_t count)
 
 static double average(const struct totals *totals, uint32_t slot)
 {
-	return (double)totals->tallies[slot][0] / (double)(totals->tallies[slot][1] - totals->nulls[slot]);
-}
-
-// An integer that sorts as the number does.
-static int64_t sortable(double number)
-{
-	int64_t bits;
-	memcpy(&bits, &number, sizeof(bits));
-	return bits < 0 ? -(bits & INT64_MAX) : bits;
+	double sum = totals->real_sums ? totals->real_sums[slot] : (double)totals->tallies[slot][0];
+	return sum / (double)(totals->tallies[slot][1] - totals->nulls[slot]);
 }
 
 int64_t summary_raw(const struct summary *summary, const struct aggregate *aggregate, uint32_t slot)
@@ -310,9 +332,11 @@ int64_t summary_raw(const struct summary *summary, const struct aggregate *aggre
 		return MISSING;
 	switch (aggregate->kind) {
 	case AGGREGATE_SUM:
-		return totals->tallies[slot][0];
+		return totals->real_sums ? real_to_raw(totals->real_sums[slot]) : totals->tallies[slot][0];
+	case AGGREGATE_PEAK:
+		return summary->peaks[aggregate->column][slot].level;
 	case AGGREGATE_AVERAGE:
-		return sortable(average(totals, slot));
+		return real_to_raw(average(totals, slot));
 	case AGGREGATE_MIN:
 		return totals->extents[slot].least;
 	case AGGREGATE_MAX:

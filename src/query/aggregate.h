@@ -14,6 +14,7 @@ enum aggregate_kind {
 	AGGREGATE_SHARED, // the value that all the rows have
 	AGGREGATE_DISTINCT,
 	AGGREGATE_PERCENTILE,
+	AGGREGATE_PEAK, // the most that the rows that last at one moment add up to; the table's span must be loaded
 };
 
 struct aggregate {

@@ -5,6 +5,7 @@
 
 #include "base/cancel.h"
 #include "base/suggest.h"
+#include "query/discover.h"
 
 enum {
 	LONGEST_VALUE_BYTES = 1 << 28,
@@ -55,7 +56,7 @@ bool database_open(struct model *model, struct range range, const struct table_d
 	database->sources = mem_zarray(table_decl_count + 1, sizeof(*database->sources));
 	bool ready = !sqlite3_open_v2(":memory:", &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
 	for (size_t i = 0; ready && i < table_decl_count + (subject != NULL); i++) {
-		const struct table_decl *decl = i < table_decl_count ? table_decls[i] : subject;
+		const struct table_decl *decl = table_decl_in(model, i < table_decl_count ? table_decls[i] : subject);
 		database->sources[i] = (struct source){model, decl, range, &database->failure};
 		ready = add_table(database, &database->sources[i], i < table_decl_count ? decl->name : "subject");
 	}
@@ -81,12 +82,12 @@ void database_close(struct database *database)
 }
 
 // Suggests a column of the tables that the statement mentions.
-static bool unknown_column(const char *statement, const char *typed, struct error *err)
+static bool unknown_column(const struct database *database, const char *statement, const char *typed, struct error *err)
 {
 	SCOPED(vec) VEC(const char *) names = {0};
 	const char *dot = strrchr(typed, '.'), *column = dot ? dot + 1 : typed;
 	for (size_t i = 0; i < table_decl_count; i++) {
-		const struct table_decl *decl = table_decls[i];
+		const struct table_decl *decl = database->sources[i].decl;
 		for (size_t j = 0; strcasestr(statement, decl->name) && j < decl->column_count; j++) {
 			// Then it is the table or its alias that is wrong.
 			if (!strcasecmp(decl->columns[j].name, column))
@@ -116,7 +117,7 @@ static bool explain(const struct database *database, const char *statement, stru
 	const char *message = sqlite3_errmsg(database->handle), *name;
 	const struct table_decl *decl;
 	if ((name = after_prefix(message, "no such column: ")))
-		return unknown_column(statement, name, err);
+		return unknown_column(database, statement, name, err);
 	if ((name = after_prefix(message, "no such table: ")) && !table_decl_find(name, &decl, err))
 		return false;
 	int code = sqlite3_errcode(database->handle);
@@ -142,6 +143,22 @@ bool database_prepare(struct database *database, const char *text, sqlite3_stmt 
 		*statement_out = MOVE(statement);
 	}
 	return *statement_out || fail_usage(err, "the query is empty");
+}
+
+bool database_open_for(struct model *model, struct range range, const char *text, struct database **database_out,
+                       sqlite3_stmt **statement_out, struct error *err)
+{
+	do {
+		SCOPED(database) struct database *database = NULL;
+		SCOPED(statement) sqlite3_stmt *statement = NULL;
+		if (database_open(model, range, NULL, &database, err) &&
+		    database_prepare(database, text, &statement, err)) {
+			*database_out = MOVE(database);
+			*statement_out = MOVE(statement);
+			return true;
+		}
+	} while (discover_columns(model, NULL, &text, 1, err));
+	return false;
 }
 
 bool database_step(struct database *database, sqlite3_stmt *statement, bool *more, struct error *err)

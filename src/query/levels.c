@@ -4,28 +4,16 @@
 
 #include "base/bulk.h"
 #include "base/search.h"
+#include "model/peaks.h"
 
 #define PREFIX "level("
 
 enum {
-	POINTS_PER_AREA = 16,
-	DIGIT_BITS = 11
+	POINTS_PER_AREA = 16
 };
 
 // Levels and areas wrap around, so that their differences are right.
 typedef __uint128_t area;
-
-// Where a row begins or ends.
-struct edge {
-	int64_t time_ns;
-	uint64_t change;
-	uint32_t slot;
-} __attribute__((packed, aligned(4)));
-
-struct edges {
-	struct edge *items;
-	size_t count;
-};
 
 struct point {
 	int64_t time_ns;
@@ -110,31 +98,11 @@ static void gather_edges(struct level_index *index, struct edges *edges)
 		read_column(rows, index->column, 1, first, count, values);
 		read_column(rows, unit_column, MISSING, first, count, units);
 		for (uint32_t i = 0; i < count; i++) {
-			int64_t from_ns = MAX(starts[i], index->bounds.from_ns),
-			        to_ns = MIN(ends[i], index->bounds.to_ns);
-			if (starts[i] == MISSING || values[i] == MISSING || from_ns >= to_ns)
+			if (!edges_add(edges, (struct range){starts[i], ends[i]}, index->bounds, values[i], slots[i]))
 				continue;
-			edges->items[edges->count++] = (struct edge){from_ns, values[i], slots[i]};
-			edges->items[edges->count++] = (struct edge){to_ns, -values[i], slots[i]};
 			int64_t *unit = &index->units[slots[i]];
 			*unit = !*unit || *unit == units[i] ? units[i] : MISSING;
 		}
-	}
-}
-
-// By time, a digit at a time.
-static void sort_edges(struct edges *edges, int64_t last_ns)
-{
-	SCOPED(mem) struct edge *sorted = bulk_array(edges->count, sizeof(*sorted));
-	for (unsigned shift = 0; shift < 63 && last_ns >> shift; shift += DIGIT_BITS) {
-		size_t places[1 << DIGIT_BITS] = {0}, mask = COUNT_OF(places) - 1;
-		for (size_t i = 0; i < edges->count; i++)
-			places[edges->items[i].time_ns >> shift & mask]++;
-		for (size_t digit = 0, place = 0; digit <= mask; digit++)
-			place += EXCHANGE(places[digit], place);
-		for (size_t i = 0; i < edges->count; i++)
-			sorted[places[edges->items[i].time_ns >> shift & mask]++] = edges->items[i];
-		sorted = EXCHANGE(edges->items, sorted);
 	}
 }
 
@@ -220,9 +188,9 @@ bool level_index_create(const struct rows *rows, const char *group, const char *
 	index->bounds = model_bounds(rows->model);
 	index->bounds.to_ns = MIN(index->bounds.to_ns, rows->model->end_ns);
 	index->units = mem_zarray(index->groups.grouping.slot_count, sizeof(*index->units));
-	SCOPED(vec) struct edges edges = {bulk_array(2 * (size_t)rows->count, sizeof(struct edge))};
+	SCOPED(edges) struct edges edges = edges_for(rows->count);
 	gather_edges(index, &edges);
-	sort_edges(&edges, index->bounds.to_ns);
+	edges_sort(&edges);
 	build_profiles(index, &edges);
 	*index_out = MOVE(index);
 	return true;

@@ -1,5 +1,6 @@
 #include "query/pivot.h"
 
+#include "query/discover.h"
 #include "query/order.h"
 #include "query/terms.h"
 
@@ -63,8 +64,7 @@ static void sort_by_first_measure(struct plan *plan)
 	}
 	if (best) {
 		vec_push(&plan->sorted, *best);
-		plan->sorted.items[0].descending =
-		        column_type_is_quantity(aggregate_type(plan->decl, &best->aggregate));
+		plan->sorted.items[0].descending = term_is_amount(plan->decl, best);
 	}
 }
 
@@ -181,14 +181,14 @@ static void group_rows(const struct plan *plan, const struct rows *rows, size_t 
 			result_add(result, group_value(&items, term, *slot));
 }
 
-bool pivot_run(struct model *model, const struct pivot *pivot, struct result **result_out, struct error *err)
+static bool run_as_known(struct model *model, const struct pivot *pivot, struct result **result_out, struct error *err)
 {
 	SCOPED(plan) struct plan plan = {0};
-	if (!table_decl_find(pivot->from.table, &plan.decl, err) || !plan_columns(&plan, pivot, err) ||
+	if (!table_find(model, pivot->from.table, &plan.decl, err) || !plan_columns(&plan, pivot, err) ||
 	    !plan_order(&plan, pivot, err))
 		return false;
 	SCOPED(rows) struct rows rows = {0};
-	uint64_t columns = terms_columns(&plan.shown) | terms_columns(&plan.sorted);
+	uint64_t columns = terms_needed_columns(plan.decl, &plan.shown) | terms_needed_columns(plan.decl, &plan.sorted);
 	if (!select_rows(model, plan.decl, &pivot->from, columns, &rows, err))
 		return false;
 
@@ -199,5 +199,14 @@ bool pivot_run(struct model *model, const struct pivot *pivot, struct result **r
 		group_rows(&plan, &rows, pivot->limit, result);
 	else
 		list_rows(&plan, &rows, pivot->limit, result);
+	return true;
+}
+
+bool pivot_run(struct model *model, const struct pivot *pivot, struct result **result_out, struct error *err)
+{
+	const char *texts[] = {pivot->group, pivot->show, pivot->sort};
+	while (!run_as_known(model, pivot, result_out, err))
+		if (!discover_columns(model, pivot->from.table, texts, COUNT_OF(texts), err))
+			return false;
 	return true;
 }

@@ -62,6 +62,11 @@ static inline int64_t clip_part(struct range range, int64_t start_ns, int64_t wh
 void rows_read(const struct rows *rows, unsigned index, uint32_t first, uint32_t count, int64_t *values_out)
 {
 	const struct column *column = &rows->table->columns[index];
+	if (column->decl->in_range) {
+		for (uint32_t i = 0; i < count; i++)
+			values_out[i] = column_get_in(column, rows_range(rows), rows_id(rows, first + i));
+		return;
+	}
 	read_unclipped(rows, column, first, count, values_out);
 	if (!rows_clip(rows, column))
 		return;
@@ -81,6 +86,8 @@ int64_t rows_get(const struct rows *rows, unsigned index, uint32_t position)
 {
 	const struct column *column = &rows->table->columns[index];
 	uint32_t row = rows_id(rows, position);
+	if (column->decl->in_range)
+		return column_get_in(column, rows_range(rows), row);
 	int64_t value = column_get(column, row);
 	if (!rows_clip(rows, column))
 		return value;
@@ -94,6 +101,11 @@ static uint64_t named_bit(const struct table_decl *decl, const char *name)
 	return name ? column_bit(column_decl_index(decl, name)) : 0;
 }
 
+uint64_t span_columns(const struct table_decl *decl)
+{
+	return named_bit(decl, decl->span.start) | named_bit(decl, decl->span.end) | named_bit(decl, decl->span.length);
+}
+
 static uint64_t add_range_columns(const struct table_decl *decl, uint64_t columns)
 {
 	for (size_t i = 0; i < decl->column_count; i++)
@@ -101,8 +113,7 @@ static uint64_t add_range_columns(const struct table_decl *decl, uint64_t column
 			columns |= named_bit(decl, decl->columns[i].starts_at) |
 			           named_bit(decl, decl->columns[i].ends_at) |
 			           named_bit(decl, decl->columns[i].part_of);
-	return columns | named_bit(decl, decl->span.start) | named_bit(decl, decl->span.end) |
-	       named_bit(decl, decl->span.length);
+	return columns | span_columns(decl);
 }
 
 // Without a name, the values are all MISSING.
@@ -169,8 +180,9 @@ static void note_zones(void *context, size_t job, unsigned worker)
 
 bool rows_index(struct model *model, const struct table_decl *decl, struct error *err)
 {
-	SCOPED(rows) struct rows rows;
-	if (!rows_open(model, decl, (struct range){0}, all_columns(decl), &rows, err))
+	SCOPED(rows) struct rows rows = {0};
+	if (!table_discover(model, decl, NULL, err) ||
+	    !rows_open(model, decl, (struct range){0}, all_columns(decl), &rows, err))
 		return false;
 	if (decl->span.start && !rows.table->zones) {
 		rows.table->zones = mem_zarray(rows.count / BLOCK_ROWS + 1, sizeof(struct zone));

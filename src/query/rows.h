@@ -44,6 +44,9 @@ static inline uint64_t all_columns(const struct table_decl *decl)
 	return column_bit(decl->column_count) - 1;
 }
 
+// Those that say when a row is.
+uint64_t span_columns(const struct table_decl *decl);
+
 // Chooses the rows that touch the range, and loads the columns whose bits are in `columns`.
 bool rows_open(struct model *model, const struct table_decl *decl, struct range range, uint64_t columns,
                struct rows *rows_out, struct error *err);
@@ -73,6 +76,12 @@ static inline enum column_type rows_type(const struct rows *rows, unsigned colum
 static inline bool rows_clip(const struct rows *rows, const struct column *column)
 {
 	return column->anchor && rows->range.to_ns;
+}
+
+// The range with its ends spelled out.
+static inline struct range rows_range(const struct rows *rows)
+{
+	return rows->range.to_ns ? rows->range : (struct range){0, INT64_MAX};
 }
 
 // How much of a part lies in the first `length_ns` of its whole.

@@ -48,7 +48,10 @@ static int connect_table(sqlite3 *handle, void *context, int count, const char *
 	SCOPED(buffer) struct buffer schema = {0};
 	for (size_t i = 0; i < source->decl->column_count; i++) {
 		enum column_type type = source->decl->columns[i].type;
-		const char *affinity = column_type_is_integer(type) ? "INTEGER" : type == TYPE_ANY ? "BLOB" : "TEXT";
+		const char *affinity = column_type_is_integer(type) ? "INTEGER"
+		                       : type == TYPE_REAL          ? "REAL"
+		                       : type == TYPE_ANY           ? "BLOB"
+		                                                    : "TEXT";
 		buffer_printf(&schema, "%s\"%s\" %s %s", i ? ", " : "CREATE TABLE x(", source->decl->columns[i].name,
 		              affinity, column_type_name(type));
 	}
@@ -75,7 +78,8 @@ static char test_of(const struct source *source, sqlite3_index_info *info, int a
 	bool integer = column_type_is_integer(type);
 	switch (constraint->op) {
 	case SQLITE_INDEX_CONSTRAINT_EQ:
-		return integer || (type != TYPE_ANY && !sqlite3_stricmp(sqlite3_vtab_collation(info, at), "BINARY"))
+		return integer || (type != TYPE_ANY && type != TYPE_REAL &&
+		                   !sqlite3_stricmp(sqlite3_vtab_collation(info, at), "BINARY"))
 		               ? '='
 		               : 0;
 	case SQLITE_INDEX_CONSTRAINT_LT:
@@ -295,6 +299,8 @@ static int scan_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, in
 	        value_of(rows->model, rows_type(rows, column), rows_get(rows, column, scan_position(scan)));
 	if (value.kind == VALUE_INTEGER) {
 		sqlite3_result_int64(context, value.integer);
+	} else if (value.kind == VALUE_REAL) {
+		sqlite3_result_double(context, value.real);
 	} else if (value.kind == VALUE_TEXT) {
 		// Told the length, SQLite would copy the text to terminate it.
 		sqlite3_result_text(context, value.text, -1, SQLITE_STATIC);

@@ -4,6 +4,7 @@
 
 #include "base/bulk.h"
 #include "query/database.h"
+#include "query/discover.h"
 #include "query/group.h"
 
 // Sets the verdict for each of the subject's rows that passes.
@@ -84,14 +85,15 @@ static bool only_lookups(const struct table_decl *decl, uint64_t columns)
 	return true;
 }
 
-bool select_rows(struct model *model, const struct table_decl *decl, const struct selection *selection,
-                 uint64_t columns, struct rows *rows_out, struct error *err)
+static bool select_as_known(struct model *model, const struct table_decl *decl, const struct selection *selection,
+                            uint64_t columns, struct rows *rows_out, struct error *err)
 {
 	if (selection->chosen) {
 		*rows_out = rows_copy(selection->chosen);
 		return true;
 	}
 	const char *where = selection->where;
+	decl = table_decl_in(model, decl);
 	if (!where || !where[strspn(where, " \t\n")])
 		return rows_open(model, decl, selection->range, columns, rows_out, err);
 
@@ -108,4 +110,13 @@ bool select_rows(struct model *model, const struct table_decl *decl, const struc
 	bool alike = only_lookups(decl, used) && !database->random && !strcasestr(where, "rowid");
 	return (alike ? filter_alike : filter_each)(database, statement, rows_out, err) ||
 	       fail_while(err, "in the condition '%.200s'", where);
+}
+
+bool select_rows(struct model *model, const struct table_decl *decl, const struct selection *selection,
+                 uint64_t columns, struct rows *rows_out, struct error *err)
+{
+	while (!select_as_known(model, decl, selection, columns, rows_out, err))
+		if (!discover_columns(model, decl->name, &selection->where, 1, err))
+			return false;
+	return true;
 }

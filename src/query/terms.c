@@ -7,7 +7,8 @@
 
 #include "base/suggest.h"
 
-static const char *const function_names[] = {"count", "distinct", "sum", "avg", "min", "max", "median", "p90", "p99"};
+static const char *const function_names[] = {"count", "distinct", "sum",  "avg", "min",
+                                             "max",   "median",   "peak", "p90", "p99"};
 static const struct aggregate functions[] = {
         {AGGREGATE_COUNT},
         {AGGREGATE_DISTINCT},
@@ -16,6 +17,7 @@ static const struct aggregate functions[] = {
         {AGGREGATE_MIN},
         {AGGREGATE_MAX},
         {AGGREGATE_PERCENTILE, .parts_per_million = 500000},
+        {AGGREGATE_PEAK},
 };
 
 struct word {
@@ -124,9 +126,11 @@ static bool parse_call(struct parser *parser, struct word *function, struct term
 	const struct column_decl *column = &parser->decl->columns[aggregate->column];
 	snprintf(term->name, sizeof(term->name), "%.40s(%s)", function->text, column->name);
 	if (aggregate->kind != AGGREGATE_COUNT && aggregate->kind != AGGREGATE_DISTINCT &&
-	    !column_type_is_integer(column->type))
+	    !column_type_is_integer(column->type) && (column->type != TYPE_REAL || aggregate->kind == AGGREGATE_PEAK))
 		return fail_usage(parser->err, "%s needs numbers, and %s has none: try distinct(%s)", term->name,
 		                  column->name, column->name);
+	if (aggregate->kind == AGGREGATE_PEAK && !parser->decl->span.end && !parser->decl->span.length)
+		return fail_usage(parser->err, "the rows of %s do not last, so they have no peak", parser->decl->name);
 	return take_char(parser, ')') || expected(parser, "')'");
 }
 
@@ -180,6 +184,12 @@ static const struct term *take_shown_name(struct parser *parser, const struct te
 	return NULL;
 }
 
+bool term_is_amount(const struct table_decl *decl, const struct term *term)
+{
+	enum column_type type = aggregate_type(decl, &term->aggregate);
+	return column_type_is_quantity(type) || type == TYPE_REAL;
+}
+
 static bool parse_sorted(struct parser *parser, const struct terms *shown, struct terms *terms)
 {
 	int direction = take_char(parser, '-') ? -1 : take_char(parser, '+');
@@ -195,8 +205,7 @@ static bool parse_sorted(struct parser *parser, const struct terms *shown, struc
 
 	take_char(parser, ':');
 	direction = take_keyword(parser, "desc") ? -1 : take_keyword(parser, "asc") ? 1 : direction;
-	term.descending =
-	        direction ? direction < 0 : column_type_is_quantity(aggregate_type(parser->decl, &term.aggregate));
+	term.descending = direction ? direction < 0 : term_is_amount(parser->decl, &term);
 	vec_push(terms, term);
 	return true;
 }
@@ -232,5 +241,13 @@ uint64_t terms_columns(const struct terms *terms)
 	VEC_FOR(term, terms)
 		if (term->aggregate.kind != AGGREGATE_ROWS)
 			columns |= column_bit(term->aggregate.column);
+	return columns;
+}
+
+uint64_t terms_needed_columns(const struct table_decl *decl, const struct terms *terms)
+{
+	uint64_t columns = terms_columns(terms);
+	VEC_FOR(term, terms)
+		columns |= term->aggregate.kind == AGGREGATE_PEAK ? span_columns(decl) : 0;
 	return columns;
 }

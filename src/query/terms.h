@@ -32,3 +32,9 @@ bool terms_parse_sort(const struct table_decl *decl, const char *text, const str
 
 // The set of columns that the terms read.
 uint64_t terms_columns(const struct terms *terms);
+
+// The same, with those that say when a row lasts if a peak needs them.
+uint64_t terms_needed_columns(const struct table_decl *decl, const struct terms *terms);
+
+// Whether it sorts largest first unless told.
+bool term_is_amount(const struct table_decl *decl, const struct term *term);

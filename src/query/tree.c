@@ -175,9 +175,10 @@ static bool find_column(const struct table_decl *decl, const char *name, int *co
 	return found;
 }
 
-static bool find_columns(const struct tree_query *query, struct tree_columns *columns, struct error *err)
+static bool find_columns(const struct model *model, const struct tree_query *query, struct tree_columns *columns,
+                         struct error *err)
 {
-	if (!table_decl_find(query->from.table, &columns->decl, err) ||
+	if (!table_find(model, query->from.table, &columns->decl, err) ||
 	    !find_column(columns->decl, query->stack ? query->stack : "stack", &columns->stack, err) ||
 	    !find_column(columns->decl, query->weight, &columns->weight, err) ||
 	    !find_column(columns->decl, query->group, &columns->group, err))
@@ -315,7 +316,7 @@ bool tree_build(struct model *model, const struct tree_query *query, struct tree
 {
 	struct tree_columns columns;
 	SCOPED(rows) struct rows rows = {0};
-	if (!find_columns(query, &columns, err) ||
+	if (!find_columns(model, query, &columns, err) ||
 	    !select_rows(model, columns.decl, &query->from,
 	                 column_bit(columns.stack) | optional_bit(columns.weight) | optional_bit(columns.group), &rows,
 	                 err))

@@ -51,11 +51,9 @@ static void add_preset(struct buffer *out, const struct preset_decl *preset)
 
 static void add_graph(struct buffer *out, const struct graph_decl *graph)
 {
-	static const char *const kinds[] = {[GRAPH_LINES] = "lines",
-	                                    [GRAPH_AREAS] = "areas",
-	                                    [GRAPH_BARS] = "bars",
-	                                    [GRAPH_SPANS] = "spans",
-	                                    [GRAPH_SCATTER] = "scatter"};
+	static const char *const kinds[] = {
+	        [GRAPH_LINES] = "lines", [GRAPH_AREAS] = "areas",     [GRAPH_BARS] = "bars",
+	        [GRAPH_SPANS] = "spans", [GRAPH_SCATTER] = "scatter", [GRAPH_LENGTHS] = "lengths"};
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "name", graph->name);
 		json_add_text(out, "title", graph->title);
