@@ -302,10 +302,9 @@ static bool add_columns(struct survey *survey, struct error *err)
 	return true;
 }
 
-bool fields_discover(struct model *model, struct table *table, const char *objects, const char *words,
-                     struct error *err)
+bool fields_discover(struct model *model, struct table *table, const char *words, struct error *err)
 {
-	int index = column_decl_index(table->decl, objects);
+	int index = column_decl_index(table->decl, "fields");
 	size_t most_columns = TABLE_MOST_COLUMNS - (words ? 0 : SPARE_COLUMNS);
 	if (table->decl->column_count >= most_columns)
 		return true;

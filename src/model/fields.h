@@ -1,4 +1,4 @@
-// Makes columns of the members of the JSON objects that a column holds.
+// Makes columns of the members of the JSON objects that a table's column `fields` holds.
 //
 // A column has its field's name, with `_` for whatever a name in SQL cannot have, and `field_` before one that is
 // taken. Names that differ only in case share a column. Its type is the narrowest that holds all its values.
@@ -6,6 +6,5 @@
 
 #include "model/table.h"
 
-// For a table's `discover`. `objects` is the name of the column of JSON.
-bool fields_discover(struct model *model, struct table *table, const char *objects, const char *words,
-                     struct error *err);
+// For a table's `discover`.
+bool fields_discover(struct model *model, struct table *table, const char *words, struct error *err);

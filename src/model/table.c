@@ -26,6 +26,7 @@
 	T(cpu_idle) \
 	T(counters) \
 	T(events) \
+	T(regions) \
 	T(marks) \
 	T(lost) \
 	T(stats)
@@ -111,7 +112,7 @@ void build_codes(struct table_build *build, unsigned store, uint32_t code_count,
 		store_init_codes(&build->stores[store], code_count, most_rows);
 }
 
-void table_build_cleanup(struct table_build *build)
+static void table_build_cleanup(struct table_build *build)
 {
 	for (unsigned i = 0; i < TABLE_MOST_STORES; i++)
 		store_cleanup(&build->stores[i]);
@@ -143,13 +144,13 @@ static struct table *find_table(struct model *model, const struct table_decl *de
 		return *slot;
 	struct table *table = *slot = mem_zalloc(sizeof(*table));
 	table->decl = decl;
-	table->start = named_column(table, decl->span.start);
-	table->end = named_column(table, decl->span.end);
 	for (size_t i = 0; i < decl->column_count; i++) {
 		const struct column_decl *column = &decl->columns[i];
 		table->columns[i] = (struct column){
 		        column, .anchor = named_column(table, column->starts_at ? column->starts_at : column->ends_at),
 		        .whole = named_column(table, column->part_of), .table = table};
+		for (size_t j = 0; j < MOST_INPUTS; j++)
+			table->columns[i].inputs[j] = named_column(table, column->inputs[j]);
 	}
 	return table;
 }
@@ -200,13 +201,11 @@ static bool load_column(struct model *model, struct table *table, struct column 
 	return true;
 }
 
-static uint64_t with_spans(const struct table *table, uint64_t columns)
+static uint64_t with_inputs(const struct table *table, uint64_t columns)
 {
-	const struct table_decl *decl = table->decl;
-	const char *names[] = {decl->span.start, decl->span.end, decl->span.length};
-	for (size_t i = 0; i < decl->column_count; i++)
-		for (size_t j = 0; columns >> i & 1 && decl->columns[i].in_range && j < COUNT_OF(names); j++)
-			columns |= names[j] ? 1ULL << column_decl_index(decl, names[j]) : 0;
+	for (size_t i = 0; i < table->decl->column_count; i++)
+		for (size_t j = 0; columns >> i & 1 && j < MOST_INPUTS && table->columns[i].inputs[j]; j++)
+			columns |= 1ULL << (table->columns[i].inputs[j] - table->columns);
 	return columns;
 }
 
@@ -215,7 +214,7 @@ bool table_load(struct model *model, const struct table_decl *decl, uint64_t col
 {
 	struct table *table = *table_out = find_table(model, decl);
 	decl = table->decl;
-	columns = with_spans(table, columns);
+	columns = with_inputs(table, columns);
 	uint32_t wanted = 0;
 	bool loaded = table->counted;
 	for (size_t i = 0; i < decl->column_count; i++) {

@@ -61,7 +61,8 @@ struct column;
 struct table;
 
 enum {
-	MOST_LABELS = 4
+	MOST_LABELS = 4,
+	MOST_INPUTS = 4
 };
 
 struct column_decl {
@@ -77,10 +78,10 @@ struct column_decl {
 	const char *part_of;
 	bool leads_up; // a duration that no range clips, but that graphs draw as ending at the row's time
 
-	// For a value that depends on the range, whose ends are spelled out. The table's span is loaded, and any thread
-	// may call. In a column of text it gives an index in `labels`.
+	// For a value that depends on the range, whose ends are spelled out. The columns in `inputs` are loaded, and
+	// any thread may call. In a column of text it gives an index in `labels`.
 	int64_t (*in_range)(const struct column *column, struct range range, uint32_t row);
-	const char *labels[MOST_LABELS];
+	const char *inputs[MOST_INPUTS], *labels[MOST_LABELS];
 	// For a column that is worked out from others, which this loads. It then ignores `store`.
 	bool (*compute)(struct model *model, struct table *table, struct store *store_out, struct error *err);
 };
@@ -155,15 +156,15 @@ struct column {
 	int64_t *values;             // by cell, if the column is a lookup
 	const struct column *anchor; // the one that `starts_at` or `ends_at` names
 	const struct column *whole;  // the one that `part_of` names
+	const struct column *inputs[MOST_INPUTS];
 	const struct table *table;
 	struct store own; // of one that is computed or added
 	uint32_t labels[MOST_LABELS];
 };
 
 struct table {
-	const struct table_decl *decl;    // with the added columns
-	struct extension *extension;      // holds that, once there are any
-	const struct column *start, *end; // those that the span names, or NULL
+	const struct table_decl *decl; // with the added columns
+	struct extension *extension;   // holds that, once there are any
 	uint32_t row_count;
 	bool counted;
 	struct store stores[TABLE_MOST_STORES];
@@ -200,7 +201,6 @@ bool table_discover(struct model *model, const struct table_decl *decl, const ch
 
 // Gives a table other rows. Takes over the stores, which are all there. Nothing may still refer to the old rows.
 void table_replace(struct model *model, const struct table_decl *decl, struct table_build *build);
-void table_build_cleanup(struct table_build *build);
 
 // For a column that has `in_range`.
 static inline int64_t column_get_in(const struct column *column, struct range range, uint32_t row)

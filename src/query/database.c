@@ -6,6 +6,7 @@
 #include "base/cancel.h"
 #include "base/suggest.h"
 #include "query/discover.h"
+#include "query/matched.h"
 
 enum {
 	LONGEST_VALUE_BYTES = 1 << 28,
@@ -66,6 +67,8 @@ bool database_open(struct model *model, struct range range, const struct table_d
 	sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES);
 	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+	sqlite3_create_function(database->handle, "matched", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, sql_matched,
+	                        NULL, NULL);
 	sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, interrupt, NULL);
 	sqlite3_set_authorizer(database->handle, authorize, database);
 	*database_out = MOVE(database);
@@ -145,19 +148,19 @@ bool database_prepare(struct database *database, const char *text, sqlite3_stmt 
 	return *statement_out || fail_usage(err, "the query is empty");
 }
 
-bool database_open_for(struct model *model, struct range range, const char *text, struct database **database_out,
-                       sqlite3_stmt **statement_out, struct error *err)
+bool database_open_for(struct model *model, struct range range, const struct table_decl *subject, const char *text,
+                       struct database **database_out, sqlite3_stmt **statement_out, struct error *err)
 {
 	do {
 		SCOPED(database) struct database *database = NULL;
 		SCOPED(statement) sqlite3_stmt *statement = NULL;
-		if (database_open(model, range, NULL, &database, err) &&
+		if (database_open(model, range, subject, &database, err) &&
 		    database_prepare(database, text, &statement, err)) {
 			*database_out = MOVE(database);
 			*statement_out = MOVE(statement);
 			return true;
 		}
-	} while (discover_columns(model, NULL, &text, 1, err));
+	} while (discover_columns(model, subject ? subject->name : NULL, &text, 1, err));
 	return false;
 }
 

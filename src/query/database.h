@@ -27,8 +27,8 @@ static inline struct source *database_subject(const struct database *database)
 bool database_prepare(struct database *database, const char *text, sqlite3_stmt **statement_out, struct error *err);
 
 // Both of those, with any columns that the statement needs discovered (query/discover.h).
-bool database_open_for(struct model *model, struct range range, const char *text, struct database **database_out,
-                       sqlite3_stmt **statement_out, struct error *err);
+bool database_open_for(struct model *model, struct range range, const struct table_decl *subject, const char *text,
+                       struct database **database_out, sqlite3_stmt **statement_out, struct error *err);
 
 // Sets `*more` to whether the statement has another row.
 bool database_step(struct database *database, sqlite3_stmt *statement, bool *more, struct error *err);

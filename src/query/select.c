@@ -4,7 +4,6 @@
 
 #include "base/bulk.h"
 #include "query/database.h"
-#include "query/discover.h"
 #include "query/group.h"
 
 // Sets the verdict for each of the subject's rows that passes.
@@ -85,38 +84,27 @@ static bool only_lookups(const struct table_decl *decl, uint64_t columns)
 	return true;
 }
 
-static bool select_as_known(struct model *model, const struct table_decl *decl, const struct selection *selection,
-                            uint64_t columns, struct rows *rows_out, struct error *err)
+bool select_rows(struct model *model, const struct table_decl *decl, const struct selection *selection,
+                 uint64_t columns, struct rows *rows_out, struct error *err)
 {
 	if (selection->chosen) {
 		*rows_out = rows_copy(selection->chosen);
 		return true;
 	}
 	const char *where = selection->where;
-	decl = table_decl_in(model, decl);
 	if (!where || !where[strspn(where, " \t\n")])
 		return rows_open(model, decl, selection->range, columns, rows_out, err);
 
 	SCOPED(database) struct database *database = NULL;
 	SCOPED(statement) sqlite3_stmt *statement = NULL;
 	SCOPED(mem) char *query = mem_printf("SELECT rowid FROM subject AS %s WHERE (%s\n)", decl->name, where);
-	if (!database_open(model, selection->range, decl, &database, err))
-		return false;
-	if (!database_prepare(database, query, &statement, err))
+	if (!database_open_for(model, selection->range, decl, query, &database, &statement, err))
 		return fail_while(err, "in the condition '%.200s'", where);
+	decl = database_subject(database)->decl;
 	uint64_t used = database_subject(database)->used;
 	if (!rows_open(model, decl, selection->range, columns | used, rows_out, err))
 		return false;
 	bool alike = only_lookups(decl, used) && !database->random && !strcasestr(where, "rowid");
 	return (alike ? filter_alike : filter_each)(database, statement, rows_out, err) ||
 	       fail_while(err, "in the condition '%.200s'", where);
-}
-
-bool select_rows(struct model *model, const struct table_decl *decl, const struct selection *selection,
-                 uint64_t columns, struct rows *rows_out, struct error *err)
-{
-	while (!select_as_known(model, decl, selection, columns, rows_out, err))
-		if (!discover_columns(model, decl->name, &selection->where, 1, err))
-			return false;
-	return true;
 }

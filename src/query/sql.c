@@ -57,7 +57,7 @@ bool sql_run_limited(struct model *model, const char *query, struct range range,
 {
 	SCOPED(database) struct database *database = NULL;
 	SCOPED(statement) sqlite3_stmt *statement = NULL;
-	if (!database_open_for(model, range, query, &database, &statement, err))
+	if (!database_open_for(model, range, NULL, query, &database, &statement, err))
 		return false;
 	SCOPED(result) struct result *result = result_create(model);
 	for (int column = 0; column < sqlite3_column_count(statement); column++)

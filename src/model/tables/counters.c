@@ -48,6 +48,8 @@ static const struct column_decl columns[] = {
 #define EACH_PROCESS "process, pid"
 // clang-format off
 #define SUBJECTS(S) \
+	S(programs, "Programs' counters and variables", LINES, "name, process", LEVEL, \
+	  "process_key IS NOT NULL AND name NOT LIKE 'process.%' AND name NOT LIKE 'perf.%'") \
 	S(memory, "Memory in use", AREAS, "name", SIZES, "name IN ('memory.anonymous', 'memory.shared', 'memory.cache', " \
 	  "'memory.slab', 'memory.kernel', 'memory.huge_pages', 'memory.other')") \
 	S(resident, "Resident size by process", AREAS, EACH_PROCESS, SIZES, "name = 'process.resident'") \

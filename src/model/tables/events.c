@@ -18,6 +18,7 @@ enum {
 	KIND,
 	DEPTH,
 	SELF,
+	TOTAL,
 	CALL_PATH,
 	FIRST_CHILD,
 	NEXT_SIBLING
@@ -46,6 +47,8 @@ static const struct column_decl columns[] = {
          .starts_at = "time_ns"},
         {"self_ns", TYPE_DURATION, SELF, NULL, "A span's or call's duration, less that of those inside it",
          .starts_at = "time_ns", .part_of = "duration_ns", .in_range = self_in},
+        {"total_ns", TYPE_DURATION, TOTAL, NULL, "A span's or call's duration, or 0 inside one of the same name",
+         .starts_at = "time_ns"},
         {"provider", TYPE_TEXT, PROVIDER, lookup_id,
          "A program's provider, a tracepoint's group, `drivers` or `input`"},
         {"name", TYPE_TEXT, NAME, lookup_id, "What happened"},
@@ -86,7 +89,7 @@ static const struct preset_decl presets[] = {
         [SPAN_TREE] = {"Spans as a tree", "process, thread, call_path", "count, max(duration_ns), fields",
                        "sum(self_ns)", SPANS},
         [SPANS_BY_NAME] = {"Spans by name", "name",
-                           "count, sum(duration_ns), median(duration_ns), p99(duration_ns), max(duration_ns), fields",
+                           "count, sum(total_ns), median(duration_ns), p99(duration_ns), max(duration_ns), fields",
                            "sum(self_ns)", SPANS},
         [FRAME_TIMES] = {"Frames", "process, name", "count, time_ns, median(duration_ns), p99(duration_ns)",
                          "max(duration_ns)", FRAMES},
@@ -134,6 +137,19 @@ static enum nesting_role role_of(void *context, uint32_t row)
 	return kind == nester->span || kind == nester->call ? NESTING_SPAN : NESTING_NONE;
 }
 
+enum {
+	FARTHEST_RECURSION = 1024
+};
+
+static bool is_recursive(const struct stacks *stacks, uint32_t index)
+{
+	const struct stack *all = stacks->all.items;
+	for (uint32_t at = all[index].parent, left = FARTHEST_RECURSION; at && left--; at = all[at].parent)
+		if (all[at].frame == all[index].frame)
+			return true;
+	return false;
+}
+
 // A call goes by its module, as it does in any other stack.
 static void set_call_path(void *context, uint32_t row, uint32_t parent_link)
 {
@@ -145,13 +161,20 @@ static void set_call_path(void *context, uint32_t row, uint32_t parent_link)
 	if (!*frame)
 		*frame = frames_add_named(nester->model, module, name);
 	uint32_t outer = parent_link ? store_get(&stores[CALL_PATH], parent_link - 1) : 0;
-	store_set(&stores[CALL_PATH], row, stacks_extend(nester->model->stacks, outer, *frame));
+	uint32_t path = stacks_extend(nester->model->stacks, outer, *frame);
+	store_set(&stores[CALL_PATH], row, path);
+	int64_t duration_ns = store_get(&stores[DURATION], row);
+	if (stores[TOTAL].form && duration_ns != MISSING)
+		store_set(&stores[TOTAL], row, is_recursive(nester->model->stacks, path) ? 0 : duration_ns);
 }
 
 static bool nest_rows(struct model *model, struct table_build *build, struct error *err)
 {
 	build_values(build, DEPTH, STORE_SMALL, build->row_count);
 	build_values(build, SELF, STORE_WIDE, build->row_count);
+	build_values(build, TOTAL, STORE_SMALL, build->row_count);
+	for (size_t row = 0; build_wants(build, TOTAL) && row < build->row_count; row++)
+		store_set(&build->stores[TOTAL], row, MISSING);
 	build_values(build, FIRST_CHILD, STORE_SMALL, build->row_count);
 	build_values(build, NEXT_SIBLING, STORE_SMALL, build->row_count);
 	if (!build_stacks(model, build, CALL_PATH, build->row_count, err))
@@ -170,6 +193,7 @@ static bool nest_rows(struct model *model, struct table_build *build, struct err
 
 static bool build_events(struct model *model, struct table_build *build, struct error *err)
 {
+	build->wanted |= build_wants(build, TOTAL) << CALL_PATH;
 	bool nests = build->wanted & (1U << DEPTH | 1U << SELF | 1U << CALL_PATH);
 	if (nests)
 		build->wanted |= 1U << TIME | 1U << DURATION | 1U << THREAD | 1U << KIND;
@@ -178,11 +202,6 @@ static bool build_events(struct model *model, struct table_build *build, struct 
 	if (build_wants(build, CALL_PATH))
 		build->wanted |= 1U << PROVIDER | 1U << SUBJECT | 1U << NAME;
 	return build_rows(model, build, err) && (!nests || nest_rows(model, build, err));
-}
-
-static bool discover_fields(struct model *model, struct table *table, const char *words, struct error *err)
-{
-	return fields_discover(model, table, "fields", words, err);
 }
 
 const struct table_decl events_table = {
@@ -200,5 +219,5 @@ const struct table_decl events_table = {
                  .measures = "count, sum(duration_ns)"},
         TABLE_VIEWS(presets, graphs),
         .build = build_events,
-        .discover = discover_fields,
+        .discover = fields_discover,
 };

@@ -1,6 +1,6 @@
 #include "base/idmap.h"
 #include "base/search.h"
-#include "model/lookups.h"
+#include "model/allocations.h"
 #include "model/losses.h"
 #include "model/stacks.h"
 #include "model/stream.h"
@@ -39,29 +39,15 @@ static const struct column_decl columns[] = {
         {"freed_tid", TYPE_NUMBER, FREED_THREAD, lookup_thread_tid, "The thread that freed it"},
         {"temporary", TYPE_COUNT, TEMPORARY, NULL, "1 if its thread freed it before allocating anything else, or 0"},
         STACK_COLUMNS("stack", STACK, "Where it was allocated"),
-};
-
-#define SIZES "count, sum(size), sum(unfreed), max(size)"
-
-enum {
-	BY_PROCESS,
-	BY_STACK,
-	NEVER_FREED,
-	LIST
+        ALLOCATION_COLUMNS(SIZE, STACK),
 };
 
 static const struct preset_decl presets[] = {
-        [BY_PROCESS] = {"By process", "process, pid", SIZES, "sum(size)"},
-        [BY_STACK] = {"By stack", "process, stack", SIZES ", avg(lifetime_ns)", "sum(size)"},
-        [NEVER_FREED] = {"Never freed", "process, stack", "sum(size), count", "sum(size)", "unfreed > 0"},
-        [LIST] = {"Allocations", NULL, "time_ns, freed_ns, process, tid, op, address, size, freed_by"},
+        ALLOCATION_PRESETS("count"),
+        {"Allocations", NULL, "time_ns, freed_ns, process, tid, op, address, size, class, freed_by, site"},
 };
 
-static const struct graph_decl graphs[] = {
-        {"outstanding", "Outstanding bytes by process", GRAPH_AREAS, "process", "level(size)", .preset = BY_PROCESS},
-        {"allocated", "Bytes allocated", GRAPH_BARS, "process", "sum(size)", .preset = BY_PROCESS},
-        {"count", "Allocations", GRAPH_BARS, "process", "count", .preset = BY_STACK},
-};
+static const struct graph_decl graphs[] = {ALLOCATION_GRAPHS};
 
 struct replay {
 	struct model *model;

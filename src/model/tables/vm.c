@@ -1,5 +1,5 @@
+#include "model/allocations.h"
 #include "model/lifetimes.h"
-#include "model/lookups.h"
 #include "model/stacks.h"
 
 enum {
@@ -42,32 +42,27 @@ static const struct column_decl columns[] = {
         {"allocation", TYPE_NUMBER, ALLOCATION, NULL, "A number that the parts of one call's range share"},
         STACK_COLUMNS("stack", STACK, "Where it was allocated"),
         STACK_COLUMNS("freed_stack", FREED_STACK, "Where it was freed"),
+        ALLOCATION_COLUMNS(SIZE, STACK),
 };
 
 #define SIZES "sum(size), sum(unfreed), distinct(allocation), max(size)"
 
 enum {
-	BY_PROCESS,
-	BY_STACK,
-	NEVER_FREED,
+	BY_KIND = ALLOCATION_PRESET_COUNT,
 	BY_FILE,
 	LIST
 };
 
 static const struct preset_decl presets[] = {
-        [BY_PROCESS] = {"By process and kind", "process, pid, kind", SIZES, "sum(size)"},
-        [BY_STACK] = {"By stack", "process, stack", SIZES ", avg(lifetime_ns)", "sum(size)"},
-        [NEVER_FREED] = {"Never freed", "process, kind, stack", "sum(size), distinct(allocation)", "sum(size)",
-                         "unfreed > 0"},
+        ALLOCATION_PRESETS("distinct(allocation)"),
+        [BY_KIND] = {"By process and kind", "process, pid, kind", SIZES, "sum(size)"},
         [BY_FILE] = {"Mapped files", "path, process", SIZES, "sum(size)", "path IS NOT NULL"},
         [LIST] = {"Allocations", NULL, "time_ns, freed_ns, process, op, kind, address, size, freed_by, path"},
 };
 
 static const struct graph_decl graphs[] = {
-        {"outstanding", "Outstanding bytes by process", GRAPH_AREAS, "process", "level(size)", .preset = BY_PROCESS},
-        {"kinds", "Outstanding bytes by kind", GRAPH_AREAS, "kind", "level(size)", .preset = BY_PROCESS},
-        {"allocated", "Bytes allocated", GRAPH_BARS, "process", "sum(size)", .preset = BY_PROCESS},
-        {"count", "Ranges", GRAPH_BARS, "process", "count", .preset = BY_STACK},
+        ALLOCATION_GRAPHS,
+        {"kinds", "Outstanding bytes by kind", GRAPH_AREAS, "kind", "level(size)", .preset = BY_KIND},
         {"sizes", "Sizes", GRAPH_SCATTER, "process", "size", .preset = LIST},
 };
 

@@ -1,0 +1,7 @@
+// The SQL function matched(TEXT, PATTERN): a regular expression's first group, or else all that it matches, in any
+// case. NULL if it matches nothing.
+#pragma once
+
+#include <sqlite3.h>
+
+void sql_matched(sqlite3_context *context, int count, sqlite3_value **values);
