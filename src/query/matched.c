@@ -1,6 +1,7 @@
 #include "query/matched.h"
 
 #include <regex.h>
+#include <stdbool.h>
 
 #include "base/buffer.h"
 
