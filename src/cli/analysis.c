@@ -22,7 +22,7 @@ enum {
 	NARROWEST_TERMINAL = 40
 };
 
-static void analysis_cleanup(struct analysis *analysis)
+void analysis_cleanup(struct analysis *analysis)
 {
 	model_cleanup(&analysis->model);
 	output_cleanup(&analysis->out);
@@ -31,7 +31,8 @@ static void analysis_cleanup(struct analysis *analysis)
 
 bool parse_format(const char *typed, enum format *format_out, struct error *err)
 {
-	static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"};
+	static const char *const formats[] = {
+	        [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_XML] = "xml"};
 	return parse_choice("format", typed, formats, COUNT_OF(formats), format_out, err);
 }
 
@@ -112,12 +113,14 @@ void measure_terminal(struct output *out, bool to_terminal)
 }
 
 // An older file is cut only once there is something to put in its place.
-static bool open_output(struct analysis *analysis, struct error *err)
+bool analysis_open_output(struct analysis *analysis, struct error *err)
 {
 	struct stat input, output;
+	if (!analysis->output_path)
+		return true;
 	if (!stat(analysis->path, &input) && !stat(analysis->output_path, &output) && input.st_dev == output.st_dev &&
 	    input.st_ino == output.st_ino)
-		return fail_usage(err, "-o %s would overwrite the trace", analysis->output_path);
+		return fail_usage(err, "writing %s would overwrite the trace", analysis->output_path);
 	int fd = open(analysis->output_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return fail_os(err, "creating %s", analysis->output_path);
@@ -132,6 +135,15 @@ static bool close_output(struct analysis *analysis, bool complete)
 	off_t written = lseek(fd, 0, SEEK_CUR);
 	bool cut = (complete || written > 0) && !fstat(fd, &status) && S_ISREG(status.st_mode);
 	return !(cut && ftruncate(fd, written)) && !close(fd);
+}
+
+bool analysis_close_output(struct analysis *analysis, bool done, struct error *err)
+{
+	done = done && output_finish(&analysis->out, err);
+	if (analysis->out.fd != STDOUT_FILENO && !close_output(analysis, done) && done)
+		done = fail_os(err, "writing %s", analysis->output_path);
+	analysis->out.fd = STDOUT_FILENO;
+	return done;
 }
 
 static void say_sentence(void *context, const char *sentence)
@@ -180,7 +192,7 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 	if (!model_adopt(MOVE(trace), &options, &analysis->model, err) ||
 	    !facts_warn(analysis->model, say_sentence, NULL, err))
 		return fail_while(err, "reading %s", analysis->path);
-	return !analysis->output_path || open_output(analysis, err);
+	return analysis_open_output(analysis, err);
 }
 
 int analysis_main(const struct command *command, const struct analysis_command *details, int argc, char **argv)
@@ -200,8 +212,5 @@ int analysis_main(const struct command *command, const struct analysis_command *
 	measure_terminal(&analysis.out, analysis.to_terminal);
 	signal(SIGPIPE, SIG_IGN);
 
-	bool done = details->run(&analysis, &err) && output_finish(&analysis.out, &err);
-	if (analysis.out.fd != STDOUT_FILENO && !close_output(&analysis, done) && done)
-		done = fail_os(&err, "writing %s", analysis.output_path);
-	return done ? EXIT_DONE : say_error(&err);
+	return analysis_close_output(&analysis, details->run(&analysis, &err), &err) ? EXIT_DONE : say_error(&err);
 }

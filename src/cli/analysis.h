@@ -9,7 +9,7 @@
 
 #define ANALYSIS_HELP \
 	"  --range FROM..TO  only this stretch, such as 1.5s..2s, ..2s or 1.5s..\n" \
-	"  --format FORMAT   text, csv or json; csv and json are exact and have every row\n" \
+	"  --format FORMAT   text, csv, json or xml; all but text are exact and whole\n" \
 	"  --symbols PATH    a folder or file with more symbols; may be repeated\n" \
 	"  -o FILE           write to a file\n"
 
@@ -42,6 +42,12 @@ int analysis_main(const struct command *command, const struct analysis_command *
 
 // Opens the model and the output, and says what the trace lacks.
 bool analysis_open(struct analysis *analysis, struct error *err);
+
+// For a command that reads its own arguments, or writes several files. The first opens `output_path`, if that is set.
+// The second writes what is pending if the work was `done`, and returns whether all went well.
+bool analysis_open_output(struct analysis *analysis, struct error *err);
+bool analysis_close_output(struct analysis *analysis, bool done, struct error *err);
+void analysis_cleanup(struct analysis *analysis);
 
 // These two are also for commands that read no trace. The second sets the width and colour for standard output.
 bool parse_format(const char *typed, enum format *format_out, struct error *err);

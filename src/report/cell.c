@@ -1,5 +1,6 @@
 #include "report/cell.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -64,8 +65,37 @@ void cell_cache_cleanup(struct cell_cache *cache)
 {
 	buffer_cleanup(&cache->texts);
 	vec_free(&cache->ends);
-	idmap_cleanup(&cache->id_by_path);
+	idmap_cleanup(&cache->id_by_key);
 	*cache = (struct cell_cache){0};
+}
+
+struct string cell_cache_get(struct cell_cache *cache, uint64_t key,
+                             void (*make)(const void *context, uint64_t key, struct buffer *out), const void *context)
+{
+	uint32_t id = idmap_get(&cache->id_by_key, key);
+	if (!id) {
+		if (!cache->ends.count || cache->texts.count > CACHE_BYTES) {
+			cell_cache_cleanup(cache);
+			vec_push(&cache->ends, 0);
+		}
+		make(context, key, &cache->texts);
+		vec_reserve(&cache->texts, CELL_CACHE_SPARE_BYTES);
+		id = *idmap_slot(&cache->id_by_key, key) = cache->ends.count;
+		vec_push(&cache->ends, cache->texts.count);
+	}
+	size_t start = cache->ends.items[id - 1];
+	return (struct string){cache->texts.items + start, cache->ends.items[id] - start};
+}
+
+struct spelling {
+	const struct model *model;
+	enum syntax syntax;
+};
+
+static void spell_path(const void *context, uint64_t path, struct buffer *out)
+{
+	const struct spelling *spelling = context;
+	cell_add_exact(out, spelling->model, (struct value){VALUE_STACK, .integer = (int64_t)path}, spelling->syntax);
 }
 
 void cell_add_cached(struct buffer *out, struct cell_cache *cache, const struct model *model, struct value value,
@@ -75,18 +105,23 @@ void cell_add_cached(struct buffer *out, struct cell_cache *cache, const struct 
 		cell_add_exact(out, model, value, syntax);
 		return;
 	}
-	if (!cache->ends.count || cache->texts.count > CACHE_BYTES) {
-		cell_cache_cleanup(cache);
-		vec_push(&cache->ends, 0);
+	struct string text = cell_cache_get(cache, value.integer, spell_path, &(struct spelling){model, syntax});
+	buffer_add(out, text.text, text.length);
+}
+
+void cell_add_attribute_name(struct buffer *out, struct string column)
+{
+	size_t start = out->count;
+	// Names that start with "xml" mean something to a reader.
+	if (!column.length || !isalpha((unsigned char)*column.text) || !strncasecmp(column.text, "xml", 3))
+		buffer_add_char(out, '_');
+	for (size_t i = 0; i < column.length; i++) {
+		if (isalnum((unsigned char)column.text[i]))
+			buffer_add_char(out, column.text[i]);
+		else if (out->items[out->count - 1] != '_')
+			buffer_add_char(out, '_');
 	}
-	uint32_t *id = idmap_slot(&cache->id_by_path, value.integer);
-	if (!*id) {
-		cell_add_exact(&cache->texts, model, value, syntax);
-		*id = cache->ends.count;
-		vec_push(&cache->ends, cache->texts.count);
-	}
-	size_t start = cache->ends.items[*id - 1];
-	buffer_add(out, buffer_text(&cache->texts) + start, cache->ends.items[*id] - start);
+	out->count -= out->count > start + 1 && out->items[out->count - 1] == '_';
 }
 
 // False if the type has no unit.

@@ -209,7 +209,9 @@ static int compare_columns(const void *a, const void *b)
 // The time is column 1 and the first step; the event's name is column 2.
 static void add_event_name(const struct event_lines *lines, const struct plan *plan, struct buffer *text)
 {
-	buffer_add_text(text, lines->format == FORMAT_JSON ? ",\"event\":" : lines->format == FORMAT_CSV ? "," : " ");
+	static const char *const before[] = {
+	        [FORMAT_TEXT] = " ", [FORMAT_CSV] = ",", [FORMAT_JSON] = ",\"event\":", [FORMAT_XML] = "\" event=\""};
+	buffer_add_text(text, before[lines->format]);
 	size_t start = text->count;
 	text_add_value(text, string_of(plan->type->name), lines->syntax);
 	if (lines->format == FORMAT_TEXT && text->count - start < NAME_WIDTH)
@@ -237,6 +239,10 @@ static void punctuate(struct event_lines *lines, struct plan *plan)
 			buffer_add_text(&text, first ? ",\n{" : ",");
 			text_add_value(&text, name, SYNTAX_JSON);
 			buffer_add_char(&text, ':');
+		} else if (lines->format == FORMAT_XML) {
+			buffer_add_text(&text, first ? "<row " : "\" ");
+			cell_add_attribute_name(&text, name);
+			buffer_add_text(&text, "=\"");
 		} else if (!first) {
 			buffer_add_char(&text, ' ');
 			text_escape(&text, name, SYNTAX_TERMINAL);
@@ -249,7 +255,7 @@ static void punctuate(struct event_lines *lines, struct plan *plan)
 	plan->name = keep(lines, &text);
 	if (lines->format == FORMAT_CSV)
 		add_commas(&text, &column, lines->columns.all.count);
-	buffer_add_char(&text, lines->format == FORMAT_JSON ? '}' : '\n');
+	buffer_add_text(&text, lines->format == FORMAT_JSON ? "}" : lines->format == FORMAT_XML ? "\"/>\n" : "\n");
 	plan->after = keep(lines, &text);
 	plan->most_bytes += plan->name.length + plan->after.length + COPY_BYTES;
 }
@@ -316,12 +322,6 @@ void event_lines_add_header(const struct event_lines *lines, struct buffer *out)
 	}
 }
 
-void event_page_cleanup(struct event_page *page)
-{
-	buffer_cleanup(&page->text);
-	cell_cache_cleanup(&page->stacks);
-}
-
 static struct value path_value(uint32_t path)
 {
 	return (struct value){.kind = path ? VALUE_STACK : VALUE_NULL, .integer = path};
@@ -348,17 +348,22 @@ static struct value read_other(const struct model *model, enum field_kind kind, 
 	}
 }
 
+static bool omits_unknown(const struct event_lines *lines)
+{
+	return lines->format == FORMAT_TEXT || lines->format == FORMAT_XML;
+}
+
 // For the values whose length has no bound. Leaves room for the rest of the line.
 static char *put_unbounded(const struct event_lines *lines, const struct plan *plan, const struct step *step,
                            const void *field, struct event_page *page, const char *at)
 {
 	size_t start = page->text.count = at - page->text.items;
 	if (step->operation == PUT_STACK)
-		cell_add_cached(&page->text, &page->stacks, lines->model, path_value(*(const uint32_t *)field),
+		cell_add_cached(&page->text, &page->cache, lines->model, path_value(*(const uint32_t *)field),
 		                lines->syntax);
 	else
 		add_value(lines, &page->text, read_other(lines->model, step->kind, field));
-	if (page->text.count == start && lines->format == FORMAT_TEXT)
+	if (page->text.count == start && omits_unknown(lines))
 		page->text.count -= step->before.length;
 	vec_reserve(&page->text, plan->most_bytes);
 	return page->text.items + page->text.count;
@@ -373,17 +378,16 @@ static inline char *put(char *at, struct string text)
 	return at + text.length;
 }
 
-// Text leaves out a field that is unknown.
-static inline char *put_label(char *at, const struct step *step, uint32_t id, bool is_text)
+static inline char *put_label(char *at, const struct step *step, uint32_t id, bool omits)
 {
 	struct string label = step->labels->by_id.items[id < step->labels->by_id.count ? id : 0];
-	return !label.length && is_text ? at - step->before.length : put(at, label);
+	return !label.length && omits ? at - step->before.length : put(at, label);
 }
 
 static void add_line(const struct event_lines *lines, const struct plan *plan, const char *event,
                      struct event_page *page)
 {
-	bool is_text = lines->format == FORMAT_TEXT;
+	bool is_text = lines->format == FORMAT_TEXT, omits = omits_unknown(lines);
 	const struct step *step = plan->steps.items, *end = step + plan->steps.count;
 	vec_reserve(&page->text, plan->most_bytes);
 	char *at = put(page->text.items + page->text.count, step->before);
@@ -393,9 +397,9 @@ static void add_line(const struct event_lines *lines, const struct plan *plan, c
 		const void *field = event + step->offset;
 		at = put(at, step->before);
 		if (step->operation == PUT_LABEL_32)
-			at = put_label(at, step, *(const uint32_t *)field, is_text);
+			at = put_label(at, step, *(const uint32_t *)field, omits);
 		else if (step->operation == PUT_LABEL_8)
-			at = put_label(at, step, *(const uint8_t *)field, is_text);
+			at = put_label(at, step, *(const uint8_t *)field, omits);
 		else if (step->operation == PUT_U16)
 			at = put_small_decimal(at, *(const uint16_t *)field);
 		else if (step->operation == PUT_U32)

@@ -1,12 +1,10 @@
-// Writes any event as a line of text, CSV or JSON, knowing only its descriptor.
+// Writes any event as a line of text, CSV, JSON or XML, knowing only its descriptor.
 //
 // Each type's fields are compiled to steps, and names are escaped once, so a line is a few copies and some digits.
 // Any number of threads may add lines at once, each to its own page.
 #pragma once
 
-#include "report/cell.h"
-#include "report/event_order.h"
-#include "report/output.h"
+#include "report/event_pages.h"
 
 struct event_lines;
 
@@ -20,14 +18,6 @@ const struct event_source *event_lines_sources(const struct event_lines *lines, 
 
 // The header row of CSV, whose columns are those of all the types together.
 void event_lines_add_header(const struct event_lines *lines, struct buffer *out);
-
-// A zeroed page is empty.
-struct event_page {
-	struct buffer text;
-	struct cell_cache stacks;
-};
-
-void event_page_cleanup(struct event_page *page);
 
 // Adds events until they run out or the text is `full_bytes` long; returns how many. Each JSON object follows ",\n".
 size_t event_lines_add(const struct event_lines *lines, const struct ordered_event *events, size_t count,

@@ -16,6 +16,7 @@ enum {
 struct piece {
 	const struct trace_chunk *chunk;
 	const struct event_source *source;
+	int64_t first_ns;
 	struct buffer rows;
 	struct arena texts;
 	size_t run_count; // of those that are not used up
@@ -31,7 +32,7 @@ struct run {
 
 struct event_order {
 	struct model *model;
-	bool paths;
+	enum stack_form stacks;
 	int64_t to_ns;
 	VEC(struct piece) pieces; // by their first times
 	size_t first_new, decoded;
@@ -50,8 +51,8 @@ static int64_t time_at(const char *row)
 
 static int compare_pieces(const void *left, const void *right)
 {
-	const struct trace_chunk *a = ((const struct piece *)left)->chunk, *b = ((const struct piece *)right)->chunk;
-	return a->first_ns != b->first_ns ? COMPARE(a->first_ns, b->first_ns) : COMPARE(a, b);
+	const struct piece *a = left, *b = right;
+	return a->first_ns != b->first_ns ? COMPARE(a->first_ns, b->first_ns) : COMPARE(a->chunk, b->chunk);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -59,20 +60,48 @@ static int compare_times(const void *a, const void *b)
 	return COMPARE(time_at(a), time_at(b));
 }
 
+// The start of every event that lasts.
+struct span_head {
+	int64_t time_ns, duration_ns;
+};
+
+static int64_t start_of(int64_t time_ns, int64_t duration_ns)
+{
+	return duration_ns < 0 ? time_ns : time_ns > duration_ns ? time_ns - duration_ns : 0;
+}
+
+// A chunk that cannot be decoded fails again when its turn comes.
+static void find_first_start(void *context, size_t job, unsigned worker)
+{
+	struct event_order *order = context;
+	struct piece *piece = &order->pieces.items[job];
+	if (!piece->source->at_start)
+		return;
+	size_t count = piece->chunk->row_count;
+	SCOPED(mem) int64_t *times = mem_zarray(2 * count + 1, sizeof(*times));
+	struct trace_decoder *decoder = order->decoders.items[worker];
+	struct error err;
+	if (trace_decode_field(decoder, piece->chunk, offsetof(struct span_head, time_ns), times, &err) &&
+	    trace_decode_field(decoder, piece->chunk, offsetof(struct span_head, duration_ns), times + count, &err))
+		for (size_t row = 0; row < count; row++)
+			piece->first_ns = MIN(piece->first_ns, start_of(times[row], times[count + row]));
+}
+
 struct event_order *event_order_create(struct model *model, const struct event_source *sources, size_t source_count,
-                                       struct range range, bool paths)
+                                       struct range range, enum stack_form stacks)
 {
 	struct event_order *order = mem_alloc(sizeof(*order));
-	*order = (struct event_order){model, paths, range_is_whole(range) ? INT64_MAX : range.to_ns};
-	VEC_FOR(chunk, &model->trace->chunks)
-		for (size_t i = 0; i < source_count; i++)
-			if (sources[i].type == chunk->type && chunk->last_ns >= range.from_ns &&
-			    chunk->first_ns < order->to_ns)
-				vec_push(&order->pieces, (struct piece){chunk, &sources[i]});
-	vec_sort(&order->pieces, compare_pieces);
-	vec_push(&order->bounds_ns, range.from_ns);
+	*order = (struct event_order){model, stacks, range_is_whole(range) ? INT64_MAX : range.to_ns};
 	for (unsigned i = 0; i < parallel_width(); i++)
 		vec_push(&order->decoders, trace_decoder_create());
+	VEC_FOR(chunk, &model->trace->chunks)
+		for (size_t i = 0; i < source_count; i++)
+			if (sources[i].type == chunk->type && chunk->last_ns >= range.from_ns)
+				vec_push(&order->pieces, (struct piece){chunk, &sources[i], chunk->first_ns});
+	parallel_for(order->pieces.count, find_first_start, order);
+	vec_sort(&order->pieces, compare_pieces);
+	order->pieces.count = COUNT_BEFORE(order->pieces.count, i, order->pieces.items[i].first_ns < order->to_ns);
+	vec_push(&order->bounds_ns, range.from_ns);
 	return order;
 }
 
@@ -105,6 +134,17 @@ static void keep_text(struct piece *piece, struct string *text)
 	text->text = arena_text(&piece->texts, text->length ? text->text : "", text->length);
 }
 
+static void move_to_starts(struct piece *piece)
+{
+	size_t size = piece->chunk->type->size;
+	for (size_t row = 0; row < piece->chunk->row_count; row++) {
+		struct span_head *span = (struct span_head *)(piece->rows.items + row * size);
+		span->time_ns = start_of(span->time_ns, span->duration_ns);
+	}
+	if (piece->chunk->row_count)
+		qsort(piece->rows.items, piece->chunk->row_count, size, compare_times);
+}
+
 static void decode_piece(void *context, size_t job, unsigned worker)
 {
 	struct event_order *order = context;
@@ -121,17 +161,20 @@ static void decode_piece(void *context, size_t job, unsigned worker)
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++)
 		for (size_t row = 0; field->kind == KIND_TEXT && row < piece->chunk->row_count; row++)
 			keep_text(piece, (struct string *)(piece->rows.items + row * type->size + field->offset));
+	if (piece->source->at_start)
+		move_to_starts(piece);
 }
 
 // This can add to the model, so it is not for the workers.
-static void resolve_stacks(struct model *model, struct piece *piece)
+static void resolve_stacks(struct model *model, enum stack_form form, struct piece *piece)
 {
 	const struct event_type *type = piece->chunk->type;
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++) {
 		for (size_t i = 0; field->kind == KIND_STACK && i < piece->chunk->row_count; i++) {
 			char *row = piece->rows.items + i * type->size;
 			uint32_t *stack = (uint32_t *)(row + field->offset);
-			*stack = stacks_path(model, *stack, time_at(row));
+			*stack = form == STACKS_AS_PATHS ? stacks_path(model, *stack, time_at(row))
+			                                 : stacks_resolve(model, *stack, time_at(row));
 		}
 	}
 }
@@ -165,8 +208,8 @@ static bool decode_batch(struct event_order *order, struct error *err)
 			*err = *piece->failure;
 			return false;
 		}
-		if (order->paths)
-			resolve_stacks(order->model, piece);
+		if (order->stacks != STACKS_AS_STORED)
+			resolve_stacks(order->model, order->stacks, piece);
 		find_runs(order, piece);
 	}
 	return true;
@@ -221,7 +264,7 @@ bool event_order_step(struct event_order *order, size_t *slice_count_out, struct
 		return false;
 	drop_rows_before(order, from_ns);
 	bool last = order->decoded == order->pieces.count;
-	int64_t to_ns = last ? order->to_ns : order->pieces.items[order->decoded].chunk->first_ns;
+	int64_t to_ns = last ? order->to_ns : order->pieces.items[order->decoded].first_ns;
 	cut_slices(order, from_ns, MAX(from_ns, to_ns));
 	*slice_count_out = order->bounds_ns.count - 1;
 	return true;

@@ -11,12 +11,19 @@ struct event_order;
 struct event_source {
 	const struct event_type *type; // its first field is its time
 	const void *context;
+	bool at_start; // the events have SPAN_FIELDS, and go by their start, which replaces their time
 };
 
-// Among events of one time, those of an earlier source go first. With `paths`, which needs stacks_load, each STACK
-// field holds a path instead of the file's id.
+// What each STACK field holds. All but the first need stacks_load.
+enum stack_form {
+	STACKS_AS_STORED,
+	STACKS_AS_PATHS,
+	STACKS_RESOLVED // as by stacks_resolve
+};
+
+// Among events of one time, those of an earlier source go first.
 struct event_order *event_order_create(struct model *model, const struct event_source *sources, size_t source_count,
-                                       struct range range, bool paths);
+                                       struct range range, enum stack_form stacks);
 void event_order_free(struct event_order *order);
 DEFINE_CLEANUP(event_order, event_order_free)
 

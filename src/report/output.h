@@ -8,7 +8,8 @@
 enum format {
 	FORMAT_TEXT,
 	FORMAT_CSV,
-	FORMAT_JSON
+	FORMAT_JSON,
+	FORMAT_XML
 };
 
 // What a piece of text is, so that it has one colour everywhere.
@@ -37,8 +38,14 @@ struct output {
 
 static inline enum syntax output_syntax(enum format format)
 {
-	return format == FORMAT_CSV ? SYNTAX_CSV : format == FORMAT_JSON ? SYNTAX_JSON : SYNTAX_TERMINAL;
+	static const enum syntax syntaxes[] = {SYNTAX_TERMINAL, SYNTAX_CSV, SYNTAX_JSON, SYNTAX_XML};
+	return syntaxes[format];
 }
+
+// Around XML's rows, each of which is `<row NAME="VALUE" .../>`.
+#define XML_DECLARATION "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+#define XML_ROWS_START XML_DECLARATION "<rows>\n"
+#define XML_ROWS_END "</rows>\n"
 
 // Adds any text to the line, escaped, and cut where the line is full.
 void output_text(struct output *out, enum ink ink, struct string text);

@@ -90,16 +90,22 @@ static void write_csv(const struct sheet *sheet, struct output *out)
 	}
 }
 
-// Key `i` gets id `i + 1`. SQL lets two columns have one name, and a JSON reader would keep only one of them.
-static void make_json_keys(const struct result *result, struct strings *keys)
+// Key `i` gets id `i + 1`. SQL lets two columns have one name, which JSON and XML do not.
+static void make_keys(const struct result *result, enum format format, struct strings *keys)
 {
 	SCOPED(buffer) struct buffer key = {0};
 	for (size_t i = 0; i < result->columns.count; i++) {
 		for (unsigned repeat = 1; keys->all.count == i; repeat++) {
 			key.count = 0;
-			buffer_add_char(&key, '"');
-			text_escape(&key, string_of(result->columns.items[i].name), SYNTAX_JSON);
-			buffer_printf(&key, repeat > 1 ? "_%u\":" : "\":", repeat);
+			struct string name = string_of(result->columns.items[i].name);
+			buffer_add_char(&key, format == FORMAT_XML ? ' ' : '"');
+			if (format == FORMAT_XML)
+				cell_add_attribute_name(&key, name);
+			else
+				text_escape(&key, name, SYNTAX_JSON);
+			if (repeat > 1)
+				buffer_printf(&key, "_%u", repeat);
+			buffer_add_text(&key, format == FORMAT_XML ? "=\"" : "\":");
 			strings_intern(keys, key.items, key.count);
 		}
 	}
@@ -110,7 +116,7 @@ static void write_json(const struct sheet *sheet, struct output *out)
 	const struct result *result = sheet->result;
 	SCOPED(cell_cache) struct cell_cache cache = {0};
 	SCOPED(strings) struct strings keys = {0};
-	make_json_keys(result, &keys);
+	make_keys(result, FORMAT_JSON, &keys);
 	buffer_add_char(&out->pending, '[');
 	for (size_t position = 0; position < row_count(sheet) && !out->write_errno; position++) {
 		buffer_add_text(&out->pending, position ? ",\n{" : "\n{");
@@ -125,6 +131,30 @@ static void write_json(const struct sheet *sheet, struct output *out)
 		output_drain(out);
 	}
 	buffer_add_text(&out->pending, "\n]\n");
+}
+
+static void write_xml(const struct sheet *sheet, struct output *out)
+{
+	const struct result *result = sheet->result;
+	SCOPED(cell_cache) struct cell_cache cache = {0};
+	SCOPED(strings) struct strings keys = {0};
+	make_keys(result, FORMAT_XML, &keys);
+	buffer_add_text(&out->pending, XML_ROWS_START);
+	for (size_t position = 0; position < row_count(sheet) && !out->write_errno; position++) {
+		buffer_add_text(&out->pending, "<row");
+		for (size_t i = 0; i < result->columns.count; i++) {
+			struct value value = result_get(result, row_at(sheet, position), i);
+			if (value.kind == VALUE_NULL)
+				continue;
+			struct string key = strings_get(&keys, i + 1);
+			buffer_add(&out->pending, key.text, key.length);
+			cell_add_cached(&out->pending, &cache, result->model, value, SYNTAX_XML);
+			buffer_add_char(&out->pending, '"');
+		}
+		buffer_add_text(&out->pending, "/>\n");
+		output_drain(out);
+	}
+	buffer_add_text(&out->pending, XML_ROWS_END);
 }
 
 static char *make_heading(const struct sheet *sheet, const struct result_column *column)
@@ -311,6 +341,8 @@ void sheet_write(const struct sheet *sheet, struct output *out)
 		write_csv(sheet, out);
 	else if (out->format == FORMAT_JSON)
 		write_json(sheet, out);
+	else if (out->format == FORMAT_XML)
+		write_xml(sheet, out);
 	else
 		write_text(sheet, out);
 }

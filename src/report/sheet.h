@@ -1,5 +1,5 @@
-// Writes a query's result as aligned text, CSV or JSON. CSV and JSON are exact and whole. Text has units and fits the
-// output's width: long text is cut, and if that is not enough the last columns are left out and named.
+// Writes a query's result as aligned text, CSV, JSON or XML. All but text are exact and whole. Text has units and fits
+// the output's width: long text is cut, and if that is not enough the last columns are left out and named.
 #pragma once
 
 #include "query/result.h"
