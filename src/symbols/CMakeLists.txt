@@ -3,3 +3,7 @@ add_layer(symbols USES trace unwind PACKAGES libelf libdw zlib libdeflate liblzm
 # Distributions ship libiberty as a static archive only; see NOTICE.
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 target_link_libraries(wt_symbols PUBLIC ${IBERTY_LIBRARY})
+
+# It comes without a pkg-config file.
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+target_link_libraries(wt_symbols PUBLIC ${ZYDIS_LIBRARY})

@@ -3,20 +3,15 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
-#include <sys/resource.h>
 
 #include "symbols/addresses.h"
 #include "symbols/die_name.h"
+#include "symbols/effort.h"
 #include "symbols/line_table.h"
 
 enum {
 	MOST_NESTING = 400,
-	MOST_INLINED = 128,
-	// Crafted DWARF can make the work, and what libdw allocates, quadratic. A lookup ends when it has used this
-	// much.
-	MOST_SECONDS = 60,
-	MOST_NEW_PAGES = 512 << 10,
-	STEPS_PER_CHECK = 4096
+	MOST_INLINED = 128
 };
 
 // A function, or a call inlined in one, that holds a wanted address.
@@ -38,9 +33,7 @@ struct walk {
 	struct arena *arena;
 	struct die_namer namer;
 	struct elf_file *file;
-	size_t steps;
-	struct rusage at_start;
-	bool given_up;
+	struct effort effort;
 
 	Dwarf_Die unit;
 	VEC(struct target) targets;
@@ -95,21 +88,6 @@ Dwarf *debug_info_open(struct elf_file *file)
 	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
-// For before a step that can be long.
-static bool within_limits(struct walk *walk)
-{
-	struct rusage now;
-	getrusage(RUSAGE_THREAD, &now);
-	walk->given_up = now.ru_utime.tv_sec - walk->at_start.ru_utime.tv_sec > MOST_SECONDS ||
-	                 now.ru_minflt - walk->at_start.ru_minflt > MOST_NEW_PAGES;
-	return !walk->given_up;
-}
-
-static bool may_go_on(struct walk *walk)
-{
-	return ++walk->steps % STEPS_PER_CHECK ? !walk->given_up : within_limits(walk);
-}
-
 // Steps through the address ranges of an entry. Start it zeroed.
 struct range {
 	ptrdiff_t offset;
@@ -118,7 +96,7 @@ struct range {
 
 static bool next_range(struct walk *walk, Dwarf_Die *die, struct range *range)
 {
-	while (may_go_on(walk) &&
+	while (effort_step(&walk->effort) &&
 	       (range->offset = dwarf_ranges(die, range->offset, &range->base, &range->start, &range->end)) > 0)
 		if (!address_is_discarded(range->start))
 			return true;
@@ -133,7 +111,7 @@ static uint32_t claim(struct walk *walk, Dwarf_Die *die, uint32_t outer)
 	struct target *targets = walk->targets.items;
 	for (struct range range = {0}; depth < MOST_INLINED && next_range(walk, die, &range);) {
 		size_t i = addresses_below(targets, walk->targets.count, sizeof(*targets), range.start);
-		for (; i < walk->targets.count && targets[i].address < range.end && may_go_on(walk); i++) {
+		for (; i < walk->targets.count && targets[i].address < range.end && effort_step(&walk->effort); i++) {
 			if (targets[i].scope == outer) {
 				targets[i].scope = id;
 				claimed++;
@@ -179,7 +157,7 @@ static uint8_t *visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t sc
 	Dwarf_Die die;
 	if (nesting > MOST_NESTING || dwarf_child(parent, &die))
 		return NULL;
-	while (may_go_on(walk)) {
+	while (effort_step(&walk->effort)) {
 		uint32_t inner = scope;
 		uint8_t *end = enter(walk, &die, &inner) ? visit_children(walk, &die, inner, nesting + 1) : NULL;
 		if (!scope && !walk->unplaced)
@@ -250,7 +228,7 @@ static void find_targets(struct walk *walk, struct spot *spots, size_t count, bo
 	walk->targets.count = 0;
 	for (struct range range = {0}; next_range(walk, &walk->unit, &range);) {
 		size_t i = addresses_below(spots, count, sizeof(*spots), range.start);
-		for (; i < count && spots[i].address < range.end && may_go_on(walk); i++)
+		for (; i < count && spots[i].address < range.end && effort_step(&walk->effort); i++)
 			if (!EXCHANGE(taken[i], true))
 				vec_push(&walk->targets, (struct target){spots[i].address, &spots[i]});
 	}
@@ -266,20 +244,19 @@ static void describe_unit(struct walk *walk)
 		visit_children(walk, &walk->unit, 0, 0);
 	}
 	find_lines(walk);
-	for (size_t i = 0; i < walk->targets.count && within_limits(walk); i++)
+	for (size_t i = 0; i < walk->targets.count && effort_is_left(&walk->effort); i++)
 		describe(walk, &walk->targets.items[i], &walk->answers.items[i]);
 }
 
 void debug_info_describe(Dwarf *dwarf, struct elf_file *file, struct spot *spots, size_t count,
                          struct demangler *demangler, struct arena *arena)
 {
-	SCOPED(walk) struct walk walk = {dwarf, arena, {demangler, arena}, file};
-	getrusage(RUSAGE_THREAD, &walk.at_start);
+	SCOPED(walk) struct walk walk = {dwarf, arena, {demangler, arena}, file, effort_begin()};
 	SCOPED(mem) bool *taken = mem_zarray(count, sizeof(*taken));
 	// Asking for a unit's second entry would make libdw open, and map, whatever file a split unit names.
 	Dwarf_CU *unit = NULL;
 	for (size_t left = count;
-	     left && within_limits(&walk) && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &walk.unit, NULL);
+	     left && effort_is_left(&walk.effort) && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &walk.unit, NULL);
 	     left -= walk.targets.count) {
 		walk.targets.count = 0;
 		if (!walk.unit.addr) // a version that libdw does not know

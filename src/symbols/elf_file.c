@@ -270,3 +270,14 @@ struct string_table section_strings(struct elf_file *file, struct section *secti
 	const uint8_t *last = bytes.left ? memrchr(bytes.at, 0, bytes.left) : NULL;
 	return (struct string_table){(const char *)bytes.at, last ? last - bytes.at + 1 : 0};
 }
+
+bool relocation_read(Elf_Data *data, int index, GElf_Rela *out)
+{
+	if (data->d_type == ELF_T_RELA)
+		return gelf_getrela(data, index, out);
+	GElf_Rel plain;
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+	*out = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+	return true;
+}

@@ -61,6 +61,9 @@ static inline const char *string_table_at(struct string_table table, size_t offs
 	return offset < table.size ? table.text + offset : "";
 }
 
+// An entry of a section of either kind of relocations.
+bool relocation_read(Elf_Data *data, int index, GElf_Rela *out);
+
 bool build_id_equal(const struct build_id *left, const struct build_id *right);
 
 // False, leaving the id empty, for a size that no build id has.

@@ -137,6 +137,11 @@ bool image_offset_of(const struct image *image, uint64_t address, uint64_t *offs
 	return false;
 }
 
+bool image_is_32_bit(const struct image *image)
+{
+	return image->file.is_32_bit;
+}
+
 // Some libraries can be run too, but only programs have the entry through which debuggers find the loader.
 bool image_is_program(const struct image *image)
 {

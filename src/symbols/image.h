@@ -46,6 +46,8 @@ bool image_bias(const struct image *image, uint64_t address, uint64_t size, uint
 // Where the file holds the byte that is linked at an address.
 bool image_offset_of(const struct image *image, uint64_t address, uint64_t *offset_out);
 
+bool image_is_32_bit(const struct image *image);
+
 // Whether it is a program, rather than a library.
 bool image_is_program(const struct image *image);
 

@@ -8,7 +8,7 @@
 #include "symbols/debug_info.h"
 #include "symbols/debug_search.h"
 #include "symbols/download.h"
-#include "symbols/plt.h"
+#include "symbols/names_files.h"
 #include "symbols/symbol_index.h"
 
 enum {
@@ -22,7 +22,7 @@ struct names {
 	int root_fd;
 	struct image *image;
 	bool owns_image;
-	bool deepened;
+	bool deepened, sought_symbols;
 
 	VEC(struct elf_file *) files; // all that are in use
 	struct elf_file *binary, *debug_file;
@@ -161,6 +161,33 @@ void names_deepen(struct names *names, const struct names_search *search)
 	finder.on_match = on_shared_match;
 	if (names->dwarf)
 		debug_search_shared(&finder, names->debug_file, names->debug_path);
+}
+
+static bool on_symbols_match(void *context, struct elf_file *file, const char *path)
+{
+	(void)path;
+	struct names *names = context;
+	vec_push(&names->files, file);
+	symtab_add(&names->symbols, file);
+	return names->symbols.detail >= DETAIL_SYMBOLS;
+}
+
+void names_find_symbols(struct names *names)
+{
+	if (!names->binary || names->symbols.detail >= DETAIL_SYMBOLS || EXCHANGE(names->sought_symbols, true))
+		return;
+	static const struct symbol_index none;
+	struct names_search options = {.index = &none};
+	struct debug_search finder = {&options,        names->module,    names->root_fd,
+	                              names->build_id, on_symbols_match, names};
+	if (!debug_search_build_id(&finder) && !debug_search_link(&finder, names->binary, names->path))
+		use_embedded_symbols(names);
+}
+
+struct names_files names_files(struct names *names)
+{
+	return (struct names_files){names->image,    names->binary, names->files.items, names->files.count,
+	                            &names->symbols, &names->plt,   names->dwarf};
 }
 
 enum name_detail names_detail(const struct names *names)

@@ -45,6 +45,9 @@ struct names *names_open(const struct names_subject *subject);
 // Adds separate debug files, MiniDebugInfo and DWARF, for all later lookups.
 void names_deepen(struct names *names, const struct names_search *search);
 
+// Adds only the symbol tables of those, if the binary is stripped, which is much quicker.
+void names_find_symbols(struct names *names);
+
 enum name_detail names_detail(const struct names *names);
 
 // Fills `names_out[i]` for `addresses[i]`, which are in any order. The results live in `arena`.

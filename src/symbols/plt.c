@@ -54,17 +54,6 @@ static void decode_section(struct plt *plt, struct elf_file *file, struct sectio
 	}
 }
 
-static bool read_relocation(Elf_Data *data, int index, GElf_Rela *out)
-{
-	if (data->d_type == ELF_T_RELA)
-		return gelf_getrela(data, index, out);
-	GElf_Rel plain;
-	if (!gelf_getrel(data, index, &plain))
-		return false;
-	*out = (GElf_Rela){plain.r_offset, plain.r_info, 0};
-	return true;
-}
-
 // The relocations that stubs use come last, after perhaps millions of others, so the search runs backwards.
 static void name_stubs(struct plt *plt, struct elf_file *file, struct section *relocations, const struct idmap *by_slot,
                        size_t *unnamed)
@@ -74,7 +63,7 @@ static void name_stubs(struct plt *plt, struct elf_file *file, struct section *r
 	GElf_Rela relocation;
 	size_t entry_bytes = data ? gelf_fsize(file->elf, data->d_type, 1, EV_CURRENT) : 0;
 	for (int i = entry_bytes ? (int)MIN(data->d_size / entry_bytes, INT_MAX) : 0;
-	     *unnamed && i-- && read_relocation(data, i, &relocation);) {
+	     *unnamed && i-- && relocation_read(data, i, &relocation);) {
 		uint32_t id = idmap_get(by_slot, relocation.r_offset);
 		if (!id)
 			continue;
@@ -105,8 +94,10 @@ static uint64_t find_got(struct elf_file *file)
 	                                             : got->header.sh_addr;
 }
 
-static void load(struct plt *plt, struct elf_file *file)
+void plt_load(struct plt *plt, struct elf_file *file)
 {
+	if (plt->loaded)
+		return;
 	SCOPED(idmap) struct idmap by_slot = {0};
 	uint64_t got = find_got(file);
 	VEC_FOR(section, &file->sections)
@@ -132,7 +123,7 @@ const struct plt_stub *plt_find(struct plt *plt, struct elf_file *file, uint64_t
 	for (size_t i = 0; i < file->sections.count && !plt->loaded; i++) {
 		const struct section *section = &file->sections.items[i];
 		if (address - section->header.sh_addr < section->header.sh_size && holds_stubs(section))
-			load(plt, file);
+			plt_load(plt, file);
 	}
 	const struct plt_stub *stub = vec_floor(&plt->stubs, address);
 	return stub && address < stub->end ? stub : NULL;

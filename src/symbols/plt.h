@@ -17,4 +17,7 @@ struct plt {
 // The stub around `address`, or NULL. Relocations can be many, so they are read when a stub is first asked for.
 const struct plt_stub *plt_find(struct plt *plt, struct elf_file *file, uint64_t address);
 
+// Reads all of `stubs`.
+void plt_load(struct plt *plt, struct elf_file *file);
+
 void plt_cleanup(struct plt *plt);

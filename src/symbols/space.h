@@ -13,6 +13,7 @@ struct mapping {
 	uint64_t offset; // in the file
 	uint64_t bias;   // run-time address minus linked address
 	struct binary *binary;
+	int64_t since_ns; // by the owner's clock
 };
 
 struct space {
