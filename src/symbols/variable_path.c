@@ -135,7 +135,7 @@ static void list_members(struct walk *walk, struct place *place, struct members 
 			int tag = dwarf_tag(&child);
 			const char *name = dwarf_diename(&child);
 			struct place inner = *place;
-			if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || !name != pass ||
+			if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || (name == NULL) != pass ||
 			    !enter_member(&inner, &child))
 				continue;
 			if (name)
