@@ -15,6 +15,8 @@ enum {
 	FLAG_RANGE = 256,
 	FLAG_FORMAT,
 	FLAG_SYMBOLS,
+	FLAG_REGION,
+	FLAG_REGIONS,
 	FLAG_FIRST_OWN
 };
 
@@ -27,6 +29,7 @@ void analysis_cleanup(struct analysis *analysis)
 	model_cleanup(&analysis->model);
 	output_cleanup(&analysis->out);
 	vec_free(&analysis->symbol_paths);
+	regions_cleanup(&analysis->regions);
 }
 
 bool parse_format(const char *typed, enum format *format_out, struct error *err)
@@ -52,6 +55,11 @@ static bool take_option(struct analysis *analysis, int flag, const struct option
 	case FLAG_SYMBOLS:
 		vec_push(&analysis->symbol_paths, optarg);
 		return !access(optarg, R_OK) || fail_os(err, "--symbols %s", optarg);
+	case FLAG_REGION:
+	case FLAG_REGIONS:
+		analysis->has_regions = true;
+		return flag == FLAG_REGION ? regions_parse(&analysis->regions, NULL, optarg, err)
+		                           : regions_read_file(&analysis->regions, optarg, err);
 	default:
 		// Taking the last of two filters would silently drop the first.
 		if (EXCHANGE(analysis->options[flag - FLAG_FIRST_OWN], optarg ? optarg : "") && optarg)
@@ -64,7 +72,7 @@ static bool parse_options(struct analysis *analysis, const struct option *own, i
                           struct error *err)
 {
 	enum {
-		COMMON_COUNT = 5
+		COMMON_COUNT = 7
 	};
 	struct option options[COMMON_COUNT + ANALYSIS_MOST_OPTIONS + 1] = {
 	        {"help", no_argument, NULL, 'h'},
@@ -72,6 +80,8 @@ static bool parse_options(struct analysis *analysis, const struct option *own, i
 	        {"range", required_argument, NULL, FLAG_RANGE},
 	        {"format", required_argument, NULL, FLAG_FORMAT},
 	        {"symbols", required_argument, NULL, FLAG_SYMBOLS},
+	        {"region", required_argument, NULL, FLAG_REGION},
+	        {"regions", required_argument, NULL, FLAG_REGIONS},
 	};
 	for (int i = 0; own && own[i].name; i++)
 		options[COMMON_COUNT + i] = (struct option){own[i].name, own[i].has_arg, NULL, FLAG_FIRST_OWN + i};
@@ -188,10 +198,14 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 	if (typed_end_ns > trace->duration_ns && typed_end_ns != INT64_MAX)
 		say("the range ends beyond the trace, so it is cut at %s", format_duration(trace->duration_ns).text);
 	struct model_options options = {analysis->range, analysis->symbol_paths.items, analysis->symbol_paths.count,
-	                                say_download};
+	                                say_download, analysis->has_regions};
 	if (!model_adopt(MOVE(trace), &options, &analysis->model, err) ||
 	    !facts_warn(analysis->model, say_sentence, NULL, err))
 		return fail_while(err, "reading %s", analysis->path);
+	if (analysis->has_regions && !regions_apply(&analysis->regions, analysis->model, err))
+		return false;
+	VEC_FOR(note, &analysis->regions.notes)
+		say("%s", *note);
 	return analysis_open_output(analysis, err);
 }
 

@@ -5,12 +5,17 @@
 
 #include "cli/command.h"
 #include "model/model.h"
+#include "query/regions.h"
 #include "report/output.h"
+
+#define REGIONS_HELP \
+	"  --region TEXT     fill the table regions: 'NAME=START..STOP [by KEYS] [as FIELD]'\n" \
+	"  --regions FILE    the same from a file of such lines, or WPA's XML; may be repeated\n"
 
 #define ANALYSIS_HELP \
 	"  --range FROM..TO  only this stretch, such as 1.5s..2s, ..2s or 1.5s..\n" \
 	"  --format FORMAT   text, csv, json or xml; all but text are exact and whole\n" \
-	"  --symbols PATH    a folder or file with more symbols; may be repeated\n" \
+	"  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP \
 	"  -o FILE           write to a file\n"
 
 enum {
@@ -24,6 +29,8 @@ struct analysis {
 	struct cursor bytes; // if set, the trace as the command has mapped it
 	struct range range;
 	VEC(const char *) symbol_paths;
+	struct regions regions;
+	bool has_regions;
 	struct model *model;
 	struct output out;
 	bool to_terminal;

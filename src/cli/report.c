@@ -16,6 +16,7 @@ static bool write_report(struct analysis *analysis, struct error *err)
 		return false;
 	request.model = analysis->model;
 	request.range = analysis->range;
+	request.has_regions = analysis->has_regions;
 	return report_run(report, &request, &analysis->out, err);
 }
 

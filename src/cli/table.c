@@ -50,7 +50,7 @@ const struct command table_command = {
                 "'wholetrace tables FILE' lists the tables, and 'tables FILE TABLE' the columns.\n\n"
                 "  --group COLUMNS   one row for each combination of these\n"
                 "  --show COLUMNS    columns and aggregates: count, distinct(c), sum(c), avg(c),\n"
-                "                    min(c), max(c), median(c), p99(c); each may end in 'as NAME'\n"
+                "                    min(c), max(c), median(c), p99(c), peak(c); each may end in 'as NAME'\n"
                 "  --where EXPR      only rows for which this SQL expression holds\n"
                 "  --sort COLUMNS    amounts go largest first; add 'asc' or 'desc' to choose\n"
                 "  --limit N         this many rows, or all\n" ANALYSIS_HELP "\n"

@@ -58,7 +58,9 @@ static bool write_tables(struct analysis *analysis, struct error *err)
 		return false;
 	SCOPED(result) struct result *result = result_create(analysis->model);
 	if (decl) {
-		list_columns(decl, result);
+		if (!table_discover(analysis->model, decl, NULL, err))
+			return false;
+		list_columns(table_decl_in(analysis->model, decl), result);
 		sheet_write(&(struct sheet){result, .columns = "column type about", .wrap = true}, &analysis->out);
 		return true;
 	}

@@ -100,6 +100,7 @@ static bool serve_trace(struct analysis *analysis, const struct invoker *invoker
 		return fail_os(err, "opening %s", analysis->path);
 	SCOPED(viewer) struct viewer viewer;
 	viewer_init(&viewer, analysis->path, analysis->options[SOURCE]);
+	viewer.given_regions = &analysis->regions;
 	SCOPED(http) struct http *http = NULL;
 	mask_stops(SIG_BLOCK);
 	if (!publish(analysis, (struct site){&viewer}, port, &http, err))
@@ -122,6 +123,8 @@ static bool serve_folder(struct analysis *analysis, const struct invoker *invoke
 {
 	if (analysis->range_text)
 		return fail_usage(err, "--range is a stretch of one trace: name its file");
+	if (analysis->has_regions)
+		return fail_usage(err, "regions belong to one trace: name its file");
 	SCOPED(mem) char *folder = realpath(analysis->path, NULL);
 	if (!folder)
 		return fail_os(err, "finding %s", analysis->path);
@@ -175,7 +178,7 @@ const struct command view_command = {
                 "  --port N          listen on this port instead of a free one\n"
                 "  --no-open         do not start a browser\n"
                 "  --range FROM..TO  load only this stretch, such as 1.5s..2s\n"
-                "  --symbols PATH    a folder or file with more symbols; may be repeated\n"
+                "  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP
                 "  --source FOLDER   where the programs' source is, if they were built elsewhere\n\n"
                 "Example, for a trace on another machine:\n"
                 "  ssh -t -L 8080:127.0.0.1:8080 HOST wholetrace view trace.wtr --port 8080\n",

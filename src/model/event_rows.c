@@ -144,6 +144,7 @@ bool event_rows_build(const struct event_rows *rows, struct model *model, struct
 	// What starts in the range may end, and so be stored, at any later time.
 	struct range range = model_range(model, model->options.range);
 	range.to_ns = lasts ? INT64_MAX : range.to_ns;
+	range.from_ns = rows->event == EVENT_event && model->options.keeps_all_events ? 0 : range.from_ns;
 	SCOPED(stream) struct stream *stream = stream_open(model, rows->event, fields, range);
 
 	for (unsigned store = 0; store < TABLE_MOST_STORES; store++)

@@ -56,6 +56,7 @@ struct model_options {
 	const char *const *symbol_paths; // from --symbols; they outlive the model
 	size_t symbol_path_count;
 	void (*on_download)(const char *module); // before asking a debuginfod server; may be NULL
+	bool keeps_all_events; // in the table `events`, whatever the range: a region may start long before it
 };
 
 struct model {

@@ -1,7 +1,10 @@
 // NAME = START .. STOP by KEY, KEY as FIELD
 #include <ctype.h>
+#include <errno.h>
 #include <strings.h>
 
+#include "base/encoding.h"
+#include "base/file.h"
 #include "query/regions.h"
 
 #define FORM "write NAME=START..STOP, such as request=server:accept..server:reply by id"
@@ -150,4 +153,15 @@ bool regions_parse(struct regions *regions, const char *origin, const char *text
 			              : fail_while(err, "in the region '%.200s'", typed);
 	}
 	return true;
+}
+
+bool regions_read_file(struct regions *regions, const char *path, struct error *err)
+{
+	SCOPED(buffer) struct buffer bytes = {0}, text = {0};
+	if (!file_read_path(path, &bytes, REGIONS_MOST_BYTES))
+		return errno == EFBIG ? fail_usage(err, "%s is over %d MiB", path, REGIONS_MOST_BYTES >> 20)
+		                      : fail_os(err, "reading %s", path);
+	return (encoding_to_utf8(buffer_text(&bytes), bytes.count, &text, err) ||
+	        fail_while(err, "reading %s", path)) &&
+	       regions_parse(regions, path, buffer_text(&text), err);
 }

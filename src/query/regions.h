@@ -39,6 +39,9 @@ void regions_cleanup(struct regions *regions);
 // Adds the definitions of a text in UTF-8: one to a line, or WPA's XML. `origin` names it in messages, or is NULL.
 bool regions_parse(struct regions *regions, const char *origin, const char *text, struct error *err);
 
+// The same from a file, in any encoding.
+bool regions_read_file(struct regions *regions, const char *path, struct error *err);
+
 // Makes them the rows of the table `regions`, which stays as it was on failure. The model must not be frozen.
 bool regions_apply(struct regions *regions, struct model *model, struct error *err);
 

@@ -1,6 +1,7 @@
 #include "report/activity.h"
 
 #include "base/text.h"
+#include "model/event_kinds.h"
 #include "query/pivot.h"
 #include "report/sheet.h"
 
@@ -22,9 +23,13 @@ static const struct activity {
         {"network calls", "network", "network", EVENT_network, TIMES SIZE, "op IN ('send', 'receive')"},
         {"messages and signals", "ipc", "ipc", EVENT_ipc, TIMES SIZE},
         {"memory mappings", "vm", "vm", EVENT_vm_change, "distinct(allocation) as count" SIZE},
+        {"heap allocations", "heap", "heap", EVENT_heap_change, "count" SIZE},
         {"system calls", "syscalls", "syscalls", EVENT_syscall, TIMES},
         {"readings of counters", "counters", "counters", EVENT_tally, "count"},
-        {"other events", "events", "events", EVENT_event, "count"},
+        {"spans and calls", "spans", "events", EVENT_event,
+         "count, sum(self_ns) as duration_ns, max(duration_ns) as longest_ns", IS_SPAN},
+        {"frames", "frames", "events", EVENT_event, TIMES, IS_FRAME},
+        {"other events", "events", "events", EVENT_event, "count", "kind IS NULL"},
 };
 
 static const struct {

@@ -46,16 +46,16 @@ static void add_colour(struct buffer *svg, const struct flame_box *box, bool wai
 	buffer_printf(svg, "hsl(%u,%u%%,%u%%)", hue, saturation, 68 + by_name / 80);
 }
 
-static void add_box(struct buffer *svg, const struct flame *flame, const struct flame_box *box, int64_t start_ns)
+static void add_box(struct buffer *svg, const struct flame *flame, const struct flame_box *box, int64_t start)
 {
-	double whole = (double)flame->boxes[0].weight_ns;
-	double left = 100 * (double)start_ns / whole, share = 100 * (double)box->weight_ns / whole;
+	double whole = (double)flame->boxes[0].weight;
+	double left = 100 * (double)start / whole, share = 100 * (double)box->weight / whole;
 	uint64_t top = (uint64_t)box->depth * ROW_HEIGHT;
-	buffer_printf(svg, "<g data-box=\"%u %" PRId64 " %" PRId64 "\"><title>", box->depth, start_ns, box->weight_ns);
+	buffer_printf(svg, "<g data-box=\"%u %" PRId64 " %" PRId64 "\"><title>", box->depth, start, box->weight);
 	add_xml(svg, box->name, LONGEST_NAME);
 	buffer_add_char(svg, '\n');
 	add_xml(svg, box->module, LONGEST_NAME);
-	buffer_printf(svg, "\n%s, %.2f%%</title>", format_duration(box->weight_ns).text, share);
+	buffer_printf(svg, "\n%s, %.2f%%</title>", flame->format(box->weight).text, share);
 	buffer_printf(svg, "<rect x=\"%.4f%%\" y=\"%" PRIu64 "\" width=\"%.4f%%\" height=\"%d\" rx=\"2\" fill=\"", left,
 	              top, share, ROW_HEIGHT - 1);
 	add_colour(svg, box, flame->waiting);
@@ -68,20 +68,20 @@ static void add_box(struct buffer *svg, const struct flame *flame, const struct 
 
 static bool is_drawn(const struct flame *flame, const struct flame_box *box)
 {
-	return box->weight_ns > 0 && box->weight_ns >= flame->boxes[0].weight_ns / FLAME_FINEST_SHARE;
+	return box->weight > 0 && box->weight >= flame->boxes[0].weight / FLAME_FINEST_SHARE;
 }
 
 static void add_boxes(const struct flame *flame, struct output *out)
 {
-	SCOPED(vec) VEC(int64_t) next_start_ns = {0}; // by depth
+	SCOPED(vec) VEC(int64_t) next_start = {0}; // by depth
 	for (size_t i = 0; i < flame->box_count; i++) {
 		const struct flame_box *box = &flame->boxes[i];
-		vec_extend_to(&next_start_ns, (size_t)box->depth + 2);
-		int64_t start_ns = next_start_ns.items[box->depth];
-		next_start_ns.items[box->depth + 1] = start_ns;
-		next_start_ns.items[box->depth] += box->weight_ns;
+		vec_extend_to(&next_start, (size_t)box->depth + 2);
+		int64_t start = next_start.items[box->depth];
+		next_start.items[box->depth + 1] = start;
+		next_start.items[box->depth] += box->weight;
 		if (is_drawn(flame, box))
-			add_box(&out->pending, flame, box, start_ns);
+			add_box(&out->pending, flame, box, start);
 		output_drain(out);
 	}
 }

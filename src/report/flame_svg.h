@@ -2,6 +2,7 @@
 // browser it also zooms and searches. The roots are at the top, so that the first screen is never empty sky.
 #pragma once
 
+#include "base/units.h"
 #include "report/output.h"
 
 enum flame_kind {
@@ -13,7 +14,7 @@ enum flame_kind {
 // Boxes come in depth-first order. The first is the only one at depth 0, and none is lighter than its children.
 struct flame_box {
 	struct string name, module; // the module may be NULL
-	int64_t weight_ns;
+	int64_t weight;
 	uint32_t depth;
 	enum flame_kind kind;
 };
@@ -23,6 +24,7 @@ struct flame {
 	bool waiting; // drawn in cool colours
 	const struct flame_box *boxes;
 	size_t box_count;
+	struct short_text (*format)(int64_t weight);
 };
 
 // Boxes with less than this share of the whole are left out, with their children.

@@ -32,7 +32,7 @@ static bool explain_nothing(const struct request *request, const char *sources, 
 	if (!facts_load(request->model, &facts, err))
 		return false;
 	const char *recorded = facts_text(&facts, "sources");
-	if (recorded && !lists_any(recorded, sources))
+	if (recorded && sources && !lists_any(recorded, sources))
 		output_paragraph(out, INK_PLAIN, "This was not recorded. To have it, record with -e %.*s.",
 		                 (int)strcspn(sources, ","), sources);
 	else
@@ -64,11 +64,8 @@ bool grouped_run(const struct request *request, const char *table, const char *s
 {
 	struct pivot pivot = {request_selection(request, table), grouping->group, grouping->show,
 	                      request->options[OPTION_SORT]};
-	SCOPED(mem) char *both = NULL;
-	if (grouping->where && request->where)
-		pivot.from.where = both = mem_printf("(%s) AND (%s)", grouping->where, request->where);
-	else if (grouping->where)
-		pivot.from.where = grouping->where;
+	SCOPED(mem) char *both = grouping->where ? request_condition(request, grouping->where) : NULL;
+	pivot.from.where = both ? both : request->where;
 	bool by_stack = grouping->group && strstr(grouping->group, "stack");
 	size_t limit = limit_rows(request->limit, out, by_stack ? TEXT_STACK_ROWS : DEFAULT_TEXT_ROWS);
 	pivot.limit = limit == SIZE_MAX ? 0 : limit;

@@ -12,6 +12,6 @@ struct grouping {
 	const char *where;        // or NULL
 };
 
-// `sources` are those that fill the table, separated by commas: text names them if the table is empty.
+// `sources` are those that fill the table, separated by commas, or NULL: text names them if the table is empty.
 bool grouped_run(const struct request *request, const char *table, const char *sources, const struct grouping *grouping,
                  struct output *out, struct error *err);

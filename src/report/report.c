@@ -114,3 +114,8 @@ int64_t request_duration_ns(const struct request *request)
 	int64_t end_ns = request->model->trace->duration_ns;
 	return range_is_whole(request->range) ? end_ns : MIN(end_ns, request->range.to_ns) - request->range.from_ns;
 }
+
+char *request_condition(const struct request *request, const char *condition)
+{
+	return request->where ? mem_printf("(%s) AND (%s)", condition, request->where) : mem_strdup(condition);
+}

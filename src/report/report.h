@@ -8,12 +8,13 @@
 // clang-format off
 #define REPORTS(R) \
 	R(summary) R(stats) R(processes) R(cpu) R(waits) R(flame) R(interrupts) R(syscalls) R(disk) R(files) \
-	R(config) R(faults) R(vm) R(memory) R(network) R(ipc) R(drivers) R(power) R(counters) R(events) R(dump)
+	R(config) R(faults) R(vm) R(heap) R(memory) R(network) R(ipc) R(drivers) R(power) R(counters) R(events) \
+	R(spans) R(frames) R(regions) R(dump)
 
 // The options that only some reports take: each with its spelling, and whether it has a value.
 #define REPORT_OPTIONS(O) \
 	O(BY, "by", true) O(TREE, "tree", false) O(INVERTED, "inverted", false) O(FUNCTION, "function", true) \
-	O(FOLDED, "folded", false) O(WAITS, "waits", false) O(NO_STACKS, "no-stacks", false) \
+	O(FOLDED, "folded", false) O(WAITS, "waits", false) O(OF, "of", true) O(NO_STACKS, "no-stacks", false) \
 	O(WHERE, "where", true) O(PID, "pid", true) O(TID, "tid", true) O(PROCESS, "process", true) \
 	O(SORT, "sort", true) O(LIMIT, "limit", true)
 // clang-format on
@@ -35,7 +36,7 @@ struct request {
 	struct range range;
 	const char *path, *range_text;     // as typed; the range may be NULL
 	const char *options[OPTION_COUNT]; // as typed; "" for one without a value, NULL if it was not given
-	bool to_terminal;
+	bool to_terminal, has_regions;
 
 	// What report_prepare and report_run make of the options.
 	unsigned by;       // an index in the report's `groupings`
@@ -73,6 +74,9 @@ static inline struct selection request_selection(const struct request *request, 
 {
 	return (struct selection){table, request->range, request->where};
 }
+
+// The request's filters and one more condition, for the caller to free.
+char *request_condition(const struct request *request, const char *condition);
 
 // The rows to write: as many as were asked for, or else `text_rows` of text and all of CSV and JSON.
 static inline size_t limit_rows(size_t limit, const struct output *out, size_t text_rows)

@@ -138,7 +138,7 @@ const struct table_decl *call_table(struct call *call, yajl_val object)
 {
 	const struct table_decl *decl = table_decls[0];
 	const char *name = call_text(call, object, "table");
-	ATTEMPT(call, table_decl_find(name, &decl, call->err));
+	ATTEMPT(call, table_find(call->model, name, &decl, call->err));
 	return decl;
 }
 

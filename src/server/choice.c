@@ -1,6 +1,7 @@
 #include "server/choice.h"
 
 #include "base/cancel.h"
+#include "model/regions.h"
 #include "query/narrow.h"
 
 struct choice call_source(struct call *call, yajl_val object, const char *name)
@@ -19,6 +20,8 @@ struct choice call_selection(struct call *call, yajl_val object, const char *nam
 void choice_add_key(const struct choice *choice, const char *kind, struct buffer *key)
 {
 	buffer_printf(key, "%s %s ", kind, choice->decl->name);
+	if (choice->decl->name == regions_table.name)
+		buffer_printf(key, "%u ", choice->call->viewer->region_edition);
 	struct range range = model_range(choice->call->model, choice->range);
 	buffer_add(key, &range, sizeof(range));
 	key_add(key, call_member(choice->source, "where"));

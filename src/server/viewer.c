@@ -22,6 +22,7 @@ void viewer_init(struct viewer *viewer, const char *path, const char *source_fol
 	                          PTHREAD_MUTEX_INITIALIZER,
 	                          PTHREAD_COND_INITIALIZER,
 	                          {.message = {"Opening the trace"}},
+	                          .model_lock = PTHREAD_RWLOCK_INITIALIZER,
 	                          .graphs = cache_create(GRAPH_CACHE_BYTES),
 	                          .tables = cache_create(TABLE_CACHE_BYTES)};
 	// A runaway query then fails by itself, instead of taking the server with it.
@@ -111,5 +112,10 @@ struct reply viewer_answer(struct viewer *viewer, const char *name, const char *
 			return reply_failure(503, status.state == VIEWER_FAILED ? status.message.text
 			                                                        : "the trace is still loading");
 	}
-	return call_run((struct call){viewer, handler->needs_trace ? viewer->model : NULL}, handler->answer, request);
+	if (!handler->needs_trace)
+		return call_run((struct call){viewer}, handler->answer, request);
+	(handler->answer == answer_regions ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&viewer->model_lock);
+	struct reply reply = call_run((struct call){viewer, viewer->model}, handler->answer, request);
+	pthread_rwlock_unlock(&viewer->model_lock);
+	return reply;
 }

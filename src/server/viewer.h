@@ -1,7 +1,7 @@
 // The trace behind the page, and the answers to the page's calls; nothing here knows of HTTP.
 //
-// Every table is loaded before the first query. After that the model never changes, so calls need no lock, and a slow
-// one holds up no other.
+// Every table is loaded before the first query. After that the model changes only when regions are defined, so a slow
+// call holds up no other but that one.
 #pragma once
 
 #include <pthread.h>
@@ -29,6 +29,9 @@ struct viewer {
 
 	// Once it is ready.
 	struct model *model;
+	pthread_rwlock_t model_lock;
+	const struct regions *given_regions; // from the command line, or NULL
+	unsigned region_edition;             // grows when they change
 	VEC(char *) warnings;
 	struct cache *graphs, *tables; // apart, so that no table pushes out what zooming needs
 };

@@ -1,3 +1,4 @@
+#include "model/event_kinds.h"
 #include "model/event_rows.h"
 #include "model/fields.h"
 #include "model/frames.h"
@@ -65,8 +66,6 @@ static const struct column_decl columns[] = {
 };
 
 #define LASTS "duration_ns IS NOT NULL"
-#define SPANS "kind IN ('span', 'call')"
-#define FRAMES "kind = 'frame'"
 
 enum {
 	BY_NAME,
@@ -87,20 +86,20 @@ static const struct preset_decl presets[] = {
         [DURATIONS] = {"Durations", "provider, name, subject", "sum(duration_ns), count, max(duration_ns), fields",
                        "sum(duration_ns)", LASTS},
         [SPAN_TREE] = {"Spans as a tree", "process, thread, call_path", "count, max(duration_ns), fields",
-                       "sum(self_ns)", SPANS},
+                       "sum(self_ns)", IS_SPAN},
         [SPANS_BY_NAME] = {"Spans by name", "name",
                            "count, sum(total_ns), median(duration_ns), p99(duration_ns), max(duration_ns), fields",
-                           "sum(self_ns)", SPANS},
+                           "sum(self_ns)", IS_SPAN},
         [FRAME_TIMES] = {"Frames", "process, name", "count, time_ns, median(duration_ns), p99(duration_ns)",
-                         "max(duration_ns)", FRAMES},
+                         "max(duration_ns)", IS_FRAME},
 };
 
 static const struct graph_decl graphs[] = {
         {"timeline", "By provider and name", GRAPH_SPANS, "provider, name", .preset = BY_NAME, .states = {{"event"}},
          .label = "subject"},
-        {"spans", "Spans by thread", GRAPH_SPANS, "process, thread, tid, thread_key, depth", .where = SPANS,
+        {"spans", "Spans by thread", GRAPH_SPANS, "process, thread, tid, thread_key, depth", .where = IS_SPAN,
          .preset = SPAN_TREE, .if_any = true, .states = {{"event"}}, .label = "name"},
-        {"frames", "Frame times", GRAPH_LENGTHS, "process, name", "duration_ns", FRAMES, FRAME_TIMES, .if_any = true},
+        {"frames", "Frame times", GRAPH_LENGTHS, "process, name", "duration_ns", IS_FRAME, FRAME_TIMES, .if_any = true},
         {"name", "Count by name", GRAPH_BARS, "provider, name", "count", .preset = BY_NAME},
         {"process", "Count by process", GRAPH_BARS, "process", "count", .preset = BY_PROCESS},
         {"durations", "Durations by subject", GRAPH_SPANS, "provider, subject", .where = LASTS, .preset = DURATIONS,

@@ -12,8 +12,9 @@ static const struct grouping groupings[] = {
 
 static bool run(const struct request *request, struct output *out, struct error *err)
 {
-	return grouped_run(request, "events", "tracepoint,drivers,input", &groupings[request->by], out, err);
+	return grouped_run(request, "events", "tracepoint,drivers,input,provider,usdt,function",
+	                   &groupings[request->by], out, err);
 }
 
 const struct report events_report = {
-        .help = "tracepoints, input and other events", .options = TAKES_GROUPED, .groupings = names, .run = run};
+        .help = "events of programs, tracepoints and input", .options = TAKES_GROUPED, .groupings = names, .run = run};

@@ -1,16 +1,17 @@
-#include "report/grouped.h"
+#include "report/allocations.h"
 
-#define CALLS "distinct(allocation) as calls"
-#define SIZES "sum(size) as allocated, sum(unfreed) as unfreed, " CALLS ", max(size) as largest"
+#define CALLS "distinct(allocation)"
+#define SIZES ALLOCATION_SIZES(CALLS)
+#define STACKS "process, kind, stack"
 
-static const char *const names[] = {"process", "kind", "file", "stack", "unfreed", NULL};
+static const char *const names[] = {"process", "kind", "file", "unfreed", ALLOCATION_GROUPING_NAMES, NULL};
 static const struct grouping groupings[] = {
-        {"process,pid", SIZES, "allocated unfreed calls largest pid process"},
-        {"process,pid,kind", SIZES, "allocated unfreed calls largest kind pid process"},
+        {"process,pid", SIZES, "allocated peak unfreed calls largest pid process"},
+        {"process,pid,kind", SIZES, "allocated peak unfreed calls largest kind pid process"},
         {"path", SIZES ", distinct(process_key) as processes", "allocated unfreed calls processes path",
          "path IS NOT NULL"},
-        {"process,kind,stack", SIZES, "allocated unfreed calls largest kind process"},
-        {"process,kind,stack", "sum(unfreed) as unfreed, " CALLS, "unfreed calls kind process", "unfreed > 0"},
+        LEAKS_GROUPING(CALLS, STACKS),
+        ALLOCATION_GROUPINGS(CALLS, STACKS),
 };
 
 static bool run(const struct request *request, struct output *out, struct error *err)
