@@ -14,6 +14,7 @@
 #include "record/setup.h"
 #include "record/snapshot.h"
 #include "record/spaces.h"
+#include "record/transport.h"
 
 // The rings are read this often even if no probe asks, and the file is brought up to date this often.
 #define DRAIN_EVERY_NS (50 * NS_PER_MS)
@@ -39,7 +40,6 @@ struct recorder {
 	struct tallies before_segment;
 	enum recorder_end end;
 	bool is_stopped;
-	int epoll_fd;
 	int64_t flushed_ns; // by the probes' clock
 	int64_t repaired_ns;
 	int closing_rounds; // of naming
@@ -62,15 +62,14 @@ static bool prepare(struct recorder *recorder, struct recorder_command command, 
 	if (session->options->only_command)
 		tasks_expect(&session->tasks, command.pid, command.uid);
 
-	recorder->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (recorder->epoll_fd < 0 || epoll_ctl(recorder->epoll_fd, EPOLL_CTL_ADD, session->probes->doorbell_fd,
-	                                        &(struct epoll_event){.events = EPOLLIN}))
+	session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (session->epoll_fd < 0 || epoll_ctl(session->epoll_fd, EPOLL_CTL_ADD, session->probes->doorbell_fd,
+	                                       &(struct epoll_event){.events = EPOLLIN}))
 		return fail_os(err, "watching the probes");
 	VEC_FOR(active, &session->active)
 		if (active->source->prepare && !active->source->prepare(session, err))
 			return false;
-	return probes_attach(session->probes, SOURCE_tasks, err) &&
-	       cpus_open_mappings(session, recorder->epoll_fd, err);
+	return probes_attach(session->probes, SOURCE_tasks, err) && cpus_open_mappings(session, session->epoll_fd, err);
 }
 
 // By these a merge knows which traces share a clock, and which share their very events.
@@ -113,7 +112,7 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 {
 	SCOPED(recorder) struct recorder *recorder = mem_zalloc(sizeof(*recorder));
 	struct session *session = &recorder->session;
-	recorder->epoll_fd = -1;
+	session->epoll_fd = -1;
 	session->options = options;
 	if (command.hooks)
 		session->hooks = *command.hooks;
@@ -274,11 +273,11 @@ static bool drain(struct recorder *recorder, int64_t now_ns, struct error *err)
 // True if `wake_fd` is readable.
 static bool wait_for_work(struct recorder *recorder, int wake_fd, int64_t patience_ns)
 {
-	struct pollfd watched[] = {{recorder->epoll_fd, POLLIN}, {wake_fd, POLLIN}};
+	struct pollfd watched[] = {{recorder->session.epoll_fd, POLLIN}, {wake_fd, POLLIN}};
 	ppoll(watched, COUNT_OF(watched), &(struct timespec){0, MAX(patience_ns, 0)}, NULL);
 	if (watched[0].revents) {
 		struct epoll_event events[64];
-		epoll_wait(recorder->epoll_fd, events, COUNT_OF(events), 0);
+		epoll_wait(recorder->session.epoll_fd, events, COUNT_OF(events), 0);
 		probes_clear_doorbell(recorder->session.probes);
 	}
 	return watched[1].revents;
@@ -289,12 +288,12 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 	struct session *session = &recorder->session;
 	int64_t now_ns = probe_clock_ns(), until_ns = now_ns + duration_ns;
 	for (bool woken = false; !woken && now_ns < until_ns;) {
-		int64_t pause_ns = session->rings.stalled                  ? 100 * NS_PER_US
-		                   : saving_is_gathering(recorder->saving) ? 2 * NS_PER_MS
-		                   : recorder->saving                      ? 10 * NS_PER_MS
-		                                                           : DRAIN_EVERY_NS;
+		int64_t pause_ns = session->rings.stalled ? 100 * NS_PER_US
+		                   : saving_is_gathering(recorder->saving) || transport_is_busy(session) ? 2 * NS_PER_MS
+		                   : recorder->saving ? 10 * NS_PER_MS
+		                                      : DRAIN_EVERY_NS;
 		woken = wait_for_work(recorder, wake_fd, MIN(pause_ns, until_ns - probe_clock_ns()));
-		cpus_follow_hotplug(session, recorder->epoll_fd);
+		cpus_follow_hotplug(session, session->epoll_fd);
 		now_ns = probe_clock_ns();
 		if (!drain(recorder, now_ns, err))
 			return false;
@@ -396,6 +395,8 @@ void recorder_stop(struct recorder *recorder)
 			active->source->stop(session);
 	end_segment(recorder, end_ns);
 	recorder->is_stopped = true;
+	if (session->transport)
+		transport_stop(session->transport);
 	cpus_close_sources(session);
 	probes_detach_all(session->probes);
 	spaces_end_all_jit(session);
@@ -451,6 +452,8 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 void recorder_free(struct recorder *recorder)
 {
 	struct session *session = &recorder->session;
+	if (session->transport)
+		transport_free(session->transport);
 	VEC_FOR(active, &session->active)
 		if (active->source->free && session->states[active->id])
 			active->source->free(session->states[active->id]);
@@ -475,6 +478,6 @@ void recorder_free(struct recorder *recorder)
 		recorder->storage.circle = NULL;
 	storage_cleanup(&recorder->storage);
 	vec_free(&session->active);
-	fd_cleanup(&recorder->epoll_fd);
+	fd_cleanup(&session->epoll_fd);
 	free(recorder);
 }

@@ -5,6 +5,7 @@
 
 #include "record/clock.h"
 #include "record/spaces.h"
+#include "record/transport.h"
 #include "trace/start_time.h"
 
 enum thread_state thread_state_from_kernel(uint32_t bits)
@@ -121,6 +122,12 @@ static inline void apply_notices(struct session *session, int64_t until_ns)
 	}
 }
 
+void session_advance(struct session *session, int64_t time_ns)
+{
+	apply_notices(session, time_ns);
+	advance(session, time_ns);
+}
+
 static void note_ring_losses(struct session *session, unsigned cpu, int64_t horizon_ns)
 {
 	struct ring *ring = probes_ring(session->probes, cpu);
@@ -159,23 +166,32 @@ bool session_drain(struct session *session, int64_t horizon_ns)
 	spaces_use_late_files(session);
 	// Records first: the mappings that their stacks lie in were then all reported before the queue is read.
 	rings_begin(&session->rings, horizon_ns);
+	if (session->transport)
+		transport_begin(session);
 	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)
 		perf_ring_read(&session->cpus[cpu].mappings, cpu, &session->mapping_queue);
 	mapping_queue_sort(&session->mapping_queue);
 
 	for (struct ring_entry entry; rings_next(&session->rings, &entry);) {
 		int64_t time_ns = (int64_t)entry.record->time_ns;
+		if (session->transport)
+			transport_deliver(session, time_ns);
 		apply_notices(session, time_ns);
 		advance(session, time_ns);
+		if (entry.kind <= RECORD_EXIT && session->transport)
+			transport_before_task(session, &entry);
 		if (session->started || entry.kind <= RECORD_FILE_NAME)
 			session->handlers[entry.kind](session, &entry);
 		if (session->hooks.on_entry)
 			session->hooks.on_entry(session->hooks.context, session, &entry);
 	}
 	if (!session->rings.stalled) {
-		apply_notices(session, horizon_ns);
-		advance(session, horizon_ns);
+		if (session->transport)
+			transport_deliver(session, horizon_ns);
+		session_advance(session, horizon_ns);
 	}
+	if (session->transport)
+		transport_end(session);
 	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)
 		note_ring_losses(session, cpu, horizon_ns);
 	note_perf_losses(session);

@@ -52,6 +52,8 @@ struct session {
 	struct binaries binaries;
 	struct user_stacks *user_stacks;
 	struct kernel_stacks *kernel_stacks;
+	struct transport *transport; // NULL unless a source listens to programs
+	int epoll_fd;                // whatever is in it wakes the recorder
 
 	bool started;       // until then, what happens only prepares the state, at time 0
 	int64_t origin_ns;  // time 0 of the recording, by the probes' clock
@@ -69,6 +71,9 @@ bool session_drain(struct session *session, int64_t horizon_ns);
 
 // The same, waiting for such a probe.
 void session_drain_fully(struct session *session, int64_t horizon_ns);
+
+// Brings `now_ns` and the mappings up to a time by the probes' clock, for a record that does not come from a ring.
+void session_advance(struct session *session, int64_t time_ns);
 
 // The trace's id for the stack of a record whose own fields take `own_bytes`; 0 if it has none.
 uint32_t session_stack(struct session *session, const struct ring_entry *entry, size_t own_bytes);

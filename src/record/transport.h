@@ -9,7 +9,9 @@
 #include "base/error.h"
 
 struct process;
+struct ring_entry;
 struct session;
+struct transport;
 
 // One channel. A program run can have several, and the child of a fork has its own.
 struct transport_program {
@@ -29,7 +31,7 @@ struct transport_record {
 
 // Only `on_record` is needed.
 struct transport_client {
-	enum channel_kind kind;
+	enum channel_purpose kind;
 	uint32_t lost_bit;
 	// False if the record makes no sense, which counts it as lost.
 	bool (*on_record)(struct session *session, const struct transport_record *record);
@@ -51,7 +53,7 @@ bool transport_listen(struct session *session, const struct transport_client *cl
                       struct error *err);
 
 // Joins the channels that a running process has open, whatever its namespaces. Returns how many of them are now heard.
-unsigned transport_join(struct session *session, enum channel_kind kind, uint32_t pid);
+unsigned transport_join(struct session *session, enum channel_purpose kind, uint32_t pid);
 
 // Whether the memfd with this inode number is heard already.
 bool transport_has_file(const struct session *session, uint64_t inode);
@@ -62,5 +64,20 @@ bool transport_definition(struct session *session, const struct transport_progra
                           struct cursor *bytes_out);
 
 // Shows `visit` each program that has a `state`.
-void transport_each(struct session *session, enum channel_kind kind,
+void transport_each(struct session *session, enum channel_purpose kind,
                     void (*visit)(struct session *session, struct transport_program *program));
+
+// The rest is the session's. A pass begins after its horizon has passed, and delivers records up to each time in turn.
+void transport_begin(struct session *session);
+void transport_deliver(struct session *session, int64_t until_ns);
+void transport_end(struct session *session);
+
+// Before the handler of a record of fork, exec or exit.
+void transport_before_task(struct session *session, const struct ring_entry *entry);
+
+// Whether programs write so much that the next pass should come soon.
+bool transport_is_busy(const struct session *session);
+
+// Turns the programs off.
+void transport_stop(struct transport *transport);
+void transport_free(struct transport *transport);

@@ -1,0 +1,259 @@
+// Merges the chunks of all programs into the session's one order.
+//
+// A thread can be stopped between reading the clock and publishing its record. The trace may then have gone past that
+// time, and the record gets the time of the last pass, at which its call was indeed still under way.
+#include "base/units.h"
+#include "record/clock.h"
+#include "record/transport_state.h"
+
+#define LONGEST_PASS_NS (5 * NS_PER_S)
+
+enum {
+	BUSY_RECORDS = 512, // in one pass
+	RECORDS_BETWEEN_CHECKS = 4096,
+	HARMLESS_BACKLOG_BYTES = 16 << 20
+};
+
+static struct transport_link *link_of(const struct channel_run *run)
+{
+	return (struct transport_link *)((char *)run->reader - offsetof(struct transport_link, reader));
+}
+
+static inline bool is_before(const struct transport_next *a, const struct transport_next *b)
+{
+	return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->run->sequence < b->run->sequence;
+}
+
+static inline void sift_down(struct transport *transport, size_t at)
+{
+	struct transport_next *heap = transport->heap.items;
+	for (size_t child; (child = 2 * at + 1) < transport->heap.count; at = child) {
+		child += child + 1 < transport->heap.count && is_before(&heap[child + 1], &heap[child]);
+		if (!is_before(&heap[child], &heap[at]))
+			break;
+		heap[at] = EXCHANGE(heap[child], heap[at]);
+	}
+}
+
+static void build_heap(struct transport *transport)
+{
+	transport->heap.count = 0;
+	VEC_FOR(link, &transport->links)
+		VEC_FOR(run, &(*link)->reader.runs)
+			if (channel_run_peek(run))
+				vec_push(&transport->heap,
+				         (struct transport_next){cycle_clock_ns(&transport->clock, run->head.ticks),
+				                                 run});
+	for (size_t at = transport->heap.count / 2; at--;)
+		sift_down(transport, at);
+}
+
+static int64_t read_ns(const struct session *session)
+{
+	return session->origin_ns + session->now_ns;
+}
+
+void transport_begin(struct session *session)
+{
+	struct transport *transport = session->transport;
+	transport->has_new_links = false;
+	transport->pass_records = 0;
+	if (transport->is_stopped)
+		return;
+	transport_collect(transport);
+	VEC_FOR(link, &transport->links)
+		channel_reader_refresh(&(*link)->reader);
+	cycle_clock_update(&transport->clock, read_ns(session));
+	transport->pass_began_ns = probe_clock_ns();
+	build_heap(transport);
+}
+
+static void add_loss(struct session *session, struct transport_link *link, int64_t from_ns, int64_t to_ns,
+                     uint64_t count, const char *reason)
+{
+	const struct transport_client *client = link->listener->client;
+	if (!count || !link->program.process)
+		return;
+	from_ns = MAX(MIN(from_ns, read_ns(session)), session->origin_ns + session->segment_ns);
+	to_ns = MAX(from_ns, to_ns);
+	session_add_loss(session, from_ns, to_ns, -1, count, client->lost_bit, reason);
+	if (client->on_loss)
+		client->on_loss(session, &link->program, from_ns - session->origin_ns, to_ns - session->origin_ns);
+}
+
+static void note_losses(struct session *session, struct transport_link *link)
+{
+	const struct cycle_clock *clock = &session->transport->clock;
+	struct channel_loss loss = channel_reader_take_loss(&link->reader);
+	if (loss.count) {
+		// What was lost after this pass began has a time that the clock cannot tell yet.
+		int64_t first_ns = cycle_clock_ns(clock, loss.first_ticks),
+		        last_ns = cycle_clock_ns(clock, loss.last_ticks);
+		add_loss(session, link, MAX(first_ns ? first_ns : read_ns(session), link->process_start_ns),
+		         last_ns ? last_ns : probe_clock_ns(), loss.count, "a program's buffer was full");
+	}
+	add_loss(session, link, clock->points.items[0].time_ns, read_ns(session),
+	         EXCHANGE(link->reader.spoilt_count, 0), "a program's records were damaged");
+}
+
+static void end_link(struct session *session, struct transport_link *link)
+{
+	link->is_over = session->transport->has_ended_links = true;
+	link->reader.spoilt_count += channel_reader_skip(&link->reader);
+	note_losses(session, link);
+	if (link->program.process && link->listener->client->on_end)
+		link->listener->client->on_end(session, &link->program);
+}
+
+// Ends a link whose process is not, or no longer, in the trace.
+static inline bool check_process(struct session *session, struct transport_link *link)
+{
+	const struct process *process = session->tasks.by_pid[link->pid];
+	if (link->is_over)
+		return false;
+	if (!link->program.process ? transport_bind(session, link)
+	                           : process == link->program.process && process->start_ns == link->process_start_ns &&
+	                                     !process->ended)
+		return true;
+	if (link->program.process && process != link->program.process)
+		link->program.process = &session->transport->vanished;
+	end_link(session, link);
+	return false;
+}
+
+static uint32_t find_thread(const struct session *session, const struct transport_link *link, uint32_t own_tid)
+{
+	const struct process *process = link->program.process;
+	uint32_t tid = process->own_pid == process->tgid ? own_tid : idmap_get(&link->tids, own_tid);
+	return tid && tid < MOST_TIDS && session->tasks.by_tid[tid].process == process ? tid : TID_OUTSIDE;
+}
+
+static inline void deliver_one(struct session *session, struct channel_run *run)
+{
+	struct transport_link *link = link_of(run);
+	if (!check_process(session, link))
+		return;
+	if (session->tasks.by_tid[run->tid].process != link->program.process)
+		run->tid = find_thread(session, link, run->own_tid);
+	struct transport_record record = {.program = &link->program,
+	                                  .tid = run->tid,
+	                                  .thread = session->tasks.by_tid[run->tid].id,
+	                                  .type = run->head.type,
+	                                  .id = run->head.id,
+	                                  .payload = channel_run_take(run, session->transport->payload),
+	                                  .follows_loss = EXCHANGE(run->follows_loss, false)};
+	link->reader.spoilt_count += !link->listener->client->on_record(session, &record);
+}
+
+static bool is_holding_up_others(const struct session *session)
+{
+	const struct probes *probes = session->probes;
+	for (unsigned cpu = 0; cpu < probes->cpu_count; cpu++) {
+		const struct ring *ring = probes_ring(probes, cpu);
+		if (__atomic_load_n(&ring->head, __ATOMIC_RELAXED) - ring->tail > probes->config.ring_bytes / 8 * 3ULL)
+			return true;
+	}
+	return probe_clock_ns() - session->transport->pass_began_ns > LONGEST_PASS_NS;
+}
+
+// Everything waits for the oldest record, so a flood would soon cost the kernel's events too. The worst goes instead.
+static void shed_flood(struct session *session)
+{
+	struct transport *transport = session->transport;
+	struct transport_link *worst = NULL;
+	uint64_t most_bytes = 0, all_bytes = 0;
+	VEC_FOR(link, &transport->links) {
+		uint64_t bytes = channel_reader_backlog_bytes(&(*link)->reader);
+		all_bytes += bytes;
+		if (bytes > most_bytes) {
+			most_bytes = bytes;
+			worst = *link;
+		}
+	}
+	if (all_bytes <= HARMLESS_BACKLOG_BYTES)
+		return;
+	if (worst->program.process)
+		check_process(session, worst);
+	add_loss(session, worst, read_ns(session), transport->pass_began_ns, channel_reader_skip(&worst->reader),
+	         "a program wrote faster than the recorder could read");
+	build_heap(transport);
+}
+
+void transport_deliver(struct session *session, int64_t until_ns)
+{
+	struct transport *transport = session->transport;
+	while (transport->heap.count && transport->heap.items->time_ns <= until_ns) {
+		struct transport_next *top = transport->heap.items;
+		struct channel_run *run = top->run;
+		// The rest of a link's records are skipped when it ends.
+		if (run->at != run->end) {
+			session_advance(session, top->time_ns);
+			deliver_one(session, run);
+		}
+		if (channel_run_peek(run))
+			top->time_ns = cycle_clock_ns(&transport->clock, run->head.ticks);
+		else
+			*top = transport->heap.items[--transport->heap.count];
+		sift_down(transport, 0);
+		if (++transport->pass_records % RECORDS_BETWEEN_CHECKS == 0 && is_holding_up_others(session))
+			shed_flood(session);
+	}
+}
+
+void transport_end(struct session *session)
+{
+	struct transport *transport = session->transport;
+	transport->heap.count = 0;
+	if (transport->is_stopped)
+		return;
+	VEC_FOR(each, &transport->links) {
+		struct transport_link *link = *each;
+		if ((link->program.process || link->arrived_ns <= read_ns(session)) && check_process(session, link))
+			note_losses(session, link);
+	}
+	transport_sweep(transport);
+}
+
+static void on_exit_of(struct session *session, struct transport_link *link, const struct exit_record *record)
+{
+	uint32_t tid = record->head.tid;
+	if (record->is_last) {
+		end_link(session, link);
+		return;
+	}
+	VEC_FOR(run, &link->reader.runs)
+		if (run->tid == tid)
+			channel_run_close(run);
+	idmap_remove(&link->tids, session->tasks.by_tid[tid].own_tid);
+	if (link->listener->client->on_thread_end)
+		link->listener->client->on_thread_end(session, &link->program, tid);
+}
+
+void transport_before_task(struct session *session, const struct ring_entry *entry)
+{
+	struct transport *transport = session->transport;
+	const struct process *exiting = session->tasks.by_tid[entry->record->tid].process;
+	const struct task_info *task = entry->kind == RECORD_FORK ? &((const struct fork_record *)entry->record)->child
+	                               : entry->kind == RECORD_EXEC ? &((const struct exec_record *)entry->record)->task
+	                                                            : NULL;
+	uint32_t pid = task ? task->our_pid : exiting ? exiting->mapper.pid : 0;
+	if (!idmap_get(&transport->link_count_by_pid, pid))
+		return;
+	VEC_FOR(each, &transport->links) {
+		struct transport_link *link = *each;
+		if (link->pid != pid || !link->program.process || !check_process(session, link))
+			continue;
+		if (!task)
+			on_exit_of(session, link, (const struct exit_record *)entry->record);
+		else if (entry->kind == RECORD_EXEC)
+			end_link(session, link);
+		else if (task->own_pid != task->tgid)
+			*idmap_slot(&link->tids, task->own_tid) = task->tid;
+	}
+}
+
+bool transport_is_busy(const struct session *session)
+{
+	const struct transport *transport = session->transport;
+	return transport && (transport->has_new_links || transport->pass_records >= BUSY_RECORDS);
+}

@@ -1,0 +1,61 @@
+// What transport.c, which takes programs in and lets them go, shares with transport_pass.c, which reads them.
+#pragma once
+
+#include "record/channel_file.h"
+#include "record/channel_post.h"
+#include "record/channel_reader.h"
+#include "record/cycle_clock.h"
+#include "record/session.h"
+#include "record/transport.h"
+
+struct transport_listener {
+	struct transport *transport;
+	const struct transport_client *client; // NULL if there is none of this kind
+	char *request;
+	struct channel_post post;
+};
+
+// A channel that is heard.
+struct transport_link {
+	struct transport_program program; // without a process until the trace has come to the time of one
+	struct transport_listener *listener;
+	struct channel_file file;
+	struct channel_reader reader;
+	uint32_t pid, uid;
+	int64_t arrived_ns;
+	int64_t process_start_ns;
+	struct idmap tids; // the kernel's by its own, if it is in a PID namespace
+	bool is_robust, is_over;
+};
+
+struct transport_next {
+	int64_t time_ns;
+	struct channel_run *run;
+};
+
+struct transport {
+	struct session *session;
+	struct transport_listener listeners[CHANNEL_KINDS];
+	VEC(struct transport_link *) links;
+	struct idmap link_count_by_pid, link_count_by_uid, inodes;
+	struct robust_list_head robust, *robust_before;
+	size_t robust_count;
+	bool has_ended_links, is_stopped;
+
+	struct cycle_clock clock;
+	VEC(struct transport_next) heap; // the runs that have a record, the oldest first
+	int64_t pass_began_ns;
+	uint64_t pass_records;
+	bool has_new_links;
+	struct process vanished; // stands in for one whose end was not seen
+	uint64_t payload[CHANNEL_MOST_PAYLOAD_BYTES / 8], definition[CHANNEL_MOST_PAYLOAD_BYTES / 8];
+};
+
+// Takes in the channels that programs have sent.
+void transport_collect(struct transport *transport);
+
+// Finds the link's process, as of now. False if there is none in the scope.
+bool transport_bind(struct session *session, struct transport_link *link);
+
+// Frees the links that are over.
+void transport_sweep(struct transport *transport);
