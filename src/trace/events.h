@@ -261,7 +261,7 @@ enum {
 	L(MAPPINGS, 3, "modules") L(MARKS, 4, "marks") L(INTERRUPTS, 5, "interrupts") L(SYSCALLS, 6, "syscalls") \
 	L(DISK, 7, "disk_io") L(FILES, 8, "file_io,config_access") L(FAULTS, 9, "faults") L(VM, 10, "vm") \
 	L(NETWORK, 11, "network") L(IPC, 12, "ipc") L(COUNTERS, 13, "counters") L(EVENTS, 14, "events") \
-	L(POWER, 15, "cpu_idle") L(HEAP, 16, "heap")
+	L(POWER, 15, "cpu_idle") L(HEAP, 16, "heap") L(HEAP_PART, 17, "heap")
 
 // Each event. One that happened counts as an event and says what losing it affects; one that describes the trace has 0.
 #define EVENTS(E) \

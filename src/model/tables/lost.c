@@ -37,6 +37,8 @@ static uint32_t describe_affects(struct model *model, uint32_t affects)
 		const char *tables;
 	} kinds[] = {LOSSES(DESCRIBE_LOSS)};
 	SCOPED(buffer) struct buffer text = {0};
+	if (affects & LOST_HEAP)
+		affects &= ~LOST_HEAP_PART;
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (affects & kinds[i].bit)
 			buffer_printf(&text, "%s%s", text.count ? "," : "", kinds[i].tables);

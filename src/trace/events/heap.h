@@ -17,5 +17,12 @@
 	F(e, U64,     size,         "Bytes asked for") \
 	F(e, STACK,   stack,        "Where it is allocated")
 
-#define EVENTS_heap(E) E(heap_change, LOST_HEAP)
+// With LOST_HEAP, any process's frees may be missing. With LOST_HEAP_PART, only those that one of these names.
+#define FIELDS_heap_gap(F, e) \
+	F(e, TIME,    time_ns,      "Changes of one process's heap are found to be lost") \
+	F(e, PROCESS, process,      "Process") \
+	F(e, U64,     before_ns,    "From this much earlier") \
+	F(e, U64,     after_ns,     "Until this much later")
+
+#define EVENTS_heap(E) E(heap_change, LOST_HEAP) E(heap_gap, LOST_HEAP)
 // clang-format on
