@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "record/clock.h"
 #include "record/spaces.h"
+#include "trace/transitions.h"
 
 #define SETTLED_AFTER_NS (100 * NS_PER_MS)
 
@@ -94,11 +95,22 @@ static void note_offline(struct session *session, unsigned cpu, int64_t until_ns
 	                 "CPU offline");
 }
 
+// Threads stay on their CPUs and in their waits while the machine sleeps, and must not be charged for that time.
+static void note_sleep(struct session *session)
+{
+	struct ring *ring = probes_ring(session->probes, 0);
+	int64_t from_ns = (int64_t)__atomic_exchange_n(&ring->sleep_from_ns, 0, __ATOMIC_ACQ_REL);
+	if (from_ns)
+		session_add_loss(session, from_ns, (int64_t)ring->sleep_to_ns, -1, 0, LOST_SAMPLES | LOST_SWITCHES,
+		                 SLEEP_REASON);
+}
+
 // Hotplug takes many steps, and the events are opened again after each. They count as alive once the steps have
 // stopped.
 void cpus_follow_hotplug(struct session *session, int epoll_fd)
 {
 	int64_t now_ns = probe_clock_ns();
+	note_sleep(session);
 	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++) {
 		struct session_cpu *state = &session->cpus[cpu];
 		uint32_t count = __atomic_load_n(&probes_ring(session->probes, cpu)->hotplug_count, __ATOMIC_ACQUIRE);
@@ -115,6 +127,7 @@ void cpus_follow_hotplug(struct session *session, int epoll_fd)
 
 void cpus_note_offline(struct session *session, int64_t end_ns)
 {
+	note_sleep(session);
 	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++) {
 		const struct session_cpu *state = &session->cpus[cpu];
 		if (state->reopened_ns || (state->mappings.fd < 0 && state->alive_ns))

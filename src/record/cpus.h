@@ -13,7 +13,7 @@ bool cpus_open_mappings(struct session *session, int epoll_fd, struct error *err
 bool cpus_open_sources(struct session *session, struct error *err);
 void cpus_close_sources(struct session *session);
 
-// Reopens the events of CPUs that have gone off or on, and notes the gap.
+// Reopens the events of CPUs that have gone off or on, and notes the gap, and that of a sleep of the machine.
 void cpus_follow_hotplug(struct session *session, int epoll_fd);
 
 // Notes the gaps that are still open when the recording ends.

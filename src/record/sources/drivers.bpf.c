@@ -148,6 +148,24 @@ int drivers_power(__u64 *context)
 	return drivers_write(context, call, false, 0);
 }
 
+// A step is known by its name, since its two ends may pass different copies of that.
+SEC("raw_tp/suspend_resume")
+int drivers_sleep_step(__u64 *context)
+{
+	__u64 name[3] = {0};
+	bpf_probe_read_kernel_str(name, sizeof(name), (void *)context[0]);
+	__u64 step = check_add(check_add(name[0], name[1]), name[2]);
+	if (!(__u8)context[2]) {
+		drivers_end(context, DRIVER_SLEEP_STEP, step, true, 0);
+		return 0;
+	}
+	struct driver_call *call = drivers_begin(DRIVER_SLEEP_STEP, step);
+	if (!call)
+		return 0;
+	__builtin_memcpy(call->subject, name, sizeof(name));
+	return drivers_write(context, call, false, 0);
+}
+
 // The tracepoints of runtime power management fire for every request, and most find nothing to do. So only the end is
 // written, and only if the device has changed its state or failed to.
 PROBE_INLINE int drivers_runtime_status(__u64 address)

@@ -1,5 +1,6 @@
 #include "record/event_fields.h"
 #include "record/session.h"
+#include "trace/transitions.h"
 
 // The calls under way. Each owns the text that its span's fields point to.
 struct drivers {
@@ -46,6 +47,7 @@ static const char *name_of(const struct driver_call *call)
 	        [DRIVER_INITCALL] = "initcall",
 	        [DRIVER_RUNTIME_SUSPEND] = "runtime_suspend",
 	        [DRIVER_RUNTIME_RESUME] = "runtime_resume",
+	        [DRIVER_SLEEP_STEP] = SLEEP_STEP_EVENT,
 	};
 	return call->work == DRIVER_POWER ? power_name(call) : names[call->work];
 }
@@ -63,6 +65,8 @@ static void add_fields(struct driver_call *call, struct buffer *fields)
 		call->subject[strncmp(call->subject, "0x", 2) ? strcspn(call->subject, " ") : 0] = '\0';
 		fields_add_text(fields, "function", call->subject);
 		fields_add_text(fields, "module", module);
+	} else if (call->work == DRIVER_SLEEP_STEP) {
+		fields_add_text(fields, "step", call->subject);
 	} else {
 		fields_add_text(fields, "device", call->subject);
 		fields_add_text(fields, "driver", call->driver);
@@ -95,7 +99,7 @@ static void on_driver(struct session *session, const struct ring_entry *entry)
 	const char *name = name_of(&call);
 	SCOPED(buffer) struct buffer fields = {0};
 	add_fields(&call, &fields);
-	if (has_ended && call.work != DRIVER_MODULE_UNLOAD)
+	if (has_ended && call.work != DRIVER_MODULE_UNLOAD && call.work != DRIVER_SLEEP_STEP)
 		fields_add_integer(&fields, call.work == DRIVER_MODULE_LOAD ? "failed" : "result", record->result);
 	struct event_event event = {
 	        .time_ns = session->now_ns,
@@ -104,7 +108,7 @@ static void on_driver(struct session *session, const struct ring_entry *entry)
 	        .in_interrupt = record->in_interrupt,
 	        .cpu = (int)entry->cpu,
 	        .thread = record->in_interrupt ? 0 : session_thread(session, record->head.tid),
-	        .provider = session_word(session, "drivers"),
+	        .provider = session_word(session, DRIVERS_PROVIDER),
 	        .name = session_word(session, name),
 	        .subject = trace_writer_string(session->writer, call.subject[0] ? call.subject : NULL),
 	        .stack = session_stack(session, entry, sizeof(*record)),
