@@ -1,0 +1,108 @@
+#include "record/boot/results.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "control/outfile.h"
+#include "record/boot/arming.h"
+#include "record/boot/files.h"
+
+#define LOG BOOT_STATE_FOLDER "/log"
+#define SAVED "saved "
+#define DATE_FORMAT "%Y-%m-%d %H:%M:%S  "
+#define DATE_BYTES (sizeof("2031-04-25 17:03:59  ") - 1)
+
+void results_reset(void)
+{
+	boot_file_write(LOG, &(struct buffer){0}, 0644, &(struct error){0});
+}
+
+// As if that user had just run sudo.
+static bool find_owner(const struct boot_plan *plan, struct invoker *owner_out, struct error *err)
+{
+	SCOPED(mem) char *uid = mem_printf("%" PRId64, plan->uid), *gid = mem_printf("%" PRId64, plan->gid);
+	setenv("SUDO_UID", uid, true);
+	setenv("SUDO_GID", gid, true);
+	bool found = invoker_find(owner_out, err);
+	unsetenv("SUDO_UID");
+	unsetenv("SUDO_GID");
+	return found;
+}
+
+static void append(const char *path, const char *line)
+{
+	SCOPED(fd) int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
+	char date[32];
+	struct tm parts;
+	strftime(date, sizeof(date), DATE_FORMAT, localtime_r(&(time_t){time(NULL)}, &parts));
+	dprintf(fd, "%s%s\n", date, line);
+	fdatasync(fd);
+}
+
+void results_log(const struct boot_plan *plan, const char *format, ...)
+{
+	char line[2 * PATH_MAX];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	SCOPED(mem) char *path = boot_path(LOG);
+	append(path, line);
+	struct invoker owner;
+	if (!*plan->log_name || !find_owner(plan, &owner, &(struct error){0}))
+		return;
+	SCOPED(mem) char *copy = mem_printf("%s/%s", plan->folder, plan->log_name);
+	invoker_enter_files(&owner);
+	append(copy, line);
+	invoker_leave_files();
+}
+
+void results_read_log(struct buffer *out)
+{
+	boot_file_read(LOG, out, &(struct error){0});
+}
+
+char *results_last_trace(void)
+{
+	SCOPED(buffer) struct buffer log = {0};
+	results_read_log(&log);
+	const char *last = NULL;
+	for (char *rest = buffer_text(&log), *line; (line = strsep(&rest, "\n"));)
+		if (strlen(line) > DATE_BYTES && !strncmp(line + DATE_BYTES, SAVED, strlen(SAVED)))
+			last = line + DATE_BYTES + strlen(SAVED);
+	return last ? mem_strdup(last) : NULL;
+}
+
+static bool save_in(const char *folder, const struct invoker *maker, const struct boot_plan *plan,
+                    const struct take *take, struct story *story, struct error *err)
+{
+	SCOPED(mem) char *name = boot_plan_file_name(plan, plan->taken - 1);
+	SCOPED(mem) char *wanted = mem_printf("%s/%s", folder, name);
+	SCOPED(mem) char *path = outfile_unused_path(wanted, ".", &(unsigned){1});
+	SCOPED(outfile) struct outfile output;
+	if (!outfile_open(path, maker, &output, err))
+		return false;
+	bool is_owned = maker->uid == plan->uid || !fchown(output.fd, plan->uid, plan->gid);
+	if (!take_write(take, story, output.fd, err) ||
+	    !((is_owned && !fsync(output.fd)) || fail_os(err, "writing the file")) || !outfile_commit(&output, err)) {
+		outfile_discard(&output);
+		return fail_while(err, "saving %s", path);
+	}
+	results_log(plan, SAVED "%s", path);
+	return true;
+}
+
+bool results_save(const struct boot_plan *plan, const struct take *take, struct story *story, struct error *err)
+{
+	struct invoker owner;
+	if (find_owner(plan, &owner, err) && save_in(plan->folder, &owner, plan, take, story, err))
+		return true;
+	static const char *const refuges[] = {BOOT_STATE_FOLDER, TAKE_FOLDER};
+	for (size_t i = 0; i < COUNT_OF(refuges); i++)
+		if (save_in(refuges[i], &(struct invoker){0}, plan, take, story, &(struct error){0}))
+			return fail_while(err, "the trace is in %s", refuges[i]);
+	return false;
+}

@@ -1,0 +1,20 @@
+// Where the traces of a series go, and the log that says what came of it.
+#pragma once
+
+#include "record/boot/take.h"
+
+// Begins a new log.
+void results_reset(void);
+
+// Adds a dated line. The disk may be read-only or full, so this can fail without a word.
+void results_log(const struct boot_plan *plan, const char *format, ...) PRINTF_LIKE(2);
+
+// Appends the log, if there is one.
+void results_read_log(struct buffer *out);
+
+// The newest trace that the log names, or NULL. The caller frees it.
+char *results_last_trace(void);
+
+// Saves the trace of the step that was taken last, in the plan's folder. If that fails, the trace goes to a folder of
+// our own, and this fails all the same.
+bool results_save(const struct boot_plan *plan, const struct take *take, struct story *story, struct error *err);
