@@ -3,8 +3,8 @@
 // In the order that help lists them. Each is defined in NAME.c.
 // clang-format off
 #define COMMANDS(C) \
-	C(record) C(start) C(save) C(stop) C(cancel) C(status) C(mark) C(watch) C(sources) C(profiles) \
-	C(view) C(report) C(table) C(tables) C(sql) C(merge)
+	C(record) C(start) C(save) C(stop) C(cancel) C(status) C(mark) C(watch) C(boot) C(sources) C(profiles) \
+	C(view) C(report) C(table) C(tables) C(sql) C(merge) C(xbootmgr)
 // clang-format on
 
 #define DECLARE(name) extern const struct command name##_command;

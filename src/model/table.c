@@ -27,6 +27,7 @@
 	T(counters) \
 	T(events) \
 	T(regions) \
+	T(boot) \
 	T(marks) \
 	T(lost) \
 	T(stats)
