@@ -1,15 +1,29 @@
 #include "record/launch.h"
 
+#include <limits.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+
+#include "base/mem.h"
+#include "record/heap_shim.h"
+
+static void preload(const char *library)
+{
+	const char *others = getenv("LD_PRELOAD");
+	SCOPED(mem) char *all = others && *others ? mem_printf("%s:%s", library, others) : mem_strdup(library);
+	setenv("LD_PRELOAD", all, true);
+}
 
 static _Noreturn void run_child(int socket, char *const *arguments, const struct invoker *invoker)
 {
 	struct error err;
-	char go;
+	char library[PATH_MAX] = "";
 	bool ready = invoker_become(invoker, &err);
-	if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) != 1)
+	if (TEMP_FAILURE_RETRY(read(socket, library, sizeof(library) - 1)) < 1)
 		_exit(1);
+	if (*library)
+		preload(library);
 	if (ready) {
 		execvp(arguments[0], arguments);
 		fail_os(&err, "running %s", arguments[0]);
@@ -36,10 +50,16 @@ bool launch_prepare(char *const *arguments, const struct invoker *invoker, struc
 	return true;
 }
 
+bool launch_trace_heap(struct launch *launch, struct error *err)
+{
+	return heap_shim_publish(&launch->preload, err);
+}
+
 bool launch_release(struct launch *launch, struct error *err)
 {
 	SCOPED(fd) int socket = MOVE_FD(launch->socket);
-	if (send(socket, "", 1, MSG_NOSIGNAL) != 1)
+	const char *library = launch->preload ? launch->preload : "";
+	if (send(socket, library, strlen(library) + 1, MSG_NOSIGNAL) < 0)
 		return fail(err, "%s was stopped before it could start", launch->program);
 	// A successful exec closes the other end.
 	if (TEMP_FAILURE_RETRY(recv(socket, err, sizeof(*err), 0)) != sizeof(*err))
@@ -62,6 +82,7 @@ bool launch_poll(struct launch *launch)
 
 void launch_cleanup(struct launch *launch)
 {
+	free(MOVE(launch->preload));
 	if (!launch->pid || launch->socket < 0)
 		return;
 	close(launch->socket);

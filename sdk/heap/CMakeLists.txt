@@ -1,0 +1,14 @@
+# The heap shim. The recorder carries a copy; the installed one is for programs that are started by other means.
+add_library(wholetrace-heap MODULE shim.c malloc.c operators.c exec.c)
+target_link_libraries(wholetrace-heap PRIVATE wt_channel wt_stacks)
+# Or the compiler would reason about these functions as if they were the C library's.
+target_compile_options(wholetrace-heap PRIVATE -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free)
+target_link_options(wholetrace-heap PRIVATE LINKER:-z,relro,-z,now,-z,nodelete,--no-undefined,--strip-debug)
+set_target_properties(wholetrace-heap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+include(GNUInstallDirs)
+install(TARGETS wholetrace-heap DESTINATION ${CMAKE_INSTALL_LIBDIR}/wholetrace)
+
+set(shim ${PROJECT_BINARY_DIR}/libwholetrace-heap.so)
+add_dependencies(wt_record wholetrace-heap)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/record/heap_shim.c TARGET_DIRECTORY wt_record
+	PROPERTIES OBJECT_DEPENDS ${shim} COMPILE_DEFINITIONS SHIM_FILE="${shim}")

@@ -1,0 +1,86 @@
+#include "heap/shim.h"
+
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/scope.h"
+
+enum {
+	// Less than the backlog at which a recorder would rather drop records than hold the kernel's up.
+	MOST_WAITING_CHUNKS = 224,
+	LEAST_SPARE_CHUNKS = CHANNEL_CHUNKS / 8,
+	NAP_NS = 1000000,
+	PATIENCE_NAPS = 2000
+};
+
+__thread struct shim_thread shim_thread;
+bool shim_is_started;
+
+// There is only one thread yet, since starting another allocates.
+bool shim_start(void)
+{
+	static bool is_starting;
+	if (EXCHANGE(is_starting, true))
+		return false;
+	int saved_errno = errno;
+	shim_find_allocator();
+	shim_is_started = true;
+
+	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
+	shim_find_operators();
+	shim_find_exec();
+	// The first call takes the message of a failed search, and the second frees it.
+	while (dlerror())
+		continue;
+	stack_capture_init();
+	channel_open(CHANNEL_HEAP);
+	shim_thread.depth = depth;
+
+	uint32_t gate = channel_gate();
+	if (gate)
+		shim_write(gate, HEAP_HELLO, 0, channel_ticks(), NULL, 0);
+	errno = saved_errno;
+	return true;
+}
+
+static __attribute__((constructor)) void start_at_the_latest(void)
+{
+	shim_is_ready();
+}
+
+static void wait_for_reader(unsigned slot, unsigned spare_chunks)
+{
+	static uint64_t given_up_at[CHANNEL_SLOTS]; // the progress plus 1
+	uint64_t progress, seen = 0;
+	for (unsigned naps = 0; channel_is_full(slot, spare_chunks, &progress); naps++) {
+		naps = EXCHANGE(seen, progress) == progress ? naps : 0;
+		if (naps == PATIENCE_NAPS)
+			__atomic_store_n(&given_up_at[slot], progress + 1, __ATOMIC_RELAXED);
+		if (__atomic_load_n(&given_up_at[slot], __ATOMIC_RELAXED) == progress + 1)
+			return;
+		// The C library's would let the thread be cancelled here.
+		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){0, NAP_NS}, NULL);
+	}
+}
+
+// Each thread holds on to the chunk that it wrote to last.
+void shim_keep_pace(uint32_t gate)
+{
+	static uint64_t threads_ever;
+	if (!EXCHANGE(shim_thread.is_counted, true))
+		__atomic_add_fetch(&threads_ever, 1, __ATOMIC_RELAXED);
+	uint64_t most_taken = MOST_WAITING_CHUNKS + __atomic_load_n(&threads_ever, __ATOMIC_RELAXED);
+	unsigned spare_chunks = CHANNEL_CHUNKS - MIN(most_taken, CHANNEL_CHUNKS - LEAST_SPARE_CHUNKS);
+	int saved_errno = errno;
+	CHANNEL_EACH_SLOT(slot, gate)
+	wait_for_reader(slot, spare_chunks);
+	errno = saved_errno;
+}
+
+// AddressSanitizer refuses to run behind another library unless it is told to, and asks this.
+EXPORT const char *__asan_default_options(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+const char *__asan_default_options(void)         // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+{
+	return "verify_asan_link_order=0";
+}
