@@ -6,6 +6,8 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
+#include "record/choice.h"
+
 static bool watch(struct endings *endings, int fd)
 {
 	vec_push(&endings->fds, fd);
@@ -46,6 +48,8 @@ bool endings_open(struct endings *endings, const struct record_options *options,
                   const struct invoker *invoker, struct error *err)
 {
 	if ((command && !launch_prepare(command, invoker, &endings->launch, err)) || !watch_signals(endings, err))
+		return false;
+	if (command && choice_wanted(options).sources & SOURCE_BIT(heap) && !launch_trace_heap(&endings->launch, err))
 		return false;
 	VEC_FOR(pid, &options->pids)
 		if (!watch_process(endings, *pid, err))

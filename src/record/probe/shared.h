@@ -20,7 +20,7 @@
 #define SOURCES(S) \
 	S(tasks) S(context) S(file_names) S(calls) S(file_calls) S(transfers) \
 	S(samples) S(switches) S(interrupts) S(syscalls) S(disk) S(files) S(config) S(hard_faults) S(faults) S(vm) \
-	S(memory) S(network) S(ipc) S(drivers) S(power) S(counters) S(input) S(tracepoint)
+	S(heap) S(memory) S(network) S(ipc) S(drivers) S(power) S(counters) S(input) S(tracepoint)
 
 // Those up to RECORD_FILE_NAME say what others refer to, and are the last to be dropped.
 #define RECORDS(R) \
