@@ -8,6 +8,7 @@ enum encoding {
 
 enum {
 	ZSTD_LEVEL = 1,
+	SHORTEST_MATCH = 7, // in a plane, shorter ones are mostly chance, and take time to find
 	TRIAL_ROWS = 256
 };
 
@@ -30,7 +31,9 @@ void block_encode(struct column_encoder *encoder, const void *bytes, size_t size
 {
 	struct buffer *packed = &encoder->packed;
 	vec_reserve(packed, ZSTD_compressBound(size));
-	size_t packed_size = ZSTD_compressCCtx(encoder->zstd, packed->items, packed->capacity, bytes, size, ZSTD_LEVEL);
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_minMatch, SHORTEST_MATCH);
+	size_t packed_size = ZSTD_compress2(encoder->zstd, packed->items, packed->capacity, bytes, size);
 	// A small saving is not worth the time to decode it.
 	bool pays = !ZSTD_isError(packed_size) && packed_size < size - size / 32;
 	buffer_add_uleb(out, pays ? packed_size : size);
@@ -73,28 +76,39 @@ static bool differences_pay(const uint64_t *values, size_t count, size_t width, 
 	return difference_bits * 2 < offset_bits;
 }
 
-// Rewrites the values as small numbers, and says how.
-static enum encoding shrink(uint64_t *values, size_t count, size_t width, uint64_t *base_out)
+struct gathered {
+	uint64_t least;
+	bool falls;
+};
+
+static struct gathered gather(const char *first, size_t width, size_t stride, size_t count, uint64_t *restrict values)
 {
-	uint64_t least = values[0];
-	bool falls = false;
-	for (size_t i = 1; i < count; i++) {
-		least = MIN(least, values[i]);
-		falls |= values[i] < values[i - 1];
+	uint64_t least = UINT64_MAX, before = 0, falls = 0;
+#define GATHER(type) \
+	for (size_t i = 0; i < count; i++) { \
+		uint64_t value = values[i] = *(const type *)(first + i * stride); \
+		least = MIN(least, value); \
+		falls += value < EXCHANGE(before, value); \
 	}
-	if (falls && !differences_pay(values, count, width, least)) {
-		for (size_t i = 0; i < count; i++)
-			values[i] -= least;
-		*base_out = least;
-		return ENCODING_OFFSET;
-	}
-	uint64_t before = *base_out = values[0];
-	for (size_t i = 0; i < count; i++) {
-		uint64_t difference = values[i] - before;
-		before = values[i];
-		values[i] = falls ? zigzag(difference, width) : difference;
-	}
-	return falls ? ENCODING_ZIGZAG : ENCODING_RISING;
+	BY_WIDTH(width, GATHER)
+	return (struct gathered){least, falls};
+}
+
+// Rewrites the values as small numbers, one place lower, which lets the loops be vectorised. Returns the bits in use.
+static uint64_t shrink(uint64_t *values, size_t count, size_t width, enum encoding encoding, uint64_t base)
+{
+	uint64_t used_bits = 0;
+	values[0] = base;
+#define SHRINK(expression) \
+	for (size_t i = 0; i < count; i++) \
+	used_bits |= values[i] = (expression)
+	if (encoding == ENCODING_OFFSET)
+		SHRINK(values[i + 1] - base);
+	else if (encoding == ENCODING_RISING)
+		SHRINK(values[i + 1] - values[i]);
+	else
+		SHRINK(zigzag(values[i + 1] - values[i], width));
+	return used_bits;
 }
 
 void column_encode(struct column_encoder *encoder, const void *first, size_t width, size_t stride, size_t count,
@@ -102,15 +116,12 @@ void column_encode(struct column_encoder *encoder, const void *first, size_t wid
 {
 	uint64_t *restrict values = encoder->values;
 	uint8_t *restrict plane = encoder->plane;
-#define GATHER(type) \
-	for (size_t i = 0; i < count; i++) \
-	values[i] = *(const type *)((const char *)first + i * stride)
-	BY_WIDTH(width, GATHER)
-
-	uint64_t base, used_bits = 0;
-	enum encoding encoding = shrink(values, count, width, &base);
-	for (size_t i = 0; i < count; i++)
-		used_bits |= values[i];
+	struct gathered all = gather(first, width, stride, count, values + 1);
+	enum encoding encoding = !all.falls                                             ? ENCODING_RISING
+	                         : differences_pay(values + 1, count, width, all.least) ? ENCODING_ZIGZAG
+	                                                                                : ENCODING_OFFSET;
+	uint64_t base = encoding == ENCODING_OFFSET ? all.least : values[1];
+	uint64_t used_bits = !all.falls && values[count] == base ? 0 : shrink(values, count, width, encoding, base);
 	unsigned plane_count = (bit_length(used_bits) + 7) / 8;
 	buffer_add_char(out, (char)(plane_count ? encoding : ENCODING_OFFSET));
 	buffer_add_uleb(out, base);

@@ -13,7 +13,7 @@
 struct column_encoder {
 	ZSTD_CCtx *zstd;
 	struct buffer packed;
-	uint64_t values[CHUNK_MOST_ROWS];
+	uint64_t values[CHUNK_MOST_ROWS + 1];
 	uint8_t plane[CHUNK_MOST_ROWS];
 };
 

@@ -316,6 +316,25 @@ void trace_writer_add(struct trace_writer *writer, enum event_id id, const void 
 	end_row(writer, id);
 }
 
+void *trace_writer_begin_row(struct trace_writer *writer, enum event_id id)
+{
+	struct buffer *rows = &writer->filling->rows[id];
+	vec_reserve(rows, event_types[id].size);
+	return rows->items + rows->count;
+}
+
+void trace_writer_end_row(struct trace_writer *writer, enum event_id id)
+{
+	struct buffer *rows = &writer->filling->rows[id];
+	if (writer->extra_work[id]) {
+		SCOPED(mem) void *event = mem_copy(rows->items + rows->count, event_types[id].size);
+		add_with_extra_work(writer, id, event);
+		return;
+	}
+	rows->count += event_types[id].size;
+	end_row(writer, id);
+}
+
 void trace_writer_tap(struct trace_writer *writer, const struct trace_tap *tap)
 {
 	writer->tap = *tap;

@@ -33,6 +33,10 @@ void trace_writer_add(struct trace_writer *writer, enum event_id id, const void 
 // TRACE_ADD(writer, sample, .time_ns = 5, .thread = 2)
 #define TRACE_ADD(writer, event, ...) trace_writer_add(writer, EVENT_##event, &(struct event##_event){__VA_ARGS__})
 
+// For an event that comes millions of times a second: it is filled in place, with no other call in between.
+void *trace_writer_begin_row(struct trace_writer *writer, enum event_id id);
+void trace_writer_end_row(struct trace_writer *writer, enum event_id id);
+
 // The id of a string, defined on first use; 0 for NULL. Text beyond TRACE_LONGEST_STRING bytes is cut.
 uint32_t trace_writer_string(struct trace_writer *writer, const char *text);
 enum {
