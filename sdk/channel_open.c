@@ -1,8 +1,8 @@
 // Making a channel, and bringing it to the notice of recorders.
 //
 // One that is running has left an offer in CHANNEL_FOLDER. Taking that up needs no answer, and the memfd that is sent
-// back keeps the records alive however soon the program dies. A program that cannot see the folder locks the memfd for
-// a moment, which a probe notices. A recorder that starts later finds the memfd among the program's mappings.
+// back keeps the records alive however soon the program dies. A program that cannot see the folder calls flock on the
+// memfd, which a probe notices. A recorder that starts later finds the memfd among the program's mappings.
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -176,7 +176,7 @@ static void open_file(int file, uint32_t changes)
 	for (unsigned slot = 0; slot < count; slot++)
 		if (!send_file(file, tokens[slot]))
 			channel_release(slot, CHANNEL_OFFERED);
-	flock(file, LOCK_SH | LOCK_NB);
+	flock(file, LOCK_UN);
 }
 
 static void create(void)

@@ -115,8 +115,9 @@ static bool check_source_word(const char *word, struct error *err)
 		return fail_unknown_source(word, false, err);
 	const struct source *source = sources[id];
 	// An argument that is shown in brackets may be left out.
-	return !source->argument || source->argument[0] == '[' || strlen(word) > strlen(source->name) + 1 ||
-	       fail_usage(err, "%s is written %s:%s", source->name, source->name, source->argument);
+	if (source->argument && source->argument[0] != '[' && strlen(word) <= strlen(source->name) + 1)
+		return fail_usage(err, "%s is written %s:%s", source->name, source->name, source->argument);
+	return !source->check_word || source->check_word(word, err);
 }
 
 static bool check_stack_word(const char *word, size_t word_count, uint32_t recorded, const char *remedy,

@@ -24,6 +24,8 @@ struct source {
 
 	// Says why this machine cannot record it. Works without root, and changes nothing.
 	bool (*check)(const struct kernel_features *kernel, struct error *err);
+	// Says what is wrong with a word NAME:ARGUMENT, whatever the machine.
+	bool (*check_word)(const char *word, struct error *err);
 	// Between probes_open and probes_load.
 	bool (*configure)(struct session *session, struct probe_config *config, struct error *err);
 	// After they are, and before they are attached.

@@ -160,6 +160,14 @@ unsigned transport_join(struct session *session, enum channel_purpose kind, uint
 	return count;
 }
 
+void transport_join_late(struct session *session, enum channel_purpose kind, uint32_t pid, int64_t opened_ns)
+{
+	size_t first = session->transport->links.count;
+	transport_join(session, kind, pid);
+	for (size_t i = first; i < session->transport->links.count; i++)
+		session->transport->links.items[i]->unheard_from_ns = opened_ns;
+}
+
 static void list_threads(const struct tasks *tasks, struct transport_link *link)
 {
 	for (uint32_t first = 0; first < MOST_TIDS; first += TASK_BLOCK_IDS)

@@ -55,6 +55,10 @@ bool transport_listen(struct session *session, const struct transport_client *cl
 // Joins the channels that a running process has open, whatever its namespaces. Returns how many of them are now heard.
 unsigned transport_join(struct session *session, enum channel_purpose kind, uint32_t pid);
 
+// The same for a channel that was opened at that time, by the probes' clock. If it turns out to have records, the trace
+// says that the first may be missing.
+void transport_join_late(struct session *session, enum channel_purpose kind, uint32_t pid, int64_t opened_ns);
+
 // Whether the memfd with this inode number is heard already.
 bool transport_has_file(const struct session *session, uint64_t inode);
 

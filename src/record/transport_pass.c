@@ -133,6 +133,10 @@ static inline void deliver_one(struct session *session, struct channel_run *run)
 	struct transport_link *link = link_of(run);
 	if (!check_process(session, link))
 		return;
+	if (link->unheard_from_ns)
+		session_add_loss(session, EXCHANGE(link->unheard_from_ns, 0), link->arrived_ns, -1, 0,
+		                 link->listener->client->lost_bit,
+		                 "a program that cannot see " CHANNEL_FOLDER " was starting");
 	if (session->tasks.by_tid[run->tid].process != link->program.process)
 		run->tid = find_thread(session, link, run->own_tid);
 	struct transport_record record = {.program = &link->program,

@@ -23,6 +23,7 @@ struct transport_link {
 	struct channel_reader reader;
 	uint32_t pid, uid;
 	int64_t arrived_ns;
+	int64_t unheard_from_ns; // or 0
 	int64_t process_start_ns;
 	struct idmap tids; // the kernel's by its own, if it is in a PID namespace
 	bool is_robust, is_over;

@@ -11,6 +11,7 @@
 #include "record/probe/records/generic.h"
 #include "record/probe/records/interrupts.h"
 #include "record/probe/records/network.h"
+#include "record/probe/records/programs.h"
 #include "record/probe/records/scheduling.h"
 #include "record/probe/records/vm.h"
 
@@ -20,13 +21,15 @@
 #define SOURCES(S) \
 	S(tasks) S(context) S(file_names) S(calls) S(file_calls) S(transfers) \
 	S(samples) S(switches) S(interrupts) S(syscalls) S(disk) S(files) S(config) S(hard_faults) S(faults) S(vm) \
-	S(heap) S(memory) S(network) S(ipc) S(drivers) S(power) S(counters) S(input) S(tracepoint)
+	S(heap) S(memory) S(network) S(ipc) S(drivers) S(power) S(counters) S(input) S(tracepoint) \
+	S(provider)
 
 // Those up to RECORD_FILE_NAME say what others refer to, and are the last to be dropped.
 #define RECORDS(R) \
 	R(FORK) R(EXEC) R(EXIT) R(RENAME) R(FILE_NAME) R(SAMPLE) R(SWITCH) R(WAKEUP) \
 	RECORDS_scheduling(R) RECORDS_interrupts(R) RECORDS_calls(R) RECORDS_disk(R) RECORDS_files(R) \
-	RECORDS_faults(R) RECORDS_vm(R) RECORDS_network(R) RECORDS_counters(R) RECORDS_generic(R)
+	RECORDS_faults(R) RECORDS_vm(R) RECORDS_network(R) RECORDS_counters(R) RECORDS_generic(R) \
+	RECORDS_programs(R)
 // clang-format on
 
 #define DECLARE_SOURCE_ID(name) SOURCE_##name,
@@ -55,7 +58,7 @@ struct probe_config {
 	__u8 recorder_priority;   // as the kernel counts it
 	                          // clang-format off
 	CONFIG_calls CONFIG_counters CONFIG_disk CONFIG_faults CONFIG_file_names CONFIG_files CONFIG_generic
-	CONFIG_interrupts CONFIG_network CONFIG_scheduling CONFIG_vm
+	CONFIG_interrupts CONFIG_network CONFIG_programs CONFIG_scheduling CONFIG_vm
 	                          // clang-format on
 };
 
