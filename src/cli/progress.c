@@ -53,6 +53,10 @@ void say_left_out(const struct recording_status *status)
 
 void say_saved(const char *path, const struct recording_status *status, bool quiet)
 {
+	for (const char *line = status->shortfalls, *end; *line; line = *end ? end + 1 : end) {
+		end = strchrnul(line, '\n');
+		say("%.*s", (int)(end - line), line);
+	}
 	if (quiet && !status->lost_events && !status->lost_stacks && !status->gaps)
 		return;
 	if (status->mode == MODE_CIRCULAR || status->mode == MODE_ROTATE) {

@@ -15,6 +15,7 @@
 
 enum {
 	LONGEST_RECORDING_NAME = 48,
+	MOST_REMARK_BYTES = 1200,
 	LONGEST_NOTE_BYTES = 16 << 10,
 };
 
@@ -51,9 +52,10 @@ struct recording_status {
 	char sources[512], stacks[512], scope[64];
 	char left_out[4096]; // what its profiles ask for and this machine lacks
 	char shortcut[64];
-	char remark[1200];     // why it ended, or what came of the last save that no command waited for
-	char file[PATH_MAX];   // what it writes to now, or ""
-	char output[PATH_MAX]; // where the trace was asked for, or ""
+	char remark[1200];                  // why it ended, or what came of the last save that no command waited for
+	char shortfalls[MOST_REMARK_BYTES]; // lines about what was asked for, and the trace lacks
+	char file[PATH_MAX];                // what it writes to now, or ""
+	char output[PATH_MAX];              // where the trace was asked for, or ""
 	char shortcut_folder[PATH_MAX];
 };
 

@@ -292,6 +292,8 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 		                   : saving_is_gathering(recorder->saving) || transport_is_busy(session) ? 2 * NS_PER_MS
 		                   : recorder->saving ? 10 * NS_PER_MS
 		                                      : DRAIN_EVERY_NS;
+		if (EXCHANGE(session->is_in_a_hurry, false))
+			pause_ns = MIN(pause_ns, NS_PER_MS);
 		woken = wait_for_work(recorder, wake_fd, MIN(pause_ns, until_ns - probe_clock_ns()));
 		cpus_follow_hotplug(session, session->epoll_fd);
 		now_ns = probe_clock_ns();
@@ -438,6 +440,7 @@ struct recorder_progress recorder_progress(const struct recorder *recorder)
 	        .lost_events = session->lost_events,
 	        .lost_stacks = session->lost_stacks,
 	        .end = recorder->end,
+	        .remarks = session->remarks.items,
 	        .cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
 	        .gaps = session->gaps,
 	        .has_overflowed = session->has_overflowed,
@@ -457,6 +460,7 @@ void recorder_free(struct recorder *recorder)
 	VEC_FOR(active, &session->active)
 		if (active->source->free && session->states[active->id])
 			active->source->free(session->states[active->id]);
+	buffer_cleanup(&session->remarks);
 	spans_cleanup(&session->spans);
 	idmap_cleanup(&session->words);
 	kernel_features_cleanup(&session->kernel);

@@ -28,6 +28,7 @@ struct recorder_progress {
 	uint64_t memory_bytes; // resident, with the ring and the probes' buffers
 	uint32_t file_count;   // begun so far
 	enum recorder_end end;
+	const char *remarks; // lines for the user, or NULL
 };
 
 // Any function may be NULL. Times are the session's `now_ns`, which counts from the start of the recording.

@@ -115,6 +115,7 @@ void requests_update_status(struct recording *recording, enum recording_state st
 	struct recording_status *status = &recording->status;
 	struct recorder_progress progress = recorder_progress(recording->recorder);
 	take_progress(status, &progress, state == RECORDING_RUNNING);
+	SET_TEXT(status->shortfalls, progress.remarks ? progress.remarks : "");
 	bool changed = take_file(status, &recording->output);
 	if (EXCHANGE(status->state, state) != state || changed)
 		claim_write(&recording->claim, status);

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "control/protocol.h"
 #include "record/clock.h"
 #include "record/spaces.h"
 #include "record/transport.h"
@@ -43,6 +44,20 @@ void session_add_fact(struct session *session, const char *name, const char *for
 	vsnprintf(value, sizeof(value), format, args);
 	va_end(args);
 	trace_writer_fact(session->writer, name, value);
+}
+
+void session_remark(struct session *session, const char *format, ...)
+{
+	char text[400];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	struct buffer *remarks = &session->remarks;
+	if (strstr(buffer_text(remarks), text) || remarks->count + strlen(text) + 2 > MOST_REMARK_BYTES)
+		return;
+	buffer_printf(remarks, "%s%s", remarks->count ? "\n" : "", text);
+	trace_writer_fact(session->writer, "remarks", buffer_text(remarks));
 }
 
 void session_add_start_time(struct session *session)

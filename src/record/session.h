@@ -36,9 +36,12 @@ struct session {
 	bool records_switches, in_pid_namespace;
 	bool wakes_for_mappings; // for each fork, exec and mapping; a source may ask for it in `configure`
 	pid_t command_pid;       // or 0
-	bool lost_switches;      // since the segment began
-	bool lost_processes;     // since snapshot_repair
-	int64_t lost_until_ns;   // by the probes' clock
+	const char *command_name;
+	bool is_in_a_hurry; // a source's `poll` asks to be called again soon
+	struct buffer remarks;
+	bool lost_switches;    // since the segment began
+	bool lost_processes;   // since snapshot_repair
+	int64_t lost_until_ns; // by the probes' clock
 	uint32_t sample_period_ns;
 
 	struct kernel_features kernel;
@@ -90,6 +93,9 @@ void session_add_loss(struct session *session, int64_t from_ns, int64_t to_ns, i
                       uint32_t affects, const char *reason);
 
 void session_add_fact(struct session *session, const char *name, const char *format, ...) PRINTF_LIKE(3);
+
+// Tells the user, when the trace is saved, of something asked for that it lacks. Repeats are dropped.
+void session_remark(struct session *session, const char *format, ...) PRINTF_LIKE(2);
 
 // Says when the current segment began.
 void session_add_start_time(struct session *session);
