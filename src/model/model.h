@@ -71,6 +71,7 @@ struct model {
 	struct renamer *renamer;
 	struct stacks *stacks;
 	VEC(struct table *) tables;
+	const struct question *question; // what the table critical_path is built for; NULL for the recorded command
 	bool frozen; // all that can be loaded has been, so nothing changes any more and any number of threads may query
 };
 

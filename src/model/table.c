@@ -13,6 +13,8 @@
 	T(switches) \
 	T(migrations) \
 	T(priorities) \
+	T(throttles) \
+	T(critical_path) \
 	T(interrupts) \
 	T(syscalls) \
 	T(disk_io) \

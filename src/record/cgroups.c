@@ -6,17 +6,31 @@
 #include <stdio.h>
 #include <sys/vfs.h>
 
+// Takes the first of the folders that has such a hierarchy.
+static bool find_mount(struct cgroups *cgroups, const char *const folders[2], long type)
+{
+	*cgroups = (struct cgroups){.mount_fd = -1};
+	for (size_t i = 0; i < 2 && !cgroups->mount; i++) {
+		struct statfs status;
+		if (statfs(folders[i], &status) || status.f_type != type)
+			continue;
+		cgroups->mount = folders[i];
+		cgroups->mount_fd = open(folders[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	}
+	return cgroups->mount;
+}
+
 void cgroups_init(struct cgroups *cgroups)
 {
-	static const char *const mounts[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
-	*cgroups = (struct cgroups){.mount_fd = -1};
-	for (size_t i = 0; i < COUNT_OF(mounts) && !cgroups->mount; i++) {
-		struct statfs status;
-		if (statfs(mounts[i], &status) || status.f_type != CGROUP2_SUPER_MAGIC)
-			continue;
-		cgroups->mount = mounts[i];
-		cgroups->mount_fd = open(mounts[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	}
+	static const char *const folders[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"};
+	find_mount(cgroups, folders, CGROUP2_SUPER_MAGIC);
+}
+
+void cgroups_init_cpu(struct cgroups *cgroups)
+{
+	static const char *const folders[] = {"/sys/fs/cgroup/cpu,cpuacct", "/sys/fs/cgroup/cpu"};
+	if (!find_mount(cgroups, folders, CGROUP_SUPER_MAGIC))
+		cgroups_init(cgroups);
 }
 
 // A group's id is its folder's file handle.

@@ -10,7 +10,7 @@
 	C(status, false) C(catalogue, true) C(information, true) C(overview, true) \
 	C(series, true) C(scatter, true) C(lanes, true) C(pick, true) C(event, true) \
 	C(children, true) C(reveal, true) C(hottest, true) C(find, true) C(csv, true) \
-	C(flame, true) C(source, true) \
+	C(flame, true) C(source, true) C(why, true) C(why_course, true) \
 	C(regions, true) C(sql, true) C(sql_csv, true) \
 	C(startup_view, false) C(save_startup_view, false)
 // clang-format on

@@ -240,7 +240,8 @@ enum {
 	F(e, THREAD,  wakee,        "Thread that is woken") \
 	F(e, THREAD,  thread,       "Thread on that CPU: the waker only if the context is a thread") \
 	F(e, CONTEXT, context,      "What woke it") \
-	F(e, STACK,   stack,        "The waker's stack; in an interrupt, the interrupt's frames alone")
+	F(e, STACK,   stack,        "The waker's stack; in an interrupt, the interrupt's frames alone") \
+	F(e, FLAG,    by_sender,    "A softirq delivered a packet that the thread on that CPU had just sent")
 
 #define FIELDS_mark(F, e) \
 	F(e, TIME,    time_ns,      "Somebody puts a note in the recording") \

@@ -3,6 +3,8 @@
 
 static DEFINE_LOOKUP(state, known_id(model_intern(model, field_label(KIND_STATE, cell))));
 static DEFINE_LOOKUP(waker_kind, known_id(model_intern(model, field_label(KIND_CONTEXT, cell))));
+static DEFINE_LOOKUP(waker_key, cell < model->threads.count ? known_id(cell) : MISSING);
+static DEFINE_LOOKUP(sender_tid, lookup_thread_tid(model, waker_code_sender(model, cell)));
 static DEFINE_LOOKUP(priority, cell ? (int64_t)cell - PRIORITY_CODE_OF_0 : MISSING);
 
 static const struct column_decl columns[] = {
@@ -29,8 +31,12 @@ static const struct column_decl columns[] = {
         {"waker_thread", TYPE_TEXT, SWITCH_WAKER, lookup_thread_name, "Its thread name"},
         {"waker_tid", TYPE_NUMBER, SWITCH_WAKER, lookup_thread_tid, "Its thread id"},
         {"waker_process_key", TYPE_NUMBER, SWITCH_WAKER, lookup_thread_process_key, "Its process_key"},
-        {"waker_thread_key", TYPE_NUMBER, SWITCH_WAKER, lookup_id, "Its thread_key"},
+        {"waker_thread_key", TYPE_NUMBER, SWITCH_WAKER, waker_key, "Its thread_key"},
         STACK_COLUMNS("waker_stack", SWITCH_WAKER_STACK, "The waker's stack, or the interrupt's"),
+        {"sender_tid", TYPE_NUMBER, SWITCH_WAKER, sender_tid,
+         "If a packet from this machine woke it, the thread that sent it"},
+        {"previous_thread_key", TYPE_NUMBER, SWITCH_PREVIOUS, lookup_id,
+         "The thread that left the CPU to it; 1 if the CPU was idle"},
 };
 
 #define RUN_TERMS "sum(run_ns), sum(ready_ns), sum(wait_ns), count", "sum(run_ns)"

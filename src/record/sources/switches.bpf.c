@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Context switches, wake-ups, priorities and migrations. All run with interrupts off, and the first two in the thread
-// whose stack is wanted.
+// Context switches, wake-ups, priorities, migrations and throttling. All run with interrupts off, and the first two in
+// the thread whose stack is wanted.
 #include "record/probe/fault.h"
+#include "record/probe/throttle.h"
 
 struct task_struct___switches {
 	int normal_prio;
@@ -14,6 +15,49 @@ PROBE_INLINE void describe_priority(const struct task_struct *task, struct prior
 	priority->base = ((const struct task_struct___switches *)task)->normal_prio;
 	priority->of_nice = task->static_prio;
 	priority->policy = task->policy;
+}
+
+// The thread that has just sent a packet to this machine. The softirq that delivers it runs at once, on that thread,
+// and its stack does not tell it from one that has landed on a bystander.
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+	__uint(max_entries, 1);
+} switches_sender SEC(".maps");
+
+PROBE_INLINE __u32 *sender_here(void)
+{
+	__u32 first = 0;
+	return bpf_map_lookup_elem(&switches_sender, &first);
+}
+
+SEC("raw_tp/netif_rx")
+int switches_send(__u64 *context)
+{
+	const struct ring *ring = ring_of(bpf_get_smp_processor_id());
+	__u32 *sender = sender_here();
+	if (ring && sender && !ring->interrupt)
+		*sender = bpf_get_current_pid_tgid();
+	return 0;
+}
+
+SEC("raw_tp/softirq_exit")
+int switches_delivered(__u64 *context)
+{
+	enum {
+		RECEIVING_SOFTIRQ = 3
+	};
+	__u32 *sender = (__u32)context[0] == RECEIVING_SOFTIRQ ? sender_here() : NULL;
+	if (sender)
+		*sender = 0;
+	return 0;
+}
+
+PROBE_INLINE bool is_sender(void)
+{
+	const __u32 *sender = sender_here();
+	return sender && *sender && *sender == (__u32)bpf_get_current_pid_tgid();
 }
 
 PROBE_INLINE void write_scheduler_record(__u64 *context, struct ring *ring, __u32 cpu, enum record_kind kind, __u32 tid,
@@ -33,6 +77,8 @@ PROBE_INLINE void write_scheduler_record(__u64 *context, struct ring *ring, __u3
 	record->head.tid = tid;
 	record->head.detail = other_tid;
 	record->cause = cause;
+	if (kind == RECORD_WAKEUP && ring->interrupt == IN_SOFTIRQ && is_sender())
+		record->cause |= WOKEN_BY_SENDER;
 	if (kind == RECORD_SWITCH) {
 		const struct task_struct *prev = (void *)context[1];
 		record->cpu_time = prev->se.sum_exec_runtime >> CPU_TIME_SHIFT;
@@ -70,6 +116,8 @@ int switches_switch(__u64 *context)
 		fault_note_switch(prev, state);
 	write_scheduler_record(context, ring, cpu, RECORD_SWITCH, prev_tid, next_tid, state,
 	                       is_recorded(prev_tid) && state != TASK_DEAD);
+	if (!state && is_recorded(prev_tid) && is_throttled(prev))
+		throttle_write(as_number(ring, prev));
 	return 0;
 }
 
@@ -93,6 +141,8 @@ PROBE_INLINE int record_wakeup(__u64 *context)
 	__u32 cause = ring->interrupt ? ring->interrupt : context_outside_handlers(tid, wakee);
 	write_scheduler_record(context, ring, cpu, RECORD_WAKEUP, tid, wakee->pid, cause,
 	                       cause != IN_THREAD || is_recorded(tid));
+	if (!throttles_threads() && is_throttled(wakee))
+		throttle_write(as_number(ring, wakee));
 	return 0;
 }
 

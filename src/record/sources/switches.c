@@ -10,10 +10,24 @@ struct told_priority {
 	struct priority priority;
 };
 
+struct switches {
+	struct cgroups cpu_groups;
+	struct told_priority told[MOST_TIDS]; // only the pages for ids in use are ever touched
+};
+
+static void free_switches(void *state)
+{
+	cgroups_cleanup(&((struct switches *)state)->cpu_groups);
+	free(state);
+}
+
 static void forget(struct session *session)
 {
-	// Only the pages for ids in use are ever touched.
-	free(EXCHANGE(session->states[SOURCE_switches], mem_zarray(MOST_TIDS, sizeof(struct told_priority))));
+	struct switches *switches = mem_zalloc(sizeof(*switches));
+	cgroups_init_cpu(&switches->cpu_groups);
+	void *old = EXCHANGE(session->states[SOURCE_switches], switches);
+	if (old)
+		free_switches(old);
 }
 
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
@@ -46,7 +60,7 @@ static void write_priority(struct session *session, uint32_t thread, struct prio
 static inline void note_priority(struct session *session, uint32_t tid, uint32_t thread, struct priority priority,
                                  uint32_t donor)
 {
-	struct told_priority *told = (struct told_priority *)session->states[SOURCE_switches] + tid;
+	struct told_priority *told = &((struct switches *)session->states[SOURCE_switches])->told[tid];
 	if (thread <= THREAD_IDLE || (told->thread == thread && !memcmp(&told->priority, &priority, sizeof(priority))))
 		return;
 	*told = (struct told_priority){thread, priority};
@@ -77,7 +91,9 @@ static void on_wakeup(struct session *session, const struct ring_entry *entry)
 	uint32_t thread = session_thread(session, record->head.tid),
 	         wakee = session_thread(session, record->head.detail);
 	TRACE_ADD(session->writer, wakeup, .time_ns = session->now_ns, .cpu = entry->cpu, .wakee = wakee,
-	          .thread = thread, .context = record->cause, .stack = session_stack(session, entry, sizeof(*record)));
+	          .thread = thread, .context = record->cause & ~WOKEN_BY_SENDER,
+	          .stack = session_stack(session, entry, sizeof(*record)),
+	          .by_sender = !!(record->cause & WOKEN_BY_SENDER));
 }
 
 static void on_inherit(struct session *session, const struct ring_entry *entry)
@@ -99,6 +115,17 @@ static void on_migration(struct session *session, const struct ring_entry *entry
 	          .cpu = record->to_cpu, .reason = session_word(session, reasons[record->head.detail]));
 }
 
+static void on_throttle(struct session *session, const struct ring_entry *entry)
+{
+	const struct throttle_record *record = (const void *)entry->record;
+	struct switches *switches = session->states[SOURCE_switches];
+	bool has_group = record->cgroup_id;
+	TRACE_ADD(session->writer, throttle, .time_ns = session->now_ns, .cpu = record->head.detail,
+	          .thread = session_thread(session, record->head.tid),
+	          .cgroup = has_group ? cgroups_path(&switches->cpu_groups, session->writer, record->cgroup_id) : 0,
+	          .refill_ns = has_group ? MAX(record->refill_ns, 0) : UNKNOWN_I64);
+}
+
 const struct source switches_source = {
         .name = "switches",
         .about =
@@ -110,8 +137,9 @@ const struct source switches_source = {
         .handlers = {[RECORD_SWITCH] = on_switch,
                      [RECORD_WAKEUP] = on_wakeup,
                      [RECORD_INHERIT] = on_inherit,
-                     [RECORD_MIGRATION] = on_migration},
+                     [RECORD_MIGRATION] = on_migration,
+                     [RECORD_THROTTLE] = on_throttle},
         .configure = configure,
         .forget = forget,
-        .free = free,
+        .free = free_switches,
 };

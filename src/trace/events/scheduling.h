@@ -18,5 +18,12 @@
 	F(e, U16,     cpu,          "CPU that it goes to") \
 	F(e, STRING,  reason,       "wakeup, balance or affinity")
 
-#define EVENTS_scheduling(E) E(priority, LOST_SWITCHES) E(migration, LOST_SWITCHES)
+#define FIELDS_throttle(F, e) \
+	F(e, TIME,    time_ns,      "A thread that could run is held back, since its control group has used its CPU quota") \
+	F(e, U16,     cpu,          "CPU that it is queued on") \
+	F(e, THREAD,  thread,       "Thread") \
+	F(e, STRING,  cgroup,       "The group whose quota it is") \
+	F(e, I64,     refill_ns,    "Time from here until the group's next period begins")
+
+#define EVENTS_scheduling(E) E(priority, LOST_SWITCHES) E(migration, LOST_SWITCHES) E(throttle, LOST_SWITCHES)
 // clang-format on

@@ -3,8 +3,12 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_scheduling(R) R(INHERIT) R(MIGRATION)
+#define RECORDS_scheduling(R) R(INHERIT) R(MIGRATION) R(THROTTLE)
 #define CONFIG_scheduling
+
+enum {
+	WOKEN_BY_SENDER = 0x100 // beside IN_SOFTIRQ
+};
 
 // A switch has the leaving thread as its tid and the arriving one as its detail; a wake-up, the waker and the wakee.
 struct scheduler_record {
@@ -41,4 +45,11 @@ enum migration_reason {
 struct migration_record {
 	struct record head;
 	__u32 from_cpu, to_cpu;
+};
+
+// The detail is the CPU that the thread is queued on.
+struct throttle_record {
+	struct record head;
+	__u64 cgroup_id; // in the hierarchy that has the CPU controller; 0 if the group was not found
+	__s64 refill_ns;
 };

@@ -1,0 +1,223 @@
+#include "report/causes_text.h"
+
+#include "base/units.h"
+#include "report/glance.h"
+
+enum {
+	SCREEN_LINES = 22, // for the causes
+	NAME_COLUMN = 30,
+	MOST_DETAILS = 5,
+	FINEST_CAUSE = 200, // each is a part of the elapsed time
+	FINEST_DETAIL = 50,
+	FINEST_ADVICE = 20,
+	FEWEST_POLLS = 5
+};
+
+static double share(const struct causes *causes, int64_t time_ns)
+{
+	return 100.0 * (double)time_ns / (double)causes->elapsed_ns;
+}
+
+static enum ink ink_of(enum cause_kind kind)
+{
+	return kind == CAUSE_RUNNING     ? INK_COMMAND
+	       : kind <= CAUSE_THROTTLED ? INK_WARM
+	       : kind < CAUSE_OUTSIDE    ? INK_KERNEL
+	                                 : INK_HOT;
+}
+
+static void write_kinds(const struct causes *causes, struct output *out)
+{
+	int64_t left_ns[CAUSE_KIND_COUNT];
+	memcpy(left_ns, causes->by_kind_ns, sizeof(left_ns));
+	for (;;) {
+		enum cause_kind largest = 0;
+		for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
+			largest = left_ns[kind] > left_ns[largest] ? kind : largest;
+		if (left_ns[largest] <= causes->elapsed_ns / 1000)
+			break;
+		output_printf(out, INK_PLAIN, "%s%.1f%% ", out->column ? ", " : "",
+		              share(causes, EXCHANGE(left_ns[largest], 0)));
+		output_printf(out, ink_of(largest), "%s", cause_kind_name(largest));
+	}
+	output_end_line(out);
+}
+
+static void write_amount(const struct causes *causes, int64_t time_ns, enum ink ink, struct output *out)
+{
+	output_printf(out, ink, "%9s %6.1f%%  ", format_duration(time_ns).text, share(causes, time_ns));
+}
+
+static void write_thread(const struct model *model, uint32_t thread, bool with_name, bool with_id, enum ink ink,
+                         struct output *out)
+{
+	SCOPED(buffer) struct buffer name = {0};
+	causes_add_name(model, thread, with_name, &name);
+	output_text(out, ink, string_in(&name));
+	if (with_id)
+		output_printf(out, INK_FAINT, " (%d)", model_thread(model, thread)->tid);
+}
+
+static size_t count_details(const struct causes *causes, const struct cause *cause, size_t limit)
+{
+	size_t count = 0;
+	while (count < MIN(cause->details.count, MOST_DETAILS) &&
+	       (!count || limit || cause->details.items[count].time_ns >= causes->elapsed_ns / FINEST_DETAIL))
+		count++;
+	return count;
+}
+
+// A long path keeps its end.
+static void write_detail(const struct causes *causes, const struct cause *cause, const struct detail *detail,
+                         struct output *out)
+{
+	output_spaces(out, NAME_COLUMN);
+	if (detail->time_ns != cause->time_ns)
+		output_printf(out, INK_FAINT, "%.1f%% ", share(causes, detail->time_ns));
+	SCOPED(buffer) struct buffer text = {0};
+	text_escape(&text, string_of(detail->text), SYNTAX_TERMINAL);
+	output_fitted(out, INK_PLAIN, string_in(&text), out->width - out->column, CUT_MIDDLE);
+	output_end_line(out);
+}
+
+// From the thread that waits for the cause back to the one that was asked about.
+static void write_waiters(struct glance *glance, const struct example *example, struct output *out)
+{
+	SCOPED(buffer) struct buffer place = {0};
+	for (uint32_t i = MIN(example->waiter_count, KEPT_WAITERS); i--;) {
+		output_spaces(out, NAME_COLUMN);
+		if (i == KEPT_WAITERS / 2 - 1 && example->waiter_count > KEPT_WAITERS)
+			output_printf(out, INK_FAINT, "and, through %s more, ",
+			              format_count(example->waiter_count - KEPT_WAITERS).text);
+		else
+			output_printf(out, INK_FAINT, "holds up ");
+		write_thread(glance->model, example->waiters[i].thread, true, false, INK_PLAIN, out);
+		place.count = 0;
+		glance_add_place(glance, glance->model->stacks->all.items[example->waiters[i].stack].path, &place);
+		output_printf(out, INK_FAINT, place.count ? " in " : "");
+		output_text(out, INK_PLAIN, string_in(&place));
+		output_end_line(out);
+	}
+}
+
+// Under another cause, the same chain is not worth its lines.
+static bool has_same_waiters(const struct model *model, const struct example *a, const struct example *b)
+{
+	bool same = a->waiter_count == b->waiter_count;
+	for (uint32_t i = 0; same && i < MIN(a->waiter_count, KEPT_WAITERS); i++)
+		same = a->waiters[i].stack == b->waiters[i].stack &&
+		       model_thread(model, a->waiters[i].thread)->name ==
+		               model_thread(model, b->waiters[i].thread)->name;
+	return same;
+}
+
+static void write_headline(const struct causes *causes, const struct cause *cause, struct output *out)
+{
+	const struct blame *blame = &cause->longest.blame;
+	write_amount(causes, cause->time_ns, INK_STRONG, out);
+	output_printf(out, ink_of(blame->kind), "%-*s", (int)(NAME_COLUMN - out->column), cause_kind_name(blame->kind));
+	write_thread(causes->model, blame->thread, !cause->has_many_names, !cause->has_many_threads, INK_STRONG, out);
+	output_printf(out, INK_FAINT, *cause->place ? " in " : "");
+	output_text(out, INK_STRONG, string_of(cause->place));
+	if (blame->kind > CAUSE_THROTTLED && cause->count > 1)
+		output_printf(out, INK_FAINT, "  ×%s", format_count(cause->count).text);
+	output_end_line(out);
+}
+
+// Returns how many were written.
+static size_t write_causes(const struct causes *causes, size_t limit, struct output *out)
+{
+	SCOPED(glance) struct glance glance = glance_over(causes->model);
+	size_t lines = 0, count = 0;
+	for (; count < MIN(causes->all.count, limit ? limit : SIZE_MAX); count++) {
+		const struct cause *cause = &causes->all.items[count];
+		size_t details = count_details(causes, cause, limit);
+		bool repeats = count && cause->longest.waiter_count > 1 &&
+		               has_same_waiters(causes->model, &cause->longest, &cause[-1].longest);
+		lines += 1 + details + (repeats ? 1 : MIN(cause->longest.waiter_count, KEPT_WAITERS));
+		if (!limit && count && (lines > SCREEN_LINES || cause->time_ns < causes->elapsed_ns / FINEST_CAUSE))
+			break;
+		write_headline(causes, cause, out);
+		for (size_t i = 0; i < details; i++)
+			write_detail(causes, cause, &cause->details.items[i], out);
+		if (repeats) {
+			output_printf(out, INK_FAINT, "%*sholds up the same", NAME_COLUMN, "");
+			output_end_line(out);
+		} else {
+			write_waiters(&glance, &cause->longest, out);
+		}
+	}
+	return count;
+}
+
+struct gaps_in_path {
+	int64_t outside_ns, unnamed_peer_ns, polled_ns;
+};
+
+static struct gaps_in_path find_gaps(const struct causes *causes)
+{
+	struct gaps_in_path gaps = {0};
+	VEC_FOR(cause, &causes->all) {
+		enum cause_kind kind = cause->longest.blame.kind;
+		gaps.polled_ns += kind == CAUSE_TIMER && cause->count >= FEWEST_POLLS ? cause->time_ns : 0;
+	}
+	VEC_FOR(tally, &causes->tallies) {
+		const struct blame *blame = &tally->blame;
+		gaps.outside_ns += blame->outside ? tally->time_ns : 0;
+		gaps.unnamed_peer_ns += blame->kind == CAUSE_NETWORK && !blame->object ? tally->time_ns : 0;
+	}
+	return gaps;
+}
+
+void causes_advise(const struct causes *causes, void (*say)(void *context, const char *sentence), void *context)
+{
+	struct gaps_in_path gaps = find_gaps(causes);
+	const uint64_t *counts = causes->model->trace->row_counts;
+	const struct {
+		int64_t time_ns;
+		const char *rest;
+	} advice[] = {
+	        {gaps.outside_ns,
+	         "leads to threads outside the recording. To follow it there, record the whole machine."},
+	        {causes->by_kind_ns[CAUSE_UNKNOWN],
+	         "is unknown: its events were lost, or the kernel did not report them."},
+	        {causes->by_kind_ns[CAUSE_UNFINISHED],
+	         "is waits that were not over when the trace ended, so nothing shows "
+	         "what they were for."},
+	        {counts[EVENT_network] ? 0 : gaps.unnamed_peer_ns,
+	         "is waits for the network. For the peers' addresses, record with -p general -e network."},
+	        {counts[EVENT_sample] ? 0 : causes->by_kind_ns[CAUSE_RUNNING],
+	         "is running. For its functions, record the source samples too."},
+	        {gaps.polled_ns,
+	         "is repeated sleeps or timeouts. If those poll for something, the kernel cannot tell what."},
+	};
+	for (size_t i = 0; i < COUNT_OF(advice); i++) {
+		if (advice[i].time_ns <= causes->elapsed_ns / FINEST_ADVICE)
+			continue;
+		SCOPED(mem) char *sentence = mem_printf("%.0f%% %s", share(causes, advice[i].time_ns), advice[i].rest);
+		say(context, sentence);
+	}
+}
+
+static void write_advice(void *out, const char *sentence)
+{
+	output_paragraph(out, INK_FAINT, "%s", sentence);
+}
+
+void causes_write(const struct causes *causes, size_t limit, struct output *out)
+{
+	write_kinds(causes, out);
+	output_end_line(out);
+	size_t count = write_causes(causes, limit, out), rest = causes->all.count - count;
+	int64_t rest_ns = causes->elapsed_ns;
+	for (size_t i = 0; i < count; i++)
+		rest_ns -= causes->all.items[i].time_ns;
+	if (rest) {
+		write_amount(causes, rest_ns, INK_FAINT, out);
+		output_printf(out, INK_FAINT, "%s smaller cause%s (--limit all)", format_count((int64_t)rest).text,
+		              rest > 1 ? "s" : "");
+		output_end_line(out);
+	}
+	output_end_line(out);
+	causes_advise(causes, write_advice, out);
+}
