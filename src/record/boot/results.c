@@ -11,6 +11,7 @@
 #include "record/boot/files.h"
 
 #define LOG BOOT_STATE_FOLDER "/log"
+#define HELD BOOT_STATE_FOLDER "/last-shutdown.wtr"
 #define SAVED "saved "
 #define DATE_FORMAT "%Y-%m-%d %H:%M:%S  "
 #define DATE_BYTES (sizeof("2031-04-25 17:03:59  ") - 1)
@@ -76,21 +77,32 @@ char *results_last_trace(void)
 	return last ? mem_strdup(last) : NULL;
 }
 
-static bool save_in(const char *folder, const struct invoker *maker, const struct boot_plan *plan,
+static char *unused_path(const char *folder, const struct boot_plan *plan, int64_t step)
+{
+	SCOPED(mem) char *name = boot_plan_file_name(plan, step), *wanted = mem_printf("%s/%s", folder, name);
+	return outfile_unused_path(wanted, ".", &(unsigned){1});
+}
+
+static bool save_as(const char *path, const struct invoker *maker, const struct boot_plan *plan,
                     const struct take *take, struct story *story, struct error *err)
 {
-	SCOPED(mem) char *name = boot_plan_file_name(plan, plan->taken - 1);
-	SCOPED(mem) char *wanted = mem_printf("%s/%s", folder, name);
-	SCOPED(mem) char *path = outfile_unused_path(wanted, ".", &(unsigned){1});
 	SCOPED(outfile) struct outfile output;
 	if (!outfile_open(path, maker, &output, err))
 		return false;
 	bool is_owned = maker->uid == plan->uid || !fchown(output.fd, plan->uid, plan->gid);
-	if (!take_write(take, story, output.fd, err) ||
-	    !((is_owned && !fsync(output.fd)) || fail_os(err, "writing the file")) || !outfile_commit(&output, err)) {
-		outfile_discard(&output);
-		return fail_while(err, "saving %s", path);
-	}
+	if (take_write(take, story, output.fd, err) &&
+	    ((is_owned && !fsync(output.fd)) || fail_os(err, "writing the file")) && outfile_commit(&output, err))
+		return true;
+	outfile_discard(&output);
+	return fail_while(err, "saving %s", path);
+}
+
+static bool save_in(const char *folder, const struct invoker *maker, const struct boot_plan *plan,
+                    const struct take *take, struct story *story, struct error *err)
+{
+	SCOPED(mem) char *path = unused_path(folder, plan, plan->taken - 1);
+	if (!save_as(path, maker, plan, take, story, err))
+		return false;
 	results_log(plan, SAVED "%s", path);
 	return true;
 }
@@ -105,4 +117,32 @@ bool results_save(const struct boot_plan *plan, const struct take *take, struct 
 		if (save_in(refuges[i], &(struct invoker){0}, plan, take, story, &(struct error){0}))
 			return fail_while(err, "the trace is in %s", refuges[i]);
 	return false;
+}
+
+bool results_hold(const struct boot_plan *plan, const struct take *take, struct story *story, struct error *err)
+{
+	if (!save_as(HELD, &(struct invoker){0}, plan, take, story, err))
+		return false;
+	results_log(plan, "the shutdown's trace waits for the next boot in " HELD);
+	return true;
+}
+
+bool results_deliver(const struct boot_plan *plan, struct error *err)
+{
+	int64_t step = plan->taken - 1;
+	step -= step >= 0 && boot_plan_step(plan, step) != BOOT_SCENARIO_SHUTDOWN;
+	SCOPED(fd) int fd = open(HELD, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || step < 0 || boot_plan_step(plan, step) != BOOT_SCENARIO_SHUTDOWN)
+		return true;
+	SCOPED(mem) char *path = unused_path(plan->folder, plan, step);
+	SCOPED(outfile) struct outfile output = {.fd = -1};
+	struct invoker owner;
+	if (!find_owner(plan, &owner, err) || !outfile_open(path, &owner, &output, err) ||
+	    !outfile_move_into(&output, HELD, fd, err)) {
+		outfile_discard(&output);
+		return fail_while(err, "the trace stays in " HELD);
+	}
+	unlink(HELD);
+	results_log(plan, SAVED "%s", path);
+	return true;
 }

@@ -18,3 +18,10 @@ char *results_last_trace(void);
 // Saves the trace of the step that was taken last, in the plan's folder. If that fails, the trace goes to a folder of
 // our own, and this fails all the same.
 bool results_save(const struct boot_plan *plan, const struct take *take, struct story *story, struct error *err);
+
+// At the end of a shutdown the plan's folder may be unmounted, so the trace waits in ours until the next boot delivers
+// it.
+bool results_hold(const struct boot_plan *plan, const struct take *take, struct story *story, struct error *err);
+
+// Does nothing if no trace waits.
+bool results_deliver(const struct boot_plan *plan, struct error *err);

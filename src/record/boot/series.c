@@ -1,9 +1,5 @@
 #include "record/boot/series.h"
 
-#include <ctype.h>
-#include <signal.h>
-
-#include "base/units.h"
 #include "record/boot/arming.h"
 #include "record/boot/files.h"
 #include "record/boot/results.h"
@@ -19,19 +15,17 @@ bool series_try(const struct boot_plan *plan, struct error *err)
 	return take_begin(&take, plan, true, err);
 }
 
-// Without default dependencies, a shutdown stops it only when it needs the disk that the trace goes to.
-static bool start_late_unit(const struct boot_plan *plan, struct error *err)
+// Without default dependencies, a shutdown stops it only if it needs a disk that is to be unmounted, and then last.
+static bool start_late_unit(struct error *err)
 {
-	SCOPED(buffer) struct buffer mounts = {0};
-	buffer_add_text(&mounts, "--property=RequiresMountsFor=" BOOT_STATE_FOLDER " /var/log/journal ");
-	for (const char *at = plan->folder; *at; at++)
-		buffer_printf(&mounts, "%s%c", isalnum((unsigned char)*at) ? "" : "\\", *at);
+	static const char mounts[] = "--property=RequiresMountsFor=" BOOT_STATE_FOLDER " /var/log/journal";
 	// clang-format off
 	const char *const arguments[] = {
 	        "systemd-run", "--quiet", "--collect", "--unit", BOOT_LATE_UNIT, "--service-type=notify",
 	        "--description=Trace a shutdown or a sleep", "--property=DefaultDependencies=no",
 	        "--property=IgnoreOnIsolate=yes", "--property=KillMode=mixed", "--property=TimeoutStartSec=60",
-	        "--property=TimeoutStopSec=80", buffer_text(&mounts), BOOT_PROGRAM, "boot", "service", "late", NULL};
+	        "--property=TimeoutStopSec=80", "--property=Before=local-fs.target", mounts,
+	        BOOT_PROGRAM, "boot", "service", "late", NULL};
 	// clang-format on
 	return systemd_run(arguments, NULL, err) || fail_while(err, "starting the recording");
 }
@@ -41,8 +35,7 @@ bool series_prepare(const struct boot_plan *plan, struct error *err)
 	// Also for a shutdown or a sleep: if the power goes first, the next boot cleans up.
 	if (!arming_set_link(err))
 		return false;
-	return boot_plan_step(plan, plan->taken) == BOOT_SCENARIO_BOOT || !boot_root_is_live() ||
-	       start_late_unit(plan, err);
+	return boot_plan_step(plan, plan->taken) == BOOT_SCENARIO_BOOT || !boot_root_is_live() || start_late_unit(err);
 }
 
 // The late unit sees to each sleep itself, since it sets the alarm.
@@ -121,6 +114,8 @@ bool series_run_early(struct error *err)
 	struct step step = step_init(&plan);
 	bool went_well = run_boot(&plan, &step, err);
 	take_cleanup(&step.take);
+	struct error ignored;
+	went_well &= results_deliver(&plan, went_well ? err : &ignored);
 	if (!went_well || step.was_stopped || !has_more(&plan))
 		return disarm(&plan, went_well, err);
 	return (close_step(&plan, err) && series_prepare(&plan, err) &&
@@ -140,7 +135,8 @@ bool series_run_late(struct error *err)
 		take_cleanup(&step.take);
 		if (step.was_stopped)
 			break;
-		if (went_well && !sleeps && has_more(&plan))
+		// The next boot goes on from here.
+		if (went_well && !sleeps)
 			return true;
 	}
 	return disarm(&plan, went_well, err);

@@ -98,13 +98,11 @@ static bool end_take(struct step *step, struct error *err)
 	return boot_file_exists(BOOT_PLAN_FILE) ? take_end(&step->take, err) : fail(err, "it was disarmed");
 }
 
-static bool save(const struct step *step, struct story *story, struct error *err)
+static void add_facts(const struct boot_plan *plan, struct story *story)
 {
-	const struct boot_plan *plan = step->plan;
 	story_add_fact(story, FACT_TRANSITION, "%s", boot_scenario_names[boot_plan_step(plan, plan->taken - 1)]);
 	if (*plan->note)
 		story_add_fact(story, "note", "%s", plan->note);
-	return results_save(plan, &step->take, story, err);
 }
 
 // The trace is worth having without what systemd knows.
@@ -145,7 +143,8 @@ bool step_trace_boot(struct step *step, struct error *err)
 	story_read_kernel_log(&story, buffer_text(&log), step->take.start_ns);
 	story_read_startup(&story, buffer_text(&manager), buffer_text(&units), idle_ns, step->take.end_ns);
 	story_add_fact(&story, FACT_RECORDING_FROM, "%" PRId64, step->take.start_ns);
-	return save(step, &story, err);
+	add_facts(step->plan, &story);
+	return results_save(step->plan, &step->take, &story, err);
 }
 
 static void read_jobs(const struct step *step, struct story *story)
@@ -171,7 +170,8 @@ bool step_trace_shutdown(struct step *step, struct error *err)
 	read_jobs(step, &story);
 	// A recording that ended without a shutdown ends the series.
 	step->was_stopped = !story_find_shutdown(&story, step->take.end_ns);
-	return save(step, &story, err);
+	add_facts(step->plan, &story);
+	return (step->was_stopped ? results_save : results_hold)(step->plan, &step->take, &story, err);
 }
 
 struct sleeps {
@@ -240,5 +240,6 @@ bool step_trace_sleep(struct step *step, struct error *err)
 	story.begin_ns = MAX(story.begin_ns, step->take.start_ns);
 	const struct story_phase phases[] = {{SETTLING_PHASE, woke_ns}, {IDLE_PHASE, idle_ns ? idle_ns : -1}};
 	story_add_phases(&story, phases, COUNT_OF(phases), step->take.end_ns);
-	return save(step, &story, err);
+	add_facts(step->plan, &story);
+	return results_save(step->plan, &step->take, &story, err);
 }
