@@ -58,6 +58,7 @@ struct row {
 
 struct gathering {
 	struct model *model;
+	uint32_t boot_id, drivers_id; // of the providers' names, if the trace has them
 	VEC(struct row) rows;
 };
 
@@ -67,12 +68,11 @@ static bool is(const struct model *model, int64_t id, const char *text)
 }
 
 // NULL for an event that is no part of this table.
-static const char *kind_of(const struct model *model, uint32_t provider, uint32_t name)
+static const char *kind_of(const struct model *model, bool is_of_boot, uint32_t name)
 {
-	if (is(model, provider, BOOT_PROVIDER))
+	if (is_of_boot)
 		return is(model, name, PHASE_EVENT) ? "phase" : "unit";
-	if (!is(model, provider, DRIVERS_PROVIDER) || is(model, name, "runtime_suspend") ||
-	    is(model, name, "runtime_resume"))
+	if (is(model, name, "runtime_suspend") || is(model, name, "runtime_resume"))
 		return NULL;
 	return is(model, name, "initcall")         ? "initcall"
 	       : is(model, name, "module_load")    ? "module"
@@ -85,8 +85,11 @@ static void gather(void *context, const void *raw)
 	struct gathering *gathering = context;
 	struct model *model = gathering->model;
 	const struct event_event *event = raw;
-	uint32_t name = model_string(model, event->name);
-	const char *kind = event->duration_ns < 0 ? NULL : kind_of(model, model_string(model, event->provider), name);
+	uint32_t provider = model_string(model, event->provider), name = model_string(model, event->name);
+	if (!provider || (provider != gathering->boot_id && provider != gathering->drivers_id) ||
+	    event->duration_ns < 0)
+		return;
+	const char *kind = kind_of(model, provider == gathering->boot_id, name);
 	if (!kind)
 		return;
 	int64_t end_ns = model_time(model, event->time_ns), duration_ns = MIN(event->duration_ns, end_ns);
@@ -160,9 +163,11 @@ static void add_sleep_phases(struct gathering *gathering, const struct losses *l
 
 static bool build_boot(struct model *model, struct table_build *build, struct error *err)
 {
-	struct gathering gathering = {model};
+	struct gathering gathering = {model, strings_find(&model->strings, BOOT_PROVIDER, strlen(BOOT_PROVIDER)),
+	                              strings_find(&model->strings, DRIVERS_PROVIDER, strlen(DRIVERS_PROVIDER))};
 	SCOPED(vec) struct losses losses = {0};
-	bool is_read = model_each(model, EVENT_event, gather, &gathering, err) && losses_read(model, &losses, err);
+	bool is_read = !(gathering.boot_id || gathering.drivers_id) ||
+	               (model_each(model, EVENT_event, gather, &gathering, err) && losses_read(model, &losses, err));
 	vec_sort(&gathering.rows, compare_rows);
 	add_sleep_phases(&gathering, &losses);
 	vec_sort(&gathering.rows, compare_rows);

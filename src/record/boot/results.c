@@ -19,6 +19,9 @@
 void results_reset(void)
 {
 	boot_file_write(LOG, &(struct buffer){0}, 0644, &(struct error){0});
+	// One that was never delivered must not be taken for this series'.
+	SCOPED(mem) char *held = boot_path(HELD), *aside = outfile_unused_path(held, ".", &(unsigned){2});
+	rename(held, aside);
 }
 
 // As if that user had just run sudo.

@@ -3,7 +3,7 @@
 
 #include "record/boot/take.h"
 
-// Begins a new log.
+// Begins a new series, and its log.
 void results_reset(void);
 
 // Adds a dated line. The disk may be read-only or full, so this can fail without a word.
