@@ -1,10 +1,15 @@
 #include "report/action.h"
 
+#include <inttypes.h>
+
 #include "base/units.h"
+#include "query/sql.h"
+#include "report/fields.h"
 
 // clang-format off
 #define ACTIONS(A) \
-	A(marks)
+	A(dumper) A(tracestats) A(sysconfig) A(marks) A(process) A(profile) A(stack) A(cswitch) A(readythread) \
+	A(dpcisr) A(diskio) A(filename) A(hardfault) A(pagefault) A(registry) A(heap) A(virtualalloc)
 // clang-format on
 
 #define DECLARE_ACTION(name) extern const struct action name##_action;
@@ -67,6 +72,21 @@ bool action_time(const struct action_request *request, const char *option, size_
 	return !text || parse_xperf_time(text, unit_ns, ns_out, err) || fail_while(err, "-%s", option);
 }
 
+bool action_add_ids(const struct action_request *request, const char *option, const char *prefix, struct buffer *where,
+                    struct error *err)
+{
+	size_t count = 0;
+	for (int64_t id = 0; action_value(request, option, count); count++) {
+		if (!action_integer(request, option, count, &id, err))
+			return false;
+		if (!count)
+			buffer_printf(where, " AND %s%s IN ", prefix, option);
+		buffer_printf(where, "%c%" PRId64, count ? ',' : '(', id);
+	}
+	buffer_add(where, ")", count > 0);
+	return true;
+}
+
 struct range action_bounds(const struct action_request *request)
 {
 	struct range range = model_range(request->model, request->range);
@@ -78,6 +98,34 @@ bool action_pivot(const struct action_request *request, struct pivot pivot, stru
 {
 	pivot.from.range = request->range;
 	return pivot_run(request->model, &pivot, result_out, err);
+}
+
+void action_start_part(struct output *out)
+{
+	if (out->line_count)
+		output_end_line(out);
+}
+
+bool action_write_pivot(const struct action_request *request, struct pivot pivot, const struct field *fields,
+                        struct output *out, struct error *err)
+{
+	SCOPED(result) struct result *result = NULL;
+	if (!action_pivot(request, pivot, &result, err))
+		return false;
+	action_start_part(out);
+	fields_write(&(struct field_table){fields, result}, out);
+	return true;
+}
+
+bool action_write_sql(const struct action_request *request, const char *query, const struct field *fields,
+                      struct output *out, struct error *err)
+{
+	SCOPED(result) struct result *result = NULL;
+	if (!sql_run(request->model, query, request->range, &result, err))
+		return false;
+	action_start_part(out);
+	fields_write(&(struct field_table){fields, result}, out);
+	return true;
 }
 
 void action_expect(const struct action_request *request, enum event_id event, const char *flag)

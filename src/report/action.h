@@ -59,12 +59,26 @@ bool action_integer(const struct action_request *request, const char *option, si
 bool action_time(const struct action_request *request, const char *option, size_t index, int64_t unit_ns,
                  int64_t *ns_out, struct error *err);
 
+// Appends " AND " and the condition that the column `prefix` + `option` is one of the option's values, if it has any.
+bool action_add_ids(const struct action_request *request, const char *option, const char *prefix, struct buffer *where,
+                    struct error *err);
+
 // The request's range, with both ends spelled out.
 struct range action_bounds(const struct action_request *request);
 
 // Runs a pivot over the request's range.
 bool action_pivot(const struct action_request *request, struct pivot pivot, struct result **result_out,
                   struct error *err);
+
+// Each runs a query over the range and writes its rows. A blank line parts them from what came before.
+struct field;
+bool action_write_pivot(const struct action_request *request, struct pivot pivot, const struct field *fields,
+                        struct output *out, struct error *err);
+bool action_write_sql(const struct action_request *request, const char *query, const struct field *fields,
+                      struct output *out, struct error *err);
+
+// Adds that blank line.
+void action_start_part(struct output *out);
 
 // Warns if the trace has no such events, and names the xperf flag that records them.
 void action_expect(const struct action_request *request, enum event_id event, const char *flag);

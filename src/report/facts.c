@@ -36,6 +36,11 @@ int64_t facts_integer(const struct facts *facts, const char *name)
 	return value.kind == VALUE_INTEGER ? value.integer : 0;
 }
 
+int64_t facts_lost_events(const struct model *model, const struct facts *facts)
+{
+	return MAX(facts_integer(facts, "lost_events"), model->trace->row_counts[EVENT_lost] > 0);
+}
+
 static void warn_of_damage(const struct trace *trace, void (*warn)(void *context, const char *sentence), void *context)
 {
 	int64_t from_ns = INT64_MAX, to_ns = 0, size_bytes = 0;

@@ -14,6 +14,9 @@ void facts_cleanup(struct facts *facts);
 const char *facts_text(const struct facts *facts, const char *name);
 int64_t facts_integer(const struct facts *facts, const char *name);
 
+// The number of lost events, and at least 1 if some were lost that could not be counted.
+int64_t facts_lost_events(const struct model *model, const struct facts *facts);
+
 // Calls `warn` with a sentence for each way in which the trace is not all that happened.
 bool facts_warn(struct model *model, void (*warn)(void *context, const char *sentence), void *context,
                 struct error *err);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/decimal.h"
+#include "model/stacks.h"
 #include "report/sheet.h"
 
 static bool starts_line(const struct buffer *line)
@@ -39,6 +40,16 @@ void field_add_text(struct buffer *line, struct string text, int width)
 void field_append_text(struct buffer *line, struct string text, int width)
 {
 	add_text(line, text, width, false);
+}
+
+void field_add_plain(struct buffer *line, struct string text)
+{
+	for (size_t done = 0; done < text.length;) {
+		struct string part = {text.text + done, MIN(strcspn(text.text + done, ",;\"") + 1, text.length - done)};
+		buffer_add(line, "'", text_is_formula(part));
+		text_escape(line, part, SYNTAX_TERMINAL);
+		done += part.length;
+	}
 }
 
 void field_add_integer(struct buffer *line, int64_t value, int width)
@@ -113,8 +124,6 @@ static void add_field(const struct field_table *table, const struct field *field
 	struct value value = result_get(result, row, index);
 	if (field->shape == FIELD_HEX)
 		add_hex(line, value, width);
-	else if (field->shape == FIELD_KILOBYTES)
-		field_add_integer(line, value.kind ? integer_of(value) / 1024 : 0, width);
 	else if ((field->shape == FIELD_START || field->shape == FIELD_END) && !value.kind)
 		field_add_text(line, string_of(field->shape == FIELD_START ? "MIN" : "MAX"), width);
 	else if (field->shape == FIELD_PROCESS)
@@ -137,10 +146,15 @@ void fields_write_headings(const struct field *fields, struct output *out)
 	output_end_line(out);
 }
 
-void fields_write_row(const struct field_table *table, size_t row, struct output *out)
+void fields_add_row(const struct field_table *table, size_t row, struct buffer *line)
 {
 	for (const struct field *field = table->fields; field->heading; field++)
-		add_field(table, field, row, &out->pending);
+		add_field(table, field, row, line);
+}
+
+void fields_write_row(const struct field_table *table, size_t row, struct output *out)
+{
+	fields_add_row(table, row, &out->pending);
 	output_end_line(out);
 }
 
@@ -149,6 +163,16 @@ void fields_write(const struct field_table *table, struct output *out)
 	fields_write_headings(table->fields, out);
 	for (size_t row = 0; row < table->result->row_count && !out->write_errno; row++)
 		fields_write_row(table, row, out);
+}
+
+void fields_write_stack(const struct model *model, uint32_t path, struct output *out)
+{
+	if (!path)
+		fields_print(out, "[no stack]");
+	for (; path; path = model->stacks->paths.items[path].parent) {
+		field_add_text(&out->pending, path_label(model, path), 0);
+		output_end_line(out);
+	}
 }
 
 void fields_print(struct output *out, const char *format, ...)

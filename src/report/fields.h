@@ -24,6 +24,10 @@ void field_add_percent(struct buffer *line, int64_t part, int64_t whole, int wid
 // The first again, with the comma whatever comes before.
 void field_append_text(struct buffer *line, struct string text, int width);
 
+// Appends text in the middle of a line of prose, where quotes would protect nothing. An apostrophe goes before each
+// part that a spreadsheet could take for a formula.
+void field_add_plain(struct buffer *line, struct string text);
+
 static inline int64_t microseconds(int64_t ns)
 {
 	return ns == MISSING ? MISSING : ns / 1000;
@@ -32,7 +36,6 @@ static inline int64_t microseconds(int64_t ns)
 enum field_shape {
 	FIELD_PLAIN, // text, an address or a number; times and durations are in microseconds
 	FIELD_HEX,
-	FIELD_KILOBYTES,
 	FIELD_START,    // a time, or MIN
 	FIELD_END,      // a time, or MAX
 	FIELD_PROCESS,  // `column` is the name and `second` the pid
@@ -51,6 +54,8 @@ struct field {
 
 // clang-format off
 #define PROCESS_FIELD {PROCESS_HEADING, PROCESS_WIDTH, "process", FIELD_PROCESS, "pid"}
+#define THREAD_FIELDS PROCESS_FIELD, {"ThreadID", 10, "tid"}
+#define POINTER_FIELD(heading) {heading, 18, "0x0000000000000000", FIELD_FIXED}
 // clang-format on
 
 struct field_table {
@@ -62,8 +67,14 @@ struct field_table {
 void fields_write_headings(const struct field *fields, struct output *out);
 void fields_write_row(const struct field_table *table, size_t row, struct output *out);
 
+// The same without ending the line.
+void fields_add_row(const struct field_table *table, size_t row, struct buffer *line);
+
 // The headings, and then every row.
 void fields_write(const struct field_table *table, struct output *out);
+
+// A line for each function of a path, the innermost first.
+void fields_write_stack(const struct model *model, uint32_t path, struct output *out);
 
 // Writes a line of our own words and numbers as it is.
 void fields_print(struct output *out, const char *format, ...) PRINTF_LIKE(2);

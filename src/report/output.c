@@ -68,6 +68,7 @@ void output_end_line(struct output *out)
 		out->pending.count--;
 	buffer_add_char(&out->pending, '\n');
 	out->column = 0;
+	out->line_count++;
 	output_drain(out);
 }
 

@@ -34,6 +34,7 @@ struct output {
 	size_t column; // of the line so far, counting what output_text and output_printf added
 	size_t margin; // where the lines of a paragraph start
 	int write_errno;
+	size_t line_count; // that output_end_line has ended
 };
 
 static inline enum syntax output_syntax(enum format format)

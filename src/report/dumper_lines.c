@@ -1,0 +1,491 @@
+#include "report/dumper_lines.h"
+
+#include "base/decimal.h"
+#include "model/stacks.h"
+#include "report/dumper_rows.h"
+#include "report/fields.h"
+
+enum {
+	NAME_WIDTH = 23,
+	TIME_WIDTH = 10,
+	COPY_BYTES = CELL_CACHE_SPARE_BYTES, // short texts are copied in one piece of this size
+	NUMBER_BYTES = 3 * COPY_BYTES,       // what putting a number may overwrite
+	MOST_WORDS = 8,
+};
+
+struct step {
+	struct dumper_cell cell;
+	struct string after; // the fixed cells that follow
+};
+
+struct plan {
+	struct dumper_row row;
+	struct string name;
+	VEC(struct step) steps;
+	VEC(struct dumper_cell) cells;    // if they are the event's own fields
+	uint32_t words[MOST_WORDS], also; // the model's ids
+	size_t most_bytes;                // of a line, without its texts
+};
+
+// The rows for the starts or the ends of one type's events. The last of those for ends takes what no other does.
+struct group {
+	const struct event_type *type;
+	bool at_start;
+	VEC(struct plan) plans;
+};
+
+struct dumper_lines {
+	const struct model *model;
+	bool one_line_stacks;
+	struct arena arena;
+	VEC(struct group) groups;
+	VEC(struct event_source) sources;
+};
+
+static struct string keep(struct dumper_lines *lines, struct buffer *scratch)
+{
+	char *text = arena_alloc(&lines->arena, scratch->count + COPY_BYTES);
+	memcpy(text, buffer_text(scratch), scratch->count);
+	return (struct string){text, EXCHANGE(scratch->count, 0)};
+}
+
+static int width_of(const struct dumper_cell *cell)
+{
+	bool is_number = cell->shape == DUMPER_NUMBER || cell->shape == DUMPER_MICROSECONDS;
+	int width = MAX(cell->width, (int)strnlen(cell->heading, COPY_BYTES - 2));
+	return cell->shape == DUMPER_HEX ? MIN(width, 18) : is_number || cell->width ? width : 0;
+}
+
+static void compile(struct dumper_lines *lines, struct plan *plan)
+{
+	SCOPED(buffer) struct buffer text = {0};
+	field_add_text(&text, string_of(plan->row.name), NAME_WIDTH);
+	plan->name = keep(lines, &text);
+	struct dumper_cell time = {"TimeStamp", TIME_WIDTH, DUMPER_MICROSECONDS, 0, sizeof(int64_t)};
+	vec_push(&plan->steps, (struct step){time});
+	for (const struct dumper_cell *cell = plan->row.cells;; cell++) {
+		if (cell->heading && cell->shape == DUMPER_FIXED) {
+			buffer_printf(&text, ", %*s", (int)strlen(cell->heading), cell->fixed);
+			continue;
+		}
+		buffer_add(&text, "\n", !cell->heading);
+		plan->most_bytes += text.count + NUMBER_BYTES;
+		plan->steps.items[plan->steps.count - 1].after = keep(lines, &text);
+		if (!cell->heading)
+			break;
+		vec_push(&plan->steps, (struct step){*cell});
+		plan->steps.items[plan->steps.count - 1].cell.width = width_of(cell);
+	}
+	const struct strings *pool = &lines->model->strings;
+	size_t count = 0;
+	for (const char *word = plan->row.words; word && *word; word += strspn(word, " ")) {
+		size_t length = strcspn(word, " ");
+		count += (plan->words[count] = strings_find(pool, word, length)) != 0;
+		word += length;
+	}
+	plan->also = plan->row.also ? strings_find(pool, plan->row.also, strlen(plan->row.also)) : 0;
+}
+
+static enum dumper_shape shape_of(enum field_kind kind)
+{
+	switch (kind) {
+	case KIND_ADDRESS:
+		return DUMPER_HEX;
+	case KIND_TEXT:
+		return DUMPER_TEXT;
+	case KIND_STRING:
+		return DUMPER_STRING;
+	case KIND_PROCESS:
+		return DUMPER_PROCESS;
+	case KIND_THREAD:
+		return DUMPER_TID;
+	case KIND_STACK:
+		return DUMPER_FUNCTION;
+	default:
+		return field_label(kind, 1) ? DUMPER_LABEL : DUMPER_NUMBER;
+	}
+}
+
+static struct plan plan_own_fields(struct dumper_lines *lines, const struct event_type *type)
+{
+	SCOPED(buffer) struct buffer name = {0};
+	buffer_printf(&name, DUMPER_OWN_PREFIX "%s", type->name);
+	struct plan plan = {{keep(lines, &name).text}};
+	for (const struct event_field *field = type->fields + 1; field < type->fields + type->field_count; field++) {
+		struct dumper_cell cell = {field->name,   field->kind == KIND_ADDRESS ? 18 : 0, shape_of(field->kind),
+		                           field->offset, field_kinds[field->kind].size,        .kind = field->kind};
+		if (field->kind == KIND_THREAD && !strcmp(field->name, "thread")) {
+			vec_push(&plan.cells, (struct dumper_cell){PROCESS_HEADING, PROCESS_WIDTH,
+			                                           DUMPER_THREAD_PROCESS, cell.offset, cell.size});
+			cell.heading = "ThreadID";
+			cell.width = TIME_WIDTH;
+			plan.row.thread_offset = field->offset;
+		}
+		if (field->kind == KIND_STACK && plan.row.thread_offset && !strcmp(field->name, "stack"))
+			plan.row.stack_offset = field->offset;
+		else
+			vec_push(&plan.cells, cell);
+	}
+	vec_push(&plan.cells, (struct dumper_cell){0});
+	plan.row.cells = plan.cells.items;
+	return plan;
+}
+
+static void add_group(struct dumper_lines *lines, const struct event_type *type, bool at_start)
+{
+	VEC_FOR(group, &lines->groups)
+		if (group->type == type && group->at_start == at_start)
+			return;
+	bool happened = type->counted || type == &event_types[EVENT_lost];
+	if (!happened || !type->field_count || type->fields[0].kind != KIND_TIME)
+		return;
+	struct group group = {type, at_start};
+	for (const struct dumper_row *row = dumper_rows; row->name; row++)
+		if (&event_types[row->event] == type && row->at_start == at_start)
+			vec_push(&group.plans, (struct plan){*row});
+	if (!at_start)
+		vec_push(&group.plans, plan_own_fields(lines, type));
+	VEC_FOR(plan, &group.plans)
+		compile(lines, plan);
+	if (group.plans.count)
+		vec_push(&lines->groups, group);
+}
+
+struct dumper_lines *dumper_lines_create(const struct model *model, bool one_line_stacks)
+{
+	struct dumper_lines *lines = mem_alloc(sizeof(*lines));
+	*lines = (struct dumper_lines){model, one_line_stacks};
+	for (int id = 0; id < EVENT_COUNT; id++) {
+		if (model->trace->row_counts[id]) {
+			add_group(lines, &event_types[id], true);
+			add_group(lines, &event_types[id], false);
+		}
+	}
+	VEC_FOR(chunk, &model->trace->chunks)
+		add_group(lines, chunk->type, false);
+	VEC_FOR(group, &lines->groups)
+		vec_push(&lines->sources, (struct event_source){group->type, group, group->at_start});
+	return lines;
+}
+
+void dumper_lines_free(struct dumper_lines *lines)
+{
+	VEC_FOR(group, &lines->groups) {
+		VEC_FOR(plan, &group->plans) {
+			vec_free(&plan->steps);
+			vec_free(&plan->cells);
+		}
+		vec_free(&group->plans);
+	}
+	vec_free(&lines->groups);
+	vec_free(&lines->sources);
+	arena_cleanup(&lines->arena);
+	free(lines);
+}
+
+const struct event_source *dumper_lines_sources(const struct dumper_lines *lines, size_t *count_out)
+{
+	*count_out = lines->sources.count;
+	return lines->sources.items;
+}
+
+const struct event_type *dumper_event_type(const struct ordered_event *event)
+{
+	const struct group *group = event->context;
+	return group->at_start ? NULL : group->type;
+}
+
+static void add_headings(const struct dumper_row *row, struct buffer *out)
+{
+	field_add_text(out, string_of(row->name), NAME_WIDTH);
+	field_add_text(out, string_of("TimeStamp"), TIME_WIDTH);
+	for (const struct dumper_cell *cell = row->cells; cell->heading; cell++)
+		field_add_text(out, string_of(cell->heading), cell->fixed ? (int)strlen(cell->fixed) : cell->width);
+	buffer_add_char(out, '\n');
+}
+
+// Whether some events of a type may be taken by none of xperf's rows.
+static bool needs_own_row(const struct group *group)
+{
+	bool split_by_origin = group->type == &event_types[EVENT_process] || group->type == &event_types[EVENT_mapping];
+	for (size_t i = 0; i + 1 < group->plans.count; i++)
+		if (!group->plans.items[i].row.when && !group->plans.items[i].row.words)
+			return false;
+	return !group->at_start && !split_by_origin;
+}
+
+void dumper_lines_add_header(const struct dumper_lines *lines, struct buffer *out)
+{
+	for (const struct dumper_row *row = dumper_rows; row->name; row++)
+		if (row == dumper_rows || strcmp(row->name, row[-1].name) != 0)
+			add_headings(row, out);
+	buffer_printf(out, "%*s,  TimeStamp,   ThreadID, No.,            Address, Image!Function\n", NAME_WIDTH,
+	              "Stack");
+	VEC_FOR(group, &lines->groups)
+		if (needs_own_row(group))
+			add_headings(&group->plans.items[group->plans.count - 1].row, out);
+}
+
+// A cached text goes by its shape, its width or another detail, and an id. These shapes are not those of cells.
+enum {
+	CALL_ROW = DUMPER_FUNCTION + 1,
+	CALL_NAME
+};
+
+static inline uint64_t make_key(unsigned shape, unsigned detail, uint32_t id)
+{
+	return (uint64_t)shape << 56 | (uint64_t)detail << 32 | id;
+}
+
+static inline char *put_hex(char *at, uint64_t value, int width)
+{
+	int count = MAX(width - 2, (67 - __builtin_clzll(value | 1)) / 4);
+	at = mempcpy(at, ", 0x", 4);
+	for (int i = count; i--; value >>= 4)
+		at[i] = "0123456789abcdef"[value & 15];
+	return at + count;
+}
+
+static void add_address(const struct frame *frame, struct buffer *out)
+{
+	vec_reserve(out, NUMBER_BYTES);
+	out->count = put_hex(out->items + out->count, frame->address, 18) - out->items;
+}
+
+static void add_function(const struct model *model, uint32_t id, struct buffer *out)
+{
+	uint32_t label = model->stacks->functions.items[id].label;
+	field_append_text(out, label ? model_text(model, label) : string_of(UNKNOWN_NAME "!" UNKNOWN_NAME), 0);
+}
+
+// After a space, the field gets its comma.
+static void add_process(const struct model *model, uint32_t id, bool idle, struct buffer *out)
+{
+	const struct process *process = model_process(model, id);
+	SCOPED(buffer) struct buffer text = {0};
+	buffer_add_char(&text, ' ');
+	field_add_process(&text, idle ? string_of("Idle") : model_text(model, process->name), idle ? 0 : process->pid);
+	buffer_add(out, text.items + 1, text.count - 1);
+}
+
+static void add_host(struct string endpoint, int width, struct buffer *out)
+{
+	const char *colon = endpoint.text ? strrchr(endpoint.text, ':') : NULL;
+	size_t bracket = colon && *endpoint.text == '[' && colon > endpoint.text + 1;
+	if (colon)
+		endpoint = (struct string){endpoint.text + bracket, colon - endpoint.text - 2 * bracket};
+	field_append_text(out, endpoint, width);
+}
+
+static void make_text(const void *context, uint64_t key, struct buffer *out)
+{
+	const struct model *model = context;
+	unsigned shape = key >> 56, detail = key >> 32 & 0xffffff;
+	uint32_t id = key;
+	if (shape == DUMPER_STRING || shape == DUMPER_NAME)
+		field_append_text(out, model_text(model, shape == DUMPER_NAME ? id : model_string(model, id)),
+		                  (int)detail);
+	else if (shape == DUMPER_HOST)
+		add_host(model_text(model, model_string(model, id)), (int)detail, out);
+	else if (shape == DUMPER_LABEL)
+		field_append_text(out, string_of(field_label(detail, id)), 0);
+	else if (shape == DUMPER_PROCESS)
+		add_process(model, id, false, out);
+	else if (shape == DUMPER_THREAD_PROCESS)
+		add_process(model, model_thread(model, id)->process, id == THREAD_IDLE, out);
+	else if (shape == DUMPER_FUNCTION)
+		add_function(model, id, out);
+	else {
+		const struct frame *frame = stacks_frame(model, id);
+		if (shape == CALL_ROW)
+			add_address(frame, out);
+		add_function(model, model->stacks->calls.items[frame->calls + detail].function, out);
+	}
+}
+
+static inline char *put(char *at, struct string text)
+{
+	if (text.length <= COPY_BYTES)
+		memcpy(at, text.text, COPY_BYTES);
+	else
+		memcpy(at, text.text, text.length);
+	return at + text.length;
+}
+
+static inline char *put_number(char *at, int64_t value, int width)
+{
+	static const char padding[COPY_BYTES] = ",                                                               ";
+	char digits[2 * DECIMAL_MOST_BYTES];
+	digits[0] = '-';
+	value = value == MISSING ? -1 : value;
+	int length = (int)(put_decimal(digits + (value < 0), llabs(value)) - digits);
+	memcpy(at, padding, COPY_BYTES);
+	at += 2 + MAX(width - length, 0);
+	memcpy(at, digits, DECIMAL_MOST_BYTES);
+	return at + length;
+}
+
+static inline char *put_word(char *at, const char *word, int width)
+{
+	size_t length = strlen(word), padding = 2 + width - MIN(length, (size_t)width);
+	memset(at, ' ', COPY_BYTES);
+	*at = ',';
+	return mempcpy(at + padding, word, length);
+}
+
+static inline int64_t read_value(const struct model *model, const struct dumper_cell *cell, const char *event)
+{
+	const void *field = event + cell->offset;
+	if (cell->size == 4)
+		return *(const int32_t *)field;
+	if (cell->size == 8)
+		return *(const int64_t *)field;
+	return cell->get         ? cell->get(model, event)
+	       : cell->size == 2 ? *(const uint16_t *)field
+	                         : *(const uint8_t *)field;
+}
+
+static inline uint32_t read_id(const char *event, uint16_t offset)
+{
+	return *(const uint32_t *)(event + offset);
+}
+
+static inline int64_t tid_of(const struct model *model, uint32_t thread)
+{
+	return thread == THREAD_IDLE ? 0 : model_thread(model, thread)->tid;
+}
+
+// Ends the page's text at `at`, and makes room after it.
+static inline char *make_room(struct event_page *page, const char *at, size_t size)
+{
+	page->text.count = at - page->text.items;
+	vec_reserve(&page->text, size);
+	return page->text.items + page->text.count;
+}
+
+static inline char *put_cached(const struct model *model, struct event_page *page, char *at, uint64_t key, size_t spare)
+{
+	struct string text = cell_cache_get(&page->cache, key, make_text, model);
+	return put(make_room(page, at, text.length + spare), text);
+}
+
+static inline const struct frame *innermost(const struct model *model, uint32_t stack)
+{
+	return stacks_frame(model, model->stacks->all.items[stack].frame);
+}
+
+static char *put_cell(const struct model *model, const struct plan *plan, const struct dumper_cell *cell,
+                      const char *event, struct event_page *page, char *at)
+{
+	int64_t value = cell->shape == DUMPER_TEXT ? 0 : read_value(model, cell, event);
+	switch (cell->shape) {
+	case DUMPER_NUMBER:
+		return put_number(at, value, cell->width);
+	case DUMPER_MICROSECONDS:
+		return put_number(at, microseconds(value), cell->width);
+	case DUMPER_TID:
+		return put_number(at, tid_of(model, value), cell->width);
+	case DUMPER_HEX:
+		return put_hex(at, value == MISSING ? 0 : value, cell->width);
+	case DUMPER_ADDRESS:
+		return put_hex(at, innermost(model, value)->address, cell->width);
+	case DUMPER_WORD:
+		return put_word(at, cell->words[value] ? cell->words[value] : "Unknown", cell->width);
+	case DUMPER_TEXT:
+		page->text.count = at - page->text.items;
+		field_append_text(&page->text, *(const struct string *)(event + cell->offset), 0);
+		return make_room(page, page->text.items + page->text.count, plan->most_bytes);
+	case DUMPER_FUNCTION:
+		return put_cached(model, page, at, make_key(cell->shape, 0, innermost(model, value)->function),
+		                  plan->most_bytes);
+	default:
+		return put_cached(
+		        model, page, at,
+		        make_key(cell->shape, cell->shape == DUMPER_LABEL ? cell->kind : (unsigned)cell->width, value),
+		        plan->most_bytes);
+	}
+}
+
+static void add_stack(const struct dumper_lines *lines, int64_t time_ns, uint32_t thread, uint32_t index,
+                      struct event_page *page)
+{
+	const struct model *model = lines->model;
+	const struct stack *stacks = model->stacks->all.items;
+	char start[NAME_WIDTH + 2 * NUMBER_BYTES] = "                  Stack";
+	char *start_end = put_number(put_number(start + NAME_WIDTH, microseconds(time_ns), TIME_WIDTH),
+	                             tid_of(model, thread), TIME_WIDTH);
+	char *at = page->text.items + page->text.count;
+	int64_t number = 0;
+	for (; index > STACK_INCOMPLETE; index = stacks[index].parent) {
+		uint32_t frame = stacks[index].frame;
+		for (uint32_t call = stacks_frame(model, frame)->call_count; call--; number++) {
+			if (!number || !lines->one_line_stacks) {
+				at = make_room(page, at, 2 * NUMBER_BYTES);
+				*at = '\n';
+				at = put(at + (number > 0), (struct string){start, start_end - start});
+				at = lines->one_line_stacks ? at : put_number(at, number + 1, 3);
+			}
+			uint64_t key = make_key(lines->one_line_stacks ? CALL_NAME : CALL_ROW, call, frame);
+			at = put_cached(model, page, at, key, COPY_BYTES);
+		}
+	}
+	page->text.count = at - page->text.items;
+	buffer_add(&page->text, "\n", number > 0);
+}
+
+static void add_event_name(const struct model *model, const struct plan *plan, const struct event_event *event,
+                           struct buffer *out)
+{
+	const char *provider = model_text(model, model_string(model, event->provider)).text;
+	const char *name = model_text(model, model_string(model, event->name)).text;
+	SCOPED(mem)
+	char *whole = mem_printf("%s/%s%s", provider ? provider : "", name ? name : "", strrchr(plan->row.name, '/'));
+	field_add_text(out, string_of(whole), NAME_WIDTH);
+}
+
+static void add_line(const struct dumper_lines *lines, const struct plan *plan, const char *event,
+                     struct event_page *page)
+{
+	if (plan->row.named_by_event)
+		add_event_name(lines->model, plan, (const struct event_event *)event, &page->text);
+	vec_reserve(&page->text, plan->name.length + plan->most_bytes);
+	char *at = page->text.items + page->text.count;
+	at = plan->row.named_by_event ? at : put(at, plan->name);
+	for (const struct step *step = plan->steps.items, *end = step + plan->steps.count; step < end; step++) {
+		at = put_cell(lines->model, plan, &step->cell, event, page, at);
+		at = step->after.length ? put(at, step->after) : at;
+	}
+	page->text.count = at - page->text.items;
+	if (plan->row.stack_offset && read_id(event, plan->row.stack_offset))
+		add_stack(lines, *(const int64_t *)event, read_id(event, plan->row.thread_offset),
+		          read_id(event, plan->row.stack_offset), page);
+}
+
+static bool takes(const struct model *model, const struct plan *plan, const char *event)
+{
+	const struct dumper_row *row = &plan->row;
+	if ((row->when && !row->when(event)) ||
+	    (row->also && (!plan->also || model_string(model, read_id(event, row->also_offset)) != plan->also)))
+		return false;
+	for (const uint32_t *word = plan->words; *word; word++)
+		if (*word == model_string(model, read_id(event, row->word_offset)))
+			return true;
+	return !row->words;
+}
+
+size_t dumper_lines_add(const struct dumper_lines *lines, const struct ordered_event *events, size_t count,
+                        struct event_page *page, size_t full_bytes)
+{
+	size_t done = 0;
+	for (; done < count && page->text.count < full_bytes; done++) {
+		const struct group *group = events[done].context;
+		const struct plan *last = group->plans.items + group->plans.count - !group->at_start;
+		size_t start = page->text.count;
+		for (const struct plan *plan = group->plans.items; plan < last; plan++)
+			if (takes(lines->model, plan, events[done].event))
+				add_line(lines, plan, events[done].event, page);
+		if (!group->at_start && page->text.count == start)
+			add_line(lines, last, events[done].event, page);
+	}
+	return done;
+}
