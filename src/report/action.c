@@ -9,7 +9,8 @@
 // clang-format off
 #define ACTIONS(A) \
 	A(dumper) A(tracestats) A(sysconfig) A(marks) A(process) A(profile) A(stack) A(cswitch) A(readythread) \
-	A(dpcisr) A(diskio) A(filename) A(hardfault) A(pagefault) A(registry) A(heap) A(virtualalloc)
+	A(dpcisr) A(diskio) A(filename) A(hardfault) A(pagefault) A(registry) A(heap) A(virtualalloc) \
+	A(boot) A(shutdown) A(suspend)
 // clang-format on
 
 #define DECLARE_ACTION(name) extern const struct action name##_action;
