@@ -111,9 +111,10 @@ def test_report(run):
 
 @pytest.mark.vm_only
 def test_faults_from_swap(lab):
-    lab.run(["modprobe", "virtio_blk"])
-    lab.run(["mkswap", "-f", "/dev/vda", "16384"])
-    lab.run(["swapon", "/dev/vda"])
+    # Reads are delayed: an emulated disk can answer before the thread sleeps, and such a fault has no duration.
+    lab.run(["modprobe", "-a", "virtio_blk", "dm_mod", "dm_delay"])
+    lab.run(["dmsetup", "create", "--noudevsync", "swap", "--table", "0 32768 delay /dev/vda 0 100 /dev/vda 0 0"])
+    lab.run(shell("mkswap -f /dev/dm-0", "swapon /dev/dm-0"))
     group = Path("/sys/fs/cgroup/swapper")
     (group.parent / "cgroup.subtree_control").write_text("+memory")
     group.mkdir()
@@ -121,7 +122,7 @@ def test_faults_from_swap(lab):
     try:
         run = lab.record(command, "-e", "hard-faults")
     finally:
-        lab.run(["swapoff", "/dev/vda"])
+        lab.run(shell("swapoff /dev/dm-0", "dmsetup remove --noudevsync swap"))
         group.rmdir()
     rows = in_step(run, run.facts["fresh"])
     assert len(rows) == run.facts["major"] > 0
