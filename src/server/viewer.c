@@ -19,7 +19,7 @@ void viewer_init(struct viewer *viewer, const char *path, const char *source_fol
 {
 	*viewer = (struct viewer){path,
 	                          source_folder,
-	                          PTHREAD_MUTEX_INITIALIZER,
+	                          .lock = PTHREAD_MUTEX_INITIALIZER,
 	                          PTHREAD_COND_INITIALIZER,
 	                          {.message = {"Opening the trace"}},
 	                          .model_lock = PTHREAD_RWLOCK_INITIALIZER,

@@ -18,6 +18,7 @@ enum viewer_state {
 struct viewer {
 	const char *path;
 	const char *source_folder; // from --source, or NULL
+	struct viewer *before;     // from --before, or NULL; it is loaded first
 
 	pthread_mutex_t lock; // for the status
 	pthread_cond_t settled;
