@@ -24,3 +24,11 @@ void shell_add_word(struct buffer *line, struct string word)
 	}
 	buffer_add(line, "'", quoted);
 }
+
+void shell_add_phrase(struct buffer *line, struct string phrase)
+{
+	if (strchr(phrase.text, '\'') && !strpbrk(phrase.text, "\"$`\\!"))
+		buffer_printf(line, "%s\"%s\"", line->count ? " " : "", phrase.text);
+	else
+		shell_add_word(line, phrase);
+}

@@ -5,3 +5,6 @@
 
 // Appends one argument, in quotes if it needs them, and after a space unless it is the first.
 void shell_add_word(struct buffer *line, struct string word);
+
+// The same for people to read: an SQL condition, with its single quotes, gets double ones where those are safe.
+void shell_add_phrase(struct buffer *line, struct string phrase);

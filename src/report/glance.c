@@ -7,6 +7,7 @@ enum {
 	WIDEST_NAME = 56,
 	USER_LINES = 2,
 	KERNEL_LINES = 1,
+	OWN_LOCK_FRAMES = 8,
 };
 
 static const char *const runtime_modules[] = {
@@ -33,6 +34,19 @@ static const char *const user_plumbing[] = {
 static const char *const joins[] = {
         "do_wait", "kernel_wait4", "kernel_clone", "wait_for_vfork_done", "*pthread_join*", "*pthread_clockjoin*",
         "wait4", "waitpid", "waitid", NULL,
+};
+
+static const char *const locks[] = {
+        "*pthread_mutex_*lock*", "*pthread_rwlock_*lock*", "*lll_lock_wait*", "mtx_*lock", "*lock_contended*",
+        "*::read_contended*", "*::write_contended*", "*::lock_slow*", "take_gil", "ObjectMonitor::[eE]nter*",
+        "runtime.lock2", "LWLockAcquire", "ProcSleep", "sqliteDefaultBusyCallback",
+        "__mutex_lock*", "mutex_lock*", "rwsem_down_*", "rt_mutex_*lock*", "futex_lock_pi", "locks_lock_inode_wait",
+        "fcntl_setlk", "do_lock_file_wait", "__x64_sys_flock", NULL,
+};
+
+static const char *const waits_for_work[] = {
+        "*pthread_cond_*wait*", "*Condvar*wait*", "*::park*", "*sem_*wait*", "ep_poll", "do_epoll_wait", "do_sys_poll",
+        "do_select", "inet_csk_accept", "unix_accept", "*pipe_read", "n_tty_read", "eventfd_read", NULL,
 };
 // clang-format on
 
@@ -75,7 +89,8 @@ static struct traits traits_of(struct glance *glance, uint32_t function)
 		owner = matches(model_text(glance->model, module), runtime_modules) ? OWNER_RUNTIME : OWNER_PROGRAM;
 	struct string name = name_of(glance, function);
 	bool is_plumbing = !name.text || matches(name, owner == OWNER_KERNEL ? kernel_plumbing : user_plumbing);
-	return glance->traits.items[function] = (struct traits){true, is_plumbing, matches(name, joins), owner};
+	enum wait_kind wait = matches(name, locks) ? WAIT_LOCK : matches(name, waits_for_work) ? WAIT_WORK : WAIT_OTHER;
+	return glance->traits.items[function] = (struct traits){true, is_plumbing, matches(name, joins), owner, wait};
 }
 
 enum code_owner glance_owner(struct glance *glance, uint32_t function)
@@ -158,6 +173,21 @@ bool glance_is_join(struct glance *glance, uint32_t path)
 		if (level.is_join)
 			return true;
 	return false;
+}
+
+enum wait_kind glance_wait_kind(struct glance *glance, uint32_t path)
+{
+	enum wait_kind kind = WAIT_OTHER;
+	const struct path *paths = glance->model->stacks->paths.items;
+	// Some languages link their locks into the program, a few calls deep.
+	for (unsigned own = 0; path && own < OWN_LOCK_FRAMES; path = paths[path].parent) {
+		struct traits traits = traits_of(glance, paths[path].function);
+		if (traits.wait == WAIT_LOCK)
+			return WAIT_LOCK;
+		kind = traits.wait ? traits.wait : kind;
+		own += traits.owner == OWNER_PROGRAM;
+	}
+	return kind;
 }
 
 static void write_label(const char *label, struct output *out)

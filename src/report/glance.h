@@ -10,9 +10,16 @@ enum code_owner {
 	OWNER_KERNEL,
 };
 
+enum wait_kind {
+	WAIT_OTHER,
+	WAIT_LOCK,
+	WAIT_WORK // for something to do, as an idle worker does
+};
+
 struct traits {
 	bool known, is_plumbing, is_join;
 	enum code_owner owner;
+	enum wait_kind wait;
 };
 
 struct glance {
@@ -34,6 +41,8 @@ bool glance_is_exit(struct glance *glance, uint32_t path);
 
 // Whether a stack waits for a thread or a child to end, which is somebody else's time.
 bool glance_is_join(struct glance *glance, uint32_t path);
+
+enum wait_kind glance_wait_kind(struct glance *glance, uint32_t path);
 
 // Writes a line or two of user functions and one of kernel functions, innermost first. Those that every stack has (the
 // scheduler, system call and thread entry) and the C library's inner calls are left out, and recursion is counted.

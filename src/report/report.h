@@ -7,7 +7,7 @@
 // The first is the default.
 // clang-format off
 #define REPORTS(R) \
-	R(summary) R(stats) R(processes) R(cpu) R(waits) R(flame) R(interrupts) R(syscalls) R(disk) R(files) \
+	R(summary) R(findings) R(stats) R(processes) R(cpu) R(waits) R(flame) R(interrupts) R(syscalls) R(disk) R(files) \
 	R(config) R(faults) R(vm) R(heap) R(memory) R(network) R(ipc) R(drivers) R(boot) R(power) R(counters) R(events) \
 	R(spans) R(frames) R(regions) R(dump)
 

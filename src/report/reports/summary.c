@@ -7,11 +7,13 @@
 #include "report/activity.h"
 #include "report/call_rows.h"
 #include "report/facts.h"
+#include "report/findings.h"
 #include "report/shares.h"
 #include "report/sheet.h"
 #include "report/subject.h"
 
 enum {
+	FINDING_ROWS = 4,
 	PROGRAM_ROWS = 3,
 	FUNCTION_ROWS = 6,
 	WAIT_ROWS = 4,
@@ -23,6 +25,7 @@ enum {
 struct summary {
 	const struct request *request;
 	struct facts facts;
+	struct findings findings;
 	struct buffer subject; // SQL for the command's processes, if the trace has others too
 	struct result *programs, *others, *functions, *waits, *activity;
 	int64_t ready_ns;
@@ -31,6 +34,7 @@ struct summary {
 static void summary_cleanup(struct summary *summary)
 {
 	facts_cleanup(&summary->facts);
+	findings_cleanup(&summary->findings);
 	buffer_cleanup(&summary->subject);
 	result_cleanup(&summary->programs);
 	result_cleanup(&summary->others);
@@ -53,7 +57,8 @@ static bool find_programs(const struct request *request, const char *where, stru
 static bool gather(struct summary *summary, struct error *err)
 {
 	const struct request *request = summary->request;
-	if (!facts_load(request->model, &summary->facts, err))
+	if (!facts_load(request->model, &summary->facts, err) ||
+	    !findings_find(request->model, request->range, &summary->findings, err))
 		return false;
 	subject_find(&summary->facts, &summary->subject);
 	const char *subject = summary->subject.count ? buffer_text(&summary->subject) : NULL;
@@ -276,6 +281,8 @@ static void write_flat(const struct summary *summary, struct output *out)
 	SCOPED(result) struct result *flat = result_create(summary->request->model);
 	for (size_t i = 0; i < COUNT_OF(flat_columns); i++)
 		result_add_column(flat, flat_columns[i].name, flat_columns[i].type);
+	SCOPED(result) struct result *findings = findings_list(flat->model, &summary->findings, summary->request->path);
+	add_section(flat, "finding", findings, "kind", "evidence", "");
 	add_section(flat, "stat", summary->facts.rows, "name", "value", "");
 	add_section(flat, "process", summary->programs, "process", "cpu_ns", "percent");
 	add_section(flat, "other_process", summary->others, "process", "cpu_ns", "percent");
@@ -297,6 +304,8 @@ static bool run(const struct request *request, struct output *out, struct error 
 	if (out->width == WIDTH_UNLIMITED)
 		out->width = WIDEST;
 	write_recording(&summary, out);
+	output_end_line(out);
+	findings_write(&summary.findings, request, FINDING_ROWS, out);
 	write_cpu(&summary, out);
 	write_waits(&summary, out);
 	write_activity(&summary, out);
@@ -304,5 +313,5 @@ static bool run(const struct request *request, struct output *out, struct error 
 	return true;
 }
 
-const struct report summary_report = {.help = "what was recorded, where the time went, and what to look at next",
+const struct report summary_report = {.help = "what is wrong, where the time went, and what to look at next",
                                       .run = run};
