@@ -4,6 +4,7 @@
 #include "cli/analysis.h"
 #include "record/choice.h"
 #include "record/recorder.h"
+#include "record/study.h"
 #include "record/tracefs.h"
 #include "record/tracepoint_format.h"
 #include "report/sheet.h"
@@ -107,50 +108,96 @@ static bool list_tracepoints(const char *pattern, struct output *out, struct err
 	return true;
 }
 
-static bool list(const char *typed, struct output *out, struct error *err)
+static bool list_offers(const char *word, const char *program, const struct record_options *options, struct output *out,
+                        struct error *err)
 {
-	SCOPED(record_options) struct record_options options = {0};
-	if (typed && !strcasecmp(typed, "tracepoint"))
-		typed = TRACEPOINT_PREFIX "*";
-	if (typed && (!record_options_set(&options, "sources", typed, err) || !choice_check(&options, err)))
+	SCOPED(program_files) struct program_files files = {0};
+	SCOPED(offers) struct offers offers = {0};
+	if (program && !program_files_add_command(&files, program, err))
 		return false;
-	if (options.sources.count > 1)
+	VEC_FOR(pid, &options->pids)
+		if (!program_files_add_process(&files, *pid, err))
+			return false;
+	if (!offers_list(word, &files, &offers, err))
+		return false;
+	enum source_id id = choice_source(word);
+	const char *detail = id == SOURCE_usdt ? "arguments" : id == SOURCE_variable ? "type" : "size";
+	SCOPED(result) struct result *result = create_result((const char *[]){"source", "module", detail, NULL});
+	VEC_FOR(offer, &offers.all) {
+		SCOPED(mem) char *source = mem_printf("%s:%s", sources[id]->name, offer->name);
+		add_text(result, source);
+		add_text(result, offer->module);
+		add_text(result, offer->detail);
+	}
+	sheet_write(&(struct sheet){result}, out);
+	return true;
+}
+
+static bool list(const char *typed, const char *program, struct record_options *options, struct output *out,
+                 struct error *err)
+{
+	if (typed && !record_options_set(options, "sources", typed, err))
+		return false;
+	if (options->sources.count > 1)
 		return fail_usage(err, "sources takes one name or pattern");
-	enum source_id id = options.sources.count ? choice_source(options.sources.items[0]) : SOURCE_COUNT;
+	char **word = typed ? options->sources.items : NULL;
+	enum source_id id = word ? choice_source(*word) : SOURCE_COUNT;
+	bool is_in_programs = id == SOURCE_function || id == SOURCE_usdt || id == SOURCE_variable;
+	bool has_subject = program || options->pids.count, is_bare = word && !strchr(*word, ':');
+	if (is_bare && (id == SOURCE_tracepoint || (is_in_programs && has_subject)))
+		free(EXCHANGE(*word, mem_printf("%s:*", *word)));
+	if (word && (!is_bare || id == SOURCE_COUNT) && !choice_check(options, err))
+		return false;
+	if (is_in_programs && (has_subject || !is_bare))
+		return list_offers(*word, program, options, out, err);
+	if (has_subject)
+		return fail_usage(
+		        err, "sources takes one name or pattern, and a program only after function, usdt or variable");
 	if (id == SOURCE_tracepoint)
-		return list_tracepoints(options.sources.items[0], out, err);
+		return list_tracepoints(*word, out, err);
 	list_sources(id, out);
 	return true;
 }
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	static const struct option options[] = {
-	        {"help", no_argument, NULL, 'h'}, {"format", required_argument, NULL, 'f'}, {0}};
+	static const struct option options[] = {{"help", no_argument, NULL, 'h'},
+	                                        {"format", required_argument, NULL, 'f'},
+	                                        {"pid", required_argument, NULL, 'P'},
+	                                        {0}};
+	SCOPED(record_options) struct record_options chosen = {0};
 	SCOPED(output) struct output out = {.fd = STDOUT_FILENO};
 	struct error err;
 	for (int flag; (flag = next_option(argc, argv, ":h", options, &err)) != -1;) {
 		if (flag == 'h')
 			return show_help(command);
-		if (flag == '?' || !parse_format(optarg, &out.format, &err))
+		if (flag == '?' || !(flag == 'P' ? record_options_set(&chosen, "pid", optarg, &err)
+		                                 : parse_format(optarg, &out.format, &err)))
 			return say_error(&err);
 	}
-	if (argc - optind > 1) {
-		say("sources takes one name or pattern");
+	if (argc - optind > 2) {
+		say("sources takes one name or pattern, and one program");
 		return EXIT_USAGE;
 	}
 	measure_terminal(&out, isatty(STDOUT_FILENO));
 	signal(SIGPIPE, SIG_IGN);
-	return list(argv[optind], &out, &err) && output_finish(&out, &err) ? EXIT_DONE : say_error(&err);
+	return list(argv[optind], optind < argc ? argv[optind + 1] : NULL, &chosen, &out, &err) &&
+	                       output_finish(&out, &err)
+	               ? EXIT_DONE
+	               : say_error(&err);
 }
 
 const struct command sources_command = {
         .name = "sources",
         .summary = "List what can be recorded",
-        .help = "Usage: wholetrace sources [SOURCE] [--format text|csv|json]\n\n"
+        .help = "Usage: wholetrace sources [SOURCE [PROGRAM | --pid PID]] [--format text|csv|json]\n\n"
                 "Lists the sources that 'record -e' takes, and says why if this machine lacks one.\n"
                 "Processes, threads and modules are always recorded. Root can list tracepoints, with their fields:\n\n"
                 "  sudo wholetrace sources tracepoint\n"
-                "  sudo wholetrace sources 'tracepoint:sched:*'\n",
+                "  sudo wholetrace sources 'tracepoint:sched:*'\n\n"
+                "Given a program, a library or a process, it lists the functions, USDT probes or variables there:\n\n"
+                "  wholetrace sources usdt python3\n"
+                "  wholetrace sources 'function:sqlite3_bind*' sqlite3\n"
+                "  wholetrace sources variable:stats --pid 1234\n",
         .run = run,
 };

@@ -139,6 +139,8 @@ bool setup_session(struct session *session, pid_t command_pid, char *const *comm
 	config.ring_bytes =
 	        session->options->buffer_bytes ? session->options->buffer_bytes : default_ring_bytes(cpu_count);
 	config.most_copy_bytes = MIN(config.ring_bytes / 4, MOST_COPY_BYTES);
+	session->command_pid = command_pid;
+	session->command_name = command_pid ? *command : NULL;
 	choose_scope(session, &config, command_pid);
 	add_machine_facts(session);
 	if (command_pid)

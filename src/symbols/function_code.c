@@ -50,7 +50,7 @@ static bool has_frame(const struct sweep *sweep, uint64_t address)
 	return rule.kind == RULE_FROM_BP || (rule.kind == RULE_FROM_SP && rule.cfa_offset > (sweep->is_32_bit ? 4 : 8));
 }
 
-static bool is_inside(const struct function_code *code, uint64_t address)
+bool function_code_holds(const struct function_code *code, uint64_t address)
 {
 	VEC_FOR(part, &code->parts)
 		if (address >= part->start && address < part->end)
@@ -129,7 +129,7 @@ static void note_jump(struct sweep *sweep, const struct instruction *jump)
 		exit.pointer = pointer_of(sweep, jump);
 	} else {
 		ZydisCalcAbsoluteAddress(decoded, &jump->operands[0], jump->address, &exit.target);
-		if (is_inside(sweep->code, exit.target) || add_cold_part(sweep, jump->address, exit.target)) {
+		if (function_code_holds(sweep->code, exit.target) || add_cold_part(sweep, jump->address, exit.target)) {
 			*idmap_slot(&sweep->targets, exit.target) = 1;
 			return;
 		}

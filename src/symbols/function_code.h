@@ -40,6 +40,8 @@ bool function_code_read(const struct image *image, const struct symtab *symbols,
                         struct function_code *code, struct error *err);
 void function_code_cleanup(struct function_code *code);
 
+bool function_code_holds(const struct function_code *code, uint64_t address);
+
 // Whether a branch is taken, given the processor's flags.
 bool branch_is_taken(uint8_t condition, uint64_t flags);
 

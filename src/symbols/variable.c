@@ -19,15 +19,15 @@ struct variable_value variable_decode(const struct variable *variable, const uin
 {
 	if (variable->encoding == VARIABLE_FLOAT) {
 		double real = decode_float(bytes, variable->size_bytes);
-		return isfinite(real) ? (struct variable_value){VALUE_REAL, .real = real} : (struct variable_value){0};
+		return isfinite(real) ? (struct variable_value){NUMBER_REAL, .real = real} : (struct variable_value){0};
 	}
 	__uint128_t all = 0;
 	memcpy(&all, bytes, variable->size_bytes);
 	unsigned unused_bits = 64 - variable->bit_count;
 	uint64_t raised = (uint64_t)(all >> variable->first_bit) << unused_bits;
 	if (variable->encoding == VARIABLE_SIGNED)
-		return (struct variable_value){VALUE_INTEGER, .integer = (int64_t)raised >> unused_bits};
+		return (struct variable_value){NUMBER_INTEGER, .integer = (int64_t)raised >> unused_bits};
 	uint64_t number = raised >> unused_bits;
-	return number > INT64_MAX ? (struct variable_value){VALUE_REAL, .real = (double)number}
-	                          : (struct variable_value){VALUE_INTEGER, .integer = (int64_t)number};
+	return number > INT64_MAX ? (struct variable_value){NUMBER_REAL, .real = (double)number}
+	                          : (struct variable_value){NUMBER_INTEGER, .integer = (int64_t)number};
 }

@@ -40,9 +40,9 @@ static inline void variables_cleanup(struct variables *variables)
 
 struct variable_value {
 	enum {
-		VALUE_UNKNOWN,
-		VALUE_INTEGER,
-		VALUE_REAL // also an integer that is too large for the other
+		NUMBER_UNKNOWN,
+		NUMBER_INTEGER,
+		NUMBER_REAL // also an integer that is too large for the other
 	} kind;
 	union {
 		int64_t integer;

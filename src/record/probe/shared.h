@@ -22,14 +22,14 @@
 	S(tasks) S(context) S(file_names) S(calls) S(file_calls) S(transfers) \
 	S(samples) S(switches) S(interrupts) S(syscalls) S(disk) S(files) S(config) S(hard_faults) S(faults) S(vm) \
 	S(heap) S(memory) S(network) S(ipc) S(drivers) S(power) S(counters) S(input) S(tracepoint) \
-	S(provider)
+	S(provider) S(usdt) S(function) S(variable)
 
 // Those up to RECORD_FILE_NAME say what others refer to, and are the last to be dropped.
 #define RECORDS(R) \
 	R(FORK) R(EXEC) R(EXIT) R(RENAME) R(FILE_NAME) R(SAMPLE) R(SWITCH) R(WAKEUP) \
 	RECORDS_scheduling(R) RECORDS_interrupts(R) RECORDS_calls(R) RECORDS_disk(R) RECORDS_files(R) \
 	RECORDS_faults(R) RECORDS_vm(R) RECORDS_network(R) RECORDS_counters(R) RECORDS_generic(R) \
-	RECORDS_programs(R)
+	RECORDS_programs(R) R(USDT) R(FUNCTION) R(VARIABLE)
 // clang-format on
 
 #define DECLARE_SOURCE_ID(name) SOURCE_##name,
