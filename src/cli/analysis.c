@@ -93,20 +93,22 @@ static bool parse_options(struct analysis *analysis, const struct option *own, i
 	return true;
 }
 
-static bool take_arguments(struct analysis *analysis, const char *name, const char *needed, int count, char **arguments,
-                           struct error *err)
+static bool take_arguments(struct analysis *analysis, const char *name, const struct analysis_command *details,
+                           int count, char **arguments, struct error *err)
 {
+	const char *needed = details->argument;
 	if (count < 1 || (count < 2 && needed))
 		return fail_usage(err, "%s needs a trace file%s%s: see 'wholetrace %s --help'", name,
 		                  needed ? " and " : "", needed ? needed : "", name);
-	if (count > 2)
+	if (count > 2 + details->takes_three)
 		return fail_usage(err, "'%.100s' is one argument too many: put quotes around text that has spaces",
-		                  arguments[2]);
-	if (count == 2 && access(arguments[0], F_OK) && errno == ENOENT && !access(arguments[1], F_OK) &&
-	    strstr(arguments[1], ".wtr"))
+		                  arguments[2 + details->takes_three]);
+	if (count == 2 && !details->takes_three && access(arguments[0], F_OK) && errno == ENOENT &&
+	    !access(arguments[1], F_OK) && strstr(arguments[1], ".wtr"))
 		return fail_usage(err, "the trace file comes first: wholetrace %s %.200s ...", name, arguments[1]);
 	analysis->path = arguments[0];
 	analysis->argument = count > 1 ? arguments[1] : NULL;
+	analysis->last_argument = count > 2 ? arguments[2] : NULL;
 	return true;
 }
 
@@ -220,7 +222,7 @@ int analysis_main(const struct command *command, const struct analysis_command *
 		return show_help(command);
 	analysis.path = details->default_path;
 	if ((optind < argc || !analysis.path) &&
-	    !take_arguments(&analysis, command->name, details->argument, argc - optind, argv + optind, &err))
+	    !take_arguments(&analysis, command->name, details, argc - optind, argv + optind, &err))
 		return say_error(&err);
 	analysis.to_terminal = !analysis.output_path && isatty(STDOUT_FILENO);
 	measure_terminal(&analysis.out, analysis.to_terminal);

@@ -25,6 +25,7 @@ enum {
 struct analysis {
 	const char *path, *argument;                // the trace, and what follows it or NULL
 	const char *options[ANALYSIS_MOST_OPTIONS]; // the command's own: "" for one without a value, NULL if not given
+	const char *last_argument;                  // a third, or NULL
 	const char *range_text, *output_path;
 	struct cursor bytes; // if set, the trace as the command has mapped it
 	struct range range;
@@ -42,6 +43,7 @@ struct analysis_command {
 	// Checks what was typed, calls analysis_open, and writes to `analysis->out`.
 	bool (*run)(struct analysis *analysis, struct error *err);
 	const char *default_path; // or NULL, if the file must be named
+	bool takes_three;         // arguments, of which the second may be a trace too
 };
 
 // Returns the exit status.

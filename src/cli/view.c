@@ -11,12 +11,14 @@
 enum {
 	PORT,
 	NO_OPEN,
+	EARLIER,
 	SOURCE
 };
 
 static const struct option options[] = {
         [PORT] = {"port", required_argument},
         [NO_OPEN] = {"no-open", no_argument},
+        [EARLIER] = {"before", required_argument},
         [SOURCE] = {"source", required_argument},
         {0},
 };
@@ -98,8 +100,15 @@ static bool serve_trace(struct analysis *analysis, const struct invoker *invoker
 	analysis->bytes = file.bytes;
 	if (!file.bytes.at && access(analysis->path, R_OK))
 		return fail_os(err, "opening %s", analysis->path);
-	SCOPED(viewer) struct viewer viewer;
+	SCOPED(analysis) struct analysis earlier = {analysis->options[EARLIER]};
+	SCOPED(viewer) struct viewer viewer, before;
 	viewer_init(&viewer, analysis->path, analysis->options[SOURCE]);
+	viewer_init(&before, earlier.path, NULL);
+	VEC_FOR(path, &analysis->symbol_paths)
+		vec_push(&earlier.symbol_paths, *path);
+	if (earlier.path && !analysis_open(&earlier, err))
+		return false;
+	viewer.before = earlier.path ? &before : NULL;
 	viewer.given_regions = &analysis->regions;
 	SCOPED(http) struct http *http = NULL;
 	mask_stops(SIG_BLOCK);
@@ -110,7 +119,8 @@ static bool serve_trace(struct analysis *analysis, const struct invoker *invoker
 	bool loaded = analysis_open(analysis, err);
 	if (!loaded && err->usage)
 		return false;
-	loaded = loaded && viewer_load(&viewer, analysis->model, err);
+	loaded = loaded && (!earlier.path || viewer_load(&before, earlier.model, err)) &&
+	         viewer_load(&viewer, analysis->model, err);
 	mask_stops(SIG_BLOCK);
 	viewer_settle(&viewer, loaded ? NULL : err);
 	if (!loaded)
@@ -125,6 +135,8 @@ static bool serve_folder(struct analysis *analysis, const struct invoker *invoke
 		return fail_usage(err, "--range is a stretch of one trace: name its file");
 	if (analysis->has_regions)
 		return fail_usage(err, "regions belong to one trace: name its file");
+	if (analysis->options[EARLIER])
+		return fail_usage(err, "--before names what one trace is compared with: name that trace too");
 	SCOPED(mem) char *folder = realpath(analysis->path, NULL);
 	if (!folder)
 		return fail_os(err, "finding %s", analysis->path);
@@ -179,6 +191,7 @@ const struct command view_command = {
                 "  --no-open         do not start a browser\n"
                 "  --range FROM..TO  load only this stretch, such as 1.5s..2s\n"
                 "  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP
+                "  --before FILE     an earlier trace to compare with, in the Compare tab\n"
                 "  --source FOLDER   where the programs' source is, if they were built elsewhere\n\n"
                 "Example, for a trace on another machine:\n"
                 "  ssh -t -L 8080:127.0.0.1:8080 HOST wholetrace view trace.wtr --port 8080\n",
