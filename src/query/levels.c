@@ -1,5 +1,6 @@
 #include "query/levels.h"
 
+#include <math.h>
 #include <strings.h>
 
 #include "base/bulk.h"
@@ -9,7 +10,8 @@
 #define PREFIX "level("
 
 enum {
-	POINTS_PER_AREA = 16
+	POINTS_PER_AREA = 16,
+	REAL_BITS = 40 // of the largest real number, once it is scaled
 };
 
 // Levels and areas wrap around, so that their differences are right.
@@ -31,7 +33,8 @@ struct profile {
 
 struct level_index {
 	struct groups groups;
-	int column; // -1 counts rows
+	int column;        // -1 counts rows
+	double real_scale; // makes whole numbers of a real column; else 0
 	struct range bounds;
 	VEC(struct profile) profiles; // the heaviest first
 	struct profile all;           // empty if there is only one group
@@ -61,13 +64,13 @@ static bool parse_level(const struct table_decl *decl, const char *measure, int 
 	if (!column_decl_find(decl, name, &column, err))
 		return false;
 	*column_out = (int)column;
-	return column_type_is_integer(decl->columns[column].type) ||
+	return column_type_is_integer(decl->columns[column].type) || decl->columns[column].type == TYPE_REAL ||
 	       fail_usage(err, "a level needs numbers, and %s has none", decl->columns[column].name);
 }
 
 static int find_unit_column(const struct table_decl *decl, int column)
 {
-	if (column < 0 || decl->columns[column].type != TYPE_COUNT)
+	if (column < 0 || (decl->columns[column].type != TYPE_COUNT && decl->columns[column].type != TYPE_REAL))
 		return -1;
 	SCOPED(mem) char *own = mem_printf("%s_unit", decl->columns[column].name);
 	unsigned found;
@@ -86,6 +89,20 @@ static void read_column(const struct rows *rows, int column, int64_t otherwise, 
 		values_out[i] = otherwise;
 }
 
+static double choose_real_scale(const struct rows *rows, int column)
+{
+	if (column < 0 || rows_type(rows, column) != TYPE_REAL)
+		return 0;
+	int64_t largest = 0;
+	for (uint32_t position = 0; position < rows->count; position++) {
+		int64_t raw = rows_get(rows, column, position);
+		largest = raw == MISSING ? largest : MAX(largest, llabs(raw));
+	}
+	int exponent;
+	frexp(real_from_raw(largest), &exponent);
+	return ldexp(1, REAL_BITS - MAX(exponent, -900));
+}
+
 static void gather_edges(struct level_index *index, struct edges *edges)
 {
 	const struct rows *rows = &index->groups.rows;
@@ -96,6 +113,9 @@ static void gather_edges(struct level_index *index, struct edges *edges)
 		const uint32_t *slots = grouping_slots(&index->groups.grouping, first, count, scratch);
 		rows_read_spans(rows, first, count, starts, ends);
 		read_column(rows, index->column, 1, first, count, values);
+		for (uint32_t i = 0; index->real_scale > 0 && i < count; i++)
+			values[i] =
+			        values[i] == MISSING ? MISSING : llround(real_from_raw(values[i]) * index->real_scale);
 		read_column(rows, unit_column, MISSING, first, count, units);
 		for (uint32_t i = 0; i < count; i++) {
 			if (!edges_add(edges, (struct range){starts[i], ends[i]}, index->bounds, values[i], slots[i]))
@@ -185,6 +205,7 @@ bool level_index_create(const struct rows *rows, const char *group, const char *
 	if (!parse_level(rows->table->decl, measure, &index->column, err) ||
 	    !groups_init(&index->groups, rows, group, err))
 		return false;
+	index->real_scale = choose_real_scale(rows, index->column);
 	index->bounds = model_bounds(rows->model);
 	index->bounds.to_ns = MIN(index->bounds.to_ns, rows->model->end_ns);
 	index->units = mem_zarray(index->groups.grouping.slot_count, sizeof(*index->units));
@@ -219,6 +240,11 @@ const struct groups *level_index_groups(const struct level_index *index)
 enum column_type level_index_type(const struct level_index *index)
 {
 	return index->column < 0 ? TYPE_COUNT : rows_type(&index->groups.rows, index->column);
+}
+
+double level_index_scale(const struct level_index *index)
+{
+	return LEVEL_SCALE * (index->real_scale > 0 ? index->real_scale : 1);
 }
 
 const char *level_index_unit(const struct level_index *index, uint32_t slot)

@@ -7,9 +7,8 @@
 
 #include "query/series.h"
 
-// Means are in thousandths, since a bucket may hold a fraction of a request.
 enum {
-	LEVEL_SCALE = 1000
+	LEVEL_SCALE = 1000 // of whole numbers
 };
 
 struct level_index;
@@ -26,6 +25,9 @@ DEFINE_CLEANUP(level_index, level_index_free)
 size_t level_index_size_bytes(const struct level_index *index);
 const struct groups *level_index_groups(const struct level_index *index);
 enum column_type level_index_type(const struct level_index *index);
+
+// Means are this many times too large, since a bucket may hold a fraction of a request.
+double level_index_scale(const struct level_index *index);
 
 // What all of a group's rows have in the table's column COLUMN_unit, or else `unit`; NULL if there is no such thing.
 const char *level_index_unit(const struct level_index *index, uint32_t slot);

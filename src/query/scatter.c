@@ -69,7 +69,7 @@ bool scatter_index_create(const struct rows *rows, const char *group, const char
 	struct aggregate measure = {AGGREGATE_MAX};
 	if (!column_decl_find(rows->table->decl, column, &measure.column, err))
 		return false;
-	if (!column_type_is_integer(rows_type(rows, measure.column)))
+	if (!column_type_is_integer(rows_type(rows, measure.column)) && rows_type(rows, measure.column) != TYPE_REAL)
 		return fail_usage(err, "cannot plot %.100s: it does not hold numbers", column);
 	if (!timeline_init(timeline, rows, group, measure, err))
 		return false;
@@ -83,6 +83,8 @@ bool scatter_index_create(const struct rows *rows, const char *group, const char
 		if (index->within >= 0)
 			note_unplaced(index, &strip);
 	}
+	VEC_FOR(point, &index->outline)
+		index->greatest = MAX(index->greatest, point->value);
 	choose_series(index, row_counts);
 	*index_out = MOVE(index);
 	return true;
@@ -130,7 +132,7 @@ static size_t cell_of(uint64_t value, uint64_t most, uint32_t count)
 
 static size_t column_of(const struct point *point, struct range range, uint32_t width)
 {
-	return cell_of(point->time_ns - range.from_ns, range.to_ns - range.from_ns - 1, width);
+	return cell_of(MAX(point->time_ns - range.from_ns, 0), range.to_ns - range.from_ns - 1, width);
 }
 
 // Keeps the first point in each cell, and all those without a value.
@@ -146,18 +148,44 @@ static void thin_out(struct points *points, struct range range, uint32_t width, 
 	points->count = kept;
 }
 
-void scatter_read(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
-                  struct points *points)
+static double number_of(const struct scatter_index *index, int64_t value)
 {
-	gather(index, range, points);
+	bool is_real = rows_type(&index->timeline.groups.rows, index->timeline.measure.column) == TYPE_REAL;
+	return is_real ? real_from_raw(value) : (double)value;
+}
+
+static void set_levels(const struct scatter_index *index, struct points *points)
+{
 	int64_t least = INT64_MAX, most = INT64_MIN;
 	VEC_FOR(point, points) {
 		least = MIN(least, point->value);
 		most = MAX(most, point->value);
 	}
+	// Halves, so that no difference overflows.
+	double bottom = number_of(index, least) / 2, extent = number_of(index, most) / 2 - bottom;
 	VEC_FOR(point, points)
-		point->level = cell_of((uint64_t)point->value - least, (uint64_t)most - least, PLACE_LEVELS);
+		point->level =
+		        extent > 0 ? (number_of(index, point->value) / 2 - bottom) / extent * (PLACE_LEVELS - 1) : 0;
+}
+
+void scatter_read(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
+                  struct points *points)
+{
+	gather(index, range, points);
+	set_levels(index, points);
 	thin_out(points, range, width, height);
+}
+
+void scatter_read_lengths(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
+                          struct points *points)
+{
+	gather(index, (struct range){MAX(range.from_ns - index->greatest, 0), range.from_ns}, points);
+	size_t kept = 0;
+	VEC_FOR(point, points)
+		if (point->value > range.from_ns - point->time_ns)
+			points->items[kept++] = *point;
+	points->count = kept;
+	scatter_read(index, range, width, height, points);
 }
 
 void scatter_read_places(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,

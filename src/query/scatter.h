@@ -16,6 +16,7 @@ struct scatter_index {
 	uint32_t series_count;
 	uint32_t slots[SCATTER_SERIES]; // of the groups with most rows, the largest first
 	struct points outline;
+	int64_t greatest;       // of the values, or 0
 	int within;             // if the table declares the column as places, the one that they are within; or -1
 	struct points unplaced; // the rows without a place
 };
@@ -31,6 +32,10 @@ size_t scatter_index_size_bytes(const struct scatter_index *index);
 // The grid reaches from the least value in the range to the greatest. Release the points with SCOPED(vec).
 void scatter_read(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
                   struct points *points);
+
+// The same where each value is a length of time. It also has the points that begin before the range and last into it.
+void scatter_read_lengths(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,
+                          struct points *points);
 
 // The same for an index of places, with their own axis.
 void scatter_read_places(const struct scatter_index *index, struct range range, uint32_t width, uint32_t height,

@@ -5,6 +5,7 @@ import { App } from "./app/App";
 import { Loading } from "./app/Loading";
 import { palette } from "./draw/palette";
 import { showRecorder } from "./recorder/Recorder";
+import { followRegions } from "./state/regions";
 import { restoreView } from "./state/saving";
 import { baseName, setTrace } from "./state/trace";
 import { readable } from "./text/names";
@@ -34,6 +35,7 @@ async function start() {
 		const [catalogue] = await Promise.all([call("catalogue", {}, urgent), font]);
 		setTrace(status.file, catalogue);
 		await restoreView();
+		followRegions();
 		render(<App />, document.body);
 	} catch (error) {
 		render(<Loading status={{ ...status, state: "failed", message: messageOf(error) }} />, document.body);

@@ -1,6 +1,7 @@
 #include "base/units.h"
 #include "model/lookups.h"
 #include "model/stream.h"
+#include "trace/counter.h"
 
 enum {
 	TIME,
@@ -16,6 +17,7 @@ enum {
 	RATE_UNIT,
 	SIZE,
 	SPENT,
+	READING,
 	STORE_COUNT
 };
 
@@ -39,16 +41,18 @@ static const struct column_decl columns[] = {
         {"rate_unit", TYPE_TEXT, RATE_UNIT, per_second, "Unit of the rate"},
         {"size", TYPE_BYTES, SIZE, NULL, "The level, or the total's change, if its unit is bytes"},
         {"spent_ns", TYPE_DURATION, SPENT, NULL, "The total's change, if its unit is ns"},
+        {"reading", TYPE_REAL, READING, NULL, "A level with its fraction, which `value` rounds"},
 };
 
 // Each subject has a preset and a graph, which show the same rows. A level is graphed as it is, and a total as a rate.
 #define LEVEL "unit, min(value)", "max(value)", "level(value)"
+#define READINGS "unit, count, min(reading), avg(reading)", "max(reading)", "level(reading)"
 #define SIZES "min(size)", "max(size)", "level(size)"
 #define TOTAL(sum) sum ", rate_unit", "max(rate)", "level(rate)"
 #define EACH_PROCESS "process, pid"
 // clang-format off
 #define SUBJECTS(S) \
-	S(programs, "Programs' counters and variables", LINES, "name, process", LEVEL, \
+	S(programs, "Programs' counters and variables", LINES, "name, process", READINGS, \
 	  "process_key IS NOT NULL AND name NOT LIKE 'process.%' AND name NOT LIKE 'perf.%'") \
 	S(memory, "Memory in use", AREAS, "name", SIZES, "name IN ('memory.anonymous', 'memory.shared', 'memory.cache', " \
 	  "'memory.slab', 'memory.kernel', 'memory.huge_pages', 'memory.other')") \
@@ -133,20 +137,22 @@ static void add_level(void *context, const void *row)
 	if (*latest)
 		store_set(&stores[DURATION], *latest - 1, MAX(time_ns - store_get(&stores[START], *latest - 1), 0));
 	*latest = builder->build->row_count + 1;
-	add_row(builder->build, (int64_t[STORE_COUNT]){
-	                                [TIME] = time_ns,
-	                                [NAME] = name,
-	                                [VALUE] = event->value,
-	                                [UNIT] = unit,
-	                                [CPU] = cpu,
-	                                [PROCESS] = process,
-	                                [START] = time_ns,
-	                                [DURATION] = within_life(model, process, INT64_MAX) - time_ns,
-	                                [CHANGE] = MISSING,
-	                                [RATE] = MISSING,
-	                                [SIZE] = unit == builder->bytes ? event->value : MISSING,
-	                                [SPENT] = MISSING,
-	                        });
+	add_row(builder->build,
+	        (int64_t[STORE_COUNT]){
+	                [TIME] = time_ns,
+	                [NAME] = name,
+	                [VALUE] = event->value,
+	                [UNIT] = unit,
+	                [CPU] = cpu,
+	                [PROCESS] = process,
+	                [START] = time_ns,
+	                [DURATION] = within_life(model, process, INT64_MAX) - time_ns,
+	                [CHANGE] = MISSING,
+	                [RATE] = MISSING,
+	                [SIZE] = unit == builder->bytes ? event->value : MISSING,
+	                [SPENT] = MISSING,
+	                [READING] = isfinite(counter_real(event)) ? real_to_raw(counter_real(event)) : MISSING,
+	        });
 }
 
 static int64_t rate_of(int64_t change, int64_t duration_ns)
@@ -178,6 +184,7 @@ static void add_total(void *context, const void *row)
 	                                [RATE_UNIT] = unit,
 	                                [SIZE] = unit == builder->bytes ? event->change : MISSING,
 	                                [SPENT] = unit == builder->ns ? event->change : MISSING,
+	                                [READING] = MISSING,
 	                        });
 }
 

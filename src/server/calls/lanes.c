@@ -243,6 +243,18 @@ bool answer_lanes(struct call *call)
 	return call_ok(call);
 }
 
+static void add_span(struct buffer *out, const struct rows *rows, uint32_t event)
+{
+	int64_t start_ns, end_ns;
+	rows_read_spans(&(struct rows){rows->model, rows->table, .ids = &event}, 0, 1, &start_ns, &end_ns);
+	if (start_ns == MISSING)
+		return;
+	JSON_OBJECT(out, "range") {
+		json_add_integer(out, "from_ns", start_ns);
+		json_add_integer(out, "to_ns", MIN(end_ns, rows->model->end_ns));
+	}
+}
+
 static void add_event(struct buffer *out, const struct rows *rows, uint32_t event)
 {
 	const struct table *table = rows->table;
@@ -250,6 +262,8 @@ static void add_event(struct buffer *out, const struct rows *rows, uint32_t even
 	JSON_OBJECT(out, NULL) {
 		json_add_integer(out, "event", event);
 		json_add_path(out, "path", rows, (struct steps){&(struct step){STEP_EVENT, 0, event}, 1});
+		if (table->decl->span.start)
+			add_span(out, rows, event);
 		JSON_ARRAY(out, "columns")
 			for (const struct column *column = table->columns; column < end; column++)
 				json_add_heading(out, column->decl->name, column->decl->type);

@@ -127,7 +127,7 @@ static void add_series(struct call *call, const struct groups *groups, const str
 	for (size_t i = 0; i < paths.count; i++)
 		hidden[i] = call_path(call, groups->rows.table->decl, paths.items[i], NULL);
 	struct buffer *out = call->out;
-	json_add_integer(out, "scale", levels ? LEVEL_SCALE : 1);
+	json_add_value(out, "scale", NULL, value_real(levels ? level_index_scale(levels) : 1));
 	JSON_ARRAY(out, "series") {
 		for (uint32_t i = 0; i < set->count; i++) {
 			bool shown = !is_hidden(groups, set->slots[i], hidden, paths.count);
@@ -211,20 +211,25 @@ bool answer_scatter(struct call *call)
 	const struct groups *groups = &index->timeline.groups;
 	SCOPED(vec) struct points points = {0};
 	SCOPED(place_axis) struct place_axis axis = {0};
-	if (index->within < 0)
+	if (YAJL_IS_TRUE(call_member(call->request, "lengths")))
+		scatter_read_lengths(index, range, width, height, &points);
+	else if (index->within < 0)
 		scatter_read(index, range, width, height, &points);
 	else
 		scatter_read_places(index, range, width, height, &points, &axis);
 	struct buffer *out = call->out;
+	enum column_type type = rows_type(&groups->rows, index->timeline.measure.column);
 	JSON_OBJECT(out, NULL) {
-		json_add_text(out, "type", column_type_name(rows_type(&groups->rows, index->timeline.measure.column)));
+		json_add_text(out, "type", column_type_name(type));
 		JSON_ARRAY(out, "series")
 			for (uint32_t i = 0; i < index->series_count; i++)
 				JSON_OBJECT(out, NULL)
 					add_group_name(out, groups, index->slots[i]);
 		JSON_OBJECT(out, "points") {
 			JSON_ADD_EACH(out, "time_ns", point, &points, point->time_ns);
-			JSON_ADD_EACH(out, "value", point, &points, point->value);
+			JSON_ARRAY(out, "value")
+				VEC_FOR(point, &points)
+					json_add_value(out, NULL, NULL, value_of(call->model, type, point->value));
 			JSON_ADD_EACH(out, "series", point, &points, series_of(index, point));
 			JSON_ADD_EACH(out, "event", point, &points, point->event);
 		}

@@ -68,12 +68,14 @@ static void add_graph(struct buffer *out, const struct graph_decl *graph)
 	}
 }
 
-static void add_column(struct buffer *out, const struct column_decl *column)
+static void add_column(struct buffer *out, const struct column *loaded)
 {
+	const struct column_decl *column = loaded->decl;
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "name", column->name);
 		json_add_text(out, "type", column_type_name(column->type));
 		json_add_text(out, "about", column->about);
+		json_add_flag(out, "field", loaded->own.form && !column->compute);
 	}
 }
 
@@ -97,8 +99,9 @@ static void add_table(struct buffer *out, struct model *model, const struct tabl
 		json_add_text(out, "time_column", time_column < 0 ? NULL : decl->columns[time_column].name);
 		JSON_ARRAY(out, "columns")
 			for (size_t i = 0; i < decl->column_count; i++)
-				add_column(out, &decl->columns[i]);
+				add_column(out, &table->columns[i]);
 		add_list(out, "listed", decl->view.listed);
+		json_add_flag(out, "lasts", decl->span.end || decl->span.length);
 		json_add_text(out, "weight", decl->view.weight);
 		JSON_ARRAY(out, "presets")
 			for (size_t i = 0; i < decl->preset_count; i++)

@@ -18,6 +18,7 @@ export type ColumnType =
 	| "duration" // ns
 	| "size" // bytes
 	| "flag" // 0 or 1
+	| "real"
 	| "address" // hex text
 	| "text"
 	| "stack" // `module!function` frames from the root, joined by `;`
@@ -65,6 +66,7 @@ export interface Source {
 	table: string;
 	where?: string; // an SQL expression
 	filters?: Filter[];
+	edition?: number; // ignored: it makes a request differ from one for the table's earlier rows
 }
 
 /** Keeps the events that touch the range and clips their durations, as `wholetrace table --range` does. */
@@ -83,6 +85,7 @@ export interface Status {
 
 export interface Column extends Heading {
 	about: string;
+	field?: boolean; // a member of the JSON in the column `fields`
 }
 
 /** Terms are those of `table --show`: "count", "sum(run_ns)", "p99(ready_ns)", or a bare column. */
@@ -94,11 +97,11 @@ export interface Preset {
 	where: string | null;
 }
 
-/** "lines", "areas" (stacked) and "bars" (stacked) call `series`; "spans" calls `lanes`; "scatter" calls `scatter`. */
+/** "lines", "areas" (stacked) and "bars" (stacked) call `series`; "spans" calls `lanes`; the others call `scatter`. */
 export interface Graph {
 	name: string; // unique in its table
 	title: string;
-	kind: "lines" | "areas" | "bars" | "spans" | "scatter";
+	kind: "lines" | "areas" | "bars" | "spans" | "scatter" | "lengths";
 	group: string[]; // a series, lane or colour for each value of these
 	measure: string | null; // for `series`; the column on the y axis for `scatter`
 	where: string | null; // pass it on in the Source
@@ -114,6 +117,7 @@ export interface Table {
 	time_column: string | null; // null if its rows have no time
 	columns: Column[];
 	listed: string[]; // the columns that matter most in a list of events
+	lasts: boolean; // whether its rows take time, and so have a peak
 	weight: string | null; // the usual weight of its flame graphs
 	presets: Preset[]; // at least one
 	graphs: Graph[]; // the first is the table's thumbnail
@@ -231,6 +235,7 @@ export interface ScatterRequest {
 	range: Range;
 	width: number; // one point is kept for each cell of this grid; ask for about a cell to three pixels
 	height: number;
+	lengths?: boolean; // values are lengths of time, so points that last into the range count too
 }
 
 export interface ScatterReply {
@@ -251,6 +256,7 @@ export interface Places {
 export interface EventReply {
 	event: number;
 	path: RowPath;
+	range?: Range; // when it was; empty for an instant
 	columns: Heading[]; // all of the table's
 	values: Value[]; // not clipped
 }
@@ -361,6 +367,9 @@ export interface Api extends RecorderApi {
 
 	flame: [FlameRequest, FlameReply];
 	source: [{ from: Selection; stack: string; weight: string | null; function: string }, SourceReply];
+
+	/** Replaces the table `regions`, and so the catalogue. Each text is lines of definitions, or WPA's XML. */
+	regions: [{ texts: string[] }, { notes: string[] }];
 
 	sql: [{ query: string; range?: Range; limit?: number }, Sheet]; // 10,000 rows unless told
 	sql_csv: [{ query: string; range?: Range }, string];

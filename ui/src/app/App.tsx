@@ -16,6 +16,7 @@ import { appCommands } from "./appCommands";
 import { Explorer } from "./Explorer";
 import { Findings } from "./Findings";
 import { InformationPage } from "./Information";
+import { RegionsDialog } from "./RegionsDialog";
 import { StatusBar } from "./StatusBar";
 import { TopBar } from "./TopBar";
 
@@ -80,6 +81,7 @@ export function App() {
 			<Menu />
 			<Tooltip />
 			<Palette />
+			<RegionsDialog />
 			<Notices />
 		</>
 	);

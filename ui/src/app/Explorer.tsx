@@ -4,8 +4,9 @@ import type { Graph, Table } from "../api/types";
 import { isPanelOf, showGraph } from "../graphs/showGraph";
 import { Thumbnail } from "../graphs/Thumbnail";
 import { panels } from "../state/store";
-import { trace } from "../state/trace";
+import { edition, findTable, trace } from "../state/trace";
 import { Icon } from "../widgets/Icon";
+import { regionsShown } from "./RegionsDialog";
 
 const compact = new Intl.NumberFormat("en-US", { notation: "compact" });
 
@@ -48,6 +49,12 @@ function TableEntry({ table }: { table: Table }) {
 			{graphs.slice(0, open ? undefined : 1).map((graph) => (
 				<Card key={graph.name} table={table} graph={graph} />
 			))}
+			{table.name === "events" && Boolean(table.row_count) && (
+				<button class="tool define-regions" onClick={() => (regionsShown.value = true)}>
+					<Icon name="add" />
+					{findTable("regions")?.row_count ? "Change the regions" : "Define regions"}
+				</button>
+			)}
 		</section>
 	);
 }
@@ -61,7 +68,7 @@ export function Explorer() {
 			{trace.tables
 				.toSorted((a, b) => rank(a) - rank(b))
 				.map((table) => (
-					<TableEntry key={table.name} table={table} />
+					<TableEntry key={table.name === "regions" ? edition.value : table.name} table={table} />
 				))}
 		</nav>
 	);

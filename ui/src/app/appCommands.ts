@@ -11,6 +11,7 @@ import * as store from "../state/store";
 import { trace } from "../state/trace";
 import type { Tab } from "../state/view";
 import { length, scale, shift, timeAt } from "../time/range";
+import { regionsShown } from "./RegionsDialog";
 
 const { tab, view, visible, selection, chosen, inspected, informationShown, tableMaximised } = store;
 
@@ -81,6 +82,7 @@ function showCommands(): Handlers {
 		source: show("source", stacked),
 		sql: show("sql", true),
 		information: { run: () => (informationShown.value = !informationShown.value) },
+		regions: { run: () => (regionsShown.value = true) },
 		explorer: { run: () => store.changeView({ explorer: !view.value.explorer }) },
 		maximise: { run: () => (tableMaximised.value = !tableMaximised.value) },
 		nextPanel: { run: () => stepPanel(1) },

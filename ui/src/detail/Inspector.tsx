@@ -2,11 +2,11 @@
 import { call } from "../api/client";
 import type { EventReply, Heading, Value } from "../api/types";
 import { FrameName } from "../pivot/Cells";
-import { inspected, zoomTo } from "../state/store";
+import { inspected, selectTime, zoomTo } from "../state/store";
 import { findTable } from "../state/trace";
 import { columnTitle, splitStack } from "../text/names";
 import { formatTime, formatValue, plural } from "../text/values";
-import { length } from "../time/range";
+import { length, type Range } from "../time/range";
 import { Icon } from "../widgets/Icon";
 import { notifyFailure } from "../widgets/Notices";
 
@@ -24,12 +24,9 @@ export const inspectEvent = (table: string, event: number) =>
 
 const MARGIN_NS = 2000;
 
-/** From its first time to its last, and on for as long as the durations that those do not account for. */
-function zoomToEvent({ columns, values }: EventReply) {
-	const ofType = (type: string) =>
-		values.filter((value, at): value is number => columns[at]?.type === type && typeof value === "number");
-	const start = Math.min(...ofType("time"));
-	const range = { start, end: Math.max(...ofType("time"), start + ofType("duration").reduce((a, b) => a + b, 0)) };
+const timeOf = ({ range }: EventReply) => range && { start: range.from_ns, end: range.to_ns };
+
+function zoomAround(range: Range) {
 	const margin = Math.max(length(range) / 4, MARGIN_NS);
 	zoomTo({ start: range.start - margin, end: range.end + margin });
 }
@@ -85,6 +82,7 @@ export function Inspector() {
 		.map((column, at) => ({ ...column, value: reply.values[at] ?? null }))
 		.filter(({ value }) => value !== null);
 	const facts = fields.filter(({ name, type }) => type !== "stack" && !/_(key|complete)$/.test(name));
+	const time = timeOf(reply);
 	return (
 		<aside class="inspector" aria-label="Event">
 			<header class="toolbar">
@@ -94,10 +92,19 @@ export function Inspector() {
 				<span class="grow" />
 				<button
 					class="tool"
+					aria-label="Select its time"
+					title="Select its time"
+					disabled={!time || !length(time)}
+					onClick={() => time && selectTime(time)}
+				>
+					<Icon name="whole" />
+				</button>
+				<button
+					class="tool"
 					aria-label="Zoom to the event"
 					title="Zoom to the event"
-					disabled={!facts.some(({ type }) => type === "time")}
-					onClick={() => zoomToEvent(reply)}
+					disabled={!time}
+					onClick={() => time && zoomAround(time)}
 				>
 					<Icon name="zoomIn" />
 				</button>

@@ -1,6 +1,7 @@
 // A pivot table, taken out of the page.
 import { callForFile } from "../api/client";
 import { pivotOf } from "../state/panels";
+import { regionTexts } from "../state/regions";
 import { fileName, trace } from "../state/trace";
 import type { Panel } from "../state/view";
 import { shellWord } from "../text/names";
@@ -22,6 +23,7 @@ export function copyCommand(panel: Panel, range: Range | null) {
 		show: show.join(),
 		where: from.where,
 		sort,
+		region: panel.table === "regions" ? regionTexts.value?.join("\n") : undefined,
 		range: covered && formatRange(covered),
 	};
 	const words = Object.entries(options).flatMap(([name, value]) => (value ? [`--${name}`, value] : []));

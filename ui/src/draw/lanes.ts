@@ -105,6 +105,16 @@ export function paintLanes(surface: TimeSurface, picture: LanePicture) {
 	}
 }
 
+/** A line above each of these lanes. */
+export function paintDividers(
+	{ context, width, dot, snap, palette }: TimeSurface,
+	picture: LanePicture,
+	lanes: Lane[],
+) {
+	context.fillStyle = palette.grid;
+	for (const { index } of lanes) context.fillRect(0, snap(index * picture.lanePx - picture.offset), width, dot);
+}
+
 /** From waker to woken. A crowd of them would hide the lanes, so then only that of `chosenEvent` is drawn. */
 export function paintArrows(surface: TimeSurface, { reply, lanePx, offset }: LanePicture, chosenEvent?: number) {
 	const { context, palette } = surface;

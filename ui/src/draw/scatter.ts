@@ -44,3 +44,19 @@ export function paintScatter(surface: TimeSurface, reply: ScatterReply, colourOf
 		context.fillRect(x(time) - 1, snap(yOf(at) - POINT_PX / 2), POINT_PX, POINT_PX);
 	});
 }
+
+/** Each point as a bar that is as wide as it lasts, so that a slow frame stands out both ways. */
+export function paintLengths(surface: TimeSurface, reply: ScatterReply, colourOf: Colours) {
+	const { context, x, snap, dot, width, height } = surface;
+	const { points } = reply;
+	const yOf = pointLevels(surface, reply, colourOf);
+	// The tallest go first, so that they hide none.
+	const order = [...points.value.keys()].sort((a, b) => yOf(a) - yOf(b));
+	for (const at of order) {
+		const [colour, start = 0] = [colourOf(points.series[at] ?? 0), points.time_ns[at]];
+		if (!colour) continue;
+		const [left, right] = [Math.max(x(start), -2), Math.min(x(start + (points.value[at] ?? 0)), width + 2)];
+		context.fillStyle = colour;
+		context.fillRect(left, snap(yOf(at)), right - left > 3 ? right - left - dot : Math.max(right - left, 1), height);
+	}
+}

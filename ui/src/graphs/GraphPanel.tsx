@@ -41,7 +41,7 @@ function panelMenu(panel: Panel): MenuEntry[] {
 	const { chart, id } = panel;
 	const at = panels.value.findIndex((other) => other.id === id);
 	return [
-		...(chart && chart.kind !== "spans" ? [...kindItems(panel, chart), ""] : []),
+		...(chart && chart.kind !== "spans" && chart.kind !== "lengths" ? [...kindItems(panel, chart), ""] : []),
 		{ label: "Move up", disabled: at === 0, run: () => movePanel(id, -1) },
 		{ label: "Move down", disabled: at === panels.value.length - 1, run: () => movePanel(id, 1) },
 		{ label: "Duplicate", run: () => addPanel({ ...panel, id: newId() }) },
@@ -57,7 +57,7 @@ function Charts({ panel, chart, width }: { panel: Panel; chart: Chart; width: nu
 		<>
 			{chart.measures.map((term) => {
 				const { kind, measure } = drawingOf(panel, chart, term);
-				return kind === "scatter" ? (
+				return kind === "scatter" || kind === "lengths" ? (
 					<ScatterChart key={term} {...shared} column={measure} />
 				) : (
 					<SeriesChart key={term} {...shared} kind={kind} measure={measure} />
@@ -106,10 +106,11 @@ export function GraphPanel({ panel, width }: { panel: Panel; width: number }) {
 		return (by: number) => changePanel(id, { height: clamp(before + by, PANEL_PX.least, PANEL_PX.most) });
 	};
 	const activate = () => activatePanel(id);
-	// A drag in any graph selects time for the table that is showing, so there it takes a click.
+	// A drag in any graph selects time for the table that is showing, so there it takes a click. A click on a
+	// frame selects time too.
 	const onPointerDown = (press: PointerEvent) => {
 		if (!(press.target instanceof HTMLCanvasElement)) activate();
-		else if (press.button === 0) followDrag(press, { click: activate });
+		else if (press.button === 0 && chart?.kind !== "lengths") followDrag(press, { click: activate });
 	};
 	const menu = (event: Event) => openMenu(event, () => panelMenu(panel));
 	return (

@@ -4,11 +4,11 @@ import { call, wire } from "../api/client";
 import type { Lane } from "../api/types";
 import { useQuery } from "../api/useQuery";
 import { inspect, inspectEvent } from "../detail/Inspector";
-import { paintArrows, paintChosenSpans, paintLanes, type LanePicture } from "../draw/lanes";
+import { paintArrows, paintChosenSpans, paintDividers, paintLanes, type LanePicture } from "../draw/lanes";
 import { colourOf, palette } from "../draw/palette";
 import type { TimeSurface } from "../draw/shapes";
 import { chartSource } from "../state/panels";
-import { changeTab, choose, chosen, inspected, visible } from "../state/store";
+import { changeTab, choose, chosen, inspected, selectTime, visible } from "../state/store";
 import { tableOf } from "../state/trace";
 import { LANE_PX, type Chart, type Panel } from "../state/view";
 import { formatKeys, keyParts } from "../text/values";
@@ -29,6 +29,13 @@ export const spanColours = (panel: Panel) => (lane: Lane, label: string | undefi
 	if (!lane.keys.length) return panel.table === "lost" ? palette.value.bad : palette.value.accent;
 	return colourOf(label ?? formatKeys(lane.keys.slice(0, 1), panel.chart?.group ?? []));
 };
+
+/** Lanes that differ only in this last key belong together, and have one name. */
+const isLayered = (chart: Chart | null) => ["depth", "lane"].includes(chart?.group.at(-1) ?? "");
+
+/** The lane without the key that tells its layer. */
+const ownerOf = (chart: Chart | null, lane: Lane): Lane =>
+	isLayered(chart) ? { ...lane, keys: lane.keys.slice(0, -1), path: lane.path.slice(0, -1) } : lane;
 
 function LaneName({ panel, lane, name }: { panel: Panel; lane: Lane; name: string }) {
 	// The last name is the one that tells lanes apart, so it goes where it will not be cut off.
@@ -65,7 +72,11 @@ export function LaneChart({ panel, chart, width }: { panel: Panel; chart: Chart;
 	const { reply } = query;
 
 	const states = statesOf(panel);
-	const nameOf = (lane: Lane) => (lane.keys.length ? formatKeys(lane.keys, chart.group) : panel.title);
+	const nameOf = (lane: Lane) => (lane.keys.length ? formatKeys(ownerOf(chart, lane).keys, chart.group) : panel.title);
+	const owners = reply?.lanes.map((lane) => ownerOf(chart, lane)) ?? [];
+	// The name of layers that have scrolled halfway out stays in sight.
+	const topLane = Math.ceil(offset / LANE_PX);
+	const heads = owners.filter(({ path }, at) => !at || !samePath(path, owners[at - 1]?.path ?? []));
 	const laneAt = (spot: Spot) => reply?.lanes.find(({ index }) => index === Math.floor((spot.y + offset) / LANE_PX));
 	const picture: LanePicture | null = reply && {
 		reply,
@@ -78,6 +89,7 @@ export function LaneChart({ panel, chart, width }: { panel: Panel; chart: Chart;
 
 	const paint = (surface: TimeSurface) => {
 		if (picture) paintLanes(surface, picture);
+		if (picture && isLayered(chart)) paintDividers(surface, picture, heads.slice(1));
 	};
 	const paintOver = (surface: TimeSurface) => {
 		if (picture) paintArrows(surface, picture, event);
@@ -96,6 +108,12 @@ export function LaneChart({ panel, chart, width }: { panel: Panel; chart: Chart;
 			inspect(panel.table, call("pick", { ...subject, ...near, lane: lane.index }, { urgency: "graph" }));
 		else changeTab({ selection: null });
 	};
+	const onDoubleClick = (spot: Spot) => {
+		const spans = laneAt(spot)?.spans;
+		const at = spans ? spanAt(spans, spot) : -1;
+		const [start = 0, end = 0] = [spans?.start_ns[at], spans?.end_ns[at]];
+		if (start < end) selectTime({ start, end });
+	};
 	const onScroll = (by: number, wheel: WheelEvent) => {
 		const names = gutter.current;
 		if (!names) return;
@@ -109,16 +127,19 @@ export function LaneChart({ panel, chart, width }: { panel: Panel; chart: Chart;
 		<div class="chart" style={{ height: extent ? Math.min(panel.height, extent) : 2 * LANE_PX }}>
 			<div class="gutter lane-names" ref={gutter} onScroll={(scroll) => setOffset(scroll.currentTarget.scrollTop)}>
 				<div style={{ height: extent }}>
-					{reply?.lanes.map((lane) => (
-						<LaneName key={lane.index} panel={panel} lane={lane} name={nameOf(lane)} />
-					))}
+					{owners.map(
+						(lane, at) =>
+							(heads.includes(lane) || lane.index === topLane) && (
+								<LaneName key={lane.index} panel={panel} lane={lane} name={nameOf(reply?.lanes[at] ?? lane)} />
+							),
+					)}
 				</div>
 			</div>
 			<Plot
 				label={panel.title}
 				state={query}
 				empty={reply?.lane_count === 0 && "Nothing to show"}
-				{...{ paint, paintOver, tipAt, onClick, onScroll }}
+				{...{ paint, paintOver, tipAt, onClick, onDoubleClick, onScroll }}
 			/>
 		</div>
 	);

@@ -21,6 +21,7 @@ interface Props {
 	ownHighlight?: boolean;
 	tipAt?: (spot: Spot) => Tip | null;
 	onClick?: (spot: Spot) => void;
+	onDoubleClick?: (spot: Spot) => void;
 	onScroll?: (by: number, event: WheelEvent) => void;
 	state?: { reply: unknown; error: string | null; stale: boolean };
 	/** Why there is nothing to see. */
@@ -62,7 +63,8 @@ function HoverLine() {
 	return hovered.value === null ? null : <i class="hover-line" style={{ left: `${hovered.value * 100}%` }} />;
 }
 
-export function Plot({ label, paint, paintOver, ownHighlight, tipAt, onClick, onScroll, state, empty }: Props) {
+export function Plot(props: Props) {
+	const { label, paint, paintOver, ownHighlight, tipAt, onClick, onDoubleClick, onScroll, state, empty } = props;
 	const [range, selected, lit, lost] = [visible.value, selection.value, spotlight.value, gaps.value];
 	const paintAll = (plain: Surface) => {
 		const surface = overTime(plain, range);
@@ -95,6 +97,7 @@ export function Plot({ label, paint, paintOver, ownHighlight, tipAt, onClick, on
 				aria-label={label}
 				paint={paintAll}
 				onPointerDown={(press) => onAxisPress(press, onClick)}
+				onDblClick={(event) => onDoubleClick?.(spotOf(event))}
 				onContextMenu={(event) => openMenu(event, timeMenu)}
 				{...{ onPointerMove, onPointerLeave, onWheel }}
 			/>

@@ -6,10 +6,10 @@ import { inspectEvent } from "../detail/Inspector";
 import { paintLevelLabels, paintLevels } from "../draw/axis";
 import { coloursOf, palette } from "../draw/palette";
 import { paintPlaceGrid, paintPlaceLabels } from "../draw/places";
-import { paintScatter, pointLevels, topOf, type Colours } from "../draw/scatter";
+import { paintLengths, paintScatter, pointLevels, topOf, type Colours } from "../draw/scatter";
 import type { TimeSurface } from "../draw/shapes";
 import { chartSource } from "../state/panels";
-import { changeTab, visible } from "../state/store";
+import { changeTab, selectTime, visible } from "../state/store";
 import { tableOf } from "../state/trace";
 import type { Chart, Panel } from "../state/view";
 import { columnTitle } from "../text/names";
@@ -33,7 +33,12 @@ interface Options {
 }
 
 export function useScatter(panel: Panel, chart: Chart, { column, range, width, height, urgency }: Options) {
-	const subject = { source: chartSource(panel), group: chart.group, measure: column };
+	const subject = {
+		source: chartSource(panel),
+		group: chart.group,
+		measure: column,
+		lengths: chart.kind === "lengths",
+	};
 	const grid = { width: Math.ceil(width / CELL_PX), height: Math.ceil(height / CELL_PX) };
 	const query = useQuery("scatter", width ? { ...subject, ...grid, range: wire(range) } : null, { subject, urgency });
 	const series = query.reply?.series ?? [];
@@ -61,6 +66,19 @@ function nearest(reply: ScatterReply, spot: Spot, colourOf: Colours) {
 		if (isNear && distance < best.distance && colourOf(points.series[at] ?? 0)) best = { at, distance };
 	});
 	return best.at;
+}
+
+/** Of the bars at the spot's time, the lowest that reaches up to it, or else the tallest. */
+function barAt(reply: ScatterReply, spot: Spot, colourOf: Colours) {
+	const { points } = reply;
+	const yOf = pointLevels({ height: spot.height, snap: Math.round }, reply, colourOf);
+	const near = [...points.time_ns.keys()].filter((at) => {
+		const [start, length] = [points.time_ns[at] ?? 0, points.value[at] ?? 0];
+		const slack = Math.max(0, CELL_PX * spot.pixelNs - length);
+		return spot.time >= start - slack && spot.time < start + length + slack && colourOf(points.series[at] ?? 0);
+	});
+	near.sort((a, b) => yOf(a) - yOf(b));
+	return near.findLast((at) => yOf(at) <= spot.y) ?? near[0] ?? -1;
 }
 
 /** Some of an event's columns. A place is given to the byte. */
@@ -107,11 +125,13 @@ export function ScatterChart({ panel, chart, column, width, height }: Props) {
 	const { reply, entries, colourOf } = query;
 	const tips = useEventTips(panel, column, Boolean(reply?.places));
 	const pointer = useRef<PointerEvent | null>(null);
+	const bars = chart.kind === "lengths";
+	const pointAt = (spot: Spot) => (reply ? (bars ? barAt : nearest)(reply, spot, colourOf) : -1);
 
 	const paint = (surface: TimeSurface) => {
 		if (reply?.places) paintPlaceGrid(surface, reply.places);
 		else paintLevels(surface);
-		if (reply) paintScatter(surface, reply, colourOf);
+		if (reply) (bars ? paintLengths : paintScatter)(surface, reply, colourOf);
 	};
 	const paintOver = (surface: TimeSurface) => {
 		if (!reply?.points.value.length) return;
@@ -120,7 +140,7 @@ export function ScatterChart({ panel, chart, column, width, height }: Props) {
 		else paintLevelLabels(surface, (part) => formatValue(top * part, reply.type));
 	};
 	const tipAt = (spot: Spot): Tip | null => {
-		const at = reply ? nearest(reply, spot, colourOf) : -1;
+		const at = pointAt(spot);
 		const event = reply?.points.event[at];
 		if (!reply || event === undefined) {
 			tips.leave();
@@ -130,11 +150,17 @@ export function ScatterChart({ panel, chart, column, width, height }: Props) {
 			{ label: "Time", value: formatTime(reply.points.time_ns[at] ?? 0) },
 			{ label: columnTitle(column), value: formatValue(reply.points.value[at], reply.type) },
 		];
-		return { title: entries[reply.points.series[at] ?? 0]?.name ?? "Others", lines, hint: "Click for the event" };
+		return {
+			title: entries[reply.points.series[at] ?? 0]?.name ?? "Others",
+			lines,
+			hint: bars ? "Click to select its time" : "Click for the event",
+		};
 	};
 	const onClick = (spot: Spot) => {
-		const event = reply?.points.event[nearest(reply, spot, colourOf)];
+		const at = pointAt(spot);
+		const [event, start = 0] = [reply?.points.event[at], reply?.points.time_ns[at]];
 		if (event === undefined) changeTab({ selection: null });
+		else if (bars) selectTime({ start, end: start + (reply?.points.value[at] ?? 0) });
 		else inspectEvent(panel.table, event);
 	};
 	return (

@@ -5,7 +5,7 @@ import type { Graph, Table } from "../api/types";
 import { useQuery } from "../api/useQuery";
 import { Canvas } from "../draw/Canvas";
 import { paintLanes } from "../draw/lanes";
-import { paintScatter } from "../draw/scatter";
+import { paintLengths, paintScatter } from "../draw/scatter";
 import { paintSeries, peakOf, type SeriesKind } from "../draw/series";
 import { overTime, type TimeSurface } from "../draw/shapes";
 import { chartOf, chartSource, newPanel } from "../state/panels";
@@ -42,7 +42,11 @@ function SmallSeries({ panel, chart, graph, kind }: Props & { kind: SeriesKind }
 function SmallScatter({ panel, chart, graph }: Props) {
 	const options = { ...SIZE, column: graph.measure ?? "", range: trace.whole };
 	const { reply, colourOf } = useScatter(panel, chart, { ...options, urgency: "aside" });
-	return <Picture paint={(surface) => reply && paintScatter(surface, reply, colourOf)} />;
+	return (
+		<Picture
+			paint={(surface) => reply && (graph.kind === "lengths" ? paintLengths : paintScatter)(surface, reply, colourOf)}
+		/>
+	);
 }
 
 function SmallLanes({ panel, graph }: Props) {
@@ -60,5 +64,9 @@ function SmallLanes({ panel, graph }: Props) {
 export function Thumbnail({ table, graph }: { table: Table; graph: Graph }) {
 	const props = useMemo(() => ({ panel: newPanel(table, graph), chart: chartOf(graph), graph }), [table, graph]);
 	if (graph.kind === "spans") return <SmallLanes {...props} />;
-	return graph.kind === "scatter" ? <SmallScatter {...props} /> : <SmallSeries {...props} kind={graph.kind} />;
+	return graph.kind === "scatter" || graph.kind === "lengths" ? (
+		<SmallScatter {...props} />
+	) : (
+		<SmallSeries {...props} kind={graph.kind} />
+	);
 }

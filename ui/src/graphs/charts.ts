@@ -4,7 +4,7 @@ import type { Chart, Panel } from "../state/view";
 import { columnType, isAdditive, parseTerm } from "../text/terms";
 import { isNumeric } from "../text/values";
 
-export type Drawing = { kind: SeriesKind; measure: string } | { kind: "scatter"; measure: string };
+export type Drawing = { kind: SeriesKind; measure: string } | { kind: "scatter" | "lengths"; measure: string };
 
 export const isLevel = (term: string | null) => term?.startsWith("level(") ?? false;
 
@@ -21,8 +21,12 @@ function isReading(panel: Panel, column: string | null) {
 export function drawingOf(panel: Panel, chart: Chart, term: string): Drawing {
 	const { aggregate, column } = parseTerm(term);
 	const type = columnType(tableOf(panel).columns, column);
+	if (chart.kind === "lengths") return { kind: "lengths", measure: column ?? "" };
 	const kind = chart.kind === "spans" || chart.kind === "scatter" ? "areas" : chart.kind;
-	const level = isLevel(term) || (aggregate !== "count" && aggregate !== "distinct" && isReading(panel, column));
+	const level =
+		isLevel(term) ||
+		aggregate === "peak" ||
+		(aggregate !== "count" && aggregate !== "distinct" && isReading(panel, column));
 	if (level && chart.kind !== "scatter") return { kind, measure: `level(${column ?? "count"})` };
 	if (
 		!column ||
@@ -34,7 +38,7 @@ export function drawingOf(panel: Panel, chart: Chart, term: string): Drawing {
 	)
 		return { kind, measure: "count" };
 	// Percentiles cannot be added up from an index, so every value is shown instead.
-	if (chart.kind === "scatter" || !["sum", "avg", "min", "max"].includes(aggregate ?? ""))
+	if (chart.kind === "scatter" || type === "real" || !["sum", "avg", "min", "max"].includes(aggregate ?? ""))
 		return { kind: "scatter", measure: column };
 	return { kind: isAdditive(term) ? kind : "lines", measure: term };
 }

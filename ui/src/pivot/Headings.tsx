@@ -74,10 +74,11 @@ function aggregateItems(panel: Panel, term: string, at: number): MenuEntry[] {
 		min: "Minimum",
 		max: "Maximum",
 		median: "Median",
+		peak: "Peak: the most at one moment",
 		distinct: "Distinct values",
 		count: "Count of known values",
 	};
-	const items = aggregatesOf(columnType(tableOf(panel).columns, column)).map((aggregate) => ({
+	const items = aggregatesOf(columnType(tableOf(panel).columns, column), tableOf(panel).lasts).map((aggregate) => ({
 		label: aggregate ? (titles[aggregate] ?? `${aggregate.slice(1)}th percentile`) : "Shared value",
 		checked: aggregate === current,
 		run: () => apply(panel, replaceHeading(panel, at, [aggregate ? `${aggregate}(${column})` : column])),

@@ -5,10 +5,10 @@ import { shellWord } from "../text/names";
 import { Icon } from "../widgets/Icon";
 import { Failure } from "../widgets/Notices";
 import { Command } from "./Command";
-import { useAction } from "./live";
+import { useLiveAction } from "./live";
 
 export function Access({ status, folder }: { status: Recordings; folder: string }) {
-	const { doing, failure, run } = useAction();
+	const { doing, failure, run } = useLiveAction();
 	const asking = status.access === "asking" || doing !== "";
 	const hints = {
 		pkexec: "Your desktop asks for the password.",

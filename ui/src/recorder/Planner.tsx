@@ -6,7 +6,7 @@ import type { Setup } from "../api/recorder";
 import { Icon } from "../widgets/Icon";
 import { Failure } from "../widgets/Notices";
 import { Command } from "./Command";
-import { recordings, useAction } from "./live";
+import { recordings, useLiveAction } from "./live";
 import { commandFor, makePlan, SIZES, takesSamples, USUAL_SIZE, usualChoices, type Choices } from "./plan";
 
 const USUAL_SHORTCUT = "ctrl+alt+r";
@@ -178,7 +178,7 @@ function Settings({ setup, choices, change }: PartProps) {
 
 export function Planner({ setup }: { setup: Setup }) {
 	const [choices, setChoices] = useState(usualChoices);
-	const { doing, failure, run } = useAction();
+	const { doing, failure, run } = useLiveAction();
 	const status = recordings.latest.value;
 	const plan = makePlan(choices, setup, status?.recordings.map(({ name }) => name) ?? []);
 	const parts = {

@@ -8,9 +8,9 @@ import { Icon } from "../widgets/Icon";
 import { keyCaps } from "../widgets/Keys";
 import { Failure, notify } from "../widgets/Notices";
 import { Access } from "./Access";
-import { Dialog } from "./Dialog";
+import { Dialog } from "../widgets/Dialog";
 import { formatLength } from "./length";
-import { recordings, useAction } from "./live";
+import { refreshAll, recordings, useLiveAction } from "./live";
 
 const PLACES = { ring: "Ring", file: "File", circular: "Circular file", rotate: "Files that rotate" };
 
@@ -69,7 +69,7 @@ function Card({ recording, folder }: { recording: Recording; folder: string }) {
 	const { name, state, figures } = recording;
 	const [note, setNote] = useState("");
 	const [cancelling, setCancelling] = useState(false);
-	const { doing, failure, run } = useAction();
+	const { doing, failure, run } = useLiveAction();
 	const ended = state === "ended";
 	const keep = (how: "save" | "stop") =>
 		void run(how, async () => {
@@ -138,6 +138,7 @@ function Card({ recording, folder }: { recording: Recording; folder: string }) {
 			{failure && <Failure message={failure} />}
 			{cancelling && (
 				<Dialog
+					after={refreshAll}
 					title={`Cancel ${name}?`}
 					verb="Discard"
 					grave

@@ -6,9 +6,9 @@ import { contains, readable } from "../text/names";
 import { formatCount, formatSize } from "../text/values";
 import { Icon, type IconName } from "../widgets/Icon";
 import { Failure, notifyFailure } from "../widgets/Notices";
-import { Dialog } from "./Dialog";
+import { Dialog } from "../widgets/Dialog";
 import { formatLength } from "./length";
-import { recordings, saved } from "./live";
+import { refreshAll, recordings, saved } from "./live";
 
 const SEARCH_FROM = 8; // traces
 
@@ -28,6 +28,7 @@ function Ask({ question, onClose }: { question: Question; onClose: () => void })
 	if (question.kind === "annotate")
 		return (
 			<Dialog
+				after={refreshAll}
 				title={`Notes on ${readable(name)}`}
 				verb="Save notes"
 				act={() => call("annotate", { name, text })}
@@ -40,6 +41,7 @@ function Ask({ question, onClose }: { question: Question; onClose: () => void })
 	if (question.kind === "rename")
 		return (
 			<Dialog
+				after={refreshAll}
 				title={`Rename ${readable(name)}`}
 				verb="Rename"
 				act={() => call("rename", { name, to: `${stem(text.trim())}.wtr` })}
@@ -53,6 +55,7 @@ function Ask({ question, onClose }: { question: Question; onClose: () => void })
 		);
 	return (
 		<Dialog
+			after={refreshAll}
 			title={`Delete ${readable(name)}?`}
 			verb="Delete"
 			grave

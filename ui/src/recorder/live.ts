@@ -1,8 +1,8 @@
 // What the server says of the recordings and the folder, kept fresh while the page is in view.
 import { signal } from "@preact/signals";
-import { useState } from "preact/hooks";
 import { call, pause } from "../api/client";
 import { messageOf } from "../widgets/Notices";
+import { useAction } from "../widgets/useAction";
 
 function follow<T>(ask: () => Promise<T>, everyMs: number) {
 	const latest = signal<T | null>(null);
@@ -27,21 +27,7 @@ function follow<T>(ask: () => Promise<T>, everyMs: number) {
 export const recordings = follow(() => call("recordings", {}, { urgency: "graph" }), 1000);
 export const saved = follow(() => call("traces", {}, { urgency: "graph" }), 2000);
 
+export const refreshAll = () => Promise.all([recordings.refresh(), saved.refresh()]);
+
 /** Runs one thing at a time that the user asked for, and then shows the world as it has left it. */
-export function useAction() {
-	const [doing, setDoing] = useState("");
-	const [failure, setFailure] = useState("");
-	async function run(what: string, job: () => Promise<unknown>): Promise<boolean> {
-		if (doing) return false;
-		setDoing(what);
-		setFailure("");
-		const done = await job().then(
-			() => true,
-			(error: unknown) => (setFailure(messageOf(error)), false),
-		);
-		await Promise.all([recordings.refresh(), saved.refresh()]);
-		setDoing("");
-		return done;
-	}
-	return { doing, failure, run };
-}
+export const useLiveAction = () => useAction(refreshAll);

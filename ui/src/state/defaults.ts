@@ -1,8 +1,8 @@
 // The view that a trace opens on, and fitting a saved view to a trace.
-import { fit } from "../time/range";
+import { clamp, fit } from "../time/range";
 import { newId, newPanel } from "./panels";
 import { findTable, trace } from "./trace";
-import type { Panel, Tab, View } from "./view";
+import { LANE_PX, type Panel, type Tab, type View } from "./view";
 
 // With fewer samples than this the programs hardly ran, so their waits are the story.
 const FEW_SAMPLES = 50;
@@ -17,6 +17,7 @@ const ASKED_FOR = {
 	syscalls: "System calls",
 	cpu_idle: "Power",
 	events: "Events",
+	regions: "Regions",
 };
 
 /** The panel of a declared graph, if the trace has rows for it. */
@@ -36,6 +37,26 @@ function openingTab(name: string, [first, ...rest]: Panel[]): Tab[] {
 	return first ? [newTab(name, [first, ...notes, ...rest])] : [];
 }
 
+/** A declared graph that is offered only if the trace has such rows. */
+const offeredPanel = (table: string, graph: string) =>
+	findTable(table)?.graphs.some(({ name }) => name === graph) ? declaredPanel(table, graph) : [];
+
+/** What programs say of themselves, above the CPU time and memory that explain it. */
+function programTab(): Tab[] {
+	const own = [
+		...offeredPanel("events", "frames"),
+		...offeredPanel("events", "spans"),
+		...offeredPanel("counters", "programs"),
+	];
+	if (!own.length) return [];
+	const cpu = declaredPanel("samples");
+	const all = [...own, ...cpu, ...declaredPanel("heap", "sites")];
+	const lanes = Math.floor((innerHeight * 0.5) / all.length / LANE_PX) - 1;
+	const panels = all.map((panel) => ({ ...panel, height: LANE_PX * clamp(lanes, 3, 12) }));
+	const tab = newTab("Program", panels);
+	return [{ ...tab, activePanel: cpu[0]?.id ?? tab.activePanel }];
+}
+
 export function defaultView(): View {
 	const threads = () => declaredPanel("switches", "thread_lanes");
 	const cpus = () => declaredPanel("switches", "cpu_lanes");
@@ -45,6 +66,10 @@ export function defaultView(): View {
 	const tabs = (findTable("samples")?.row_count ?? 0) < FEW_SAMPLES ? [...waits, ...cpu] : [...cpu, ...waits];
 	if ((findTable("disk_io")?.row_count ?? 0) >= FEW_DISK_REQUESTS)
 		tabs.push(...openingTab("Disk", [...declaredPanel("disk_io"), ...declaredPanel("disk_io", "offset")]));
+	tabs.unshift(
+		...programTab(),
+		...openingTab("Heap", [...declaredPanel("heap", "sites"), ...declaredPanel("heap", "count")]),
+	);
 	for (const [table, name] of Object.entries(ASKED_FOR)) tabs.push(...openingTab(name, declaredPanel(table)));
 	if (!tabs.length) {
 		const panels = trace.tables.flatMap((table) => (table.graphs.length ? declaredPanel(table.name) : []));

@@ -5,7 +5,7 @@ import { columnTitle } from "../text/names";
 import { columnType, isAdditive, parseTerm, termTitle, usualTerm } from "../text/terms";
 import { isQuantity } from "../text/values";
 import { clamp, type Range } from "../time/range";
-import { tableOf } from "./trace";
+import { edition, tableOf } from "./trace";
 import { LANE_PX, type Chart, type Panel } from "./view";
 
 export type Layout = Pick<Panel, "group" | "show" | "graphed">;
@@ -13,11 +13,25 @@ export type Layout = Pick<Panel, "group" | "show" | "graphed">;
 let lastId = 0;
 export const newId = () => ++lastId;
 
+const MOST_SPREAD_FIELDS = 8;
+
+/** A few fields are shown each in its own column; many stay together as JSON. */
+function spreadFields(table: Table, terms: string[]) {
+	const fields = table.columns.filter(({ field }) => field).map(({ name }) => name);
+	const fit = fields.length > 0 && fields.length <= MOST_SPREAD_FIELDS;
+	return terms.flatMap((term) => (term === "fields" && fit ? fields : [term]));
+}
+
+/** Whether it draws every row by itself. */
+export const isPlotted = ({ kind }: Pick<Chart, "kind">) => kind === "scatter" || kind === "lengths";
+
 function presetFields(table: Table, preset: Preset | undefined) {
 	const group = preset?.group ?? [];
 	const spell = (term: string) => (group.length ? usualTerm(table.columns, term) : term);
 	const graphed = preset?.graphed ? [spell(preset.graphed)] : [];
-	const show = (preset?.show ?? table.listed).map(spell).filter((term) => !graphed.includes(term));
+	const show = spreadFields(table, preset?.show ?? table.listed)
+		.map(spell)
+		.filter((term) => !graphed.includes(term));
 	return { group, show, graphed, presetWhere: preset?.where ?? null, sort: null, inverted: [], open: [] };
 }
 
@@ -71,7 +85,7 @@ export function withLayout(panel: Panel, layout: Layout): Panel {
 
 	const group = regrouped || old.kind === "spans" ? firstKey(table, layout) : old.group;
 	const measures = remeasured ? layout.graphed : old.measures;
-	const kind = old.kind === "spans" || (remeasured && old.kind === "scatter") ? "areas" : old.kind;
+	const kind = old.kind === "spans" || (remeasured && isPlotted(old)) ? "areas" : old.kind;
 	const subject = measures.map(termTitle).join(", ") || table.title;
 	const title = group.length ? `${subject} by ${columnTitle(group[0] ?? "")}` : subject;
 	return { ...next, title: title.slice(0, 200), hidden: [], chart: { ...old, kind, group, measures } };
@@ -100,7 +114,12 @@ function source(panel: Panel, declared: string | null): Source {
 	const conditions = [declared, panel.where.trim()].filter(Boolean);
 	const where =
 		conditions.length > 1 ? conditions.map((condition) => `(${condition ?? ""})`).join(" AND ") : conditions[0];
-	return { table: panel.table, where: where ?? undefined, filters: panel.filters.map(({ filter }) => filter) };
+	return {
+		table: panel.table,
+		where: where ?? undefined,
+		filters: panel.filters.map(({ filter }) => filter),
+		edition: panel.table === "regions" ? edition.value : undefined,
+	};
 }
 
 export const chartSource = (panel: Panel) => source(panel, panel.chart?.where ?? null);

@@ -1,7 +1,7 @@
 // The current view, and every way to change it. Each tab has its own history for undo.
 import { computed, signal } from "@preact/signals";
 import type { EventReply } from "../api/types";
-import { fit, sameRange, type Range } from "../time/range";
+import { clamp, fit, sameRange, type Range } from "../time/range";
 import { newTab } from "./defaults";
 import { trace } from "./trace";
 import { MOST_PANELS, MOST_TABS, type Chosen, type Panel, type Tab, type View } from "./view";
@@ -67,6 +67,12 @@ export function zoomTo(range: Range, gesture = "") {
 	if (sameRange(fitted, visible.peek())) return;
 	checkpoint(gesture);
 	changeTab({ window: sameRange(fitted, trace.whole) ? null : fitted });
+}
+
+/** Selects what the trace has of a stretch, and at least a nanosecond. */
+export function selectTime({ start, end }: Range) {
+	const from = clamp(start, trace.whole.start, trace.whole.end - 1);
+	changeTab({ selection: { start: from, end: clamp(end, from + 1, trace.whole.end) } });
 }
 
 export function changePanel(id: number, changes: Partial<Panel>) {

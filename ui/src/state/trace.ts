@@ -1,4 +1,5 @@
-// The open trace. It is set once, before anything that reads it is shown.
+// The open trace. It is set before anything that reads it is shown, and again when regions are defined.
+import { signal } from "@preact/signals";
 import type { Catalogue, Table } from "../api/types";
 import type { Range } from "../time/range";
 
@@ -9,6 +10,9 @@ export const trace = {
 	partial: false,
 	tables: [] as Table[],
 };
+
+/** Grows each time that the table `regions` gets other rows. */
+export const edition = signal(0);
 
 export function setTrace(file: string, { range, partial, tables }: Catalogue) {
 	const whole = { start: range.from_ns, end: Math.max(range.to_ns, range.from_ns + 1) };

@@ -27,7 +27,7 @@ const filter = v.union([
 const chart = v.object({
 	/** The declared graph that it began as. */
 	name,
-	kind: v.picklist(["lines", "areas", "bars", "spans", "scatter"]),
+	kind: v.picklist(["lines", "areas", "bars", "spans", "scatter", "lengths"]),
 	group: list(name, 64),
 	measures: list(name, 64),
 	where: v.nullable(v.string()),
@@ -83,6 +83,8 @@ const view = v.object({
 	explorer: v.boolean(),
 	/** The graphs' share of the height. */
 	split: within(0, 1),
+	/** The texts that define regions. */
+	regions: v.optional(list(v.string(), 1000)),
 });
 
 export type Chart = v.InferOutput<typeof chart>;

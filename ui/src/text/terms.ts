@@ -21,14 +21,16 @@ export const termTitle = (term: string) => columnTitle(parseTerm(term).column ??
 
 /** How a column is shown unless the user says otherwise. */
 export const usualTerm = (columns: Column[], name: string) =>
-	isQuantity(columnType(columns, name)) ? `sum(${name})` : name;
+	isQuantity(columnType(columns, name)) ? `sum(${name})` : columnType(columns, name) === "real" ? `avg(${name})` : name;
 
 /** Whether a parent's value is the sum of its children's. */
 export const isAdditive = (term: string) => ["sum", "count"].includes(parseTerm(term).aggregate ?? "");
 
 /** The aggregates that suit a type, with null for the bare column. */
-export function aggregatesOf(type: ColumnType): (string | null)[] {
-	if (isQuantity(type)) return ["sum", "avg", "min", "max", "median", "p90", "p95", "p99", "p99.9", "count"];
+export function aggregatesOf(type: ColumnType, lasts = false): (string | null)[] {
+	const peak = lasts && (type === "size" || type === "count") ? ["peak"] : [];
+	if (isQuantity(type) || type === "real")
+		return ["sum", "avg", "min", "max", ...peak, "median", "p90", "p95", "p99", "p99.9", "count"];
 	if (type === "time" || type === "number") return [null, "min", "max", "distinct", "count"];
 	return [null, "distinct", "count"];
 }

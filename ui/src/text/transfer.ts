@@ -19,3 +19,9 @@ export function chooseFile(accept: string): Promise<File | undefined> {
 		input.click();
 	});
 }
+
+/** Windows programs may save text as UTF-16, which they mark. */
+export async function readText(file: File): Promise<string> {
+	const bytes = new Uint8Array(await file.arrayBuffer());
+	return new TextDecoder(bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8").decode(bytes);
+}

@@ -1,8 +1,9 @@
 // Readings, whose unit comes with them instead of with their column.
 import { readable } from "./names";
-import { formatCount, formatDuration, formatSize } from "./values";
+import { formatDuration, formatSize, formatValue } from "./values";
 
-const rough = (amount: number) => formatCount(Math.abs(amount) >= 100 ? Math.round(amount) : +amount.toPrecision(3));
+const rough = (amount: number) =>
+	formatValue(Math.abs(amount) >= 100 ? Math.round(amount) : +amount.toPrecision(3), "real");
 
 /** `prefixes` rise by thousands from that of `amount`. */
 function metric(amount: number, prefixes: string[], unit: string): string {

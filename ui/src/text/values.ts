@@ -49,6 +49,8 @@ export function formatValue(value: Value | undefined, type: ColumnType): string 
 	if (type === "time") return formatTime(value);
 	if (type === "size") return formatSize(value);
 	if (type === "count") return formatCount(value);
+	if (type === "real")
+		return Math.abs(value) >= 1 && Math.abs(value) < 1e15 ? formatCount(value) : String(+value.toPrecision(4));
 	if (type === "flag") return value ? "yes" : "no";
 	if (type === "percent") return `${value.toFixed(1)}%`;
 	return String(value);

@@ -1,8 +1,8 @@
 // A question that has the page to itself until it is answered. If the answer fails, it stays, with what was typed.
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { Failure } from "../widgets/Notices";
-import { useAction } from "./live";
+import { Failure } from "./Notices";
+import { useAction } from "./useAction";
 
 interface Props {
 	title: string;
@@ -10,13 +10,15 @@ interface Props {
 	/** It cannot be undone, so Enter does not do it. */
 	grave?: boolean;
 	act: () => Promise<unknown>;
+	/** Follows `act`, also if that fails. */
+	after?: () => Promise<unknown>;
 	onClose: () => void;
 	children: ComponentChildren;
 }
 
-export function Dialog({ title, verb, grave, act, onClose, children }: Props) {
+export function Dialog({ title, verb, grave, act, after, onClose, children }: Props) {
 	const dialog = useRef<HTMLDialogElement>(null);
-	const { doing, failure, run } = useAction();
+	const { doing, failure, run } = useAction(after);
 	useLayoutEffect(() => {
 		dialog.current?.showModal();
 		dialog.current?.querySelector("input")?.select();
