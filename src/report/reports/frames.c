@@ -52,6 +52,16 @@ static bool add_clue(const struct clue *clue, struct range range, int64_t thread
 	return true;
 }
 
+// In seconds, and exact, so that the range holds no part of the next frame.
+static void add_time(struct buffer *text, int64_t time_ns)
+{
+	buffer_printf(text, "%lld.%09lld", time_ns / NS_PER_S, time_ns % NS_PER_S);
+	while (text->items[text->count - 1] == '0')
+		text->count--;
+	text->count -= text->items[text->count - 1] == '.';
+	buffer_add_char(text, 's');
+}
+
 static bool add_frame(const struct request *request, const struct result *frames, size_t row, struct result *result,
                       struct error *err)
 {
@@ -59,9 +69,11 @@ static bool add_frame(const struct request *request, const struct result *frames
 	range.to_ns = range.from_ns + MAX(sheet_integer(frames, row, "duration_ns"), 1);
 	for (size_t column = 0; column < frames->columns.count; column++)
 		result_add(result, result_get(frames, row, column));
-	SCOPED(mem)
-	char *text = mem_printf("%.6fs..%.6fs", (double)range.from_ns / NS_PER_S, (double)range.to_ns / NS_PER_S);
-	result_add(result, result_keep(result, text, strlen(text)));
+	SCOPED(buffer) struct buffer text = {0};
+	add_time(&text, range.from_ns);
+	buffer_add_text(&text, "..");
+	add_time(&text, range.to_ns);
+	result_add(result, result_keep(result, text.items, text.count));
 	for (const struct clue *clue = clues; clue < clues + COUNT_OF(clues); clue++)
 		if (row >= MOST_EXPLAINED)
 			result_add(result, value_integer(MISSING));
