@@ -1,7 +1,6 @@
 #include "base/idmap.h"
-#include "base/search.h"
 #include "model/allocations.h"
-#include "model/losses.h"
+#include "model/heap_doubts.h"
 #include "model/stacks.h"
 #include "model/stream.h"
 
@@ -53,7 +52,7 @@ struct replay {
 	struct model *model;
 	struct table_build *build;
 	bool pairs;
-	struct losses losses;   // of heap events, with `to_ns` the latest so far
+	struct heap_doubts doubts;
 	VEC(struct idmap) live; // rows plus 1 by address, for each process and then for each thread without one
 	VEC(struct thread_past {
 		uint32_t allocated, freed; // its last rows, plus 1
@@ -67,31 +66,7 @@ static void replay_cleanup(struct replay *replay)
 		idmap_cleanup(live);
 	vec_free(&replay->live);
 	vec_free(&replay->threads);
-	vec_free(&replay->losses);
-}
-
-static bool read_losses(struct replay *replay, struct error *err)
-{
-	struct losses *losses = &replay->losses;
-	if (!losses_read(replay->model, losses, err))
-		return false;
-	size_t count = 0;
-	VEC_FOR(loss, losses) {
-		if (loss->affects & LOST_HEAP) {
-			loss->to_ns = MAX(loss->to_ns, count ? losses->items[count - 1].to_ns : 0);
-			losses->items[count++] = *loss;
-		}
-	}
-	losses->count = count;
-	return true;
-}
-
-// The first moment from `time_ns` on at which a free may have been lost, or MISSING.
-static int64_t first_doubt(const struct replay *replay, int64_t time_ns)
-{
-	const struct losses *losses = &replay->losses;
-	size_t earlier = COUNT_BEFORE(losses->count, i, losses->items[i].to_ns < time_ns);
-	return earlier < losses->count ? MAX(losses->items[earlier].from_ns, time_ns) : MISSING;
+	heap_doubts_cleanup(&replay->doubts);
 }
 
 struct fate {
@@ -128,10 +103,10 @@ static void note_live(struct replay *replay, const struct heap_change_event *cha
 	if (!earlier)
 		return;
 	// Its address is given out again, so it was freed unseen.
-	int64_t start_ns = store_get(&replay->build->stores[TIME], earlier - 1),
-	        doubt_ns = first_doubt(replay, start_ns);
-	bool was_lost = doubt_ns != MISSING && doubt_ns < change->time_ns;
-	set_unknown_fate(replay, earlier - 1, was_lost ? doubt_ns : start_ns);
+	int64_t start_ns = store_get(&replay->build->stores[TIME], earlier - 1);
+	int64_t doubt_ns =
+	        heap_doubts_first(&replay->doubts, model_thread(replay->model, change->thread)->process, start_ns);
+	set_unknown_fate(replay, earlier - 1, doubt_ns < change->time_ns ? doubt_ns : start_ns);
 }
 
 static void add_allocation(struct replay *replay, const struct heap_change_event *change)
@@ -189,8 +164,10 @@ static void add_block(struct replay *replay, const struct block *block)
 #undef FIELD
 }
 
-static void settle_unfreed(const struct replay *replay, const struct idmap *live, const struct process *process)
+static void settle_unfreed(const struct replay *replay, uint32_t index)
 {
+	const struct idmap *live = &replay->live.items[index];
+	const struct process *process = model_process(replay->model, index);
 	struct store *stores = replay->build->stores;
 	struct fate left = {MISSING, process->defined ? process->end_ns : MISSING, MISSING};
 	if (left.end_ns != MISSING)
@@ -199,11 +176,12 @@ static void settle_unfreed(const struct replay *replay, const struct idmap *live
 		if (!entry->id)
 			continue;
 		uint32_t row = entry->id - 1;
-		int64_t start_ns = store_get(&stores[TIME], row), doubt_ns = first_doubt(replay, start_ns);
+		int64_t start_ns = store_get(&stores[TIME], row);
+		int64_t doubt_ns = heap_doubts_first(&replay->doubts, index, start_ns);
 		struct fate fate = left;
 		fate.end_ns = left.end_ns == MISSING ? MISSING : MAX(left.end_ns, start_ns);
 		fate.unfreed = build_wants(replay->build, SIZE) ? store_get(&stores[SIZE], row) : 0;
-		if (doubt_ns != MISSING && (fate.end_ns == MISSING || doubt_ns <= fate.end_ns))
+		if (doubt_ns <= (fate.end_ns == MISSING ? replay->model->end_ns : fate.end_ns))
 			set_unknown_fate(replay, row, doubt_ns);
 		else
 			set_fate(stores, row, fate);
@@ -249,7 +227,7 @@ static bool build_heap(struct model *model, struct table_build *build, struct er
 	        .failed_realloc = model_intern(model, HEAP_FAILED_REALLOC),
 	};
 	build->wanted |= replay.pairs << TIME | build_wants(build, UNFREED) << SIZE;
-	if (!read_losses(&replay, err) || !make_room(model, build, err))
+	if (!heap_doubts_read(model, &replay.doubts, err) || !make_room(model, build, err))
 		return false;
 	vec_extend_to(&replay.live, model->processes.count + model->threads.count);
 	vec_extend_to(&replay.threads, model->threads.count);
@@ -261,7 +239,7 @@ static bool build_heap(struct model *model, struct table_build *build, struct er
 		add_block(&replay, block);
 	for (uint32_t i = 0; i < replay.live.count; i++)
 		if (replay.live.items[i].count)
-			settle_unfreed(&replay, &replay.live.items[i], model_process(model, i));
+			settle_unfreed(&replay, i);
 	build_stacks_finish(model, build, STACK);
 	return stream_finish(stream, err);
 }
