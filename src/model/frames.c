@@ -20,6 +20,15 @@ static void add_escaped(struct buffer *label, const char *text)
 	buffer_add_text(label, text);
 }
 
+void function_add_label(struct buffer *label, const char *module, const char *name)
+{
+	if (module) {
+		add_escaped(label, module);
+		buffer_add_char(label, '!');
+	}
+	add_escaped(label, name);
+}
+
 // Equal labels are one function, so that equal text always means an equal path.
 static uint32_t add_function(struct model *model, struct function function)
 {
@@ -44,9 +53,7 @@ static uint32_t find_function(struct model *model, uint32_t module, uint32_t nam
 	uint32_t *id = idmap_slot(&model->stacks->function_by_name, idmap_pair(module, name));
 	if (!*id) {
 		SCOPED(buffer) struct buffer label = {0};
-		add_escaped(&label, model_known_text(model, module).text);
-		buffer_add_char(&label, '!');
-		add_escaped(&label, model_known_text(model, name).text);
+		function_add_label(&label, model_known_text(model, module).text, model_known_text(model, name).text);
 		*id = add_function(model, (struct function){module, name, model_intern(model, buffer_text(&label))});
 	}
 	return *id;

@@ -79,6 +79,9 @@ static inline const struct frame *stacks_frame(const struct model *model, uint32
 	return &model->stacks->frames.items[file_id < model->stacks->frames.count ? file_id : 0];
 }
 
+// Appends `module!name` as a function's label has it. The module may be NULL.
+void function_add_label(struct buffer *label, const char *module, const char *name);
+
 // The label of the innermost function of a path that is not empty.
 static inline struct string path_label(const struct model *model, uint32_t path)
 {

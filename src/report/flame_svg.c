@@ -1,6 +1,7 @@
 #include "report/flame_svg.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <xxhash.h>
 
 #include "base/embed.h"
@@ -46,6 +47,23 @@ static void add_colour(struct buffer *svg, const struct flame_box *box, bool wai
 	buffer_printf(svg, "hsl(%u,%u%%,%u%%)", hue, saturation, 68 + by_name / 80);
 }
 
+static void add_change_colour(struct buffer *svg, const struct flame_box *box)
+{
+	double change = (double)(box->after - box->before) / (double)MAX(MAX(box->before, box->after), 1);
+	buffer_printf(svg, "hsl(%d,%.0f%%,%.0f%%)", change > 0 ? 4 : 215, 90 * sqrt(fabs(change)),
+	              88 - 22 * fabs(change));
+}
+
+static void add_amount(struct buffer *svg, const struct flame *flame, const struct flame_box *box, double share)
+{
+	if (!flame->compares)
+		buffer_printf(svg, "%s, %.2f%%", flame->format(box->weight).text, share);
+	else
+		buffer_printf(svg, "%s%s, from %s to %s", box->after > box->before ? "+" : "",
+		              flame->format(box->after - box->before).text, flame->format(box->before).text,
+		              flame->format(box->after).text);
+}
+
 static void add_box(struct buffer *svg, const struct flame *flame, const struct flame_box *box, int64_t start)
 {
 	double whole = (double)flame->boxes[0].weight;
@@ -55,10 +73,15 @@ static void add_box(struct buffer *svg, const struct flame *flame, const struct 
 	add_xml(svg, box->name, LONGEST_NAME);
 	buffer_add_char(svg, '\n');
 	add_xml(svg, box->module, LONGEST_NAME);
-	buffer_printf(svg, "\n%s, %.2f%%</title>", flame->format(box->weight).text, share);
+	buffer_add_char(svg, '\n');
+	add_amount(svg, flame, box, share);
+	buffer_add_text(svg, "</title>");
 	buffer_printf(svg, "<rect x=\"%.4f%%\" y=\"%" PRIu64 "\" width=\"%.4f%%\" height=\"%d\" rx=\"2\" fill=\"", left,
 	              top, share, ROW_HEIGHT - 1);
-	add_colour(svg, box, flame->waiting);
+	if (flame->compares)
+		add_change_colour(svg, box);
+	else
+		add_colour(svg, box, flame->waiting);
 	buffer_printf(svg, "\"/><text x=\"%.4f%%\" dx=\"4\" y=\"%" PRIu64 "\">", left, top + 13);
 	size_t letters = (size_t)(share * ASSUMED_WIDTH / 100 / LETTER_WIDTH);
 	if (letters > 3)

@@ -17,6 +17,7 @@ struct flame_box {
 	int64_t weight;
 	uint32_t depth;
 	enum flame_kind kind;
+	int64_t before, after; // if the graph compares
 };
 
 struct flame {
@@ -25,6 +26,7 @@ struct flame {
 	const struct flame_box *boxes;
 	size_t box_count;
 	struct short_text (*format)(int64_t weight);
+	bool compares; // what grew is red, and what shrank is blue
 };
 
 // Boxes with less than this share of the whole are left out, with their children.

@@ -138,6 +138,7 @@ bool answer_catalogue(struct call *call)
 			json_add_integer(out, "to_ns", bounds.to_ns);
 		}
 		json_add_flag(out, "partial", bounds.from_ns > 0 || bounds.to_ns <= call->model->end_ns);
+		json_add_text(out, "before", call->viewer->before ? call->viewer->before->path : NULL);
 		json_add_integer(out, "cpu_count", count_cpus(call->model, &facts));
 		JSON_ARRAY(out, "tables")
 			VEC_FOR(table, &call->model->tables)

@@ -3,6 +3,7 @@
 // The page is served at /TOKEN/, so it uses relative URLs: POST `api/NAME` with a JSON body. A failure has a status
 // other than 200 and a `Failure` as its body. Aborting a fetch cancels its query. Calls run side by side, and the server
 // keeps no state for the page, only caches. Until `status` says "ready", other calls fail with 503.
+import type { CompareApi } from "./compare";
 import type { RecorderApi } from "./recorder";
 
 export interface Failure {
@@ -126,6 +127,7 @@ export interface Table {
 export interface Catalogue {
 	range: Range; // what can be shown: the trace, or --range
 	partial: boolean; // whether --range left some of the trace out
+	before: string | null; // the trace that --before named
 	cpu_count: number;
 	tables: Table[];
 }
@@ -343,7 +345,7 @@ export interface SourceReply {
 
 type None = Record<string, never>;
 
-export interface Api extends RecorderApi {
+export interface Api extends CompareApi, RecorderApi {
 	status: [None, Status | { state: "recorder" }];
 	catalogue: [None, Catalogue];
 	information: [None, Information];

@@ -15,6 +15,7 @@ import { Tooltip } from "../widgets/Tooltip";
 import { appCommands } from "./appCommands";
 import { Explorer } from "./Explorer";
 import { Findings } from "./Findings";
+import { Highlights } from "./Highlights";
 import { InformationPage } from "./Information";
 import { RegionsDialog } from "./RegionsDialog";
 import { StatusBar } from "./StatusBar";
@@ -41,6 +42,7 @@ function Workspace() {
 			{explorerShown.value && (
 				<aside class="sidebar" aria-label="Explorer">
 					<Findings />
+					<Highlights />
 					<Explorer />
 				</aside>
 			)}

@@ -1,64 +1,45 @@
-// The findings for the range, each of which leads to its row.
-import { call, wire } from "../api/client";
+// What is wrong in the trace. Each finding leads to its graph, with its time selected.
+import type { Finding } from "../api/compare";
 import { useQuery } from "../api/useQuery";
-import { inspectEvent } from "../detail/Inspector";
-import { search } from "../detail/search";
-import { declaredPanel } from "../state/defaults";
-import { findingsOf, WAITS, type Finding } from "../state/findings";
-import { narrowed, selectionOf } from "../state/panels";
-import { activatePanel, addPanel, analysed, changeTab, inspected, panels } from "../state/store";
+import { declaredPanel, newTab } from "../state/defaults";
+import { addTab, changeTab, showTab, view } from "../state/store";
+import { trace } from "../state/trace";
+import { readable } from "../text/names";
+import { formatDuration } from "../text/values";
+import { fit } from "../time/range";
 import { notifyFailure } from "../widgets/Notices";
 
-const SETTLE_MS = 400;
-
-/** Goes to a panel that groups as the built-in one does, and adds that one if the tab has none. */
-async function goTo({ kind, path }: Finding) {
-	const [fresh] = kind === "wait" ? declaredPanel(WAITS.table, WAITS.graph) : declaredPanel("samples");
-	if (!fresh) return;
-	const existing = panels
-		.peek()
-		.find(({ table, group }) => table === fresh.table && group.join() === fresh.group.join());
-	if (existing) activatePanel(existing.id);
-	else addPanel(fresh);
-	changeTab({ mode: "table" });
-	search.sought.value = path;
-	inspected.value = null;
-	if (kind !== "wait") return;
-
-	// The longest of those waits shows its stack and its waker's at a glance.
-	const from = narrowed(selectionOf(fresh, analysed.peek()), { keep: [path] });
-	const pivot = { from, group: [], show: [WAITS.amount], sort: `${WAITS.amount} desc` };
-	const event = (await call("children", { pivot, path: [], offset: 0, limit: 1 })).rows[0]?.event;
-	if (event !== undefined) inspectEvent(fresh.table, event);
+function goTo({ title, table, graph, where, from_ns: start, to_ns: end }: Finding) {
+	const name = readable(title).slice(0, 60);
+	const existing = view.peek().tabs.find((tab) => tab.name === name);
+	const panels = declaredPanel(table, graph).map((panel) => ({ ...panel, where }));
+	if (existing) showTab(existing.id);
+	else addTab(newTab(name, panels));
+	changeTab({ selection: fit({ start, end }, trace.whole) });
 }
 
 export function Findings() {
-	const range = analysed.value ? wire(analysed.value) : undefined;
-	const { reply, stale } = useQuery("overview", { range }, { urgency: "aside", delayMs: SETTLE_MS });
-	const findings = reply ? findingsOf(reply) : [];
+	const { reply, error } = useQuery("findings", {}, { urgency: "aside" });
+	const open = (finding: Finding) => {
+		try {
+			goTo(finding);
+		} catch (failure) {
+			notifyFailure(failure);
+		}
+	};
 	return (
-		<section class="findings" aria-label="Findings" aria-busy={stale}>
+		<section class="findings" aria-label="Findings" aria-busy={!reply && !error}>
 			<h2>Findings</h2>
-			{findings.map((finding) => (
-				<button
-					onClick={() => void goTo(finding).catch(notifyFailure)}
-					title={[finding.who, finding.amount, ...finding.details.flat()].join(" ")}
-				>
-					<span class="finding-head">
-						<b class="cut">{finding.who}</b>
-						<span class={finding.kind}>{finding.amount}</span>
-					</span>
-					{finding.details.map(
-						([word, text]) =>
-							text && (
-								<span class="cut">
-									<small>{word}</small> {text}
-								</span>
-							),
-					)}
+			{reply?.findings.map((finding) => (
+				<button onClick={() => open(finding)} title={readable(`${finding.title}. ${finding.evidence}`)}>
+					<b class="trouble">{readable(finding.title)}</b>
+					<span class="evidence">{readable(finding.evidence)}</span>
+					<small>
+						{formatDuration(finding.to_ns - finding.from_ns)} from {formatDuration(finding.from_ns)}
+					</small>
 				</button>
 			))}
-			{reply && !findings.length && <small>Nothing stands out in this range.</small>}
+			{(error ?? reply?.findings.length === 0) && <small>{error ?? "None."}</small>}
 		</section>
 	);
 }

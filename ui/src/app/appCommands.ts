@@ -1,4 +1,5 @@
 // The commands that work whatever is shown.
+import { takeBaseline } from "../compare/baseline";
 import { paletteShown } from "../commands/Palette";
 import type { Handlers } from "../commands/registry";
 import { palette, setTheme, theme } from "../draw/palette";
@@ -80,6 +81,8 @@ function showCommands(): Handlers {
 		flame: show("flame", stacked),
 		callers: show("callers", stacked),
 		source: show("source", stacked),
+		compare: show("compare", panel !== undefined),
+		baseline: { enabled: panel !== undefined, run: takeBaseline },
 		sql: show("sql", true),
 		information: { run: () => (informationShown.value = !informationShown.value) },
 		regions: { run: () => (regionsShown.value = true) },

@@ -48,6 +48,8 @@ export const catalogue = {
 		callers: { title: "Callers and callees", keys: ["3"] },
 		source: { title: "Source lines", keys: ["4"] },
 		sql: { title: "SQL", keys: ["5"] },
+		compare: { title: "Compare with another range or trace", keys: ["7"] },
+		baseline: { title: "Make this range the one to compare with", keys: ["B"] },
 		information: { title: "Trace information", keys: ["Shift+I"] },
 		regions: { title: "Define regions", keys: ["Shift+R"] },
 		explorer: { title: "Graph explorer", keys: ["E"] },

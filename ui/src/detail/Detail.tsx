@@ -1,6 +1,7 @@
 // The lower half of the page: the active graph's table, in one of its forms.
 import { useState } from "preact/hooks";
 import { useCommands } from "../commands/registry";
+import { Compare } from "../compare/Compare";
 import { DraggedHeading, invert, Shelf } from "../pivot/Headings";
 import { PivotTable } from "../pivot/PivotTable";
 import { filterCommands } from "../pivot/rowActions";
@@ -17,6 +18,7 @@ import { Filters, ModeTabs, Toolbar } from "./Toolbar";
 
 function Body({ panel }: { panel: Panel }) {
 	const stack = stackOf(panel);
+	if (mode.value === "compare") return <Compare panel={panel} />;
 	if (!stack || mode.value === "table") return <PivotTable panel={panel} />;
 	if (mode.value === "flame") return <Flame panel={panel} stack={stack} />;
 	return mode.value === "callers" ? (

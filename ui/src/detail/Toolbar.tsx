@@ -13,7 +13,14 @@ import { Keys } from "../widgets/Keys";
 import { openMenu } from "../widgets/Menu";
 import { search, setSearch } from "./search";
 
-const modes = { table: "Table", flame: "Flame", callers: "Callers", source: "Source", sql: "SQL" } as const;
+const modes = {
+	table: "Table",
+	flame: "Flame",
+	callers: "Callers",
+	source: "Source",
+	sql: "SQL",
+	compare: "Compare",
+} as const;
 
 export function ModeTabs({ panel }: { panel: Panel | undefined }) {
 	return (
@@ -23,7 +30,7 @@ export function ModeTabs({ panel }: { panel: Panel | undefined }) {
 					role="tab"
 					aria-selected={mode.value === id}
 					title={commandHint(id)}
-					disabled={id !== "table" && id !== "sql" && !(panel && stackOf(panel))}
+					disabled={id !== "table" && id !== "sql" && id !== "compare" && !(panel && stackOf(panel))}
 					onClick={() => runCommand(id)}
 				>
 					{modes[id]}

@@ -22,11 +22,16 @@ function hash(text: string): number {
 }
 
 const KERNEL_HUE = 250;
+const GROWTH_HUE = 25;
 const MODULE_HUES = [58, 92, 22, 145, 325, 185, 118];
 const hues = new Map<string, number>();
 
 /** Each module has a hue, the first ones warm, and the kernel is blue. The shade tells neighbours apart. */
-function fillOf({ palette }: Surface, { kind, label }: Box): string {
+function fillOf({ palette }: Surface, { kind, label, change }: Box): string {
+	if (change !== undefined) {
+		const lightness = (palette.dark ? 0.74 : 0.9) - Math.abs(change) * (palette.dark ? 0.06 : 0.16);
+		return `oklch(${lightness} ${0.14 * Math.sqrt(Math.abs(change))} ${change > 0 ? GROWTH_HUE : KERNEL_HUE})`;
+	}
 	if (kind === "group") return palette.line;
 	const { module, name } = splitFrame(label);
 	if (kind === "user" && !hues.has(module)) hues.set(module, MODULE_HUES[hues.size % MODULE_HUES.length] ?? 0);
@@ -50,7 +55,11 @@ export function paintFlame(surface: Surface, { boxes, offset, zoomDepth, search,
 		context.fillStyle = found ? palette.spot : fillOf(surface, box);
 		context.fillRect(left, top, wide - (wide > 3 ? dot : 0), BOX_PX - 1);
 		context.globalAlpha = 1;
-		context.fillStyle = found ? palette.surface : faded || box.kind === "group" ? palette.text : palette.ink;
+		context.fillStyle = found
+			? palette.surface
+			: faded || (box.kind === "group" && box.change === undefined)
+				? palette.text
+				: palette.ink;
 		fitText(
 			surface,
 			box.kind === "group" ? box.label : splitFrame(box.label).name,

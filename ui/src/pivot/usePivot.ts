@@ -3,7 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { call, type Options } from "../api/client";
 import type { Page, Pivot, RowPath, Trail } from "../api/types";
 import { SETTLE_MS } from "../api/useQuery";
-import { openingPath } from "../state/findings";
+import { openingPath } from "../state/highlights";
 import { messageOf, notifyFailure } from "../widgets/Notices";
 import { addPage, graft, newBranch, openPaths, Outline, PAGE_ROWS, type Branch, type Line } from "./tree";
 

@@ -18,7 +18,7 @@ import { openMenu } from "../widgets/Menu";
 import { Failure } from "../widgets/Notices";
 import { hideTip, showTip, type Tip } from "../widgets/Tooltip";
 import { useSize } from "../widgets/useSize";
-import { boxOfPath, hottestBelow, pathOfBox, placeBoxes, type Box } from "./boxes";
+import { boxAt, boxOfPath, hottestBelow, pathOfBox, placeBoxes, type Box } from "./boxes";
 
 // How many of its callers stay in sight above the box that is zoomed to.
 const CONTEXT_ROWS = 2;
@@ -84,11 +84,7 @@ export function Flame({ panel, stack }: { panel: Panel; stack: string }) {
 		checkpoint();
 		changePanel(panel.id, { flameZoom: box ? pathOfBox(box) : [] });
 	};
-	const boxAt = (event: MouseEvent) => {
-		const depth = Math.floor((event.offsetY + offset) / BOX_PX);
-		const weight = (event.offsetX / (event.currentTarget as Element).clientWidth) * (root?.total ?? 0);
-		return boxes.find((box) => box.depth === depth && weight >= box.left && weight < box.left + box.total);
-	};
+	const under = (event: MouseEvent) => boxAt(boxes, event, offset);
 	const onKeyDown = (event: KeyboardEvent) => {
 		if (event.key === "Enter") zoomTo(current);
 		else if (event.key === "Backspace") zoomTo(undefined);
@@ -98,11 +94,11 @@ export function Flame({ panel, stack }: { panel: Panel; stack: string }) {
 		event.preventDefault();
 	};
 	const onPointerMove = (event: PointerEvent) => {
-		const box = boxAt(event);
+		const box = under(event);
 		showTip(event, box ? tipOf(box, type, whole) : null);
 	};
 	const onContextMenu = (event: MouseEvent) => {
-		const box = boxAt(event);
+		const box = under(event);
 		pick(box);
 		openMenu(event, () => [
 			{ label: "Zoom to it", keys: "Enter", disabled: !box, run: () => zoomTo(box) },
@@ -146,8 +142,8 @@ export function Flame({ panel, stack }: { panel: Panel; stack: string }) {
 							paint={(surface) =>
 								paintFlame(surface, { boxes: whole ? boxes : [], offset, zoomDepth, search: text, chosen: current })
 							}
-							onClick={(event) => pick(boxAt(event))}
-							onDblClick={(event) => zoomTo(boxAt(event))}
+							onClick={(event) => pick(under(event))}
+							onDblClick={(event) => zoomTo(under(event))}
 							onPointerLeave={hideTip}
 							{...{ onPointerMove, onContextMenu }}
 						/>

@@ -1,5 +1,6 @@
 // A flame graph's boxes, placed from the server's depth-first list.
 import type { FlameReply, RowPath } from "../api/types";
+import { BOX_PX } from "../draw/flame";
 
 export interface Box {
 	label: string;
@@ -10,12 +11,20 @@ export interface Box {
 	left: number;
 	total: number;
 	self: number;
+	/** In a comparison: from -1 for what went, to 1 for what came. */
+	change?: number;
 	parent: Box | null;
 	children: Box[];
 }
 
 /** The first is the root. */
-export function placeBoxes({ boxes, labels, kinds, steps, top_steps: topSteps }: FlameReply): Box[] {
+export function placeBoxes({
+	boxes,
+	labels,
+	kinds,
+	steps,
+	top_steps: topSteps,
+}: Omit<FlameReply, "type" | "matched">): Box[] {
 	const above: Box[] = [];
 	return boxes.depth.map((depth, at) => {
 		const parent = above[depth - 1] ?? null;
@@ -36,6 +45,13 @@ export function placeBoxes({ boxes, labels, kinds, steps, top_steps: topSteps }:
 		above[depth] = box;
 		return box;
 	});
+}
+
+/** The box under the pointer, on a canvas that is scrolled by `offset`. */
+export function boxAt(boxes: Box[], event: MouseEvent, offset: number): Box | undefined {
+	const depth = Math.floor((event.offsetY + offset) / BOX_PX);
+	const weight = (event.offsetX / (event.currentTarget as Element).clientWidth) * (boxes[0]?.total ?? 0);
+	return boxes.find((box) => box.depth === depth && weight >= box.left && weight < box.left + box.total);
 }
 
 export function pathOfBox(box: Box): RowPath {

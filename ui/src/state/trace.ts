@@ -8,15 +8,17 @@ export const trace = {
 	whole: { start: 0, end: 1 } as Range,
 	/** Whether `whole` is only the part that --range asked for. */
 	partial: false,
+	/** The trace to compare with. */
+	before: null as string | null,
 	tables: [] as Table[],
 };
 
 /** Grows each time that the table `regions` gets other rows. */
 export const edition = signal(0);
 
-export function setTrace(file: string, { range, partial, tables }: Catalogue) {
+export function setTrace(file: string, { range, before, partial, tables }: Catalogue) {
 	const whole = { start: range.from_ns, end: Math.max(range.to_ns, range.from_ns + 1) };
-	Object.assign(trace, { file, whole, partial, tables });
+	Object.assign(trace, { file, whole, before, partial, tables });
 }
 
 export const findTable = (name: string) => trace.tables.find((table) => table.name === name);

@@ -72,7 +72,7 @@ const tab = v.object({
 	activePanel: index,
 	/** The chosen rows of the active panel, whose times the graphs highlight. */
 	chosen: v.array(v.object({ path: v.array(v.string()), label: v.string() })),
-	mode: v.picklist(["table", "flame", "callers", "source", "sql"]),
+	mode: v.picklist(["table", "flame", "callers", "source", "compare", "sql"]),
 	sql: v.string(),
 });
 

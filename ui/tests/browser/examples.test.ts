@@ -39,9 +39,9 @@ function longestStall() {
 viewerTest("it opens on the answer", async (viewer) => {
 	assert.equal((await viewer.names())[0], "hot");
 	await viewer.row("high_cpu").waitFor();
-	const findings = await viewer.page.getByRole("region", { name: "Findings" }).innerText();
+	const findings = await viewer.page.getByRole("region", { name: "Where the time went" }).innerText();
 	for (const name of ["high_cpu", "draw_frame", "save_settings"]) assert.ok(findings.includes(name), findings);
-	await viewer.click(viewer.page.getByRole("region", { name: "Findings" }).getByText("draw_frame"));
+	await viewer.click(viewer.page.getByRole("region", { name: "Where the time went" }).getByText("draw_frame"));
 	await viewer.row("draw_frame").waitFor();
 	assert.match(await viewer.page.getByRole("region", { name: "Waker stack" }).innerText(), /save_settings/);
 });

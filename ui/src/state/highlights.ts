@@ -8,7 +8,7 @@ const EACH = 2;
 
 export const WAITS = { table: "switches", graph: "thread_lanes", amount: "wait_ns" };
 
-export interface Finding {
+export interface Highlight {
 	kind: "busy" | "wait";
 	who: string;
 	amount: string;
@@ -21,8 +21,8 @@ export interface Finding {
 const functionOf = (label: unknown) =>
 	typeof label === "string" ? formatValue(splitFrame(label).name.split(" → ")[0], "text") : "";
 
-function busyFindings({ busy }: Overview): Finding[] {
-	// A process with a sliver of the busiest one's time is no finding.
+function busyHighlights({ busy }: Overview): Highlight[] {
+	// A process with a sliver of the busiest one's time is no highlight.
 	const notable = busy.filter(({ cpu_ns: ns }) => ns * 20 > (busy[0]?.cpu_ns ?? 0));
 	return notable.slice(0, EACH).map((row) => ({
 		kind: "busy",
@@ -39,7 +39,7 @@ function wakerOf(cell: (column: string) => Value): string {
 	return [waker, place].filter(Boolean).join(" · ");
 }
 
-function waitFindings({ waits, wait_paths: paths }: Overview): Finding[] {
+function waitHighlights({ waits, wait_paths: paths }: Overview): Highlight[] {
 	const rows = waits.rows.slice(0, EACH).map((row, at) => {
 		const cell = (column: string) => row[waits.columns.findIndex(({ name }) => name === column)] ?? null;
 		return { cell, path: paths[at] ?? [], slept: Number(cell("waker_kind") === "timer") };
@@ -58,14 +58,14 @@ function waitFindings({ waits, wait_paths: paths }: Overview): Finding[] {
 	}));
 }
 
-export const findingsOf = (overview: Overview) => [...busyFindings(overview), ...waitFindings(overview)];
+export const highlightsOf = (overview: Overview) => [...busyHighlights(overview), ...waitHighlights(overview)];
 
 // Finding it reads every wait, so it is done once, not at each zoom.
 let notableWait: RowPath | undefined;
 
-/** The row whose hottest path a table opens on. The longest waits are mostly idleness, so there a finding decides. */
+/** The row whose hottest path a table opens on. The longest waits are mostly idleness, so there a highlight decides. */
 export async function openingPath({ from, group }: Pivot, options: Options): Promise<RowPath> {
 	if (from.table !== WAITS.table || group[0]?.column !== "process" || group[1]?.column !== "thread") return [];
-	notableWait ??= waitFindings(await call("overview", {}, options))[0]?.path ?? [];
+	notableWait ??= waitHighlights(await call("overview", {}, options))[0]?.path ?? [];
 	return notableWait;
 }
