@@ -5,6 +5,7 @@
 // keeps no state for the page, only caches. Until `status` says "ready", other calls fail with 503.
 import type { CompareApi } from "./compare";
 import type { RecorderApi } from "./recorder";
+import type { WhyApi } from "./why";
 
 export interface Failure {
 	error: string; // a sentence for the user
@@ -345,7 +346,7 @@ export interface SourceReply {
 
 type None = Record<string, never>;
 
-export interface Api extends CompareApi, RecorderApi {
+export interface Api extends CompareApi, RecorderApi, WhyApi {
 	status: [None, Status | { state: "recorder" }];
 	catalogue: [None, Catalogue];
 	information: [None, Information];

@@ -15,6 +15,7 @@ function section<K extends string>(name: string, commands: Record<K, Omit<Comman
 
 export const catalogue = {
 	...section("Time", {
+		why: { title: "Why did it take so long?", keys: ["Y"] },
 		zoomToSelection: { title: "Zoom to the selection", keys: ["Z", "Ctrl+."] },
 		zoomIn: { title: "Zoom in", keys: ["W", "+", "="] },
 		zoomOut: { title: "Zoom out", keys: ["S", "-"] },

@@ -11,6 +11,8 @@ import { SourceLines } from "../stacks/SourceLines";
 import { stackOf } from "../state/panels";
 import { activePanel, analysed, changeTab, mode, reshapePanel, tabId } from "../state/store";
 import type { Panel } from "../state/view";
+import { question } from "../why/asking";
+import { WhyPane } from "../why/WhyPane";
 import { copyCommand, saveCsv } from "./exports";
 import { Inspector } from "./Inspector";
 import { SqlPanel } from "./SqlPanel";
@@ -64,6 +66,7 @@ function PanelDetail({ panel }: { panel: Panel }) {
 
 export function Detail() {
 	const panel = activePanel.value;
+	if (question.value) return <WhyPane />;
 	if (mode.value === "sql") return <SqlPanel key={tabId.value} />;
 	if (panel) return <PanelDetail key={`${tabId.value} ${panel.id}`} panel={panel} />;
 	return (

@@ -7,6 +7,7 @@ import { findTable } from "../state/trace";
 import { columnTitle, splitStack } from "../text/names";
 import { formatTime, formatValue, plural } from "../text/values";
 import { length, type Range } from "../time/range";
+import { ask, questionOfEvent } from "../why/asking";
 import { Icon } from "../widgets/Icon";
 import { notifyFailure } from "../widgets/Notices";
 
@@ -53,14 +54,14 @@ function Fact({ fact, next }: { fact: Field; next: Field | undefined }) {
 }
 
 /** The kernel's frames are folded away when the program's follow, since those say why it happened. */
-function Stack({ name, stack }: { name: string; stack: string }) {
+export function Stack({ name, stack, title = columnTitle(name) }: { name: string; stack: string; title?: string }) {
 	const frames = splitStack(stack).reverse();
 	const inKernel = frames.findLastIndex((label) => label.startsWith("kernel!")) + 1;
 	const kernel = frames.slice(0, inKernel).map((label) => <FrameName label={label} kernel />);
 	return (
-		<section aria-label={columnTitle(name)}>
+		<section aria-label={title}>
 			<h4>
-				{columnTitle(name)} <small>innermost first</small>
+				{title} <small>innermost first</small>
 			</h4>
 			{inKernel > 0 && (
 				<details open={inKernel === frames.length}>
@@ -83,6 +84,7 @@ export function Inspector() {
 		.filter(({ value }) => value !== null);
 	const facts = fields.filter(({ name, type }) => type !== "stack" && !/_(key|complete)$/.test(name));
 	const time = timeOf(reply);
+	const question = questionOfEvent(reply);
 	return (
 		<aside class="inspector" aria-label="Event">
 			<header class="toolbar">
@@ -90,6 +92,11 @@ export function Inspector() {
 					Event <small>{findTable(table)?.title}</small>
 				</h3>
 				<span class="grow" />
+				{question && (
+					<button class="chip" title="Why did it take so long? (Y)" onClick={() => ask(question)}>
+						Why?
+					</button>
+				)}
 				<button
 					class="tool"
 					aria-label="Select its time"

@@ -143,6 +143,7 @@ export function Toolbar({ panel, shelfShown }: { panel: Panel; shelfShown: boole
 	return (
 		<div class="toolbar">
 			<ModeTabs panel={panel} />
+			<CommandButton id="why" label="Why?" />
 			<Presets panel={panel} />
 			{shown === "table" ? (
 				<CommandButton id="columns" icon="columns" label="Columns" pressed={shelfShown} />

@@ -12,11 +12,13 @@ import { changeTab, choose, chosen, inspected, selectTime, visible } from "../st
 import { tableOf } from "../state/trace";
 import { LANE_PX, type Chart, type Panel } from "../state/view";
 import { formatKeys, keyParts } from "../text/values";
+import { noteLane } from "../why/asking";
+import { pathOverLanes } from "../why/paint";
 import { openMenu } from "../widgets/Menu";
 import { laneTip, REACH_PX, spanAt } from "./laneTips";
 import { filterItems, samePath } from "./Legend";
 import { Plot } from "./Plot";
-import type { Spot } from "./pointer";
+import { spotOf, type Spot } from "./pointer";
 
 // Lanes are asked for in whole pages, so that scrolling a little needs no call.
 const PAGE = 8;
@@ -91,7 +93,9 @@ export function LaneChart({ panel, chart, width }: { panel: Panel; chart: Chart;
 		if (picture) paintLanes(surface, picture);
 		if (picture && isLayered(chart)) paintDividers(surface, picture, heads.slice(1));
 	};
+	const paintPath = pathOverLanes(chart.group, reply, offset);
 	const paintOver = (surface: TimeSurface) => {
+		paintPath(surface);
 		if (picture) paintArrows(surface, picture, event);
 		if (picture && event !== undefined) paintChosenSpans(surface, picture, event);
 	};
@@ -124,7 +128,11 @@ export function LaneChart({ panel, chart, width }: { panel: Panel; chart: Chart;
 
 	const extent = (reply?.lane_count ?? 0) * LANE_PX;
 	return (
-		<div class="chart" style={{ height: extent ? Math.min(panel.height, extent) : 2 * LANE_PX }}>
+		<div
+			class="chart"
+			style={{ height: extent ? Math.min(panel.height, extent) : 2 * LANE_PX }}
+			onPointerDown={(press) => noteLane(chart.group, laneAt(spotOf(press))?.keys)}
+		>
 			<div class="gutter lane-names" ref={gutter} onScroll={(scroll) => setOffset(scroll.currentTarget.scrollTop)}>
 				<div style={{ height: extent }}>
 					{owners.map(

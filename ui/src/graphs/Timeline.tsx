@@ -1,6 +1,7 @@
 // The stack of graphs under one ruler.
 import { useRef } from "preact/hooks";
 import { panels } from "../state/store";
+import { PathLanes } from "../why/PathLanes";
 import { useSize } from "../widgets/useSize";
 import { GraphPanel } from "./GraphPanel";
 import { Ruler } from "./Ruler";
@@ -13,6 +14,7 @@ export function Timeline() {
 		<>
 			<Ruler axis={axis} />
 			<SpotlightKeeper />
+			<PathLanes width={width} />
 			{panels.value.map((panel) => (
 				<GraphPanel key={panel.id} panel={panel} width={width} />
 			))}

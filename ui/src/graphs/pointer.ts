@@ -87,4 +87,6 @@ export function onAxisWheel(event: WheelEvent): number {
 }
 
 export const timeMenu = () =>
-	(["zoomToSelection", "zoomIn", "zoomOut", "zoomWhole", "undo", "typeRange", "clear"] as const).map(commandItem);
+	(["why", "zoomToSelection", "zoomIn", "zoomOut", "zoomWhole", "undo", "typeRange", "clear"] as const).map(
+		commandItem,
+	);
