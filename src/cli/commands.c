@@ -4,11 +4,7 @@
 // clang-format off
 #define COMMANDS(C) \
 	C(record) C(start) C(save) C(stop) C(cancel) C(status) C(mark) C(watch) C(boot) C(sources) C(profiles) \
-<<<<<<< HEAD
-	C(view) C(report) C(why) C(table) C(tables) C(sql) C(merge) C(xbootmgr)
-=======
-	C(view) C(report) C(diff) C(table) C(tables) C(sql) C(merge) C(xbootmgr)
->>>>>>> d558165 (wip)
+	C(view) C(report) C(why) C(diff) C(table) C(tables) C(sql) C(merge) C(xbootmgr)
 // clang-format on
 
 #define DECLARE(name) extern const struct command name##_command;

@@ -1,4 +1,5 @@
 // Events' fields, a line for each, as columns.
+#include "base/buffer.h"
 #include "query/rows.h"
 #include "support/trace_text.h"
 #include "support/unit.h"

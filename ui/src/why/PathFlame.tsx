@@ -11,7 +11,7 @@ import { useSize } from "../widgets/useSize";
 
 function place({ labels, kinds, depth, total }: WhyReply["flame"]): Box[] {
 	const boxes = { label: [...labels.keys()], depth, total, self: [] };
-	return placeBoxes({ type: "duration", labels, kinds, steps: [], top_steps: {}, boxes, matched: 0 });
+	return placeBoxes({ labels, kinds, steps: [], top_steps: {}, boxes });
 }
 
 /** The box with all that is below it, and its callers at the same width. */
