@@ -56,8 +56,8 @@ static void add_process(const struct model *model, const struct process *process
                         struct idmap *programs, struct usages *usages)
 {
 	// A fork that goes on to exec is not a process of its parent's program.
-	usage.processes =
-	        process->defined && (process->end_ns == MISSING || process->exit_code >= 0 || process->signal >= 0);
+	usage.processes = process->defined && (process->origin != ORIGIN_FORK || process->end_ns == MISSING ||
+	                                       process->exit_code >= 0 || process->signal >= 0);
 	add_usage(&usages->total, &usage);
 	uint32_t *number = idmap_slot(programs, process->name + 1);
 	if (!*number) {

@@ -48,8 +48,10 @@ static const struct graph_decl graphs[] = {
         {"units", "Units", GRAPH_SPANS, "name", .where = UNITS, .preset = 1, .label = "name", LANES},
         {"initcalls", "Initcalls and modules", GRAPH_SPANS, "name", .where = INITCALLS NOTICEABLE, .preset = 2,
          .label = "name", LANES},
-        {"devices", "Devices and steps", GRAPH_SPANS, "name", .where = DEVICES NOTICEABLE, .preset = 3,
+        {"devices", "Devices", GRAPH_SPANS, "name", .where = "kind = 'device'" NOTICEABLE, .preset = 3,
          .label = "action", LANES},
+        {"steps", "Steps of a sleep", GRAPH_SPANS, "name", .where = "kind = 'step'", .preset = 3, .label = "name",
+         LANES},
 };
 
 struct row {
