@@ -29,6 +29,9 @@ FILES = {
     "etc/hostname": "guest\n",
     "etc/machine-id": "0123456789abcdef0123456789abcdef\n",
     "etc/modules-load.d/guest.conf": "brd\n",
+    "etc/modprobe.d/guest.conf": "options brd rd_nr=1\n",
+    "etc/systemd/system/systemd-udev-trigger.service.d/disks.conf":
+        "[Service]\nExecStart=\nExecStart=udevadm trigger --action=add --sysname-match=vd*\n",
     "etc/systemd/system/shell.service": "[Service]\nExecStart=/usr/local/bin/shell\nWorkingDirectory=/root\n",
     "etc/systemd/system/planted.service":
         "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/usr/local/bin/planted\nExecStop=/bin/sleep 4\n",
@@ -40,7 +43,12 @@ FILES = {
     "opt/planted": "x" * (16 << 20),
 }
 WANTED = {"multi-user.target": ["shell.service", "planted.service"], "sleep.target": ["drowsy.service"]}
-MASKED = ["getty.target", "timers.target", "ldconfig.service", "e2scrub_reap.service"]
+# Emulation makes everything slow, so the guest does without what it can.
+MASKED = ["getty.target", "timers.target", "ldconfig.service", "e2scrub_reap.service", "modprobe@.service",
+          "dev-hugepages.mount", "dev-mqueue.mount", "sys-kernel-debug.mount", "sys-kernel-tracing.mount",
+          "systemd-sysusers.service", "systemd-random-seed.service", "systemd-tmpfiles-setup.service",
+          "systemd-tmpfiles-setup-dev.service", "kmod-static-nodes.service", "systemd-update-utmp.service",
+          "systemd-update-utmp-runlevel.service", "systemd-binfmt.service", "systemd-sysctl.service"]
 
 GRUB_CFG = """set timeout=0
 menuentry 'Debian GNU/Linux' {{
@@ -48,7 +56,8 @@ menuentry 'Debian GNU/Linux' {{
 	initrd	/boot/initrd.img-{0}
 }}
 """
-QUICK = "mitigations=off tsc=reliable init_on_alloc=0 cryptomgr.notests fsck.mode=skip"
+QUICK = "mitigations=off tsc=reliable init_on_alloc=0 cryptomgr.notests fsck.mode=skip " \
+        "initcall_blacklist=crypto_kdf108_init"
 
 
 def run(*command):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 S = 10**9
-ARM = "SUDO_UID=1000 wholetrace boot arm -o '/home/user/my traces' --idle 3s"
+ARM = "SUDO_UID=1000 wholetrace boot arm -o '/home/user/my traces' --idle 3s -F 100"
 TRACES = "'/home/user/my traces'"
 
 
@@ -119,7 +119,7 @@ def test_a_plain_recording_survives_hotplug_and_suspend(guest):
     online = "/sys/devices/system/cpu/cpu1/online"
     guest.await_end()
     output = guest.run("; ".join([
-        "set -e", "mkdir -p /root/traces", "wholetrace start -o /root/traces/plain.wtr -F 200", burn("before"),
+        "set -e", "mkdir -p /root/traces", "wholetrace start -o /root/traces/plain.wtr -F 200 -e samples,switches", burn("before"),
         f"echo 0 >{online}", "sleep 1", f"echo 1 >{online}", burn("plugged"),
         "echo deep >/sys/power/mem_sleep", "rtcwake -m mem -s 8", burn("woken"), "wholetrace stop"]))
     trace = guest.fetch("/root/traces")["plain"]
@@ -145,7 +145,7 @@ def test_a_plain_recording_survives_hotplug_and_suspend(guest):
 
 @pytest.mark.parametrize("damage", ["rm {}", "printf '#!/bin/sh\\nexec sleep 1000\\n' >{}"], ids=["gone", "hangs"])
 def test_a_broken_program_costs_only_the_trace(guest, damage):
-    guest.run(f"{ARM} --runs 3 --later && " + damage.format("/usr/libexec/wholetrace-boot"))
+    guest.run(f"{ARM} --runs 3 --later -e samples && " + damage.format("/usr/libexec/wholetrace-boot"))
     guest.reboot()
     assert "left changes behind" in guest.await_end()
     guest.run("systemctl is-active multi-user.target")
@@ -155,7 +155,7 @@ def test_a_broken_program_costs_only_the_trace(guest, damage):
 
 
 def test_a_power_cut_ends_a_series_of_reboots(guest):
-    guest.reboot(f"{ARM} --runs 5 --yes --after 5m")
+    guest.reboot(f"{ARM} --runs 5 --yes --after 5m -e samples")
     assert guest.run("wholetrace boot status").startswith("Recording for the boot of run 1 of 5")
     guest.cut_power()
     guest.power_on()
@@ -165,7 +165,7 @@ def test_a_power_cut_ends_a_series_of_reboots(guest):
 
 
 def test_a_stuck_recorder_and_a_full_disk_lose_nothing_and_end_the_series(guest):
-    guest.reboot(f"{ARM} --runs 3 --yes --after 20s")
+    guest.reboot(f"{ARM} --runs 3 --yes --after 20s -e samples")
     guest.run("kill -STOP $(wholetrace status boot --format json | grep -oP '\"pid\": *\\K\\d+')")
     guest.run("cat /dev/zero >/home/filler", status=1)
     status = guest.await_end()
