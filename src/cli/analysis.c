@@ -17,6 +17,7 @@ enum {
 	FLAG_SYMBOLS,
 	FLAG_REGION,
 	FLAG_REGIONS,
+	FLAG_STACK_TAGS,
 	FLAG_FIRST_OWN
 };
 
@@ -30,6 +31,8 @@ void analysis_cleanup(struct analysis *analysis)
 	output_cleanup(&analysis->out);
 	vec_free(&analysis->symbol_paths);
 	regions_cleanup(&analysis->regions);
+	vec_free(&analysis->stack_tag_paths);
+	stack_tags_cleanup(&analysis->stack_tags);
 }
 
 bool parse_format(const char *typed, enum format *format_out, struct error *err)
@@ -55,6 +58,9 @@ static bool take_option(struct analysis *analysis, int flag, const struct option
 	case FLAG_SYMBOLS:
 		vec_push(&analysis->symbol_paths, optarg);
 		return !access(optarg, R_OK) || fail_os(err, "--symbols %s", optarg);
+	case FLAG_STACK_TAGS:
+		vec_push(&analysis->stack_tag_paths, optarg);
+		return true;
 	case FLAG_REGION:
 	case FLAG_REGIONS:
 		analysis->has_regions = true;
@@ -72,7 +78,7 @@ static bool parse_options(struct analysis *analysis, const struct option *own, i
                           struct error *err)
 {
 	enum {
-		COMMON_COUNT = 7
+		COMMON_COUNT = 8
 	};
 	struct option options[COMMON_COUNT + ANALYSIS_MOST_OPTIONS + 1] = {
 	        {"help", no_argument, NULL, 'h'},
@@ -82,6 +88,7 @@ static bool parse_options(struct analysis *analysis, const struct option *own, i
 	        {"symbols", required_argument, NULL, FLAG_SYMBOLS},
 	        {"region", required_argument, NULL, FLAG_REGION},
 	        {"regions", required_argument, NULL, FLAG_REGIONS},
+	        {"stacktags", required_argument, NULL, FLAG_STACK_TAGS},
 	};
 	for (int i = 0; own && own[i].name; i++)
 		options[COMMON_COUNT + i] = (struct option){own[i].name, own[i].has_arg, NULL, FLAG_FIRST_OWN + i};
@@ -187,10 +194,23 @@ static bool fail_with_nearest_trace(const char *path, struct error *err)
 	return false;
 }
 
+bool analysis_read_stack_tags(struct analysis *analysis, struct error *err)
+{
+	VEC_FOR(path, &analysis->stack_tag_paths)
+		if (!stack_tags_read_file(&analysis->stack_tags, *path, err))
+			return false;
+	VEC_FOR(note, &analysis->stack_tags.notes)
+		say("%s", *note);
+	analysis->stack_tag_paths.count = analysis->stack_tags.notes.count = 0;
+	return true;
+}
+
 bool analysis_open(struct analysis *analysis, struct error *err)
 {
 	SCOPED(trace) struct trace *trace = NULL;
 	int64_t typed_end_ns = analysis->range.to_ns;
+	if (!analysis_read_stack_tags(analysis, err))
+		return false;
 	if (analysis->bytes.at && !trace_open_memory(analysis->bytes.at, analysis->bytes.left, &trace, err))
 		return fail_while(err, "reading %s", analysis->path);
 	if (!trace && !trace_open(analysis->path, &trace, err))
@@ -208,7 +228,19 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 		return false;
 	VEC_FOR(note, &analysis->regions.notes)
 		say("%s", *note);
-	return analysis_open_output(analysis, err);
+	return (!analysis->wants_stack_tags ||
+	        stack_tags_apply(&analysis->stack_tags, analysis->model, analysis->tagged_tables, err)) &&
+	       analysis_open_output(analysis, err);
+}
+
+// Tagging a table reads all its stacks, so it is done only for a command that mentions tags.
+static void choose_tagged_tables(struct analysis *analysis, const struct analysis_command *details, int argc,
+                                 char **argv)
+{
+	analysis->wants_stack_tags = analysis->stack_tag_paths.count;
+	for (int i = 1; i < argc; i++)
+		analysis->wants_stack_tags |= strcasestr(argv[i], "stack" STACK_TAG_SUFFIX) != NULL;
+	analysis->tagged_tables = details->argument ? analysis->argument : NULL;
 }
 
 int analysis_main(const struct command *command, const struct analysis_command *details, int argc, char **argv)
@@ -224,6 +256,7 @@ int analysis_main(const struct command *command, const struct analysis_command *
 	if ((optind < argc || !analysis.path) &&
 	    !take_arguments(&analysis, command->name, details, argc - optind, argv + optind, &err))
 		return say_error(&err);
+	choose_tagged_tables(&analysis, details, argc, argv);
 	analysis.to_terminal = !analysis.output_path && isatty(STDOUT_FILENO);
 	measure_terminal(&analysis.out, analysis.to_terminal);
 	signal(SIGPIPE, SIG_IGN);

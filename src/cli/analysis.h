@@ -6,16 +6,19 @@
 #include "cli/command.h"
 #include "model/model.h"
 #include "query/regions.h"
+#include "query/stack_tags.h"
 #include "report/output.h"
 
 #define REGIONS_HELP \
 	"  --region TEXT     fill the table regions: 'NAME=START..STOP [by KEYS] [as FIELD]'\n" \
 	"  --regions FILE    the same from a file of such lines, or WPA's XML; may be repeated\n"
 
+#define STACK_TAGS_HELP "  --stacktags FILE  WPA's stack tags, for the column stack_tag; may be repeated\n"
+
 #define ANALYSIS_HELP \
 	"  --range FROM..TO  only this stretch, such as 1.5s..2s, ..2s or 1.5s..\n" \
 	"  --format FORMAT   text, csv, json or xml; all but text are exact and whole\n" \
-	"  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP \
+	"  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP STACK_TAGS_HELP \
 	"  -o FILE           write to a file\n"
 
 enum {
@@ -32,6 +35,10 @@ struct analysis {
 	VEC(const char *) symbol_paths;
 	struct regions regions;
 	bool has_regions;
+	VEC(const char *) stack_tag_paths; // that have yet to be read
+	struct stack_tags stack_tags;
+	bool wants_stack_tags;     // analysis_open adds their columns
+	const char *tagged_tables; // if not NULL, only to the tables that this text names
 	struct model *model;
 	struct output out;
 	bool to_terminal;
@@ -51,6 +58,9 @@ int analysis_main(const struct command *command, const struct analysis_command *
 
 // Opens the model and the output, and says what the trace lacks.
 bool analysis_open(struct analysis *analysis, struct error *err);
+
+// Reads the files of --stacktags, which analysis_open does otherwise.
+bool analysis_read_stack_tags(struct analysis *analysis, struct error *err);
 
 // For a command that reads its own arguments, or writes several files. The first opens `output_path`, if that is set.
 // The second writes what is pending if the work was `done`, and returns whether all went well.
