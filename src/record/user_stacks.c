@@ -1,6 +1,7 @@
 #include "record/user_stacks.h"
 
 #include "record/coin.h"
+#include "unwind/tables.h"
 
 enum {
 	LESSONS = 1 << 16,
@@ -319,6 +320,13 @@ static void cut_at_generated_code(const struct process *process, struct unwind_r
 	}
 }
 
+static bool is_in_function(struct user_stacks *stacks, uint64_t address)
+{
+	struct unwind_code code;
+	return find_code(stacks, address, &code) &&
+	       (!code.tables || unwind_function(code.tables, address - code.bias, &(uint64_t){0}, &(const char *){0}));
+}
+
 uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *process, unsigned cpu, uint64_t key,
                             const struct user_state *state, const void *bytes)
 {
@@ -340,6 +348,10 @@ uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *pr
 	stacks->tables_pending = false;
 	struct unwind_result *result = &stacks->result;
 	unwind(&input, stacks->cache, result, key ? &stacks->dependencies : NULL);
+	if (state->may_be_past_breakpoint && (!result->complete || !is_in_function(stacks, input.registers[REG_IP]))) {
+		input.registers[REG_IP]--;
+		unwind(&input, stacks->cache, result, key ? &stacks->dependencies : NULL);
+	}
 	if (process->jit_omits_frame_pointers)
 		cut_at_generated_code(process, result);
 	struct recent_stack *recent = &stacks->recent[cpu % stacks->cpu_count];

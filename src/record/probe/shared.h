@@ -151,7 +151,8 @@ enum {
 struct user_state {
 	__u64 registers[USER_REGISTERS];
 	__u32 stack_bytes; // how much is worth copying
-	__u32 is_32_bit;
+	__u16 is_32_bit;
+	__u16 may_be_past_breakpoint; // the instruction pointer may be one byte too far
 };
 
 struct user_copy {

@@ -257,6 +257,7 @@ PROBE_INLINE void save_user_state(const struct subject *subject, __u32 stack_byt
 	save_registers(subject->regs, state->registers);
 	state->stack_bytes = stack_bytes;
 	state->is_32_bit = is_32_bit(subject->regs);
+	see_through_uprobe(subject->task, state);
 }
 
 PROBE_INLINE void write_stack(const struct stack_plan *plan, void *context, __u32 cpu, struct record *record,

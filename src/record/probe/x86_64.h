@@ -54,6 +54,37 @@ PROBE_INLINE void save_registers(const struct pt_regs *regs, __u64 *out)
 	out[16] = regs->ip;
 }
 
+struct uprobe_task {
+	void *active_uprobe;
+	unsigned long vaddr, xol_vaddr;
+} __attribute__((preserve_access_index));
+
+struct task_struct___probed {
+	struct uprobe_task *utask; // set once the thread has hit a uprobe
+} __attribute__((preserve_access_index));
+
+// A thread that hits a uprobe stands just past the breakpoint for a while, and then may run a copy of the instruction
+// somewhere else. Unwind tables describe neither.
+PROBE_INLINE void see_through_uprobe(const struct task_struct *task, struct user_state *state)
+{
+	enum {
+		LONGEST_INSTRUCTION_BYTES = 15,
+		BREAKPOINT = 0xcc
+	};
+	const struct task_struct___probed *probed = (const void *)task;
+	const struct uprobe_task *stepping = bpf_core_field_exists(probed->utask) ? BPF_CORE_READ(probed, utask) : NULL;
+	state->may_be_past_breakpoint = false;
+	if (!stepping)
+		return;
+	__u64 *ip = &state->registers[USER_IP], done_bytes = *ip - BPF_CORE_READ(stepping, xol_vaddr);
+	__u8 before;
+	bpf_probe_read_user(&before, sizeof(before), (void *)(*ip - 1));
+	if (BPF_CORE_READ(stepping, active_uprobe) && done_bytes <= LONGEST_INSTRUCTION_BYTES)
+		*ip = BPF_CORE_READ(stepping, vaddr) + done_bytes;
+	else
+		state->may_be_past_breakpoint = before == BREAKPOINT;
+}
+
 // The registers that a sample interrupted. Their layout is fixed, as part of the interface to perf event programs.
 struct sample_context {
 	__u64 general[16];
