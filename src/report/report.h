@@ -9,7 +9,7 @@
 #define REPORTS(R) \
 	R(summary) R(findings) R(stats) R(processes) R(cpu) R(waits) R(flame) R(interrupts) R(syscalls) R(disk) R(files) \
 	R(config) R(faults) R(vm) R(heap) R(memory) R(network) R(ipc) R(drivers) R(boot) R(power) R(counters) R(events) \
-	R(spans) R(frames) R(regions) R(dump)
+	R(calls) R(spans) R(frames) R(regions) R(dump)
 
 // The options that only some reports take: each with its spelling, and whether it has a value.
 #define REPORT_OPTIONS(O) \
