@@ -13,6 +13,8 @@ CHAINS := bfd gold lld mold no-pie static static-pie other other-static
 DERIVED := chain-bfd.debug chain-other.debug chain-stripped chain-debuglink chain-minidebuginfo
 OTHERS := chain-32 plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
 
+OTHERS += probed probed-plugin.so probed-go
+
 all: $(addprefix $(OUT)/,$(SIMPLE) $(NARROW) $(CHAINS:%=chain-%) $(DERIVED) $(OTHERS))
 .PHONY: all
 .DELETE_ON_ERROR:
@@ -60,3 +62,14 @@ $(OUT)/language-go: language.go
 	CGO_ENABLED=0 GOCACHE=$(abspath $(OUT))/go-cache go build -o $@ $<
 $(OUT)/Language.class: Language.java
 	javac -d $(OUT) $<
+
+$(OUT)/libprobed.so: probed_library.cc $(COMMON)
+	g++ $(CFLAGS) -gdwarf-4 -shared -fPIC -o $@ $<
+	objcopy --only-keep-debug $@ $@.debug
+	objcopy --strip-all --add-gnu-debuglink=$@.debug $@
+$(OUT)/probed-plugin.so: probed_library.cc $(COMMON)
+	g++ $(CFLAGS) -shared -fPIC -Dlibrary_step=plugin_step -Dlibrary_level=plugin_level -o $@ $<
+$(OUT)/probed: probed.cc $(OUT)/libprobed.so $(OUT)/workload.o $(COMMON)
+	g++ $(CFLAGS) -o $@ $< $(OUT)/workload.o -L$(OUT) -lprobed -Wl,-rpath,'$$ORIGIN'
+$(OUT)/probed-go: probed.go
+	CGO_ENABLED=0 GOCACHE=$(abspath $(OUT))/go-cache go build -o $@ $<
