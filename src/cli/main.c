@@ -10,7 +10,7 @@ static void list_commands(FILE *out)
 	      "Usage: wholetrace COMMAND [OPTIONS]\n\n",
 	      out);
 	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+		fprintf(out, "  %-12s %s\n", (*command)->name, (*command)->summary);
 	fputs("\nTo begin:\n"
 	      "  sudo wholetrace record -o trace.wtr -- PROGRAM\n"
 	      "  wholetrace report trace.wtr\n\n"
@@ -31,8 +31,26 @@ static int run_command(const char *name, bool help, int argc, char **argv)
 	return say_error(&err);
 }
 
+// The Windows tool that the program stands for when it is run through a link such as xperf or WPR.exe, or NULL.
+static const char *linked_tool(const char *path)
+{
+	static const char *const tools[] = {"xperf", "wpr", "xbootmgr", "wpaexporter"};
+	const char *name = basename(path);
+	for (size_t i = 0; i < COUNT_OF(tools); i++) {
+		size_t length = strlen(tools[i]);
+		if (!strncasecmp(name, tools[i], length) && (!name[length] || !strcasecmp(name + length, ".exe")))
+			return tools[i];
+	}
+	return NULL;
+}
+
 static int run(int argc, char **argv)
 {
+	const char *tool = argc ? linked_tool(argv[0]) : NULL;
+	if (tool) {
+		argv[0] = (char *)tool;
+		return run_command(tool, false, argc, argv);
+	}
 	if (argc < 2) {
 		list_commands(stderr);
 		return EXIT_USAGE;

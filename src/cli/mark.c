@@ -5,12 +5,8 @@
 
 static bool mark(const char *text, struct error *err)
 {
-	if (!*text)
-		return fail_usage(err, "mark needs the text of the note: wholetrace mark 'the video froze'");
-	SCOPED(client) struct client client;
-	size_t count;
-	return remote_open(&client, err) && client_mark(&client, text, &count, err) &&
-	       (count || fail(err, "no recording is running, so the note went nowhere"));
+	return *text ? remote_mark(text, err)
+	             : fail_usage(err, "mark needs the text of the note: wholetrace mark 'the video froze'");
 }
 
 static int run(const struct command *command, int argc, char **argv)

@@ -1,13 +1,14 @@
 // wholetrace merge: joins traces of one boot into one.
-#include "trace/merge.h"
+#include "cli/merge.h"
 
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 
 #include "base/units.h"
-#include "cli/command.h"
+#include "cli/arguments.h"
 #include "control/outfile.h"
+#include "trace/merge.h"
 
 enum {
 	MOST_INPUTS = 4096
@@ -25,8 +26,11 @@ static void inputs_cleanup(struct inputs *inputs)
 	vec_free(inputs);
 }
 
-static bool open_inputs(char *const *paths, struct inputs *inputs, struct error *err)
+static bool open_inputs(const char *const *paths, struct inputs *inputs, struct error *err)
 {
+	for (size_t count = 0; paths[count]; count++)
+		if (count == MOST_INPUTS)
+			return fail_usage(err, "at most %d traces can be merged at once", MOST_INPUTS);
 	for (struct trace *trace; *paths; paths++) {
 		if (!trace_open(*paths, &trace, err))
 			return false;
@@ -35,7 +39,7 @@ static bool open_inputs(char *const *paths, struct inputs *inputs, struct error 
 	return true;
 }
 
-static bool merge(char *const *paths, const char *output_path, struct merge_result *result, struct error *err)
+static bool merge(const char *const *paths, const char *output_path, struct merge_result *result, struct error *err)
 {
 	SCOPED(inputs) struct inputs inputs = {0};
 	SCOPED(outfile) struct outfile output = {.fd = -1};
@@ -48,6 +52,19 @@ static bool merge(char *const *paths, const char *output_path, struct merge_resu
 		return outfile_commit(&output, err);
 	outfile_discard(&output);
 	return false;
+}
+
+bool merge_traces(const char *const *paths, const char *output, bool quiet, struct error *err)
+{
+	struct merge_result result;
+	if (!merge(paths, output, &result, err))
+		return false;
+	if (!quiet)
+		fprintf(stderr, "Saved %s: %s events in %s, %s.\n", output, format_count((int64_t)result.events).text,
+		        format_duration(result.duration_ns).text, format_size((int64_t)result.size_bytes).text);
+	if (!quiet && (result.gaps || result.lost_events))
+		say("some stretches lack events: 'wholetrace table %s lost' lists them", output);
+	return true;
 }
 
 static int run(const struct command *command, int argc, char **argv)
@@ -69,21 +86,11 @@ static int run(const struct command *command, int argc, char **argv)
 		output = key == 'o' ? optarg : output;
 		quiet |= key == 'q';
 	}
-	struct merge_result result;
-	bool merged =
-	        optind == argc                ? fail_usage(&err, "name the traces to merge: merge IN... -o OUT")
-	        : argc - optind > MOST_INPUTS ? fail_usage(&err, "at most %d traces can be merged at once", MOST_INPUTS)
-	        : !output                     ? fail_usage(&err, "name the merged trace with -o FILE")
-	        : !strcmp(output, "-") ? fail_usage(&err, "-o needs a file: to write to a pipe, give -o /dev/stdout")
-	                               : merge(argv + optind, output, &result, &err);
-	if (!merged)
-		return say_error(&err);
-	if (!quiet)
-		fprintf(stderr, "Saved %s: %s events in %s, %s.\n", output, format_count((int64_t)result.events).text,
-		        format_duration(result.duration_ns).text, format_size((int64_t)result.size_bytes).text);
-	if (!quiet && (result.gaps || result.lost_events))
-		say("some stretches lack events: 'wholetrace table %s lost' lists them", output);
-	return EXIT_DONE;
+	bool merged = optind == argc ? fail_usage(&err, "name the traces to merge: merge IN... -o OUT")
+	              : !output      ? fail_usage(&err, "name the merged trace with -o FILE")
+	                             : check_output_option(output, &err) &&
+	                                  merge_traces((const char *const *)argv + optind, output, quiet, &err);
+	return merged ? EXIT_DONE : say_error(&err);
 }
 
 const struct command merge_command = {

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "cli/arguments.h"
+#include "control/windows/wprp.h"
 #include "record/choice.h"
 #include "report/output.h"
 
@@ -50,6 +51,27 @@ static void write_source(const char *word, const struct kernel_features *kernel,
 	write_setting(out, "sources", word, lacking ? why.text : is_pattern ? NULL : source->about);
 }
 
+static void write_unsupported(const struct profile *profile, struct output *out)
+{
+	VEC_FOR(word, &profile->unsupported) {
+		output_printf(out, INK_PLAIN, "# unsupported: %s", word->text);
+		output_end_line(out);
+	}
+}
+
+// Nothing, unless it is a .wprp file.
+static void write_siblings(const char *path, struct output *out)
+{
+	SCOPED(wprp_file) struct wprp_file file = {0};
+	if (!wprp_is_plain_name(basename(path)) || !wprp_read(path, &file, &(struct error){0}))
+		return;
+	output_printf(out, INK_PLAIN, "# The file's profiles, for FILE!NAME:");
+	for (size_t i = 0; i < file.profiles.count; i++)
+		if (wprp_profile_is_listed(&file, i))
+			output_printf(out, INK_PLAIN, " %s", wprp_profile_name(file.profiles.items[i]));
+	output_end_line(out);
+}
+
 // As a profile's file, so that it can be the start of one's own.
 static bool show_profile(const char *typed, struct output *out, struct error *err)
 {
@@ -76,6 +98,8 @@ static bool show_profile(const char *typed, struct output *out, struct error *er
 		write_setting(out, "buffer", format_size(options.buffer_bytes).text, NULL);
 	output_printf(out, INK_PLAIN, "# Processes, threads and modules are always recorded.");
 	output_end_line(out);
+	write_unsupported(profile, out);
+	write_siblings(profile->name, out);
 	return true;
 }
 
@@ -95,7 +119,7 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command profiles_command = {
         .name = "profiles",
         .summary = "List the profiles, or show what one records",
-        .help = "Usage: wholetrace profiles [NAME | FILE]\n\n"
+        .help = "Usage: wholetrace profiles [NAME | FILE | FILE.wprp[!NAME]]\n\n"
                 "Lists the built-in profiles that -p takes, or shows exactly what one records, and what\n"
                 "this machine lacks for it. It also checks a file of your own. To begin one:\n\n"
                 "  wholetrace profiles cpu > mine.ini\n"

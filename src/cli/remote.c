@@ -17,7 +17,7 @@ bool remote_open(struct client *client, struct error *err)
 	return client_open(client, err);
 }
 
-static void say_outcome(const struct recording_status *trace, bool quiet)
+void say_outcome(const struct recording_status *trace, bool quiet)
 {
 	if (trace->state == RECORDING_CRASHED) {
 		say("the recording '%s' was killed or crashed; what it recorded is in %s", trace->name, trace->file);
@@ -26,6 +26,14 @@ static void say_outcome(const struct recording_status *trace, bool quiet)
 	if (trace->state == RECORDING_ENDED && *trace->remark)
 		say("the recording '%s' had ended: %s", trace->name, trace->remark);
 	say_saved(trace->file, trace, quiet);
+}
+
+bool remote_mark(const char *text, struct error *err)
+{
+	SCOPED(client) struct client client;
+	size_t count;
+	return remote_open(&client, err) && client_mark(&client, text, &count, err) &&
+	       (count || fail(err, "no recording is running, so the note went nowhere"));
 }
 
 int remote_get_trace(const struct command *command, trace_getter *get, int argc, char **argv)

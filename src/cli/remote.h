@@ -7,6 +7,12 @@
 // Opens a client that tells the user what it clears.
 bool remote_open(struct client *client, struct error *err);
 
+// Says where a trace was saved, and how its recording had ended if it had.
+void say_outcome(const struct recording_status *trace, bool quiet);
+
+// Fails if no recording is running.
+bool remote_mark(const char *text, struct error *err);
+
 typedef bool trace_getter(const struct client *client, const char *name, const char *path, const char *note,
                           struct recording_status *trace_out, struct error *err);
 

@@ -1,5 +1,6 @@
 // wholetrace start: begins a recording that outlives the command.
 #include "base/units.h"
+#include "cli/compat/loggers.h"
 #include "cli/progress.h"
 #include "cli/record_request.h"
 #include "cli/remote.h"
@@ -42,7 +43,7 @@ static bool start(struct record_request *request, struct error *err)
 	struct detached_plan plan = {options, request->arguments ? *request->arguments : DEFAULT_RECORDING_NAME};
 	struct shortcut_keys keys;
 	if (!options->ring_bytes && !request->output && !options->max_size_bytes && options->file_mode == FILE_STOP)
-		options->ring_bytes = DEFAULT_RING_BYTES;
+		options->ring_bytes = profiles_ring_bytes(options);
 	if ((request->shortcut && !shortcut_parse(request->shortcut, &keys, err)) || !check(request, plan.name, err))
 		return false;
 

@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "control/options.h"
 #include "control/settings_file.h"
+#include "control/windows/wprp.h"
 
 // clang-format off
 #define PROFILES(P) \
@@ -70,15 +71,6 @@ bool profile_parse(const char *name, const char *text, size_t size, struct profi
 	return settings_parse(name, text, size, take_setting, profile, err) && check_whole(profile, err);
 }
 
-static bool cut_suffix(char *name, const char *suffix)
-{
-	char *last = strrchr(name, '.');
-	bool found = last && !strcasecmp(last, suffix);
-	if (found)
-		*last = '\0';
-	return found;
-}
-
 static bool fail_missing(const char *name, struct error *err)
 {
 	if (*name && !name[strspn(name, "0123456789,")])
@@ -89,20 +81,47 @@ static bool fail_missing(const char *name, struct error *err)
 	return !strpbrk(name, "./") && fail_unknown(err, "profile", name, profile_names, COUNT_OF(built_in_texts));
 }
 
-bool profile_load(const char *typed, struct profile *profile, struct error *err)
+static bool is_named_wprp(const char *path, struct wprp_choice choice)
+{
+	const char *extension = strrchr(path, '.');
+	return choice.name || (extension && !strcasecmp(extension, ".wprp"));
+}
+
+static bool load_text(const char *name, const char *text, size_t size, struct wprp_choice choice,
+                      struct wpr_loaded *loaded, struct error *err)
+{
+	loaded->profile.light = choice.detail == DETAIL_LIGHT;
+	loaded->id = mem_printf("%s%s", name, loaded->profile.light ? ".light" : "");
+	return profile_parse(name, text, size, &loaded->profile, err);
+}
+
+bool profile_load_for(const char *typed, bool to_file, struct wpr_loaded *loaded, struct error *err)
 {
 	SCOPED(mem) char *name = mem_strdup(typed);
-	profile->light = cut_suffix(name, ".light");
-	if (!profile->light)
-		cut_suffix(name, ".verbose");
-	for (size_t i = 0; i < COUNT_OF(built_in_texts); i++)
+	struct wprp_choice choice = wprp_split(name);
+	choice.to_file = to_file;
+	for (size_t i = 0; !choice.name && i < COUNT_OF(built_in_texts); i++)
 		if (!strcasecmp(name, profile_names[i]))
-			return profile_parse(profile_names[i], built_in_texts[i], strlen(built_in_texts[i]), profile,
-			                     err);
-	profile->name = MOVE(name);
-	if (settings_read_file(profile->name, take_setting, profile, err))
-		return check_whole(profile, err);
-	return err->os_code == ENOENT && fail_missing(profile->name, err);
+			return load_text(profile_names[i], built_in_texts[i], strlen(built_in_texts[i]), choice, loaded,
+			                 err);
+	SCOPED(buffer) struct buffer bytes = {0};
+	bool is_wprp = is_named_wprp(name, choice);
+	if (!settings_read_bytes(name, is_wprp ? XML_MOST_BYTES : SETTINGS_MOST_BYTES, &bytes, err))
+		return err->os_code == ENOENT && fail_missing(name, err);
+	if (!is_wprp && !wprp_is_xml(bytes.items, bytes.count))
+		return load_text(name, buffer_text(&bytes), bytes.count, choice, loaded, err);
+	SCOPED(wprp_file) struct wprp_file file = {0};
+	return wprp_parse(name, bytes.items, bytes.count, &file, err) && wprp_translate(&file, choice, loaded, err);
+}
+
+bool profile_load(const char *typed, struct profile *profile, struct error *err)
+{
+	SCOPED(wpr_loaded) struct wpr_loaded loaded = {0};
+	bool done = profile_load_for(typed, false, &loaded, err);
+	if (loaded.heap_pids.count)
+		profile_words_add(&loaded.profile.unsupported, "HeapProcessIds (give --pid)", 0);
+	*profile = EXCHANGE(loaded.profile, (struct profile){0});
+	return done;
 }
 
 void profile_words_add(struct profile_words *words, const char *text, int line)

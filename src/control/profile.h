@@ -34,8 +34,8 @@ struct profile {
 // The names of the built-in ones, ending with NULL.
 extern const char *const profile_names[];
 
-// `typed` is a built-in name or a path, either of which may be followed by ".light" or ".verbose". `profile` starts
-// zeroed, and needs its cleanup after a failure too.
+// `typed` is a built-in name or a path, also that of a .wprp file with perhaps "!NAME", any of which may be followed by
+// ".light" or ".verbose". `profile` starts zeroed, and needs its cleanup after a failure too.
 bool profile_load(const char *typed, struct profile *profile, struct error *err);
 
 // The same for the contents of a file.

@@ -11,6 +11,8 @@
 #define STATUS_SUFFIX ".status"
 #define SOCKET_SUFFIX ".socket"
 #define PARKED_SUFFIX ".parked" // not that of a trace, which the folder may hold too
+#define MEMO_SUFFIX ".memo"
+#define DRAFT_SUFFIX ".draft"
 #define TRACE_SUFFIX ".wtr"
 
 struct entry_name {
@@ -59,20 +61,25 @@ bool registry_open(int *folder_fd_out, struct error *err)
 	return true;
 }
 
-void registry_list(int folder_fd, struct name_list *names)
+static void list_names(int folder_fd, const char *wanted_suffix, struct name_list *names)
 {
 	struct dirent **entries = NULL;
 	int count = scandirat(folder_fd, ".", &entries, NULL, alphasort);
 	for (int i = 0; i < count; i++) {
 		SCOPED(mem) struct dirent *found = entries[i];
 		char *suffix = strrchr(found->d_name, '.');
-		if (!suffix || strcmp(suffix, STATUS_SUFFIX) != 0)
+		if (!suffix || strcmp(suffix, wanted_suffix) != 0)
 			continue;
 		*suffix = '\0';
 		if (registry_check_name(found->d_name, &(struct error){0}))
 			vec_push(names, mem_strdup(found->d_name));
 	}
 	free(entries);
+}
+
+void registry_list(int folder_fd, struct name_list *names)
+{
+	list_names(folder_fd, STATUS_SUFFIX, names);
 }
 
 bool registry_read(int folder_fd, const char *name, struct recording_status *status_out)
@@ -106,6 +113,32 @@ struct sockaddr_un registry_address(int folder_fd, const char *name)
 int registry_open_parked(int folder_fd, const char *name, int flags)
 {
 	return openat(folder_fd, entry(name, PARKED_SUFFIX).text, flags | O_CLOEXEC | O_NOFOLLOW, 0600);
+}
+
+bool registry_write_memo(int folder_fd, const char *name, const void *bytes, size_t size, struct error *err)
+{
+	struct entry_name draft = entry(name, DRAFT_SUFFIX);
+	SCOPED(fd) int fd = openat(folder_fd, draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+	return (fd >= 0 && file_write(fd, bytes, size) &&
+	        !renameat(folder_fd, draft.text, folder_fd, entry(name, MEMO_SUFFIX).text)) ||
+	       fail_os(err, "writing in the runtime folder");
+}
+
+bool registry_read_memo(int folder_fd, const char *name, void *bytes, size_t size)
+{
+	SCOPED(fd) int fd = openat(folder_fd, entry(name, MEMO_SUFFIX).text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+	struct stat file;
+	return fd >= 0 && !fstat(fd, &file) && (size_t)file.st_size == size && file_read_at(fd, bytes, size, 0);
+}
+
+void registry_remove_memo(int folder_fd, const char *name)
+{
+	unlinkat(folder_fd, entry(name, MEMO_SUFFIX).text, 0);
+}
+
+void registry_list_memos(int folder_fd, struct name_list *names)
+{
+	list_names(folder_fd, MEMO_SUFFIX, names);
 }
 
 // A command that clears a leftover has the lock for a moment.

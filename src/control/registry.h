@@ -26,6 +26,13 @@ struct sockaddr_un registry_address(int folder_fd, const char *name);
 // Opens the file that holds a ring which has ended. Returns -1 with errno set.
 int registry_open_parked(int folder_fd, const char *name, int flags);
 
+// A memo is a struct that one command leaves for a later one, such as the options of an xperf session. It lasts until
+// it is removed or the machine restarts. One of another size than the reader expects counts as missing.
+bool registry_write_memo(int folder_fd, const char *name, const void *bytes, size_t size, struct error *err);
+bool registry_read_memo(int folder_fd, const char *name, void *bytes, size_t size);
+void registry_remove_memo(int folder_fd, const char *name);
+void registry_list_memos(int folder_fd, struct name_list *names);
+
 // The right to a name. Zeroed, it holds nothing.
 struct claim {
 	bool held;

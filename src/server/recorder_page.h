@@ -23,10 +23,10 @@ void recorder_page_cleanup(struct recorder_page *page);
 // Any number of threads may call this.
 struct reply recorder_page_answer(struct recorder_page *page, const char *name, const char *request);
 
-// Each is a function answer_NAME, in calls/recordings.c or calls/saved.c.
+// Each is a function answer_NAME, in calls/profiles.c, calls/recordings.c or calls/saved.c.
 // clang-format off
 #define RECORDER_CALLS(C) \
-	C(setup) C(recordings) C(elevate) C(start) C(save) C(stop) C(cancel) \
+	C(setup) C(adopt) C(recordings) C(elevate) C(start) C(save) C(stop) C(cancel) \
 	C(traces) C(notes) C(annotate) C(rename) C(delete)
 // clang-format on
 

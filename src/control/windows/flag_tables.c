@@ -83,7 +83,7 @@ const struct kernel_group kernel_groups[] = {
 
 const struct stack_flags stack_flags[] = {
         {"Profile", "SampledProfile", "samples"},
-        {"CSwitch ReadyThread ThreadSetPriority ThreadSetBasePriority", "ThreadDCEnd", "switches"},
+        {"CSwitch ReadyThread ThreadSetPriority ThreadSetBasePriority", "ThreadDCStart ThreadDCEnd", "switches"},
         {"PmcInterrupt", "", "counters"},
         {"SyscallEnter SyscallExit", "SystemCallEnter SystemCallExit", "syscalls"},
         {"DiskReadInit DiskWriteInit DiskFlushInit SplitIO", "", "disk"},

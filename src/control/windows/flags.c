@@ -193,10 +193,3 @@ void flags_finish(struct profile *profile)
 	profile->stacks.count = kept;
 	profile->light = !kept;
 }
-
-void flags_list_sources(const char *list, struct buffer *out)
-{
-	SCOPED(profile) struct profile profile = {0};
-	flags_add_kernel(&profile, list, &(struct error){0});
-	profile_words_list(&profile.sources, out);
-}

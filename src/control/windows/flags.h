@@ -45,6 +45,3 @@ bool flags_add_stack(struct profile *profile, const char *name, int line);
 
 // As on Windows, only what a stack flag names has stacks, and a stack flag turns no event on.
 void flags_finish(struct profile *profile);
-
-// Appends a group's sources, or those of any list of flags, with ", " between.
-void flags_list_sources(const char *list, struct buffer *out);

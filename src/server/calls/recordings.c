@@ -1,33 +1,7 @@
 // The recorder page's calls about recordings. The helper checks what they pass on.
-#include "control/profile.h"
 #include "server/call.h"
 #include "server/json.h"
 #include "server/recorder_page.h"
-
-static void add_profile(struct buffer *out, const char *name)
-{
-	SCOPED(profile) struct profile profile = {0};
-	if (!profile_load(name, &profile, &(struct error){0}))
-		return;
-	JSON_OBJECT(out, NULL) {
-		json_add_text(out, "name", name);
-		json_add_text(out, "about", profile.about);
-		JSON_ARRAY(out, "sources")
-			VEC_FOR(word, &profile.sources)
-				json_add_text(out, NULL, word->text);
-	}
-}
-
-bool answer_setup(struct call *call)
-{
-	JSON_OBJECT(call->out, NULL) {
-		json_add_text(call->out, "folder", call->page->folder);
-		JSON_ARRAY(call->out, "profiles")
-			for (const char *const *name = profile_names; *name; name++)
-				add_profile(call->out, *name);
-	}
-	return true;
-}
 
 static void add_figures(struct buffer *out, const struct recording_status *status)
 {

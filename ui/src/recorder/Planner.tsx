@@ -7,12 +7,11 @@ import { Icon } from "../widgets/Icon";
 import { Failure } from "../widgets/Notices";
 import { Command } from "./Command";
 import { recordings, useLiveAction } from "./live";
-import { commandFor, makePlan, SIZES, takesSamples, USUAL_SIZE, usualChoices, type Choices } from "./plan";
+import { commandFor, isFromFile, makePlan, SIZES, takesSamples, USUAL_SIZE, usualChoices, type Choices } from "./plan";
+import { Profiles } from "./Profiles";
 
 const USUAL_SHORTCUT = "ctrl+alt+r";
 
-const title = (profile: string) =>
-	/^[cg]pu$/.test(profile) ? profile.toUpperCase() : profile.charAt(0).toUpperCase() + profile.slice(1);
 const sizeOption = (size: string): [string, string] => [size, size ? size.replace(/[MG]/, " $&iB") : "Auto"];
 
 function Setting({ label, hint, children }: { label: string; hint?: string; children: ComponentChildren }) {
@@ -62,33 +61,6 @@ interface PartProps {
 	change: (changes: Partial<Choices>) => void;
 }
 
-function Profiles({ setup, choices, change }: PartProps) {
-	const chosen = setup.profiles.find(({ name }) => name === choices.profile);
-	return (
-		<>
-			<div class="profiles" role="group" aria-label="What to investigate">
-				{setup.profiles.map(({ name, about }) => (
-					<button
-						key={name}
-						type="button"
-						title={about}
-						aria-pressed={name === choices.profile}
-						onClick={() => change({ profile: name })}
-					>
-						{title(name)}
-					</button>
-				))}
-			</div>
-			<p class="about">
-				{chosen?.about}
-				<small class="cut" title={chosen?.sources.join(", ")}>
-					{chosen?.sources.join(", ")}
-				</small>
-			</p>
-		</>
-	);
-}
-
 function Settings({ setup, choices, change }: PartProps) {
 	const ring = choices.mode === "ring";
 	const [keys, setKeys] = useState(USUAL_SHORTCUT);
@@ -102,7 +74,13 @@ function Settings({ setup, choices, change }: PartProps) {
 		<>
 			<Pick
 				label="Detail"
-				hint={choices.detail === "light" ? "No stacks; costs less" : "With call stacks"}
+				hint={
+					isFromFile(choices.profile)
+						? "If the file has both"
+						: choices.detail === "light"
+							? "No stacks; costs less"
+							: "With call stacks"
+				}
 				options={[
 					["verbose", "Verbose"],
 					["light", "Light"],
@@ -176,7 +154,8 @@ function Settings({ setup, choices, change }: PartProps) {
 	);
 }
 
-export function Planner({ setup }: { setup: Setup }) {
+export function Planner({ firstSetup }: { firstSetup: Setup }) {
+	const [setup, setSetup] = useState(firstSetup);
 	const [choices, setChoices] = useState(usualChoices);
 	const { doing, failure, run } = useLiveAction();
 	const status = recordings.latest.value;
@@ -193,7 +172,12 @@ export function Planner({ setup }: { setup: Setup }) {
 	return (
 		<form class="box planner" aria-label="New recording" onSubmit={onSubmit}>
 			<h2>What do you want to investigate?</h2>
-			<Profiles {...parts} />
+			<Profiles
+				setup={setup}
+				profile={choices.profile}
+				onPick={(profile) => parts.change({ profile })}
+				onSetup={setSetup}
+			/>
 			<Settings {...parts} />
 			<button class="button primary large" disabled={status?.access !== "ready" || doing !== ""}>
 				<Icon name="record" />

@@ -31,7 +31,7 @@ function Recorder({ setup }: { setup: Setup }) {
 				</button>
 			</header>
 			<main class="recorder">
-				<Planner setup={setup} />
+				<Planner firstSetup={setup} />
 				<div class="boxes">
 					<Running folder={setup.folder} />
 					<Saved folder={setup.folder} />

@@ -18,13 +18,25 @@ export const usualChoices: Choices = {
 	shortcut: "",
 };
 
-export const takesSamples = (setup: Setup, profile: string) =>
-	setup.profiles.some(({ name, sources }) => name === profile && sources.includes("samples"));
+export const findProfile = (setup: Setup, profile: string) =>
+	[...setup.profiles, ...setup.files.flatMap(({ profiles }) => profiles)].find(({ name }) => name === profile);
+
+export const takesSamples = (setup: Setup, profile: string) => findProfile(setup, profile)?.sources.includes("samples");
+
+export const isFromFile = (profile: string) => profile.includes("!");
+
+/** Without its file. */
+export const ownName = (profile: string) => profile.slice(profile.indexOf("!") + 1);
 
 /** A recording is named after its profile, and its traces after it. */
 export function makePlan(choices: Choices, setup: Setup, takenNames: string[]): Plan {
-	let name = choices.profile;
-	for (let number = 2; takenNames.includes(name); number++) name = `${choices.profile}-${number}`;
+	const stem =
+		ownName(choices.profile)
+			.match(/[a-z\d]+/gi)
+			?.join("-")
+			.slice(0, 40) ?? "profile";
+	let name = stem;
+	for (let number = 2; takenNames.includes(name); number++) name = `${stem}-${number}`;
 	return {
 		...choices,
 		name,
@@ -49,7 +61,7 @@ export function commandFor(plan: Plan, folder: string): string[] {
 		["--folder", plan.shortcut && folder],
 	];
 	return [
-		...(plan.mode === "file" ? [`cd ${shellWord(folder)} &&`] : []),
+		...(plan.mode === "file" || isFromFile(plan.profile) ? [`cd ${shellWord(folder)} &&`] : []),
 		`sudo wholetrace start ${plan.name}`,
 		...options.filter(([, value]) => value).map(([option, value]) => `${option} ${shellWord(value)}`),
 	];
