@@ -4,7 +4,7 @@
 // clang-format off
 #define COMMANDS(C) \
 	C(record) C(start) C(save) C(stop) C(cancel) C(status) C(mark) C(watch) C(boot) C(sources) C(profiles) \
-	C(view) C(report) C(why) C(diff) C(table) C(tables) C(sql) C(merge) C(xbootmgr)
+	C(view) C(report) C(why) C(diff) C(table) C(tables) C(sql) C(merge) C(xperf) C(wpr) C(xbootmgr)
 // clang-format on
 
 #define DECLARE(name) extern const struct command name##_command;

@@ -3,6 +3,7 @@
 #include <getopt.h>
 
 #include "cli/arguments.h"
+#include "cli/compat/words.h"
 
 enum {
 	FLAG_ONLY = 256,
@@ -102,6 +103,9 @@ bool record_request_parse(int argc, char **argv, bool takes_command, struct reco
 		if (!take_option(request, key, err))
 			return false;
 	}
+	VEC_FOR(profile, &request->options.profiles)
+		if (!request->quiet)
+			say_unsupported(profile);
 	request->arguments = optind < argc ? argv + optind : NULL;
 	return check_output_option(request->output, err);
 }

@@ -1,12 +1,14 @@
 #include "cli/view_helper.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "cli/command.h"
 #include "control/client.h"
 #include "control/outfile.h"
 #include "control/registry.h"
+#include "control/windows/wprp.h"
 #include "record/detached.h"
 #include "record/recorder.h"
 
@@ -18,19 +20,48 @@ static bool is_built_in(const char *profile)
 	return *name;
 }
 
+// A .wprp file cannot name what probes a program, except the heap, which is refused.
+static bool add_file_profile(const struct helper_request *request, struct record_options *options, struct error *err)
+{
+	SCOPED(mem) char *name = mem_strdup(request->profile);
+	char *own_name = name;
+	struct stat status;
+	strsep(&own_name, "!");
+	if (!own_name || !wprp_is_plain_name(name) || stat(name, &status) || !S_ISREG(status.st_mode))
+		return fail_usage(err, "'%s' is not a built-in profile, nor one of a .wprp file in the folder",
+		                  request->profile);
+	struct wprp_choice choice = {own_name, strcmp(request->detail, "light") ? DETAIL_VERBOSE : DETAIL_LIGHT,
+	                             !options->ring_bytes};
+	SCOPED(wprp_file) struct wprp_file file = {0};
+	SCOPED(wpr_loaded) struct wpr_loaded loaded = {0};
+	if (!wprp_read(name, &file, err) || !wprp_translate(&file, choice, &loaded, err))
+		return false;
+	VEC_FOR(word, &loaded.profile.sources)
+		if (!strcmp(word->text, "heap"))
+			return fail_usage(err, "heap tracing loads code into programs, which the page may not ask for: "
+			                       "run the matching command instead");
+	vec_push(&options->profiles, EXCHANGE(loaded.profile, (struct profile){0}));
+	return true;
+}
+
+static bool add_profile(const struct helper_request *request, struct record_options *options, struct error *err)
+{
+	SCOPED(mem) char *typed = mem_printf("%s.%s", request->profile, request->detail);
+	return is_built_in(request->profile) ? record_options_set(options, "profile", typed, err)
+	                                     : add_file_profile(request, options, err);
+}
+
 static bool read_plan(const struct helper_request *request, struct record_options *options, struct error *err)
 {
-	if (!is_built_in(request->profile))
-		return fail_usage(err, "'%s' is not a built-in profile", request->profile);
 	if (strcmp(request->detail, "verbose") != 0 && strcmp(request->detail, "light") != 0)
 		return fail_usage(err, "the detail must be verbose or light");
 	bool is_ring = !strcmp(request->mode, "ring");
 	if (!is_ring && strcmp(request->mode, "file") != 0)
 		return fail_usage(err, "the mode must be ring or file");
 	options->ring_bytes = is_ring ? DEFAULT_RING_BYTES : 0;
-	SCOPED(mem) char *profile = mem_printf("%s.%s", request->profile, request->detail);
-	const char *const settings[][2] = {{"profile", profile},
-	                                   {is_ring ? "ring" : "max-size", request->size},
+	if (!add_profile(request, options, err))
+		return false;
+	const char *const settings[][2] = {{is_ring ? "ring" : "max-size", request->size},
 	                                   {"frequency", request->frequency},
 	                                   {"buffer", request->buffer},
 	                                   {"pid", request->pid}};

@@ -1,7 +1,7 @@
 // What the recorder page's server, which is not root, asks of its helper, which is. They share a stream of bytes.
 //
 // The helper begins with a reply that says whether it can work, and then gives one for each request. A request has no
-// place for a path or a command: every file is made in the folder that the helper was started for.
+// place for a path or a command: every file is made, and every .wprp file read, in the folder that it was started for.
 #pragma once
 
 #include "control/protocol.h"
@@ -21,7 +21,7 @@ enum helper_verb {
 struct helper_request {
 	uint32_t verb;
 	char name[LONGEST_RECORDING_NAME + 1];
-	char profile[32], detail[16], mode[16];
+	char profile[2 * NAME_MAX + 2], detail[16], mode[16];
 	char size[32], frequency[32], buffer[32], pid[1024], shortcut[64];
 	char note[LONGEST_NOTE_BYTES + 1];
 };

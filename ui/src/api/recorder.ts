@@ -6,17 +6,26 @@ export interface Profile {
 	name: string;
 	about: string;
 	sources: string[];
+	unsupported: string[]; // what it names that has no meaning on Linux
+}
+
+/** A .wprp file in the folder. Its profiles are named FILE!NAME. */
+export interface ProfileFile {
+	name: string;
+	profiles: Profile[];
+	problem: string | null;
 }
 
 export interface Setup {
 	folder: string;
 	profiles: Profile[];
+	files: ProfileFile[];
 }
 
 /** Sizes, rates, processes and keys are as `wholetrace start` takes them. "" is the default. */
 export interface Plan {
 	name: string;
-	profile: string; // a built-in one
+	profile: string; // one of the setup's
 	detail: "verbose" | "light";
 	mode: "ring" | "file";
 	size: string; // of the ring, or the file's limit
@@ -79,6 +88,8 @@ export interface SavedTrace {
 
 export interface RecorderApi {
 	setup: [None, Setup];
+	/** Copies a .wprp file, whose bytes are in hex, to the folder. It replaces nothing. */
+	adopt: [{ name: string; hex: string }, Setup];
 
 	recordings: [None, Recordings];
 	/** Returns at once; `recordings` tells what comes of it. */
