@@ -41,17 +41,20 @@ static const struct preset_decl presets[] = {
         {"By kind", "kind, name", SHOWN},
 };
 
-#define LANES .states = {{"busy"}}, .order = LANES_BY_START, .if_any = true
+#define LANES(lane_order) .states = {{"busy"}}, .order = (lane_order), .if_any = true
 
 static const struct graph_decl graphs[] = {
-        {"phases", "Phases", GRAPH_SPANS, "name", .where = "kind = 'phase'", .label = "name", LANES},
-        {"units", "Units", GRAPH_SPANS, "name", .where = UNITS, .preset = 1, .label = "name", LANES},
+        {"phases", "Phases", GRAPH_SPANS, "kind", .where = "kind = 'phase'", .label = "name", LANES(LANES_BY_KEY)},
+        {"units", "Slowest units", GRAPH_SPANS, "name", .where = UNITS, .preset = 1, .label = "name",
+         LANES(LANES_BY_WORK)},
+        {"order", "Units in order", GRAPH_SPANS, "name", .where = UNITS, .preset = 1, .label = "name",
+         LANES(LANES_BY_START)},
         {"initcalls", "Initcalls and modules", GRAPH_SPANS, "name", .where = INITCALLS NOTICEABLE, .preset = 2,
-         .label = "name", LANES},
+         .label = "name", LANES(LANES_BY_WORK)},
         {"devices", "Devices", GRAPH_SPANS, "name", .where = "kind = 'device'" NOTICEABLE, .preset = 3,
-         .label = "action", LANES},
+         .label = "action", LANES(LANES_BY_WORK)},
         {"steps", "Steps of a sleep", GRAPH_SPANS, "name", .where = "kind = 'step'", .preset = 3, .label = "name",
-         LANES},
+         LANES(LANES_BY_START)},
 };
 
 struct row {
