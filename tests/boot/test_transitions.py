@@ -183,3 +183,22 @@ def test_a_boot_can_be_recorded_until_it_is_stopped(guest):
     trace = guest.fetch("/root/traces")["own"]
     assert trace.value("select text from marks") == "slow" and trace.stat("initcalls") == "none"
     assert trace.part("phase")[0]["phase"] == "kernel" and trace.part("unit")[0]["unit"] == "planted.service"
+
+
+def test_a_reboot_during_a_run_ends_the_series(guest):
+    guest.reboot(f"{ARM} --runs 3 --yes --after 5m -e samples")
+    guest.reboot()
+    assert "ended by a shutdown" in guest.await_end()
+    assert_untouched(guest)
+    assert list(guest.fetch("/var/lib/wholetrace-boot")).count("boot_1") == 1
+
+
+def test_hibernation(guest):
+    guest.await_end()
+    guest.run("mkswap /dev/vdb && swapon /dev/vdb && printf '[Sleep]\\nHibernateMode=reboot\\n' >/etc/systemd/sleep.conf")
+    guest.run(f"{ARM} hibernate --yes -e samples")
+    assert "finished, and disarmed" in guest.await_end()
+    guest.run("swapoff /dev/vdb")
+    trace = guest.fetch(TRACES)["hibernate_1"]
+    assert [row["phase"] for row in trace.part("phase")][:3] == ["suspend", "asleep", "resume"]
+    assert {"freeze", "restore"} <= {row["action"] for row in trace.part("device")}

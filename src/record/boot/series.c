@@ -27,7 +27,8 @@ static bool start_late_unit(struct error *err)
 	        "--property=TimeoutStopSec=80", "--property=Before=local-fs.target", mounts,
 	        BOOT_PROGRAM, "boot", "service", "late", NULL};
 	// clang-format on
-	return systemd_run(arguments, NULL, err) || fail_while(err, "starting the recording");
+	return systemd_run(arguments, NULL, err) ||
+	       fail_while(err, "starting the recording ('wholetrace boot status' may say more)");
 }
 
 bool series_prepare(const struct boot_plan *plan, struct error *err)
@@ -70,6 +71,13 @@ static bool disarm(const struct boot_plan *plan, bool went_well, struct error *e
 	if (!went_well)
 		results_log(plan, "failed: %s", err->text);
 	struct error removal;
+	// /boot may be unmounted by now, so the next boot is left a plan with nothing to do but that.
+	if (systemd_machine_state() == MACHINE_GOING_DOWN) {
+		struct boot_plan spent = *plan;
+		spent.taken = boot_plan_step_count(plan);
+		results_log(plan, "ended by a shutdown");
+		return close_step(&spent, &removal) && went_well;
+	}
 	if (arming_remove(&removal)) {
 		results_log(plan, "%s, and disarmed", went_well && !has_more(plan) ? "finished" : "ended early");
 		return went_well;
@@ -96,9 +104,9 @@ static bool record_boot(struct boot_plan *plan, struct step *step, struct error 
 
 static bool run_boot(struct boot_plan *plan, struct step *step, struct error *err)
 {
-	bool is_sound =
-	        arming_read_plan(plan, err) && ((!plan->under_way && !boot_scenario_sleeps(plan->scenario)) ||
-	                                        fail(err, "the run before this boot did not end: was the power cut?"));
+	bool is_sound = arming_read_plan(plan, err) &&
+	                ((!plan->under_way && !(boot_scenario_sleeps(plan->scenario) && has_more(plan))) ||
+	                 fail(err, "the run before this boot did not end: was the power cut?"));
 	bool records = is_sound && has_more(plan) && boot_plan_step(plan, plan->taken) == BOOT_SCENARIO_BOOT;
 	if (records && record_boot(plan, step, err))
 		return true;
@@ -118,7 +126,8 @@ bool series_run_early(struct error *err)
 	went_well &= results_deliver(&plan, went_well ? err : &ignored);
 	if (!went_well || step.was_stopped || !has_more(&plan))
 		return disarm(&plan, went_well, err);
-	return (close_step(&plan, err) && series_prepare(&plan, err) &&
+	return ((systemd_machine_state() == MACHINE_UP || fail(err, "the machine did not come up")) &&
+	        close_step(&plan, err) && series_prepare(&plan, err) &&
 	        (!plan.confirmed || series_trigger(&plan, err))) ||
 	       disarm(&plan, false, err);
 }

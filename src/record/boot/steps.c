@@ -169,7 +169,8 @@ bool step_trace_shutdown(struct step *step, struct error *err)
 	SCOPED(story) struct story story = {.begin_ns = step->take.start_ns};
 	read_jobs(step, &story);
 	// A recording that ended without a shutdown ends the series.
-	step->was_stopped = !story_find_shutdown(&story, step->take.end_ns);
+	step->was_stopped =
+	        !story_find_shutdown(&story, step->take.end_ns) && systemd_machine_state() != MACHINE_GOING_DOWN;
 	add_facts(step->plan, &story);
 	return (step->was_stopped ? results_save : results_hold)(step->plan, &step->take, &story, err);
 }

@@ -66,3 +66,13 @@ int64_t systemd_finish_ns(void)
 	SYSTEMCTL(&text, &(struct error){0}, "show", "--value", "--property=FinishTimestampMonotonic");
 	return strtoll(buffer_text(&text), NULL, 10) * NS_PER_US;
 }
+
+// At the end of a shutdown there is no systemd to answer.
+enum machine_state systemd_machine_state(void)
+{
+	SCOPED(buffer) struct buffer text = {0};
+	if (!SYSTEMCTL(&text, &(struct error){0}, "show", "--value", "--property=SystemState") ||
+	    strstr(buffer_text(&text), "stopping"))
+		return MACHINE_GOING_DOWN;
+	return strstr(text.items, "running") || strstr(text.items, "degraded") ? MACHINE_UP : MACHINE_NOT_UP;
+}

@@ -13,3 +13,10 @@ void systemd_notify_ready(void);
 
 // When start-up finished, since boot; 0 while it goes on.
 int64_t systemd_finish_ns(void);
+
+enum machine_state {
+	MACHINE_UP,
+	MACHINE_NOT_UP, // starting, or in a rescue shell
+	MACHINE_GOING_DOWN,
+};
+enum machine_state systemd_machine_state(void);
