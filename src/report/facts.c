@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "query/pivot.h"
 #include "report/sheet.h"
+#include "trace/transitions.h"
 
 bool facts_load(struct model *model, struct facts *facts, struct error *err)
 {
@@ -36,9 +37,15 @@ int64_t facts_integer(const struct facts *facts, const char *name)
 	return value.kind == VALUE_INTEGER ? value.integer : 0;
 }
 
+// The time before a boot's recorder began is a row of `lost` too, and no mishap.
+static bool has_losses(const struct model *model, const struct facts *facts)
+{
+	return model->trace->row_counts[EVENT_lost] > (facts_integer(facts, FACT_RECORDING_FROM) > 0);
+}
+
 int64_t facts_lost_events(const struct model *model, const struct facts *facts)
 {
-	return MAX(facts_integer(facts, "lost_events"), model->trace->row_counts[EVENT_lost] > 0);
+	return MAX(facts_integer(facts, "lost_events"), has_losses(model, facts));
 }
 
 static void warn_of_damage(const struct trace *trace, void (*warn)(void *context, const char *sentence), void *context)
@@ -76,7 +83,7 @@ bool facts_warn(struct model *model, void (*warn)(void *context, const char *sen
 		return false;
 	int64_t events = facts_integer(&facts, "lost_events"), stacks = facts_integer(&facts, "lost_stacks");
 	// Without a `lost` event the count is of damaged chunks, which had their line.
-	if (model->trace->row_counts[EVENT_lost]) {
+	if (has_losses(model, &facts)) {
 		SCOPED(mem)
 		char *text = mem_printf("%s event%s lost: the table 'lost' says when and why",
 		                        events ? format_count(events).text : "some", events == 1 ? " was" : "s were");

@@ -35,6 +35,4 @@ static const struct action_option options[] = {
         {0},
 };
 
-// What came before the recorder is a gap in every boot.
-const struct action boot_action = {"boot", "a boot's phases, services and drivers", options, .ignores_losses = true,
-                                   .run = run};
+const struct action boot_action = {"boot", "a boot's phases, services and drivers", options, .run = run};

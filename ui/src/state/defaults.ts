@@ -57,6 +57,15 @@ function programTab(): Tab[] {
 	return [{ ...tab, activePanel: cpu[0]?.id ?? tab.activePanel }];
 }
 
+/** Only a boot, a shutdown or a sleep has phases, and they are then what the trace is about. */
+function bootTab(): Tab[] {
+	const phases = offeredPanel("boot", "phases");
+	const steps = offeredPanel("boot", "steps");
+	const parts = steps.length ? steps : offeredPanel("boot", "units");
+	const use = [...declaredPanel("samples"), ...declaredPanel("disk_io")];
+	return phases.length ? [newTab("Boot", [...phases, ...parts, ...use])] : [];
+}
+
 export function defaultView(): View {
 	const threads = () => declaredPanel("switches", "thread_lanes");
 	const cpus = () => declaredPanel("switches", "cpu_lanes");
@@ -67,6 +76,7 @@ export function defaultView(): View {
 	if ((findTable("disk_io")?.row_count ?? 0) >= FEW_DISK_REQUESTS)
 		tabs.push(...openingTab("Disk", [...declaredPanel("disk_io"), ...declaredPanel("disk_io", "offset")]));
 	tabs.unshift(
+		...bootTab(),
 		...programTab(),
 		...openingTab("Heap", [...declaredPanel("heap", "sites"), ...declaredPanel("heap", "count")]),
 	);
