@@ -1,4 +1,5 @@
 #include "record/setup.h"
+#include "record/machine.h"
 
 #include <linux/capability.h>
 #include <stdio.h>
@@ -6,7 +7,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <time.h>
 
 #include "record/choice.h"
@@ -73,11 +73,7 @@ static bool activate_sources(struct session *session, struct source_choice choic
 
 static void add_machine_facts(struct session *session)
 {
-	struct utsname machine;
-	uname(&machine);
-	session_add_fact(session, "host", "%s", machine.nodename);
-	session_add_fact(session, "kernel", "%s", machine.release);
-	session_add_fact(session, "cpus", "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+	machine_add_facts(session);
 	session_add_fact(session, "recorder", "wholetrace %s", WHOLETRACE_VERSION);
 }
 
