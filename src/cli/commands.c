@@ -4,11 +4,12 @@
 // clang-format off
 #define COMMANDS(C) \
 	C(record) C(start) C(save) C(stop) C(cancel) C(status) C(mark) C(watch) C(boot) C(sources) C(profiles) \
-	C(view) C(report) C(why) C(diff) C(table) C(tables) C(sql) C(merge) C(xperf) C(wpr) C(xbootmgr)
+	C(view) C(report) C(why) C(diff) C(table) C(tables) C(sql) C(merge) C(xperf) C(wpr) C(xbootmgr) \
+	C(wpaexporter)
 // clang-format on
 
 #define DECLARE(name) extern const struct command name##_command;
-COMMANDS(DECLARE)
+        COMMANDS(DECLARE)
 
 #define LIST(name) &name##_command,
-const struct command *const commands[] = {COMMANDS(LIST) NULL};
+                const struct command *const commands[] = {COMMANDS(LIST) NULL};

@@ -6,21 +6,21 @@
 #include "base/spawn.h"
 #include "cli/analysis.h"
 #include "cli/view_helper.h"
+#include "cli/wpa_files.h"
 #include "server/http.h"
 
 enum {
 	PORT,
 	NO_OPEN,
 	EARLIER,
-	SOURCE
+	SOURCE,
+	PROFILE
 };
 
 static const struct option options[] = {
-        [PORT] = {"port", required_argument},
-        [NO_OPEN] = {"no-open", no_argument},
-        [EARLIER] = {"before", required_argument},
-        [SOURCE] = {"source", required_argument},
-        {0},
+        [PORT] = {"port", required_argument},       [NO_OPEN] = {"no-open", no_argument},
+        [EARLIER] = {"before", required_argument},  [SOURCE] = {"source", required_argument},
+        [PROFILE] = {"profile", required_argument}, {0},
 };
 
 static bool parse_port(const char *typed, uint16_t *port_out, struct error *err)
@@ -91,6 +91,18 @@ static bool map_trace(const char *path, struct mapped_file *file, struct error *
 	return fd < 0 || mapped_file_init(file, fd, err) || fail_while(err, "reading %s", path);
 }
 
+// The viewer applies the tags itself, once it has built the tables.
+static bool read_wpa_files(struct analysis *analysis, struct wpa_profile *profile, struct error *err)
+{
+	const char *path = analysis->options[PROFILE];
+	analysis->wants_stack_tags = false;
+	if (!analysis_read_stack_tags(analysis, err) || (path && !wpa_files_read(path, profile, analysis, err)))
+		return false;
+	VEC_FOR(note, &profile->notes)
+		say("%s", *note);
+	return !path || profile->graphs.count || fail(err, "%s shows no table that we have", path);
+}
+
 static bool serve_trace(struct analysis *analysis, const struct invoker *invoker, uint16_t port, struct error *err)
 {
 	// It outlives the model, which is closed after this returns.
@@ -100,6 +112,9 @@ static bool serve_trace(struct analysis *analysis, const struct invoker *invoker
 	analysis->bytes = file.bytes;
 	if (!file.bytes.at && access(analysis->path, R_OK))
 		return fail_os(err, "opening %s", analysis->path);
+	SCOPED(wpa_profile) struct wpa_profile profile = {0};
+	if (!read_wpa_files(analysis, &profile, err))
+		return false;
 	SCOPED(analysis) struct analysis earlier = {analysis->options[EARLIER]};
 	SCOPED(viewer) struct viewer viewer, before;
 	viewer_init(&viewer, analysis->path, analysis->options[SOURCE]);
@@ -110,6 +125,8 @@ static bool serve_trace(struct analysis *analysis, const struct invoker *invoker
 		return false;
 	viewer.before = earlier.path ? &before : NULL;
 	viewer.given_regions = &analysis->regions;
+	viewer.given_profile = &profile;
+	viewer.stack_tags = &analysis->stack_tags;
 	SCOPED(http) struct http *http = NULL;
 	mask_stops(SIG_BLOCK);
 	if (!publish(analysis, (struct site){&viewer}, port, &http, err))
@@ -137,6 +154,8 @@ static bool serve_folder(struct analysis *analysis, const struct invoker *invoke
 		return fail_usage(err, "regions belong to one trace: name its file");
 	if (analysis->options[EARLIER])
 		return fail_usage(err, "--before names what one trace is compared with: name that trace too");
+	if (analysis->options[PROFILE] || analysis->stack_tag_paths.count)
+		return fail_usage(err, "--profile and --stacktags are for one trace: name its file");
 	SCOPED(mem) char *folder = realpath(analysis->path, NULL);
 	if (!folder)
 		return fail_os(err, "finding %s", analysis->path);
@@ -190,7 +209,8 @@ const struct command view_command = {
                 "  --port N          listen on this port instead of a free one\n"
                 "  --no-open         do not start a browser\n"
                 "  --range FROM..TO  load only this stretch, such as 1.5s..2s\n"
-                "  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP
+                "  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP STACK_TAGS_HELP
+                "  --profile FILE    open on the views of a .wpaProfile\n"
                 "  --before FILE     an earlier trace to compare with, in the Compare tab\n"
                 "  --source FOLDER   where the programs' source is, if they were built elsewhere\n\n"
                 "Example, for a trace on another machine:\n"

@@ -13,7 +13,7 @@
 	C(flame, true) C(source, true) C(why, true) C(why_course, true) \
 	C(regions, true) C(sql, true) C(sql_csv, true) \
 	C(findings, true) C(compare, true) C(compare_stacks, true) \
-	C(startup_view, false) C(save_startup_view, false)
+	C(startup_view, false) C(save_startup_view, false) C(wpa_profile, false)
 // clang-format on
 
 #define DECLARE_CALL(name, needs_trace) bool answer_##name(struct call *call);

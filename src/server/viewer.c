@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "model/stacks.h"
+#include "query/stack_tags.h"
 #include "server/calls.h"
 #include "server/json.h"
 
@@ -56,15 +57,17 @@ void viewer_settle(struct viewer *viewer, const struct error *failure)
 bool viewer_load(struct viewer *viewer, struct model *model, struct error *err)
 {
 	double step = 1.0 / (double)(table_decl_count + 2);
+	struct error cause;
 	announce(viewer, VIEWER_LOADING, step, "Reading ", "stacks and symbols");
 	if (!stacks_load(model, err))
 		return false;
 	for (size_t i = 0; i < table_decl_count; i++) {
 		announce(viewer, VIEWER_LOADING, step * (double)(i + 2), "Reading ", table_decls[i]->name);
-		struct error cause;
 		if (!rows_index(model, table_decls[i], &cause))
 			vec_push(&viewer->warnings, mem_strdup(cause.text));
 	}
+	if (!stack_tags_apply(viewer->stack_tags, model, NULL, &cause))
+		vec_push(&viewer->warnings, mem_strdup(cause.text));
 	model->frozen = true;
 	viewer->model = model;
 	return true;

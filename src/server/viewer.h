@@ -35,6 +35,10 @@ struct viewer {
 	unsigned region_edition;             // grows when they change
 	VEC(char *) warnings;
 	struct cache *graphs, *tables; // apart, so that no table pushes out what zooming needs
+
+	// From the command line, or NULL.
+	const struct wpa_profile *given_profile;
+	const struct stack_tags *stack_tags;
 };
 
 // The texts outlive the viewer.
