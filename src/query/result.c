@@ -24,7 +24,7 @@ struct value value_of(const struct model *model, enum column_type type, int64_t 
 	case TYPE_ANY:
 		return integer_or_text(model_known_text(model, raw));
 	case TYPE_REAL:
-		return value_real(real_from_raw(raw));
+		return value_simplest(real_from_raw(raw));
 	case TYPE_ADDRESS:
 		return (struct value){.kind = VALUE_ADDRESS, .integer = raw};
 	case TYPE_STACK:

@@ -36,6 +36,14 @@ static inline struct value value_real(double real)
 	return (struct value){.kind = VALUE_REAL, .real = real};
 }
 
+// An integer if it is a whole number, and NULL if it is not a number.
+static inline struct value value_simplest(double real)
+{
+	if (real > -0x1p63 && real < 0x1p63 && real == (double)(int64_t)real)
+		return value_integer((int64_t)real);
+	return __builtin_isnan(real) ? value_integer(MISSING) : value_real(real);
+}
+
 // Borrows the text; NULL for none.
 static inline struct value value_text(struct string text)
 {

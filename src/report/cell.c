@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/decimal.h"
+#include "base/real.h"
 #include "base/units.h"
 #include "model/stacks.h"
 
@@ -21,18 +22,6 @@ static void add_integer(struct buffer *out, int64_t integer)
 	out->count = end - out->items;
 }
 
-// As few digits as read back to the same number.
-static void add_real(struct buffer *out, double real)
-{
-	size_t start = out->count;
-	for (int digits = 15; digits <= 17; digits++) {
-		out->count = start;
-		buffer_printf(out, "%.*g", digits, real);
-		if (strtod(buffer_text(out) + start, NULL) == real)
-			break;
-	}
-}
-
 void cell_add_exact(struct buffer *out, const struct model *model, struct value value, enum syntax syntax)
 {
 	SCOPED(buffer) struct buffer stack = {0};
@@ -46,7 +35,7 @@ void cell_add_exact(struct buffer *out, const struct model *model, struct value 
 		add_integer(out, value.integer);
 		break;
 	case VALUE_REAL:
-		add_real(out, value.real);
+		real_add_text(out, value.real, false);
 		break;
 	case VALUE_TEXT:
 		text_add_value(out, (struct string){value.text, value.length}, syntax);

@@ -20,21 +20,23 @@ enum {
 static const char *const column_names[COLUMN_COUNT] = {"name",  "unit",        "cpu",    "process_key",
                                                        "value", "duration_ns", "change", "rate"};
 
-static int64_t to_integer(double real)
+int64_t course_round(double figure)
 {
-	return fabs(real) < 0x1p62 ? llround(real) : MISSING;
+	return fabs(figure) < 0x1p62 ? llround(figure) : MISSING;
 }
 
-static void add_level(struct course *course, int64_t value, int64_t duration_ns)
+static void add_level(struct course *course, double value, int64_t duration_ns)
 {
-	course->first = course->first == MISSING ? value : course->first;
-	course->least = course->least == MISSING ? value : MIN(course->least, value);
-	course->most = MAX(course->most, value);
+	course->first = isnan(course->first) ? value : course->first;
+	course->least = fmin(course->least, value);
+	course->most = fmax(course->most, value);
 	course->last = value;
-	course->growth = add_saturating(value, -course->first);
-	course->area += (double)value * (double)duration_ns;
+	course->has_fraction |= value != floor(value);
+	course->growth = course_round(value - course->first);
+	course->area += value * (double)duration_ns;
 	course->known_ns += (double)duration_ns;
-	course->mean = course->known_ns > 0 ? to_integer(course->area / course->known_ns) : value;
+	course->mean = course->known_ns > 0 ? course->area / course->known_ns : value;
+	course->mean = course->has_fraction ? course->mean : round(course->mean);
 }
 
 // A range that cuts the row's time gets its share of the change.
@@ -51,7 +53,7 @@ static struct course new_course(const struct model *model, const int64_t *cells)
 {
 	struct course course = {model_text(model, MAX(cells[NAME], 0)), model_text(model, MAX(cells[UNIT], 0)),
 	                        cells[CPU], MAX(cells[PROCESS], 0)};
-	course.first = course.last = course.least = course.most = course.mean = MISSING;
+	course.first = course.last = course.least = course.most = course.mean = NAN;
 	course.growth = course.mean_rate = course.change = course.highest_rate = MISSING;
 	return course;
 }
@@ -86,12 +88,12 @@ bool courses_read(const struct request *request, const char *where, struct cours
 			add_total(&courses->items[*place - 1], cells,
 			          column_get(&rows.table->columns[columns[DURATION]], rows_id(&rows, row)));
 		else if (cells[VALUE] != MISSING)
-			add_level(&courses->items[*place - 1], cells[VALUE], cells[DURATION]);
+			add_level(&courses->items[*place - 1], real_from_raw(cells[VALUE]), cells[DURATION]);
 	}
 	grouping_cleanup(&grouping);
 	VEC_FOR(course, courses)
 		if (course->change != MISSING && request_duration_ns(request) > 0)
 			course->mean_rate =
-			        to_integer((double)course->change * NS_PER_S / (double)request_duration_ns(request));
+			        course_round((double)course->change * NS_PER_S / (double)request_duration_ns(request));
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "report/readings.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/units.h"
@@ -12,7 +13,7 @@ static bool explain_nothing(const struct request *request, const char *source, s
 	return grouped_run(&unsorted, "counters", source, &(struct grouping){.show = "name", .where = "0"}, out, err);
 }
 
-static struct short_text format_reading(int64_t amount, const char *unit, bool is_rate)
+static struct short_text format_reading(double amount, const char *unit, bool is_rate)
 {
 	static const struct {
 		const char *unit, *shown, *shown_rate;
@@ -26,18 +27,19 @@ static struct short_text format_reading(int64_t amount, const char *unit, bool i
 	for (size_t i = 0; i < COUNT_OF(scaled); i++) {
 		if (!strcmp(unit, scaled[i].unit)) {
 			snprintf(text.text, sizeof(text.text), "%.*f%s",
-			         scaled[i].divisor > 1e3 ? 2 : scaled[i].divisor > 1,
-			         (double)amount / scaled[i].divisor, is_rate ? scaled[i].shown_rate : scaled[i].shown);
+			         scaled[i].divisor > 1e3 ? 2 : scaled[i].divisor > 1, amount / scaled[i].divisor,
+			         is_rate ? scaled[i].shown_rate : scaled[i].shown);
 			return text;
 		}
 	}
 	bool is_time = !strcmp(unit, "ns"), is_size = !strcmp(unit, "bytes");
-	struct short_text plain = is_time   ? format_duration(amount)
-	                          : is_size ? format_size(amount)
-	                                    : format_count(amount);
+	int64_t whole = course_round(amount);
+	struct short_text plain = is_time ? format_duration(whole) : is_size ? format_size(whole) : format_count(whole);
+	if (whole == MISSING || (!is_time && !is_size && (double)whole != amount))
+		snprintf(plain.text, sizeof(plain.text), "%.6g", amount);
 	bool is_said = is_time || is_size || !unit[0] || !strcmp(unit, "count");
 	if (is_time && is_rate)
-		snprintf(text.text, sizeof(text.text), "%.1f%%", (double)amount / 1e7);
+		snprintf(text.text, sizeof(text.text), "%.1f%%", amount / 1e7);
 	else
 		snprintf(text.text, sizeof(text.text), "%.20s%s%.8s%s", plain.text, is_said ? "" : " ",
 		         is_said ? "" : unit, is_rate ? "/s" : "");
@@ -89,17 +91,28 @@ static int compare_courses(const void *left, const void *right)
 	return by_name ? by_name : a->cpu != b->cpu ? COMPARE(a->cpu, b->cpu) : COMPARE(a->process, b->process);
 }
 
+static double real_of(int64_t integer)
+{
+	return integer == MISSING ? NAN : (double)integer;
+}
+
 static void add_course(const struct course *course, bool is_text, struct result *result)
 {
 	result_add(result, value_text(course->name));
 	result_add(result, value_integer(course->cpu));
 	add_process(result, course->process);
 	result_add(result, value_text(course->unit));
-	int64_t figures[] = {course->first, course->least,  course->mean,      course->most,
-	                     course->last,  course->change, course->mean_rate, course->highest_rate};
+	double figures[] = {course->first,
+	                    course->least,
+	                    course->mean,
+	                    course->most,
+	                    course->last,
+	                    real_of(course->change),
+	                    real_of(course->mean_rate),
+	                    real_of(course->highest_rate)};
 	for (size_t i = 0; i < COUNT_OF(figures); i++) {
-		if (!is_text || figures[i] == MISSING) {
-			result_add(result, value_integer(figures[i]));
+		if (!is_text || isnan(figures[i])) {
+			result_add(result, value_simplest(figures[i]));
 			continue;
 		}
 		struct short_text text = format_reading(figures[i], course->unit.text ? course->unit.text : "",
@@ -158,9 +171,9 @@ static int64_t figure_of(const struct program *program, const struct figure_colu
 		return column->figure == FIGURE_CHANGE && find_course(program, "process.cpu") ? 0 : MISSING;
 	switch (column->figure) {
 	case FIGURE_MOST:
-		return course->most;
+		return course_round(course->most);
 	case FIGURE_MEAN:
-		return course->mean;
+		return course_round(course->mean);
 	case FIGURE_GROWTH:
 		return course->growth;
 	case FIGURE_CHANGE:

@@ -58,7 +58,7 @@ static void check_levels(const struct level_index *index, const struct rows *row
 		series_of[groups_step(level_index_groups(index), set.slots[i], 0).value] = i;
 		assert_string_equal(level_index_unit(index, set.slots[i]), "bytes");
 	}
-	unsigned columns[] = {column_of(rows, "pid"), column_of(rows, "value"), column_of(rows, "start_ns"),
+	unsigned columns[] = {column_of(rows, "pid"), column_of(rows, "size"), column_of(rows, "start_ns"),
 	                      column_of(rows, "duration_ns")};
 	for (uint32_t row = 0; row < rows->count; row++) {
 		int64_t pid = rows_get(rows, columns[0], row), value = rows_get(rows, columns[1], row);
@@ -104,6 +104,20 @@ static void levels_equal_brute_force(void **state)
 	}
 }
 
+static void small_fractions_show(void **state)
+{
+	(void)state;
+	// The bits are those of 2^-20.
+	SCOPED(model)
+	struct model *model = model_from_text("counter 0 name=a value=0 real=0x3eb0000000000000\ncheckpoint 16");
+	SCOPED(rows) struct rows rows = rows_of(model, "counters", (struct range){0});
+	SCOPED(level_index) struct level_index *index = NULL;
+	assert_true(level_index_create(&rows, NULL, "level(value)", &index, &(struct error){0}));
+	SCOPED(series_set) struct series_set set;
+	levels_read(index, (struct buckets){0, 1, 4}, 1, &set);
+	assert_float_equal((double)set.values[0] / (double)level_index_scale(index) * 0x1p20, 1, 1e-6);
+}
+
 static void lifetimes_are_counted(void **state)
 {
 	(void)state;
@@ -127,6 +141,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(a_reading_describes_a_time),
 	        cmocka_unit_test(levels_equal_brute_force),
+	        cmocka_unit_test(small_fractions_show),
 	        cmocka_unit_test(lifetimes_are_counted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

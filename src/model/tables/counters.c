@@ -17,7 +17,6 @@ enum {
 	RATE_UNIT,
 	SIZE,
 	SPENT,
-	READING,
 	STORE_COUNT
 };
 
@@ -30,7 +29,8 @@ static int64_t per_second(struct model *model, uint32_t cell)
 static const struct column_decl columns[] = {
         {"time_ns", TYPE_TIME, TIME, NULL, "When it was read"},
         {"name", TYPE_TEXT, NAME, lookup_id, "What was read"},
-        {"value", TYPE_COUNT, VALUE, NULL, "A level, or a total since the recording or the program began"},
+        {"value", TYPE_REAL, VALUE, NULL,
+         "A level, which may have a fraction, or a total since the recording or the program began"},
         {"unit", TYPE_TEXT, UNIT, lookup_id, "Such as bytes, ns, count, Hz, uJ, uW, percent or millicelsius"},
         {"cpu", TYPE_NUMBER, CPU, lookup_cpu, "CPU, if it is about one"},
         PROCESS_COLUMNS(PROCESS),
@@ -41,12 +41,11 @@ static const struct column_decl columns[] = {
         {"rate_unit", TYPE_TEXT, RATE_UNIT, per_second, "Unit of the rate"},
         {"size", TYPE_BYTES, SIZE, NULL, "The level, or the total's change, if its unit is bytes"},
         {"spent_ns", TYPE_DURATION, SPENT, NULL, "The total's change, if its unit is ns"},
-        {"reading", TYPE_REAL, READING, NULL, "A level with its fraction, which `value` rounds"},
 };
 
 // Each subject has a preset and a graph, which show the same rows. A level is graphed as it is, and a total as a rate.
 #define LEVEL "unit, min(value)", "max(value)", "level(value)"
-#define READINGS "unit, count, min(reading), avg(reading)", "max(reading)", "level(reading)"
+#define READINGS "unit, count, min(value), avg(value)", "max(value)", "level(value)"
 #define SIZES "min(size)", "max(size)", "level(size)"
 #define TOTAL(sum) sum ", rate_unit", "max(rate)", "level(rate)"
 #define EACH_PROCESS "process, pid"
@@ -141,7 +140,7 @@ static void add_level(void *context, const void *row)
 	        (int64_t[STORE_COUNT]){
 	                [TIME] = time_ns,
 	                [NAME] = name,
-	                [VALUE] = event->value,
+	                [VALUE] = isfinite(counter_real(event)) ? real_to_raw(counter_real(event)) : MISSING,
 	                [UNIT] = unit,
 	                [CPU] = cpu,
 	                [PROCESS] = process,
@@ -151,7 +150,6 @@ static void add_level(void *context, const void *row)
 	                [RATE] = MISSING,
 	                [SIZE] = unit == builder->bytes ? event->value : MISSING,
 	                [SPENT] = MISSING,
-	                [READING] = isfinite(counter_real(event)) ? real_to_raw(counter_real(event)) : MISSING,
 	        });
 }
 
@@ -174,7 +172,7 @@ static void add_total(void *context, const void *row)
 	add_row(builder->build, (int64_t[STORE_COUNT]){
 	                                [TIME] = time_ns,
 	                                [NAME] = model_string(model, event->name),
-	                                [VALUE] = event->value,
+	                                [VALUE] = event->value == MISSING ? MISSING : real_to_raw((double)event->value),
 	                                [UNIT] = unit,
 	                                [PROCESS] = process,
 	                                [START] = start_ns,
@@ -184,7 +182,6 @@ static void add_total(void *context, const void *row)
 	                                [RATE_UNIT] = unit,
 	                                [SIZE] = unit == builder->bytes ? event->change : MISSING,
 	                                [SPENT] = unit == builder->ns ? event->change : MISSING,
-	                                [READING] = MISSING,
 	                        });
 }
 
