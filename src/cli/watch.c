@@ -123,7 +123,7 @@ static bool on_tick(void *context, struct recording *recording, struct error *er
 	struct watch *watch = context;
 	if (!watch->session)
 		return true;
-	triggers_check(watch->triggers, &watch->session->spans, watch->session->now_ns);
+	triggers_check(watch->triggers, watch->session->writer, &watch->session->spans, watch->session->now_ns);
 	for (struct cause cause; triggers_take(watch->triggers, &cause);)
 		add_cause(watch, &cause);
 	if (watch->incident.cause_count && (watch->session->now_ns >= watch->due_ns || is_dropping_lead_up(watch)))

@@ -7,13 +7,18 @@
 #include "base/suggest.h"
 #include "base/units.h"
 
-static const char *const names[CONDITION_COUNT] = {"cpu",     "memory", "disk", "temperature", "ready",
-                                                   "blocked", "crash",  "oom",  "mark"};
+static const char *const names[CONDITION_COUNT] = {"cpu",  "memory", "disk",  "temperature", "ready", "blocked",
+                                                   "span", "frame",  "crash", "oom",         "mark"};
 
 static const char *const examples[CONDITION_COUNT] = {
-        [WHEN_CPU] = "cpu > 90% for 10s", [WHEN_MEMORY] = "memory > 90%",
-        [WHEN_DISK] = "disk > 500ms",     [WHEN_TEMPERATURE] = "temperature > 90C for 30s",
-        [WHEN_READY] = "ready > 500ms",   [WHEN_BLOCKED] = "blocked > 10s",
+        [WHEN_CPU] = "cpu > 90% for 10s",
+        [WHEN_MEMORY] = "memory > 90%",
+        [WHEN_DISK] = "disk > 500ms",
+        [WHEN_TEMPERATURE] = "temperature > 90C for 30s",
+        [WHEN_READY] = "ready > 500ms",
+        [WHEN_BLOCKED] = "blocked > 10s",
+        [WHEN_SPAN] = "span shop:checkout > 500ms",
+        [WHEN_FRAME] = "frame game > 50ms",
 };
 
 static const char *skip_spaces(const char *text)
@@ -70,6 +75,32 @@ static bool parse_comparison(const char *text, struct watch_rule *rule, struct e
 	return parse_threshold(threshold, rule, err);
 }
 
+// A copy without the spaces and quotes around it.
+static char *copy_bare(const char *text, const char *end)
+{
+	text = skip_spaces(text);
+	while (end > text && isspace((unsigned char)end[-1]))
+		end--;
+	bool quoted = end - text >= 2 && strchr("\"'", *text) && end[-1] == *text;
+	return mem_printf("%.*s", (int)MAX(end - text - 2 * (long)quoted, 0), text + quoted);
+}
+
+// PROVIDER[:NAME] and then the comparison. A name may have a > of its own.
+static bool parse_span(const char *text, struct watch_rule *rule, struct error *err)
+{
+	const char *comparison = strrchr(text, '>');
+	if (!comparison)
+		return parse_comparison("", rule, err);
+	SCOPED(mem) char *subject = copy_bare(text, comparison);
+	const char *colon = strchrnul(subject, ':');
+	rule->provider = copy_bare(subject, colon);
+	rule->span = *colon ? copy_bare(colon + 1, colon + strlen(colon)) : mem_strdup("*");
+	if (!*rule->provider || !*rule->span || strpbrk(rule->provider, " \t,;#\"'()"))
+		return fail(err, "%s needs one provider, or * for all, and perhaps a name, as in '%s'",
+		            names[rule->condition], examples[rule->condition]);
+	return parse_comparison(comparison, rule, err);
+}
+
 bool condition_parse(const char *text, struct watch_rule *rule, struct error *err)
 {
 	int length = (int)strcspn(text, " \t<>=");
@@ -78,13 +109,14 @@ bool condition_parse(const char *text, struct watch_rule *rule, struct error *er
 		if (++rule->condition == CONDITION_COUNT)
 			return fail_unknown(err, "condition", word, names, CONDITION_COUNT);
 	const char *rest = skip_spaces(text + length);
+	if (rule->condition == WHEN_SPAN || rule->condition == WHEN_FRAME)
+		return parse_span(rest, rule, err);
 	if (examples[rule->condition])
 		return parse_comparison(rest, rule, err);
 	if (rule->condition != WHEN_MARK)
 		return !*rest || fail(err, "nothing can follow '%s'", names[rule->condition]);
-	size_t size = strlen(rest);
-	bool quoted = size >= 2 && strchr("\"'", *rest) && rest[size - 1] == *rest;
-	rule->mark = mem_printf("*%.*s*", (int)(size - 2 * (size_t)quoted), rest + quoted);
+	SCOPED(mem) char *mark = copy_bare(rest, rest + strlen(rest));
+	rule->mark = mem_printf("*%s*", mark);
 	return true;
 }
 
@@ -93,6 +125,8 @@ char *condition_describe(const struct watch_rule *rule)
 	struct buffer text = {0};
 	double thousands = (double)rule->threshold / 1000;
 	buffer_add_text(&text, names[rule->condition]);
+	if (rule->provider)
+		buffer_printf(&text, " %s:%s", rule->provider, rule->span);
 	if (rule->is_share)
 		buffer_printf(&text, " > %g%%", 100 * thousands);
 	else if (rule->condition == WHEN_CPU || rule->condition == WHEN_TEMPERATURE)

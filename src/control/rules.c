@@ -7,6 +7,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "control/condition.h"
+#include "control/provider_filter.h"
 #include "control/settings_file.h"
 
 EMBED(default_rules, DEFAULT_RULES_PATH);
@@ -188,7 +189,19 @@ static void watch_rule_cleanup(struct watch_rule *rule)
 	free(rule->when);
 	free(rule->mark);
 	free(rule->process);
+	free(rule->provider);
+	free(rule->span);
 	name_list_cleanup(&rule->command);
+}
+
+// If so, the keywords and level that are given there hold.
+static bool names_provider(const struct record_options *options, const char *provider)
+{
+	SCOPED(mem) char *start = mem_printf(PROVIDER_PREFIX "%s:", provider);
+	VEC_FOR(word, &options->sources)
+		if (!strncasecmp(*word, start, strlen(start)))
+			return true;
+	return false;
 }
 
 // They come as a profile, so that one which the machine lacks silences only its own rules.
@@ -204,6 +217,8 @@ static bool add_needed_sources(const struct watch_rules *rules, struct record_op
 	VEC_FOR(rule, &rules->all)
 		if (needed[rule->condition])
 			buffer_printf(&text, "sources = %s\n", needed[rule->condition]);
+		else if (rule->provider && !names_provider(options, rule->provider))
+			buffer_printf(&text, "sources = " PROVIDER_PREFIX "%s\n", rule->provider);
 	if (!text.count)
 		return true;
 	vec_push(&options->profiles, (struct profile){0});

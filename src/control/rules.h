@@ -6,10 +6,12 @@
 enum condition {
 	WHEN_CPU,         // the threshold is in thousandths: of all CPUs if it is a share, or else of one
 	WHEN_MEMORY,      // in thousandths if it is a share, or else in bytes
-	WHEN_DISK,        // in nanoseconds, as are those of ready and blocked
+	WHEN_DISK,        // in nanoseconds, as are those from ready to frame
 	WHEN_TEMPERATURE, // in thousandths of a degree Celsius
 	WHEN_READY,
 	WHEN_BLOCKED,
+	WHEN_SPAN,
+	WHEN_FRAME,
 	WHEN_CRASH,
 	WHEN_OOM,
 	WHEN_MARK,
@@ -29,6 +31,7 @@ struct watch_rule {
 	int64_t threshold;
 	int64_t hold_ns;          // for how long the threshold must be passed
 	char *mark, *process;     // shell patterns, or NULL
+	char *provider, *span;    // the same, for spans and frames
 	struct name_list command; // its words; empty for none
 
 	struct rule_timing {

@@ -78,6 +78,11 @@ void span_withhold(void *span, bool is_withheld)
 	((struct span *)span)->duration_ns = is_withheld ? WITHHELD_NS : UNKNOWN_I64;
 }
 
+bool span_is_withheld(const void *span)
+{
+	return ((const struct span *)span)->duration_ns == WITHHELD_NS;
+}
+
 struct ending {
 	enum event_id id;
 	int64_t end_ns;
@@ -88,7 +93,7 @@ static void write_unfinished(void *context, uint64_t key, void *span)
 {
 	(void)key;
 	const struct ending *ending = context;
-	if (((struct span *)span)->duration_ns != WITHHELD_NS)
+	if (!span_is_withheld(span))
 		write_span(span, ending->id, ending->end_ns, true, ending->writer);
 }
 

@@ -34,6 +34,7 @@ void spans_each(const struct spans *spans, enum event_id id, void (*visit)(void 
 
 // Keeps an open span out of spans_write_open, or lets it in again.
 void span_withhold(void *span, bool is_withheld);
+bool span_is_withheld(const void *span);
 
 // Writes each as unfinished, and keeps it.
 void spans_write_open(const struct spans *spans, int64_t end_ns, struct trace_writer *writer);

@@ -11,7 +11,7 @@ enum {
 	MOST_LINKS = 16384
 };
 
-static struct transport *create(struct session *session)
+struct transport *transport_create(struct session *session)
 {
 	struct transport *transport = mem_zalloc(sizeof(*transport));
 	transport->session = session;
@@ -27,7 +27,7 @@ bool transport_listen(struct session *session, const struct transport_client *cl
                       struct error *err)
 {
 	if (!session->transport)
-		session->transport = create(session);
+		session->transport = transport_create(session);
 	struct transport_listener *listener = &session->transport->listeners[client->kind];
 	*listener = (struct transport_listener){session->transport, client, mem_strdup(request)};
 	return channel_post_open(&listener->post, client->kind, session->transport->clock.kind, request, err) &&
@@ -88,9 +88,8 @@ static void note_unheard(const struct transport_listener *listener, uint32_t pid
 		session_add_loss(session, now_ns, now_ns, -1, 0, listener->client->lost_bit, reason);
 }
 
-// `process` is given if the program has not asked to be heard.
-static void admit(struct transport_listener *listener, const struct channel_caller *caller,
-                  const struct process *process)
+void transport_admit(struct transport_listener *listener, const struct channel_caller *caller,
+                     const struct process *process)
 {
 	struct transport *transport = listener->transport;
 	struct channel_file file;
@@ -118,7 +117,7 @@ static void admit(struct transport_listener *listener, const struct channel_call
 
 static void take_sent(void *listener, const struct channel_caller *caller)
 {
-	admit(listener, caller, NULL);
+	transport_admit(listener, caller, NULL);
 }
 
 void transport_collect(struct transport *transport)
@@ -149,7 +148,7 @@ unsigned transport_join(struct session *session, enum channel_purpose kind, uint
 	VEC_FOR(fd, &fds) {
 		struct channel_caller caller = {*fd, pid, process->mapper.uid, probe_clock_ns()};
 		if (channel_file_is_sound(*fd))
-			admit(&transport->listeners[kind], &caller, process);
+			transport_admit(&transport->listeners[kind], &caller, process);
 		close(*fd);
 	}
 	unsigned count = 0;

@@ -52,6 +52,12 @@ struct transport {
 	uint64_t payload[CHANNEL_MOST_PAYLOAD_BYTES / 8], definition[CHANNEL_MOST_PAYLOAD_BYTES / 8];
 };
 
+struct transport *transport_create(struct session *session);
+
+// Takes in the caller's file, which is sound. `process` is given if the program has not asked to be heard.
+void transport_admit(struct transport_listener *listener, const struct channel_caller *caller,
+                     const struct process *process);
+
 // Takes in the channels that programs have sent.
 void transport_collect(struct transport *transport);
 

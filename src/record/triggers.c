@@ -15,8 +15,9 @@
 struct trigger {
 	const struct watch_rule *rule;
 	int64_t window_start_ns;
-	int64_t amount;    // in this window: the CPU time used, or the longest request or wait
-	char culprit[128]; // whose that request or wait was
+	int64_t amount;    // in this window: the CPU time used, or the longest request, wait or span
+	char culprit[128]; // whose that was
+	char span[160];    // and which, if it was a span or a frame
 	int64_t over_since_ns;
 	bool is_over, has_fired; // in this stretch over the threshold
 	VEC(int64_t) fired_ns;   // those firings that count towards the limit, and always the last
@@ -70,7 +71,8 @@ void triggers_choose_events(const struct triggers *triggers, bool types[EVENT_CO
 	types[EVENT_sample] |= watches(triggers, WHEN_CPU);
 	types[EVENT_counter] = watches(triggers, WHEN_MEMORY);
 	types[EVENT_disk_io] = watches(triggers, WHEN_DISK);
-	types[EVENT_event] = watches(triggers, WHEN_OOM);
+	types[EVENT_event] =
+	        watches(triggers, WHEN_OOM) || watches(triggers, WHEN_SPAN) || watches(triggers, WHEN_FRAME);
 	types[EVENT_mark] = watches(triggers, WHEN_MARK);
 }
 
@@ -125,13 +127,14 @@ static char *describe(const struct census_process *process)
 	return process->pid > 0 ? mem_printf("%s (pid %d)", process->name, process->pid) : mem_strdup("a process");
 }
 
-static void note_most(struct trigger *trigger, int64_t amount, const struct census_process *process)
+static bool note_most(struct trigger *trigger, int64_t amount, const struct census_process *process)
 {
 	if (amount <= MAX(trigger->amount, trigger->rule->threshold) || !is_about(trigger, process))
-		return;
+		return false;
 	trigger->amount = amount;
 	SCOPED(mem) char *who = describe(process);
 	snprintf(trigger->culprit, sizeof(trigger->culprit), "%s", who);
+	return true;
 }
 
 // `state` is the one in which the thread is known to have been until now.
@@ -198,6 +201,28 @@ static void on_victim(struct triggers *triggers, const struct event_event *event
 	           "was killed for lack of memory");
 }
 
+static void note_span(struct triggers *triggers, const struct trace_writer *writer, const struct event_event *span,
+                      int64_t duration_ns)
+{
+	enum condition condition = is_text(writer, span->kind, "frame") ? WHEN_FRAME : WHEN_SPAN;
+	const char *provider = trace_writer_text(writer, span->provider), *name = trace_writer_text(writer, span->name);
+	FOR_TRIGGERS(trigger, triggers, condition)
+	if (duration_ns > trigger->rule->threshold && provider && name &&
+	    !fnmatch(trigger->rule->provider, provider, FNM_CASEFOLD) &&
+	    !fnmatch(trigger->rule->span, name, FNM_CASEFOLD) &&
+	    note_most(trigger, duration_ns, process_of(triggers, span->thread)))
+		snprintf(trigger->span, sizeof(trigger->span), " %.50s:%.100s", provider, name);
+}
+
+static void on_generic(struct triggers *triggers, const struct trace_writer *writer, const struct event_event *event)
+{
+	// Any program can write an event of that name, but only the kernel's have a CPU.
+	if (event->kind)
+		note_span(triggers, writer, event, event->duration_ns);
+	else if (event->cpu >= 0 && is_text(writer, event->name, "mark_victim"))
+		on_victim(triggers, event);
+}
+
 static void on_mark(struct triggers *triggers, int64_t time_ns, const char *text)
 {
 	SCOPED(mem) char *reason = mem_printf("the mark '%.300s' was made", text);
@@ -225,8 +250,8 @@ void triggers_on_event(struct triggers *triggers, const struct trace_writer *wri
 		census_process(&triggers->census, counter->process)->resident_bytes = counter->value;
 	else if (id == EVENT_process_end)
 		on_process_end(triggers, event);
-	else if (id == EVENT_event && is_text(writer, ((const struct event_event *)event)->name, "mark_victim"))
-		on_victim(triggers, event);
+	else if (id == EVENT_event)
+		on_generic(triggers, writer, event);
 	else if (id == EVENT_mark && trace_writer_text(writer, mark->text))
 		on_mark(triggers, time_ns, trace_writer_text(writer, mark->text));
 	census_on_event(&triggers->census, writer, id, event);
@@ -279,7 +304,9 @@ static char *judge(const struct triggers *triggers, const struct trigger *trigge
 {
 	static const char *const waits[CONDITION_COUNT] = {[WHEN_DISK] = "had a disk request under way",
 	                                                   [WHEN_READY] = "waited for a CPU",
-	                                                   [WHEN_BLOCKED] = "was blocked"};
+	                                                   [WHEN_BLOCKED] = "was blocked",
+	                                                   [WHEN_SPAN] = "was in the span",
+	                                                   [WHEN_FRAME] = "was in the frame"};
 	enum condition condition = trigger->rule->condition;
 	if (condition == WHEN_CPU)
 		return judge_cpu(triggers, trigger, window_ns);
@@ -289,7 +316,8 @@ static char *judge(const struct triggers *triggers, const struct trigger *trigge
 		return judge_temperature(triggers, trigger);
 	if (!trigger->amount)
 		return NULL;
-	return mem_printf("%s %s for %s", trigger->culprit, waits[condition], format_duration(trigger->amount).text);
+	return mem_printf("%s %s%s for %s", trigger->culprit, waits[condition], trigger->span,
+	                  format_duration(trigger->amount).text);
 }
 
 static void check_level(struct triggers *triggers, struct trigger *trigger, int64_t now_ns)
@@ -311,6 +339,7 @@ static void check_level(struct triggers *triggers, struct trigger *trigger, int6
 
 struct moment {
 	struct triggers *triggers;
+	const struct trace_writer *writer;
 	int64_t now_ns;
 };
 
@@ -322,9 +351,21 @@ static void note_open_request(void *context, uint64_t key, void *span)
 	note_request(moment->triggers, request, moment->now_ns - request->time_ns);
 }
 
-void triggers_check(struct triggers *triggers, const struct spans *spans, int64_t now_ns)
+static void note_open_span(void *context, uint64_t key, void *span)
 {
-	spans_each(spans, EVENT_disk_io, note_open_request, &(struct moment){triggers, now_ns});
+	(void)key;
+	const struct moment *moment = context;
+	const struct event_event *event = span;
+	if (event->kind && !span_is_withheld(span))
+		note_span(moment->triggers, moment->writer, event, moment->now_ns - event->time_ns);
+}
+
+void triggers_check(struct triggers *triggers, const struct trace_writer *writer, const struct spans *spans,
+                    int64_t now_ns)
+{
+	struct moment moment = {triggers, writer, now_ns};
+	spans_each(spans, EVENT_disk_io, note_open_request, &moment);
+	spans_each(spans, EVENT_event, note_open_span, &moment);
 	for (uint32_t id = 0; id < triggers->census.threads.count; id++) {
 		note_wait(triggers, id, STATE_READY, now_ns);
 		note_wait(triggers, id, STATE_BLOCKED, now_ns);

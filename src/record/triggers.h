@@ -25,7 +25,8 @@ void triggers_on_event(struct triggers *triggers, const struct trace_writer *wri
 void triggers_forget(struct triggers *triggers);
 
 // Looks at the levels and at what is under way. Call it some times a second.
-void triggers_check(struct triggers *triggers, const struct spans *spans, int64_t now_ns);
+void triggers_check(struct triggers *triggers, const struct trace_writer *writer, const struct spans *spans,
+                    int64_t now_ns);
 
 // The oldest firing that has not been taken; false if there is none.
 bool triggers_take(struct triggers *triggers, struct cause *firing_out);

@@ -62,7 +62,7 @@ static int pass(struct bench *bench, int ms, int busy_cpus)
 		for (int cpu = 0; cpu < busy_cpus; cpu++)
 			HAPPEN(bench, sample, .thread = 2 + cpu, .weight_ns = 10 * MS);
 		if (bench->now_ns % (250 * MS) == 0)
-			triggers_check(bench->triggers, &bench->spans, bench->now_ns);
+			triggers_check(bench->triggers, bench->writer, &bench->spans, bench->now_ns);
 		while (triggers_take(bench->triggers, &bench->last))
 			count++;
 	}
@@ -149,6 +149,50 @@ static void only_a_crash_is_a_crash(void **state)
 	assert_string_equal(bench.last.reason, "app (pid 70) crashed with SIGSYS");
 }
 
+static struct event_event span_of(struct bench *bench, const char *kind, const char *name, int ms)
+{
+	return (struct event_event){.time_ns = bench->now_ns,
+	                            .duration_ns = ms * MS,
+	                            .cpu = -1,
+	                            .thread = 2,
+	                            .provider = trace_writer_string(bench->writer, "Shop"),
+	                            .name = trace_writer_string(bench->writer, name),
+	                            .kind = trace_writer_string(bench->writer, kind)};
+}
+
+static int end_span(struct bench *bench, const char *kind, const char *name, int ms)
+{
+	struct event_event span = span_of(bench, kind, name, ms);
+	triggers_on_event(bench->triggers, bench->writer, EVENT_event, &span);
+	return pass(bench, 1000, 0);
+}
+
+static void long_spans_fire_whether_or_not_they_end(void **state)
+{
+	(void)state;
+	SCOPED(bench) struct bench bench;
+	bench_open(&bench, "cool-down = 0\n[a]\nwhen = span shop:operator->* > 100ms\n[b]\nwhen = frame * > 2s\n"
+	                   "[c]\nwhen = oom\n");
+	assert_int_equal(end_span(&bench, "span", "operator->", 100) + end_span(&bench, "span", "other", 3000) +
+	                         end_span(&bench, "frame", "operator->", 101),
+	                 0);
+	assert_int_equal(end_span(&bench, "span", "operator->", 101), 1);
+	assert_string_equal(bench.last.reason, "app (pid 70) was in the span Shop:operator-> for 101 ms");
+
+	struct event_event *open = span_begin(&bench.spans, EVENT_event, 1, sizeof(*open), bench.now_ns);
+	*open = span_of(&bench, "frame", "tick", 0);
+	assert_int_equal(pass(&bench, 2000, 0), 0);
+	span_withhold(open, true);
+	assert_int_equal(pass(&bench, 2000, 0), 0);
+	span_withhold(open, false);
+	assert_int_equal(pass(&bench, 5000, 0), 1);
+	assert_string_equal(bench.last.rule->name, "b");
+
+	HAPPEN(&bench, event, .cpu = -1, .name = trace_writer_string(bench.writer, "mark_victim"),
+	       .fields = {"{\"pid\":70}", 10});
+	assert_int_equal(pass(&bench, 1000, 0), 0);
+}
+
 // Against the plainest reading of the two settings.
 static void cool_down_and_limit_hold_for_any_marks(void **state)
 {
@@ -189,6 +233,7 @@ int main(void)
 	        cmocka_unit_test(lost_switches_are_not_a_wait),
 	        cmocka_unit_test(request_that_never_ends_fires),
 	        cmocka_unit_test(only_a_crash_is_a_crash),
+	        cmocka_unit_test(long_spans_fire_whether_or_not_they_end),
 	        cmocka_unit_test(cool_down_and_limit_hold_for_any_marks),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
