@@ -79,27 +79,12 @@ static uint32_t skip_run(struct channel_run *run)
 
 bool channel_run_peek(struct channel_run *run)
 {
-	if (run->end - run->at >= sizeof(run->head)) {
-		const uint8_t *record = run->chunk->records + run->at;
-		uint64_t words[] = {LOAD(((const uint64_t *)record)[0]), LOAD(((const uint64_t *)record)[1])};
-		__builtin_prefetch(record + 512);
-		memcpy(&run->head, words, sizeof(run->head));
-		if (run->head.payload_bytes <= CHANNEL_MOST_PAYLOAD_BYTES &&
-		    channel_record_bytes(run->head.payload_bytes) <= run->end - run->at)
-			return true;
-	}
+	if (channel_run_load(run))
+		return true;
 	run->reader->spoilt_count += skip_run(run);
 	if (run->is_closed && run->chunk)
 		give_back(run);
 	return false;
-}
-
-struct cursor channel_run_take(struct channel_run *run, void *room)
-{
-	memcpy(room, run->chunk->records + run->at + sizeof(run->head), run->head.payload_bytes);
-	run->at += channel_record_bytes(run->head.payload_bytes);
-	run->read_count++;
-	return cursor_over(room, run->head.payload_bytes);
 }
 
 void channel_run_close(struct channel_run *run)

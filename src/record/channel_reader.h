@@ -48,11 +48,35 @@ struct channel_loss channel_reader_take_loss(struct channel_reader *reader);
 // Each `room` has CHANNEL_MOST_PAYLOAD_BYTES.
 bool channel_reader_definition(const struct channel_reader *reader, uint32_t id, void *room, struct cursor *bytes_out);
 
-// Loads `head`. False if there is no record for now; a chunk that is done with is then given back.
+// Loads `head`. False if there is no sound record for now.
+static inline bool channel_run_load(struct channel_run *run)
+{
+	if (run->end - run->at < sizeof(run->head))
+		return false;
+	const volatile uint64_t *record = (const void *)(run->chunk->records + run->at);
+	uint64_t first = record[0];
+	__builtin_prefetch((const char *)record + 512);
+	memcpy(&run->head, &first, sizeof(first));
+	run->head.ticks = record[1];
+	return run->head.payload_bytes <= CHANNEL_MOST_PAYLOAD_BYTES &&
+	       channel_record_bytes(run->head.payload_bytes) <= run->end - run->at;
+}
+
+// The same; but then what is unsound is counted and skipped, and a chunk that is done with is given back.
 bool channel_run_peek(struct channel_run *run);
 
-// Copies that record's payload, and steps over it.
-struct cursor channel_run_take(struct channel_run *run, void *room);
+// Copies that record's payload, and steps over it. Most are a few words, which their reader would have to wait for if
+// they were copied in larger pieces.
+static inline struct cursor channel_run_take(struct channel_run *run, void *room)
+{
+	size_t size_bytes = run->head.payload_bytes;
+	const volatile uint64_t *words = (const void *)(run->chunk->records + run->at + sizeof(run->head));
+	for (size_t i = 0; i * sizeof(*words) < size_bytes; i++)
+		((uint64_t *)room)[i] = words[i];
+	run->at += channel_record_bytes(size_bytes);
+	run->read_count++;
+	return cursor_over(room, size_bytes);
+}
 
 // For a chunk whose thread has ended.
 void channel_run_close(struct channel_run *run);

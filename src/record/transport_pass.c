@@ -128,11 +128,19 @@ static uint32_t find_thread(const struct session *session, const struct transpor
 	return tid && tid < MOST_TIDS && session->tasks.by_tid[tid].process == process ? tid : TID_OUTSIDE;
 }
 
-static inline void deliver_one(struct session *session, struct channel_run *run)
+static int64_t next_notice_ns(const struct mapping_queue *queue)
 {
+	return queue->next < queue->notices.count ? queue->notices.items[queue->next].time_ns : INT64_MAX;
+}
+
+// Gives the run's next record, and those after it that come before `before_ns`. No thread or process can come or go
+// meanwhile. Returns how many they were.
+static inline unsigned deliver_some(struct session *session, struct channel_run *run, int64_t before_ns)
+{
+	struct transport *transport = session->transport;
 	struct transport_link *link = link_of(run);
 	if (!check_process(session, link))
-		return;
+		return 1;
 	if (link->unheard_from_ns)
 		session_add_loss(session, EXCHANGE(link->unheard_from_ns, 0), link->arrived_ns, -1, 0,
 		                 link->listener->client->lost_bit,
@@ -142,11 +150,20 @@ static inline void deliver_one(struct session *session, struct channel_run *run)
 	struct transport_record record = {.program = &link->program,
 	                                  .tid = run->tid,
 	                                  .thread = session->tasks.by_tid[run->tid].id,
-	                                  .type = run->head.type,
-	                                  .id = run->head.id,
-	                                  .payload = channel_run_take(run, session->transport->payload),
 	                                  .follows_loss = EXCHANGE(run->follows_loss, false)};
-	link->reader.spoilt_count += !link->listener->client->on_record(session, &record);
+	before_ns = MIN(before_ns, next_notice_ns(&session->mapping_queue));
+	for (unsigned count = 1;; count++) {
+		record.type = run->head.type;
+		record.id = run->head.id;
+		record.payload = channel_run_take(run, transport->payload);
+		link->reader.spoilt_count += !link->listener->client->on_record(session, &record);
+		record.follows_loss = false;
+		int64_t time_ns =
+		        channel_run_load(run) ? cycle_clock_ns(&transport->clock, run->head.ticks) : INT64_MAX;
+		if (time_ns >= before_ns)
+			return count;
+		session->now_ns = MAX(session->now_ns, time_ns - session->origin_ns);
+	}
 }
 
 static bool is_holding_up_others(const struct session *session)
@@ -189,17 +206,21 @@ void transport_deliver(struct session *session, int64_t until_ns)
 	while (transport->heap.count && transport->heap.items->time_ns <= until_ns) {
 		struct transport_next *top = transport->heap.items;
 		struct channel_run *run = top->run;
+		int64_t before_ns = until_ns;
+		for (size_t child = 1; child <= 2 && child < transport->heap.count; child++)
+			before_ns = MIN(before_ns, top[child].time_ns);
+		uint64_t checks = transport->pass_records / RECORDS_BETWEEN_CHECKS;
 		// The rest of a link's records are skipped when it ends.
 		if (run->at != run->end) {
 			session_advance(session, top->time_ns);
-			deliver_one(session, run);
+			transport->pass_records += deliver_some(session, run, before_ns);
 		}
 		if (channel_run_peek(run))
 			top->time_ns = cycle_clock_ns(&transport->clock, run->head.ticks);
 		else
 			*top = transport->heap.items[--transport->heap.count];
 		sift_down(transport, 0);
-		if (++transport->pass_records % RECORDS_BETWEEN_CHECKS == 0 && is_holding_up_others(session))
+		if (transport->pass_records / RECORDS_BETWEEN_CHECKS != checks && is_holding_up_others(session))
 			shed_flood(session);
 	}
 }
