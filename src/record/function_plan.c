@@ -205,6 +205,16 @@ static void add_unwinders(struct planner *planner)
 		add_unwinder(planner, symbol->name, symbol->address, symbol->size);
 }
 
+// They are attached in this order, to a program that may be running: no call is to begin whose end could be missed.
+static void put_entries_last(struct function_plan *plan)
+{
+	SCOPED(vec) struct plan unordered = EXCHANGE(plan->plan, (struct plan){0});
+	for (int round = 0; round < 3; round++)
+		VEC_FOR(site, &plan->sites)
+			if (round == (!site->is_entry ? 0 : site->effect ? 1 : 2))
+				vec_push(&plan->plan.uprobes, unordered.uprobes.items[site - plan->sites.items]);
+}
+
 struct plan *function_plan_make(struct study *study)
 {
 	struct function_plan *plan = mem_zalloc(sizeof(*plan));
@@ -220,6 +230,7 @@ struct plan *function_plan_make(struct study *study)
 	for (uint32_t index = 0; index < plan->functions.count; index++)
 		add_sites(&planner, index);
 	add_unwinders(&planner);
+	put_entries_last(plan);
 	return &plan->plan;
 }
 

@@ -162,7 +162,7 @@ template <typename Item> struct Basket {
 		return (int)item + 1;
 	}
 };
-}
+} // namespace shop
 
 // Its second byte looks like a return, and a breakpoint there would change the answer.
 extern "C" int odd_data_in_code();
