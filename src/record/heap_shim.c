@@ -10,10 +10,19 @@
 #include "base/channel_layout.h"
 #include "base/embed.h"
 #include "base/file.h"
+#include "record/tasks.h"
 
 #define CACHE_FOLDER "/var/cache/wholetrace"
 
 EMBED(shim, SHIM_FILE);
+
+bool heap_shim_is_in(const struct process *process)
+{
+	VEC_FOR(mapping, &process->space.mappings)
+		if (mapping->binary->name && heap_shim_is_named(mapping->binary->name))
+			return true;
+	return false;
+}
 
 static size_t shim_bytes(void)
 {

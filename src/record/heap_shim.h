@@ -2,9 +2,20 @@
 // build folder and installed, and puts it where every user can read it.
 #pragma once
 
+#include <string.h>
+
 #include "base/error.h"
 
 #define HEAP_SHIM_NAME "libwholetrace-heap"
+
+static inline bool heap_shim_is_named(const char *module)
+{
+	return !strncmp(module, HEAP_SHIM_NAME, strlen(HEAP_SHIM_NAME));
+}
+
+struct process;
+
+bool heap_shim_is_in(const struct process *process);
 
 // The caller frees the path. The file stays, since programs that outlive a recording go on starting others.
 bool heap_shim_publish(char **path_out, struct error *err);

@@ -9,6 +9,7 @@
 #include "record/probe/records/file_names.h"
 #include "record/probe/records/files.h"
 #include "record/probe/records/generic.h"
+#include "record/probe/records/heap.h"
 #include "record/probe/records/interrupts.h"
 #include "record/probe/records/network.h"
 #include "record/probe/records/programs.h"
@@ -29,7 +30,7 @@
 	R(FORK) R(EXEC) R(EXIT) R(RENAME) R(FILE_NAME) R(SAMPLE) R(SWITCH) R(WAKEUP) \
 	RECORDS_scheduling(R) RECORDS_interrupts(R) RECORDS_calls(R) RECORDS_disk(R) RECORDS_files(R) \
 	RECORDS_faults(R) RECORDS_vm(R) RECORDS_network(R) RECORDS_counters(R) RECORDS_generic(R) \
-	RECORDS_programs(R) R(USDT) R(FUNCTION) R(VARIABLE)
+	RECORDS_programs(R) R(USDT) R(FUNCTION) R(VARIABLE) R(HEAP)
 // clang-format on
 
 #define DECLARE_SOURCE_ID(name) SOURCE_##name,

@@ -1,13 +1,22 @@
-// Allocations, from the shim that programs preload (sdk/heap).
+// Allocations: from the shim that a command preloads (sdk/heap), and from uprobes wherever that cannot be.
 #include "base/heap_records.h"
 #include "base/stack_records.h"
+#include "record/heap_plan.h"
 #include "record/heap_shim.h"
 #include "record/program_stacks.h"
-#include "record/session.h"
+#include "record/targets.h"
 
 struct heap {
 	uint32_t words[HEAP_OP_COUNT]; // in the trace, or 0
-	bool wants_stacks;
+	bool wants_stacks, has_heard;
+	struct idmap shimmed; // the pids whose malloc goes through the shim
+	struct targets targets;
+	bool has_probes;
+};
+
+struct program {
+	struct program_stacks stacks;
+	uint32_t pid;
 };
 
 static inline void add_change(struct session *session, uint32_t thread, enum heap_op op, struct heap_block block,
@@ -18,18 +27,26 @@ static inline void add_change(struct session *session, uint32_t thread, enum hea
 	struct heap *heap = session->states[SOURCE_heap];
 	if (!heap->words[op])
 		heap->words[op] = trace_writer_string(session->writer, words[op]);
-	TRACE_ADD(session->writer, heap_change, .time_ns = session->now_ns, .thread = thread, .frees = op >= HEAP_FREE,
-	          .op = heap->words[op], .address = block.address, .size = block.size, .stack = stack);
+	*(struct heap_change_event *)trace_writer_begin_row(session->writer, EVENT_heap_change) =
+	        (struct heap_change_event){session->now_ns, thread, op >= HEAP_FREE, heap->words[op], block.address,
+	                                   block.size,      stack};
+	trace_writer_end_row(session->writer, EVENT_heap_change);
+}
+
+static struct program *add_program(struct heap *heap, struct transport_program *channel)
+{
+	struct program *program = channel->state = mem_zalloc(sizeof(*program));
+	program->pid = channel->process->mapper.pid;
+	*idmap_slot(&heap->shimmed, program->pid) = heap->has_heard = true;
+	return program;
 }
 
 static bool on_shim_record(struct session *session, const struct transport_record *record)
 {
-	const struct heap *heap = session->states[SOURCE_heap];
-	struct transport_program *program = record->program;
-	if (!program->state)
-		program->state = mem_zalloc(sizeof(struct program_stacks));
+	struct heap *heap = session->states[SOURCE_heap];
+	struct program *program = record->program->state ? record->program->state : add_program(heap, record->program);
 	if (record->type == STACK_RECORD)
-		return program_stacks_define(program->state, record);
+		return program_stacks_define(&program->stacks, record);
 	if (record->type >= HEAP_OP_COUNT)
 		return record->type == HEAP_HELLO;
 
@@ -40,7 +57,7 @@ static bool on_shim_record(struct session *session, const struct transport_recor
 		return false;
 	bool has_stack = heap->wants_stacks && record->type < HEAP_KEPT;
 	add_change(session, record->thread, record->type, block,
-	           has_stack ? program_stacks_get(program->state, session, record, record->id) : 0);
+	           has_stack ? program_stacks_get(&program->stacks, session, record, record->id) : 0);
 	return true;
 }
 
@@ -51,17 +68,27 @@ static void on_shim_loss(struct session *session, struct transport_program *prog
 	          .before_ns = MAX(now_ns - from_ns, 0), .after_ns = MAX(to_ns - now_ns, 0));
 }
 
-static void on_thread_end(struct session *session, struct transport_program *program, uint32_t tid)
+static void on_thread_end(struct session *session, struct transport_program *channel, uint32_t tid)
 {
 	(void)session;
-	if (program->state)
-		program_stacks_end_thread(program->state, tid);
+	struct program *program = channel->state;
+	if (program)
+		program_stacks_end_thread(&program->stacks, tid);
 }
 
-static void free_program(void *stacks)
+static void on_program_end(struct session *session, struct transport_program *channel)
 {
-	program_stacks_cleanup(stacks);
-	free(stacks);
+	struct heap *heap = session->states[SOURCE_heap];
+	const struct program *program = channel->state;
+	if (program)
+		idmap_remove(&heap->shimmed, program->pid);
+}
+
+static void free_program(void *state)
+{
+	struct program *program = state;
+	program_stacks_cleanup(&program->stacks);
+	free(program);
 }
 
 static const struct transport_client shim_client = {
@@ -70,39 +97,92 @@ static const struct transport_client shim_client = {
         .on_record = on_shim_record,
         .on_loss = on_shim_loss,
         .on_thread_end = on_thread_end,
+        .on_end = on_program_end,
         .free = free_program,
 };
 
+// As with the shim, a stack ends in the allocator's caller.
+static uint32_t probed_stack(struct session *session, const struct ring_entry *entry)
+{
+	if (!session_stack(session, entry, sizeof(struct heap_record)))
+		return 0;
+	uint32_t callers = user_stacks_take_callers(session->user_stacks);
+	session->lost_stacks += !callers;
+	return callers;
+}
+
+static void on_probe_record(struct session *session, const struct ring_entry *entry)
+{
+	struct heap *heap = session->states[SOURCE_heap];
+	const struct heap_record *record = (const void *)entry->record;
+	const struct process *process = session->tasks.by_tid[record->head.tid].process;
+	union heap_site site = {.flags = record->head.detail};
+	heap->has_heard = true;
+	// The shim passes its calls on to functions that may have probes.
+	if (site.has_prefix || !process || !idmap_get(&heap->shimmed, process->mapper.pid))
+		add_change(session, session_thread(session, record->head.tid), site.op, record->block,
+		           probed_stack(session, entry));
+}
+
+static bool has_subject(const struct session *session)
+{
+	return session->command_pid || session->options->pids.count;
+}
+
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
-	(void)err;
 	struct heap *heap = session->states[SOURCE_heap] = mem_zalloc(sizeof(*heap));
 	heap->wants_stacks = config->stacks & SOURCE_BIT(heap);
+	struct error why;
+	heap->has_probes = has_subject(session) && uprobes_check(&session->kernel, &why);
+	if (heap->has_probes)
+		return targets_configure(&heap->targets, heap_kind(session), session, err);
+	probes_leave_out(session->probes, HEAP_PROGRAM);
+	if (has_subject(session))
+		session_remark(session, "heap: it has only the programs that load the shim, since %s", why.text);
 	return true;
 }
 
-static bool has_shim(const struct process *process)
+static bool prepare(struct session *session, struct error *err)
 {
-	VEC_FOR(mapping, &process->space.mappings)
-		if (mapping->binary->name && !strncmp(mapping->binary->name, HEAP_SHIM_NAME, strlen(HEAP_SHIM_NAME)))
-			return true;
-	return false;
+	struct heap *heap = session->states[SOURCE_heap];
+	return !heap->has_probes || targets_prepare(&heap->targets, session, err);
+}
+
+static bool explain_lack_of_subject(struct session *session, struct error *err)
+{
+	SCOPED(mem) char *shim = NULL;
+	if (!heap_shim_publish(&shim, err))
+		return false;
+	session_remark(session,
+	               "heap: without a command or --pid, it has only the programs that run with LD_PRELOAD=%s", shim);
+	return true;
 }
 
 static bool start(struct session *session, struct error *err)
 {
+	struct heap *heap = session->states[SOURCE_heap];
 	if (!transport_listen(session, &shim_client, "", err))
 		return false;
 	VEC_FOR(process, &session->tasks.processes)
-		if (has_shim(*process))
+		if (heap_shim_is_in(*process))
 			transport_join(session, CHANNEL_HEAP, (*process)->mapper.pid);
-	return true;
+	if (heap->has_probes)
+		targets_start(&heap->targets, session);
+	return has_subject(session) || explain_lack_of_subject(session, err);
 }
 
-static void forget_stacks(struct session *session, struct transport_program *program)
+static void follow(struct session *session)
+{
+	struct heap *heap = session->states[SOURCE_heap];
+	if (heap->has_probes)
+		targets_poll(&heap->targets, session);
+}
+
+static void forget_stacks(struct session *session, struct transport_program *channel)
 {
 	(void)session;
-	program_stacks_forget(program->state);
+	program_stacks_forget(&((struct program *)channel->state)->stacks);
 }
 
 static void forget(struct session *session)
@@ -112,13 +192,39 @@ static void forget(struct session *session)
 	transport_each(session, CHANNEL_HEAP, forget_stacks);
 }
 
+static void stop(struct session *session)
+{
+	struct heap *heap = session->states[SOURCE_heap];
+	if (heap->has_probes)
+		targets_stop(&heap->targets, session);
+	const struct process *command = session->command_pid ? session->tasks.by_pid[session->command_pid] : NULL;
+	if (command && command->ended && !heap->has_heard && heap_shim_is_in(command))
+		session_remark(
+		        session,
+		        "heap: the shim could not reach this recording: a limit on the size of files, a sandbox, "
+		        "or four other recordings of the heap can cause that");
+}
+
+static void free_state(void *state)
+{
+	struct heap *heap = state;
+	if (heap->has_probes)
+		targets_cleanup(&heap->targets);
+	idmap_cleanup(&heap->shimmed);
+	free(heap);
+}
+
 const struct source heap_source = {
         .name = "heap",
         .about = "Each malloc, new and free of a command and its children, or of --pid, with its lifetime",
         .stacks_by_default = true,
         .lost_bit = LOST_HEAP,
+        .handlers = {[RECORD_HEAP] = on_probe_record},
         .configure = configure,
+        .prepare = prepare,
         .start = start,
+        .poll = follow,
         .forget = forget,
-        .free = free,
+        .stop = stop,
+        .free = free_state,
 };
