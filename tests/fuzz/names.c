@@ -1,10 +1,6 @@
-// Random bytes would never get past an ELF header, so the input is a list of edits to a small, real library.
 #include "support/unit.h"
 
-#include <stdio.h>
-
-#include "base/cursor.h"
-#include "base/file.h"
+#include "support/edited_library.h"
 #include "symbols/names.h"
 
 #define SOURCE \
@@ -15,35 +11,11 @@ enum {
 	CODE_END = 0x800
 };
 
-static const struct buffer *library(void)
-{
-	static struct buffer bytes;
-	if (bytes.count)
-		return &bytes;
-	FILE *compiler = popen("file=$(mktemp) && echo '" SOURCE "' | g++ -xc++ - -O2 -g -shared -fPIC -nostdlib "
-	                       "-Wl,-z,noseparate-code,-z,norelro -o $file && cat $file; rm -f $file",
-	                       "r");
-	if (!compiler || !file_read_rest(fileno(compiler), &bytes, 1 << 16) || pclose(compiler) || !bytes.count)
-		abort();
-	return &bytes;
-}
-
-static int edited_library(struct cursor edits)
-{
-	size_t size = library()->count;
-	SCOPED(mem) uint8_t *bytes = mem_copy(library()->items, size);
-	while (edits.left) {
-		size_t at = cursor_u16(&edits) % size;
-		bytes[at] = cursor_u8(&edits);
-	}
-	return memory_file(bytes, size);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	SCOPED(image) struct image *image = NULL;
 	struct error err;
-	if (!image_open(edited_library(cursor_over(data, size)), &image, &err))
+	if (!image_open(edited_library(SOURCE, cursor_over(data, size)), &image, &err))
 		return 0;
 	image_load_tables(image);
 	SCOPED(names) struct names *names = names_open(&(struct names_subject){"m", .image = image, .root_fd = -1});
