@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.measure import Bench, CannotMeasure
 from bench.result import HEADING, Result
-from bench.targets import analysis, calls, costs, overhead, pivot, traces, viewer
+from bench.targets import analysis, calls, costs, heap, overhead, pivot, traces, viewer
 
 TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T1": overhead.scheduler_event,
@@ -24,6 +24,7 @@ TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T10": analysis.dump,
     "T11": pivot.group_rows,
     "T12": viewer.viewer,
+    "T13": heap.allocation,
     "COST": costs.source_costs,
 }
 
