@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.measure import Bench, CannotMeasure
 from bench.result import HEADING, Result
-from bench.targets import analysis, calls, costs, heap, overhead, pivot, traces, viewer
+from bench.targets import analysis, calls, costs, heap, overhead, pivot, providers, traces, viewer
 
 TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T1": overhead.scheduler_event,
@@ -25,6 +25,7 @@ TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T11": pivot.group_rows,
     "T12": viewer.viewer,
     "T13": heap.allocation,
+    "T14": providers.own_event,
     "COST": costs.source_costs,
 }
 
