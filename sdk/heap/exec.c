@@ -26,7 +26,8 @@ static struct {
 
 static const char *own_path;
 
-void shim_find_exec(void)
+// Early, since the loader is not to be called after fork.
+static __attribute__((constructor)) void find_next(void)
 {
 #define FIND_NEXT(name) next.name = dlsym(RTLD_NEXT, #name);
 	FUNCTIONS(FIND_NEXT)
@@ -52,7 +53,9 @@ static const char *find_preloads(char *const *environment, size_t *count_out)
 // The room that a mended copy takes, or 0 if it is to be left alone. In another root the shim may not be there.
 static size_t mended_bytes(char *const *environment)
 {
-	if (!shim_is_ready() || !channel_gate() || !own_path)
+	if (!next.posix_spawnp)
+		find_next();
+	if (!channel_gate() || !own_path)
 		return 0;
 	size_t count, path_bytes = strlen(own_path);
 	const char *preloads = find_preloads(environment, &count);

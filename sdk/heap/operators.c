@@ -20,13 +20,35 @@ static struct {
 	HEAP_DELETE_OPERATORS(DECLARE_DELETE)
 } next;
 
-void shim_find_operators(void)
+static bool has_searched;
+
+// Not a part of shim_start, since it allocates: the program's own malloc may be waiting for that with a lock held.
+static __attribute__((constructor)) void find_operators(void)
 {
-	if (!dlsym(RTLD_NEXT, "_Znwm"))
+	if (has_searched)
 		return;
+	int saved_errno = errno;
+	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
+	free(malloc(1)); // starts the shim, if it gets there
 #define FIND_NEXT(name, ...) next.name = dlsym(RTLD_NEXT, #name);
-	HEAP_NEW_OPERATORS(FIND_NEXT)
-	HEAP_DELETE_OPERATORS(FIND_NEXT)
+	if (dlsym(RTLD_NEXT, "_Znwm")) {
+		HEAP_NEW_OPERATORS(FIND_NEXT)
+		HEAP_DELETE_OPERATORS(FIND_NEXT)
+	}
+	// The first call takes the message of a failed search, and the second frees it.
+	while (dlerror())
+		continue;
+	shim_thread.depth = depth;
+	errno = saved_errno;
+	__atomic_store_n(&has_searched, true, __ATOMIC_RELEASE);
+}
+
+// The first call can come before that constructor's turn.
+static inline bool is_in_service(void)
+{
+	if (!LIKELY(__atomic_load_n(&has_searched, __ATOMIC_ACQUIRE)))
+		find_operators();
+	return shim_is_started;
 }
 
 // What the calling library would have had: only that can call the new-handler and throw. One operator may jump to
@@ -62,7 +84,7 @@ static inline __attribute__((always_inline)) void *give(new_function *const *fun
                                                         bool is_aligned, size_t size, size_t second, size_t third,
                                                         const void *frame)
 {
-	bool counts = shim_is_ready() && shim_thread.depth == DEPTH_OUTSIDE;
+	bool counts = is_in_service() && shim_thread.depth == DEPTH_OUTSIDE;
 	if (counts)
 		shim_thread.depth = DEPTH_IN_NEW;
 	void *block = *function ? (*function)(size, second, third)
@@ -77,7 +99,7 @@ static inline __attribute__((always_inline)) void *give(new_function *const *fun
 
 static inline void take(delete_function *const *function, void *block, size_t second, size_t third)
 {
-	bool counts = shim_is_ready() && shim_thread.depth != DEPTH_INSIDE;
+	bool counts = is_in_service() && shim_thread.depth != DEPTH_INSIDE;
 	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
 	if (counts)
 		shim_note_taken(HEAP_DELETE, block);

@@ -1,6 +1,5 @@
 #include "heap/shim.h"
 
-#include <dlfcn.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -26,13 +25,7 @@ bool shim_start(void)
 	int saved_errno = errno;
 	shim_find_allocator();
 	shim_is_started = true;
-
 	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
-	shim_find_operators();
-	shim_find_exec();
-	// The first call takes the message of a failed search, and the second frees it.
-	while (dlerror())
-		continue;
 	stack_capture_init();
 	channel_open(CHANNEL_HEAP);
 	shim_thread.depth = depth;
@@ -42,11 +35,6 @@ bool shim_start(void)
 		shim_write(gate, HEAP_HELLO, 0, channel_ticks(), NULL, 0);
 	errno = saved_errno;
 	return true;
-}
-
-static __attribute__((constructor)) void start_at_the_latest(void)
-{
-	shim_is_ready();
 }
 
 static void wait_for_reader(unsigned slot, unsigned spare_chunks)

@@ -28,9 +28,10 @@ extern __thread struct shim_thread {
 	bool is_counted;
 } shim_thread __attribute__((tls_model("initial-exec")));
 
+// It never is in a program that has a malloc of its own, which the recorder has to probe.
 extern bool shim_is_started;
 
-// Finds the functions that come next, and opens the channel. False for a call that this has led to.
+// For the first call of malloc or its kin. Finds the functions that come next, and opens the channel. False for a call that this has led to.
 bool shim_start(void);
 
 // The first call can come before any constructor.
@@ -39,10 +40,7 @@ static inline bool shim_is_ready(void)
 	return LIKELY(shim_is_started) || shim_start();
 }
 
-// These are its parts.
 void shim_find_allocator(void);
-void shim_find_operators(void);
-void shim_find_exec(void);
 
 // Waits for recorders that have fallen far behind, unless they have stopped.
 void shim_keep_pace(uint32_t gate);

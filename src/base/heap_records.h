@@ -10,7 +10,7 @@
 #define DECLARE_HEAP_OP(name, word) HEAP_##name,
 enum heap_op {
 	HEAP_OPS(DECLARE_HEAP_OP) HEAP_OP_COUNT,
-	HEAP_HELLO = HEAP_OP_COUNT // the shim is there
+	HEAP_HELLO = HEAP_OP_COUNT // the program's malloc goes through the shim
 };
 
 // The payload of a record whose type is the op, and whose id is the stack. One that takes a block has only the address.

@@ -58,7 +58,7 @@ bool program_stacks_define(struct program_stacks *stacks, const struct transport
 
 static uint32_t generation_of(const struct process *process)
 {
-	return process->generation % UINT32_MAX + 1;
+	return (uint32_t)process->generation << 1 | 1;
 }
 
 static __attribute__((noinline)) void resolve(struct thread_stack *all, uint32_t id, struct session *session,
