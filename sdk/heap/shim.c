@@ -62,7 +62,7 @@ void shim_keep_pace(uint32_t gate)
 	unsigned spare_chunks = CHANNEL_CHUNKS - MIN(most_taken, CHANNEL_CHUNKS - LEAST_SPARE_CHUNKS);
 	int saved_errno = errno;
 	CHANNEL_EACH_SLOT(slot, gate)
-	wait_for_reader(slot, spare_chunks);
+		wait_for_reader(slot, spare_chunks);
 	errno = saved_errno;
 }
 

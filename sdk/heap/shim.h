@@ -31,7 +31,8 @@ extern __thread struct shim_thread {
 // It never is in a program that has a malloc of its own, which the recorder has to probe.
 extern bool shim_is_started;
 
-// For the first call of malloc or its kin. Finds the functions that come next, and opens the channel. False for a call that this has led to.
+// For the first call of malloc or its kin. Finds the functions that come next, and opens the channel. False for a call
+// that this has led to.
 bool shim_start(void);
 
 // The first call can come before any constructor.
@@ -57,8 +58,7 @@ static inline __attribute__((always_inline)) void shim_write(uint32_t gate, enum
                                                              uint64_t ticks, const void *address, size_t size)
 {
 	uint32_t bytes = op < HEAP_FREE ? sizeof(struct heap_block) : sizeof(address);
-	CHANNEL_EACH_SLOT(slot, gate)
-	{
+	CHANNEL_EACH_SLOT(slot, gate) {
 		struct channel_write write;
 		struct heap_block *block = channel_begin(&write, slot, sizeof(*block));
 		if (!block)

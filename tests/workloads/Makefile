@@ -12,6 +12,7 @@ NARROW := $(patsubst %.c,%-32,$(shell grep -l "32-bit too" *.c))
 CHAINS := bfd gold lld mold no-pie static static-pie other other-static
 DERIVED := chain-bfd.debug chain-other.debug chain-stripped chain-debuglink chain-minidebuginfo
 OTHERS := chain-32 plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
+OTHERS += heap-static heap-builtin heap-operators heap-plugin-a.so heap-plugin-b.so
 
 OTHERS += probed probed-plugin.so probed-go
 
@@ -73,3 +74,11 @@ $(OUT)/probed: probed.cc $(OUT)/libprobed.so $(OUT)/workload.o $(COMMON)
 	g++ $(CFLAGS) -o $@ $< $(OUT)/workload.o -L$(OUT) -lprobed -Wl,-rpath,'$$ORIGIN'
 $(OUT)/probed-go: probed.go
 	CGO_ENABLED=0 GOCACHE=$(abspath $(OUT))/go-cache go build -o $@ $<
+$(OUT)/heap-static: FLAGS = -static -Wl,--no-warnings
+$(OUT)/heap-builtin: FLAGS = -Wl,--whole-archive -l:libjemalloc_pic.a -Wl,--no-whole-archive -lstdc++ -lm
+$(OUT)/heap-static $(OUT)/heap-builtin: heap.c $(OUT)/workload.o $(COMMON)
+	$(CC) $(CFLAGS) -o $@ $< $(OUT)/workload.o $(FLAGS)
+$(OUT)/heap-plugin-a.so: FLAGS = -shared -fPIC -DNAME=plugin_a -DFRAME_BYTES=16
+$(OUT)/heap-plugin-b.so: FLAGS = -shared -fPIC -DNAME=plugin_b -DFRAME_BYTES=64
+$(OUT)/heap-operators $(OUT)/heap-plugin-a.so $(OUT)/heap-plugin-b.so: heap_operators.cc $(OUT)/workload.o $(COMMON)
+	g++ $(CFLAGS) $(FLAGS) -o $@ $< $(OUT)/workload.o

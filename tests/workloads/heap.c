@@ -24,7 +24,7 @@ enum {
 	STACK_BYTES = 64 << 10
 };
 
-static volatile size_t too_much = SIZE_MAX / 2;
+static volatile size_t too_much = SIZE_MAX / 2 + 1;
 static void *volatile kept;
 
 static FRAME void leak(int count, size_t size)
@@ -203,7 +203,7 @@ static FRAME void *use_plugin(const char *folder, char letter)
 	return work;
 }
 
-// On `k` it allocates each kind, on `a` one block, which `r` frees, and on `m` millions.
+// On `k` it allocates each kind, on `a` one block, which `r` frees, and on `m` more than fill 16 MiB of records.
 static void serve(void)
 {
 	void *first = malloc(5001);
@@ -213,7 +213,7 @@ static void serve(void)
 			each_kind();
 		else if (order == 'a')
 			first = malloc(5002);
-		for (int i = 0; order == 'm' && i < 5500000; i++)
+		for (int i = 0; order == 'm' && i < 300000; i++)
 			free(malloc(5003));
 		if (order == 'r')
 			free(first);

@@ -1,0 +1,197 @@
+"""The source heap, through the shim and through probes, on programs whose blocks are known by their sizes."""
+import re
+import resource
+import shutil
+import signal
+from collections import Counter
+
+import pytest
+from harness import (WHOLETRACE, WORKLOADS, Run, Trace, assert_whole, functions, has_calls, wait_until,
+                     workload)
+
+LIBRARIES = "/usr/lib/x86_64-linux-gnu"
+ALLOCATORS = {"glibc": "", "jemalloc": f"{LIBRARIES}/libjemalloc.so.2",
+              "tcmalloc": f"{LIBRARIES}/libtcmalloc_minimal.so.4"}
+# By size: the call that gives each block and the one that frees it.
+KINDS = {101: ("malloc", "free"), 102: ("calloc", "free"), 103: ("aligned", "free"), 104: ("aligned", "free"),
+         105: ("aligned", "free"), 106: ("malloc", "realloc"), 100007: ("realloc", "free"), 108: ("malloc", None),
+         109: ("malloc", "realloc"), 110: ("realloc", None)}
+OPERATORS = {201: ("new", "delete"), 202: ("new", "delete"), 203: ("new", "delete"), 256: ("new", "delete"),
+             204: ("new", None)}
+QUERY = ("create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n where i < 3000) "
+         "insert into t select i, printf('%x', i * 7919) from n; create index i on t(b)")
+ROUNDS = 5
+
+
+def blocks(run, where="1"):
+    return run.trace.rows(f"select * from heap where pid = {run.pid} and {where} order by time_ns")
+
+
+def made_in(run, function):
+    """Probes do not count reallocarray as a part of the allocator."""
+    return [row for row in blocks(run)
+            if [name for name in functions(row["stack"]) if "reallocarray" not in name][-1:] == [function]]
+
+
+def fates(rows):
+    return sorted((row["size"], row["op"], None if row["unfreed"] else row["freed_by"]) for row in rows)
+
+
+def assert_fates(run, function, expected, times=1):
+    rows = made_in(run, function)
+    assert fates(rows) == sorted([(size, *calls) for size, calls in expected.items()] * times)
+    assert_whole(rows, function)
+
+
+def remarks(trace):
+    return "".join(trace.column("select value from stats where name = 'remarks'"))
+
+
+def over(allocator, command):
+    return ["env", f"LD_PRELOAD={ALLOCATORS[allocator]}", *command]
+
+
+@pytest.fixture(scope="module")
+def runs(module_lab):
+    commands = {mode: workload("heap", mode, WORKLOADS) for mode in ("family", "threads", "stacks", "plugins")}
+    for name in ALLOCATORS:
+        commands[f"kinds {name}"] = over(name, workload("heap", "kinds"))
+        commands[f"operators {name}"] = over(name, workload("heap-operators"))
+    runs = module_lab.record_each(commands, "-e", "heap")
+    trace = runs["family"].trace
+    assert (trace.rows("select * from lost"), trace.stat("lost_stacks"), remarks(trace)) == ([], 0, "")
+    return runs
+
+
+@pytest.mark.host_only
+class TestShim:
+    @pytest.mark.parametrize("allocator", ALLOCATORS)
+    def test_each_call_is_one_row(self, runs, allocator):
+        for run, function, expected in ((runs[f"kinds {allocator}"], "each_kind", KINDS),
+                                        (runs[f"operators {allocator}"], "use_operators", OPERATORS)):
+            assert_fates(run, function, expected)
+            modules = " ".join(run.trace.column(f"select path from modules where pid = {run.pid} and path not null"))
+            assert allocator == "glibc" or allocator in modules
+
+    def test_before_main(self, runs):
+        assert_whole(blocks(runs["kinds glibc"], "size = 999"), "before_main;leak")
+
+    def test_leaks_of_a_parent_a_fork_and_an_exec_are_apart(self, runs):
+        run = runs["family"]
+        totals = run.trace.rows("select pid, freed_by, sum(unfreed) as bytes from heap where size between 1001 and 1003"
+                                f" and pid in ({run.pid}, {run.facts['forked']}, {run.facts['spawned']})"
+                                " and freed_ns is null group by process_key order by process_key")
+        assert [tuple(row.values()) for row in totals] == [
+            (run.pid, "exit", 11 * 1001), (run.facts["forked"], "exec", 20 * 1002),
+            (run.facts["forked"], "exit", 30 * 1003), (run.facts["spawned"], "exit", 30 * 1003)]
+
+    def test_blocks_that_pass_between_threads(self, runs):
+        run = runs["threads"]
+        totals = run.trace.rows(f"select size, freed_by, count(*) from heap where pid = {run.pid}"
+                                " and size between 2000 and 2003 group by 1, 2")
+        assert [tuple(row.values()) for row in totals] == [
+            (2000, "realloc", 40000), (2001, "free", 80000), (2002, "free", 20), (2003, "exit", 20)]
+
+    def test_paths_that_end_alike_are_never_confused(self, runs):
+        rows = [row for row in made_in(runs["stacks"], "leak") if row["size"] >= 4096]
+        for row in rows:
+            turns = "".join(str(int(name == "turn_right")) for name in functions(row["stack"]) if "turn_" in name)
+            assert turns == f"{row['size'] - 4096:06b}"
+        assert_whole(rows, "main;stacks;choose", 64 * ROUNDS)
+
+    def test_hard_stacks(self, runs):
+        run = runs["stacks"]
+        assert_whole(blocks(run, "size = 3001"), "main;stacks;" + "descend;" * 701 + "leak", ROUNDS)
+        assert_whole(blocks(run, "size = 3002"), "main;stacks;stretch;leak", ROUNDS)
+        assert_whole(blocks(run, "size = 3003"), "main;stacks", ROUNDS)
+        in_coroutine = blocks(run, "size = 3004")
+        assert [has_calls(row["stack"], "in_coroutine;" + "descend;" * 11 + "leak") for row in in_coroutine] == \
+            [True] * ROUNDS
+
+    def test_cxx_libraries_in_one_place_of_a_c_program(self, runs):
+        for name in ("plugin_a", "plugin_b"):
+            assert_fates(runs["plugins"], name, OPERATORS, ROUNDS)
+            assert_whole(made_in(runs["plugins"], name), "main;use_plugin;work")
+
+
+@pytest.mark.host_only
+def test_totals_agree_with_heaptrack(lab):
+    """The command is another user, who may not be able to enter the folder of the build."""
+    command, trace = ["sqlite3", "-init", "/dev/null", ":memory:", QUERY], Trace(lab, lab.new_path())
+    lab.folder.chmod(0o777)
+    lab.run([WHOLETRACE, "record", "--only", "-e", "heap", "-o", trace.path, "--", *command],
+            env={"SUDO_UID": "65534", "SUDO_GID": "65534"})
+    theirs = lab.run(["heaptrack", "-o", lab.folder / "theirs", *command]).stderr
+    count, leaked = (int(re.search(rf"\t{kind}allocations: *\t(\d+)", theirs)[1]) for kind in ("", "leaked "))
+    # heaptrack brings the C++ library, with its one block.
+    assert trace.rows("select count(*) + 1 as count, sum(unfreed > 0) as leaked, min(stack_complete) as whole"
+                      " from heap") == [{"count": count, "leaked": leaked, "whole": 1}]
+    assert count > 6000
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("build", ["static", "builtin", "32"])
+def test_programs_that_bypass_the_shim_are_probed(lab, build):
+    assert_fates(lab.record(workload(f"heap-{build}", "kinds"), "-e", "heap"), "each_kind", KINDS)
+
+
+@pytest.mark.host_only
+def test_what_cannot_be_traced_is_named(lab):
+    lab.run(["strip", "-o", lab.folder / "bare", WORKLOADS / "heap-static"])
+    done = lab.run([WHOLETRACE, "record", "--only", "-e", "heap", "-o", lab.new_path(), "--", "./bare", "kinds"])
+    assert "bare is not traced: it is statically linked, and has no symbol for malloc" in done.stderr
+
+
+def test_attaching(lab):
+    server = lab.serve(workload("heap", "serve"))
+    recorder = lab.start_recording("-e", "heap", "--pid", server.pid)
+    for order in "rkkk":
+        server.order(order)
+    run = Run(recorder.stop(), server.facts)
+    assert_fates(run, "each_kind", KINDS, 3)
+    assert len(blocks(run)) == 3 * len(KINDS)
+    server.order("k")
+    server.finish()
+
+
+@pytest.mark.host_only
+def test_attaching_spares_exceptions_and_a_killed_recorder_leaves_nothing(lab):
+    servers = [lab.serve(over(name, workload("heap-operators", "serve"))) for name in ("jemalloc", "tcmalloc")]
+    recorder = lab.start_recording("-e", "heap", *(word for server in servers for word in ("--pid", server.pid)))
+    for server in servers:
+        server.order("x")
+    saved = Trace(lab, lab.new_path())
+    lab.run([WHOLETRACE, "save", "-o", saved.path])
+    recorder.process.kill()
+    recorder.wait(-signal.SIGKILL)
+    for server in servers:
+        server.order("x")
+        server.finish()
+        rows = made_in(Run(saved, server.facts), "use_operators")
+        assert Counter((row["size"], row["unfreed"]) for row in rows) == Counter(
+            (size, 0 if freed_by else size) for size, (_, freed_by) in OPERATORS.items())
+
+
+@pytest.mark.host_only
+def test_dropped_frees_are_not_leaks(lab):
+    """A program with the shim is joined later. It waits for a stopped recorder only so long."""
+    shim = shutil.copy(WHOLETRACE.parent / "libwholetrace-heap.so", lab.folder)
+    flooder, bystander = (lab.serve(["env", f"LD_PRELOAD={shim}", *workload("heap", "serve")]) for _ in range(2))
+    recorder = lab.start_recording("-e", "heap", "--pid", flooder.pid, "--pid", bystander.pid)
+    flooder.order("a")
+    bystander.order("a")
+    recorder.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: open(f"/proc/{recorder.process.pid}/stat").read().split(") ")[1][0] == "T", "it to stop")
+    flooder.order("m")
+    resource.prlimit(flooder.pid, resource.RLIMIT_AS, (0, resource.RLIM_INFINITY))  # so that its buffer cannot grow
+    flooder.order("m")
+    flooder.order("r")
+    recorder.process.send_signal(signal.SIGCONT)
+    trace = recorder.stop()
+    flooder.order("m")
+    flooder.finish()
+    assert trace.stat("lost_events") > 0
+    assert trace.rows("select pid, unfreed, freed_by from heap where freed_by is not 'free' and size = 5002"
+                      " or unfreed > 0 order by time_ns") == [
+        {"pid": flooder.pid, "unfreed": None, "freed_by": "unknown"},
+        {"pid": bystander.pid, "unfreed": 5002, "freed_by": None}]
