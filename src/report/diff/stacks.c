@@ -10,6 +10,7 @@
 
 enum {
 	TREE_ROWS = 40,
+	FINEST_ROW_SHARE = 200,
 	DEEPEST_INDENT = 40
 };
 
@@ -63,7 +64,8 @@ static void write_outline(const struct comparison *comparison, const struct comp
 	SCOPED(mem) int64_t *stirs = find_stirs(tree);
 	SCOPED(mem) int64_t *sorted = mem_copy(stirs, tree->count * sizeof(*stirs));
 	qsort(sorted, tree->count, sizeof(*sorted), compare_amounts);
-	int64_t least = MAX(sorted[MIN(limit, tree->count) - 1], 1);
+	int64_t least = MAX(sorted[MIN(limit, tree->count) - 1],
+	                    limit == SIZE_MAX ? 1 : tree->items->width / FINEST_ROW_SHARE + 1);
 	SCOPED(vec) VEC(size_t) indents = {0}; // of the children of the last node at each depth
 	vec_push(&indents, 0);
 	diff_write_headings(comparison->measures.items->name, out);
