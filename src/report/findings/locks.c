@@ -30,6 +30,7 @@ enum {
 	LEAST_CONTENTION_NS = 100 * NS_PER_MS,
 	LEAST_INVERSION_NS = 20 * NS_PER_MS,
 	SHORTEST_EXAMINED_NS = 100 * NS_PER_US,
+	MOST_HOPS = 1000,
 	MOST_PREEMPTIONS = 8, // between a holder's last wait and its release of the lock
 };
 
@@ -50,6 +51,7 @@ struct survey {
 	// The holders' rows by thread and then time, each with the time that they were ready before it.
 	uint32_t *starts, *positions;
 	int64_t *ready_before_ns;
+	int64_t *idle_until_ns; // for those that wait for a lock; 0 until it is known
 };
 
 static void survey_cleanup(struct survey *survey)
@@ -63,6 +65,7 @@ static void survey_cleanup(struct survey *survey)
 	free(survey->starts);
 	free(survey->positions);
 	free(survey->ready_before_ns);
+	free(survey->idle_until_ns);
 }
 
 static int64_t get(const struct survey *survey, unsigned column, uint32_t position)
@@ -108,8 +111,7 @@ static void index_holders(struct survey *survey)
 	size_t thread_count = survey->rows.model->threads.count;
 	SCOPED(mem) bool *holds = mem_zarray(thread_count, sizeof(*holds));
 	VEC_FOR(position, &survey->waits)
-		if (get(survey, WAIT, *position) >= SHORTEST_EXAMINED_NS)
-			holds[MAX(get(survey, HOLDER, *position), 0)] = true;
+		holds[MAX(get(survey, HOLDER, *position), 0)] = true;
 	holds[0] = false;
 	uint32_t *starts = survey->starts = mem_zarray(thread_count + 2, sizeof(*starts));
 	int64_t threads[BLOCK_ROWS], ready[BLOCK_ROWS];
@@ -120,6 +122,7 @@ static void index_holders(struct survey *survey)
 		starts[thread + 2] += starts[thread + 1];
 	uint32_t total = starts[thread_count + 1];
 	survey->positions = bulk_array(total, sizeof(uint32_t));
+	survey->idle_until_ns = bulk_array(total, sizeof(int64_t));
 	survey->ready_before_ns = bulk_array(total + 1, sizeof(int64_t));
 	for (uint32_t first = 0; first < survey->rows.count; first += BLOCK_ROWS) {
 		read_block(survey, READY, first, ready);
@@ -145,19 +148,27 @@ static uint32_t index_after(const struct survey *survey, int64_t holder, int64_t
 	                                             get(survey, SWITCH_IN, positions[at]) <= time_ns);
 }
 
-// Whether the holder waited for work through more of the wait than it then took to let go.
-static bool was_idle(struct survey *survey, int64_t holder, uint32_t end, struct range wait)
+// When the lock's holders last stopped waiting for work before one let go of it at a time, or -1. Along a queue each
+// holder has it from the one before.
+static int64_t idle_until(struct survey *survey, int64_t holder, int64_t time_ns, unsigned hops)
 {
+	if (holder <= 0 || hops == MOST_HOPS)
+		return -1;
+	uint32_t end = index_after(survey, holder, time_ns);
 	for (uint32_t at = end; at > survey->starts[holder] && end - at < MOST_PREEMPTIONS; at--) {
 		uint32_t position = survey->positions[at - 1];
 		int64_t from_ns = get(survey, SWITCH_OUT, position), length_ns = get(survey, WAIT, position);
 		if (length_ns <= 0 || from_ns == MISSING)
 			continue;
-		int64_t woken_ns = from_ns + length_ns, released_ns = wait.to_ns - MAX(get(survey, READY, position), 0);
-		return kind_of(survey, get(survey, STACK, position)) == WAIT_WORK &&
-		       woken_ns - MAX(from_ns, wait.from_ns) > released_ns - woken_ns;
+		enum wait_kind kind = kind_of(survey, get(survey, STACK, position));
+		if (kind != WAIT_LOCK)
+			return kind == WAIT_WORK ? get(survey, SWITCH_IN, position) : -1;
+		int64_t *known = &survey->idle_until_ns[at - 1];
+		if (!*known)
+			*known = idle_until(survey, get(survey, HOLDER, position), from_ns + length_ns, hops + 1);
+		return *known;
 	}
-	return false;
+	return -1;
 }
 
 // The time in the wait that a holder of lower priority spent ready, but not running.
@@ -187,7 +198,7 @@ static bool examine(struct survey *survey, uint32_t position)
 	uint32_t end = index_after(survey, holder, wait.to_ns);
 	if (end == survey->starts[holder])
 		return true;
-	if (was_idle(survey, holder, end, wait))
+	if (idle_until(survey, holder, wait.to_ns, 0) > from_ns + length_ns / 2)
 		return false;
 	int64_t starved_ns = starved_time(survey, position, end, wait);
 	if (starved_ns < LEAST_INVERSION_NS || starved_ns < length_ns / 3)
