@@ -66,6 +66,13 @@ def queue(to_ms):
         ("switch", to_ms, "cpu=0 prev=2 next=5 state=ready"), ("switch", to_ms, "cpu=0 prev=5 next=2 state=sleeping")]
 
 
+def quota(held_ms):
+    return RUNNING + [event for ms in range(1000, 2000, 100) for event in [
+        ("switch", ms, "cpu=0 prev=2 next=1 state=ready"),
+        ("throttle", ms, f"cpu=0 thread=2 cgroup=/jobs refill_ns={held_ms}ms"),
+        ("switch", ms + held_ms, "cpu=0 prev=1 next=2 state=ready")]]
+
+
 def requests(count, every_ms, took_ms, offsets):
     return [("disk_io", 1000 + at * every_ms + took_ms,
              f"duration_ns={round(took_ms * MS)} is_request=1 issued=1 queue_ns=0 offset={offsets(at)} size=4096 thread=2 "
@@ -112,6 +119,7 @@ def processes(count):
 CASES = {
     "cpu_hog": (samples(1000, 3000, 4), (1000, 3000), "100% of it in spin", "spin", samples(0, 4000, 10)),
     "run_queue": (queue(2000), (1000, 2000), "1.0 threads", "other", queue(1100)),
+    "cpu_quota": (quota(95), (1000, 2000), "10 times, for 950 ms", "/jobs", quota(5)),
     "lock_contention": (lock(NAP), (1000, 1500), "draw → pthread_mutex_lock, until saver", "save", lock(IDLE)),
     "priority_inversion": (inversion(90), (1000, 1090), "saver, with the lower priority 90, was kept from a CPU for 80",
                            "other", inversion(5)),

@@ -1,6 +1,7 @@
-// Programs that hog a CPU, and CPUs that threads queue for.
+// Programs that hog a CPU, CPUs that threads queue for, and quotas that hold them back.
 #include <inttypes.h>
 
+#include "report/filter.h"
 #include "report/findings/finder.h"
 #include "report/shares.h"
 
@@ -70,14 +71,20 @@ static bool add_queue(struct finder *finder, const struct bursts *bursts)
 			buffer_printf(&cpus, "%s%" PRId64, count++ ? "," : "", burst->key);
 	if (!count)
 		return true;
+	SCOPED(mem) char *where = mem_printf("cpu IN (%s)", buffer_text(&cpus));
+	struct selection from = {"switches", range, where};
+	SCOPED(result) struct result *waiter = NULL, *runner = NULL, *held = NULL;
+	if (!finder_first(finder, from, "process", "sum(ready_ns) as ready_ns", &waiter) ||
+	    !finder_first(finder, from, "process", "sum(on_cpu_ns) as on_cpu_ns", &runner) ||
+	    !finder_first(finder, (struct selection){"throttles", range, where}, NULL, "sum(refill_ns) as held_ns",
+	                  &held))
+		return false;
+	// Threads that a quota holds back are ready too, beside a CPU that may be idle.
+	if (sheet_integer(held, 0, "held_ns") > shares_total(waiter, "ready_ns") / 2)
+		return true;
 	struct finding *finding = finder_add(finder, (struct finding){"run_queue", range, .command = "table",
 	                                                              .table = "switches", .graph = "ready"});
-	buffer_printf(&finding->where, "cpu IN (%s)", buffer_text(&cpus));
-	struct selection from = {"switches", range, buffer_text(&finding->where)};
-	SCOPED(result) struct result *waiter = NULL, *runner = NULL;
-	if (!finder_first(finder, from, "process", "sum(ready_ns) as ready_ns", &waiter) ||
-	    !finder_first(finder, from, "process", "sum(on_cpu_ns) as on_cpu_ns", &runner))
-		return false;
+	buffer_add_text(&finding->where, where);
 	if (count == 1)
 		buffer_printf(&finding->title, "Saturated run queue: CPU %s", buffer_text(&cpus));
 	else
@@ -106,4 +113,35 @@ bool find_run_queues(struct finder *finder)
 		if (length_of(burst->range) >= NS_PER_S / 4)
 			vec_push(&lasting, *burst);
 	return !lasting.count || add_queue(finder, &lasting);
+}
+
+static bool add_quota(struct finder *finder, const struct burst *burst)
+{
+	const char *cgroup = model_text(finder->model, MAX(burst->key, 0)).text;
+	struct finding *finding = finder_add(finder, (struct finding){"cpu_quota", burst->range, .command = "why",
+	                                                              .table = "throttles", .graph = "cgroup"});
+	filter_add_text(&finding->where, "cgroup", cgroup);
+	SCOPED(result) struct result *top = NULL;
+	if (!finder_first(finder, (struct selection){"throttles", burst->range, buffer_text(&finding->where)},
+	                  "process, tid", "sum(refill_ns) as held_ns, count", &top))
+		return false;
+	buffer_printf(&finding->title, "CPU quota used up: %s", cgroup ? cgroup : "[unknown]");
+	buffer_printf(&finding->evidence, "In %s its threads were stopped %s times, for %s in all; one of %s for %s.",
+	              format_duration(length_of(burst->range)).text, format_count(shares_total(top, "count")).text,
+	              format_duration(burst->amount).text, first_text(top, "process"),
+	              format_duration(sheet_integer(top, 0, "held_ns")).text);
+	buffer_printf(&finding->arguments, "--tid %d", (int)sheet_integer(top, 0, "tid"));
+	return true;
+}
+
+bool find_quotas(struct finder *finder)
+{
+	struct burst_query query = {"cgroup", "sum(refill_ns)", NS_PER_S / 10, NS_PER_S / 10};
+	SCOPED(vec) struct bursts bursts = {0};
+	if (!finder_bursts(finder, "throttles", NULL, &query, &bursts))
+		return false;
+	VEC_FOR(burst, &bursts)
+		if (finder_has_room(finder, "cpu_quota") && !add_quota(finder, burst))
+			return false;
+	return true;
 }

@@ -53,7 +53,23 @@ static int compare_growths(const void *left, const void *right)
 	return COMPARE(b->last.size - b->first.size, a->last.size - a->first.size);
 }
 
-static void add_growth(struct finder *finder, const struct growth *growth)
+// With the heap in the trace, the finding can name the code.
+static bool add_leak(struct finder *finder, struct finding *finding)
+{
+	SCOPED(result) struct result *top = NULL;
+	if (!finder_first(finder, (struct selection){"heap", finding->range, buffer_text(&finding->where)}, "site",
+	                  "sum(impact) as impact", &top))
+		return false;
+	if (sheet_integer(top, 0, "impact") < LEAST_GROWTH_BYTES / 4)
+		return true;
+	buffer_printf(&finding->evidence, " %s of that was allocated in %.200s.",
+	              format_size(sheet_integer(top, 0, "impact")).text, first_text(top, "site"));
+	finding->table = "heap";
+	finding->graph = "outstanding";
+	return true;
+}
+
+static bool add_growth(struct finder *finder, const struct growth *growth)
 {
 	struct range range = {growth->first.time_ns, growth->last.time_ns};
 	struct finding *finding =
@@ -66,7 +82,10 @@ static void add_growth(struct finder *finder, const struct growth *growth)
 	              "The anonymous memory of process %d rose steadily from %s to %s, by %s a second.", pid,
 	              format_size(growth->first.size).text, format_size(growth->last.size).text,
 	              format_size((int64_t)per_second).text);
-	buffer_printf(&finding->arguments, "memory --pid %d", pid);
+	if (!add_leak(finder, finding))
+		return false;
+	buffer_printf(&finding->arguments, "%s --pid %d", strcmp(finding->table, "heap") ? "memory" : "heap", pid);
+	return true;
 }
 
 bool find_growing_memory(struct finder *finder)
@@ -101,6 +120,7 @@ bool find_growing_memory(struct finder *finder)
 	}
 	vec_sort(&growths, compare_growths);
 	for (size_t i = 0; i < MIN(growths.count, MOST_OF_A_KIND); i++)
-		add_growth(finder, &growths.items[i]);
+		if (!add_growth(finder, &growths.items[i]))
+			return false;
 	return true;
 }
