@@ -17,7 +17,7 @@ include(cmake/layer.cmake)
 
 add_subdirectory(ui)
 
-foreach(layer base trace unwind symbols control record model query report server cli)
+foreach(layer base trace unwind symbols import control record model query report server cli)
 	add_subdirectory(src/${layer})
 endforeach()
 

@@ -1,5 +1,10 @@
 // wholetrace merge: joins traces of one boot into one.
+<<<<<<< HEAD
 #include "cli/merge.h"
+=======
+#include "trace/merge.h"
+#include "import/import.h"
+>>>>>>> 64a693c (Open other tools' files through importers, which share their trackers)
 
 #include <getopt.h>
 #include <signal.h>
@@ -32,7 +37,7 @@ static bool open_inputs(const char *const *paths, struct inputs *inputs, struct 
 		if (count == MOST_INPUTS)
 			return fail_usage(err, "at most %d traces can be merged at once", MOST_INPUTS);
 	for (struct trace *trace; *paths; paths++) {
-		if (!trace_open(*paths, &trace, err))
+		if (!import_open(*paths, NULL, &trace, err))
 			return false;
 		vec_push(inputs, (struct merge_source){trace, *paths});
 	}

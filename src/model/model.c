@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include "import/import.h"
 #include "model/stacks.h"
 #include "model/table.h"
 #include "symbols/rename.h"
@@ -213,6 +214,11 @@ static bool load_definitions(struct model *model, struct error *err)
 	return true;
 }
 
+struct names_search model_names_search(const struct model_options *options)
+{
+	return (struct names_search){options->symbol_paths, options->symbol_path_count, true, options->on_download};
+}
+
 bool model_adopt(struct trace *trace, const struct model_options *options, struct model **model_out, struct error *err)
 {
 	SCOPED(model) struct model *model = mem_zalloc(sizeof(*model));
@@ -220,7 +226,7 @@ bool model_adopt(struct trace *trace, const struct model_options *options, struc
 	model->options = *options;
 	model->end_ns = MAX(0, MIN(trace->duration_ns, LATEST_NS));
 	vec_extend_to(&model->tables, table_decl_count);
-	struct names_search search = {options->symbol_paths, options->symbol_path_count, true, options->on_download};
+	struct names_search search = model_names_search(options);
 	if (!renamer_open(&search, &model->renamer, err) || !load_definitions(model, err))
 		return false;
 	*model_out = MOVE(model);
@@ -230,7 +236,8 @@ bool model_adopt(struct trace *trace, const struct model_options *options, struc
 bool model_open(const char *path, const struct model_options *options, struct model **model_out, struct error *err)
 {
 	struct trace *trace;
-	if (!trace_open(path, &trace, err))
+	struct names_search search = model_names_search(options);
+	if (!import_open(path, &search, &trace, err))
 		return false;
 	if (model_adopt(trace, options, model_out, err))
 		return true;

@@ -5,7 +5,7 @@
 // another blank entry, in which all is unknown. One thread at a time calls; the work spreads over the cores inside.
 #pragma once
 
-#include "trace/reader.h"
+#include "import/import.h"
 
 // From `from_ns` up to, but without, `to_ns`. A zeroed range is the whole trace.
 struct range {
@@ -77,7 +77,10 @@ struct model {
 
 bool model_open(const char *path, const struct model_options *options, struct model **model_out, struct error *err);
 
-// The same for a trace that is open already. The model takes it over, also on failure.
+// For import_open.
+struct names_search model_names_search(const struct model_options *options);
+
+// As model_open, for a trace that is open already. The model takes it over, also on failure.
 bool model_adopt(struct trace *trace, const struct model_options *options, struct model **model_out, struct error *err);
 
 void model_close(struct model *model);

@@ -81,6 +81,12 @@ bool facts_warn(struct model *model, void (*warn)(void *context, const char *sen
 	SCOPED(facts) struct facts facts = {0};
 	if (!facts_load(model, &facts, err))
 		return false;
+	for (size_t row = 0; row < facts.rows->row_count; row++) {
+		const char *name = sheet_text(facts.rows, row, "name").text,
+		           *text = sheet_text(facts.rows, row, "value").text;
+		if (name && text && !strncmp(name, FACT_IMPORT_WARNING, strlen(FACT_IMPORT_WARNING)))
+			warn(context, text);
+	}
 	int64_t events = facts_integer(&facts, "lost_events"), stacks = facts_integer(&facts, "lost_stacks");
 	// Without a `lost` event the count is of damaged chunks, which had their line.
 	if (has_losses(model, &facts)) {

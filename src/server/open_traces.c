@@ -36,7 +36,8 @@ DEFINE_CLEANUP(open_trace, release)
 static bool load(struct open_trace *open, struct error *err)
 {
 	SCOPED(trace) struct trace *trace = NULL;
-	return trace_open_memory(open->file.bytes.at, open->file.bytes.left, &trace, err) &&
+	struct names_search search = model_names_search(&open->options);
+	return import_open_memory(open->file.bytes, &search, &trace, err) &&
 	       model_adopt(MOVE(trace), &open->options, &open->model, err) &&
 	       viewer_load(&open->viewer, open->model, err);
 }

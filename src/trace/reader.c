@@ -20,6 +20,7 @@ struct trace_private {
 	size_t mapped_bytes;
 	struct buffer piped;
 	struct arena arena;
+	const struct converter *converter; // while it is opened; may be NULL
 };
 
 struct scan {
@@ -165,9 +166,6 @@ static bool check_file_header(const struct scan *scan, struct error *err)
 
 static bool scan_trace(struct trace *trace, const struct cursor *pieces, size_t count, struct error *err)
 {
-	enum {
-		FOREIGN_TEST_BYTES = 1 << 20
-	};
 	struct scan start = {.bytes = pieces->at, .size = MIN(pieces->left, FOREIGN_TEST_BYTES)};
 	struct scan scan = {.trace = trace, .bytes = pieces->at, .size = pieces->left};
 	if (!check_file_header(&start, err) || !load_schema(&scan, err))
@@ -192,8 +190,34 @@ static bool map_file(struct trace *trace, int fd, size_t size, struct error *err
 	return true;
 }
 
+static bool is_foreign(const struct trace *trace, const void *bytes, size_t size)
+{
+	const struct converter *converter = trace->private->converter;
+	return converter && size && memcmp(bytes, FILE_MAGIC, MIN(size, strlen(FILE_MAGIC))) != 0 &&
+	       converter->recognises(cursor_over(bytes, size));
+}
+
+static bool scan_foreign_file(struct trace *trace, const void *bytes, size_t size, struct error *err)
+{
+	const struct converter *converter = trace->private->converter;
+	SCOPED(fd) int fd = memfd_create("trace", MFD_CLOEXEC);
+	if (fd < 0)
+		return fail_os(err, "making room for its events");
+	if (!converter->convert(converter->context, cursor_over(bytes, size), fd, err))
+		return false;
+	buffer_cleanup(&trace->private->piped);
+	size_t made_bytes = lseek(fd, 0, SEEK_END);
+	if (!map_file(trace, fd, made_bytes, err) ||
+	    !scan_trace(trace, &(struct cursor){trace->private->mapping, made_bytes}, 1, err))
+		return false;
+	trace->size_bytes = size;
+	return true;
+}
+
 static bool scan_any_file(struct trace *trace, const void *bytes, size_t size, struct error *err)
 {
+	if (is_foreign(trace, bytes, size))
+		return scan_foreign_file(trace, bytes, size, err);
 	if (!circle_is(bytes, size))
 		return scan_trace(trace, &(struct cursor){bytes, size}, 1, err);
 	SCOPED(segment_set) struct segment_set set = {0};
@@ -234,9 +258,10 @@ static bool scan_stream(struct trace *trace, int fd, struct error *err)
 {
 	struct buffer *piped = &trace->private->piped;
 	// The first part tells a foreign stream, which may have no end.
-	if (!file_read_rest(fd, piped, 1 << 20) && errno != EFBIG)
+	if (!file_read_rest(fd, piped, FOREIGN_TEST_BYTES) && errno != EFBIG)
 		return fail(err, "%s", strerror(errno));
-	if (!check_file_header(&(struct scan){.bytes = (uint8_t *)piped->items, .size = piped->count}, err))
+	if (!is_foreign(trace, piped->items, piped->count) &&
+	    !check_file_header(&(struct scan){.bytes = (uint8_t *)piped->items, .size = piped->count}, err))
 		return false;
 	if (!file_read_rest(fd, piped, MOST_PIPED_BYTES))
 		return fail_os(err, "taking up to 4 GiB from a pipe");
@@ -254,10 +279,27 @@ static bool scan_file(struct trace *trace, int fd, struct error *err)
 
 bool trace_open(const char *path, struct trace **trace_out, struct error *err)
 {
+	return trace_open_with(path, NULL, trace_out, err);
+}
+
+bool trace_open_memory_with(struct cursor bytes, const struct converter *converter, struct trace **trace_out,
+                            struct error *err)
+{
+	SCOPED(trace) struct trace *trace = trace_create();
+	trace->private->converter = converter;
+	if (!scan_any_file(trace, bytes.at, bytes.left, err))
+		return false;
+	*trace_out = MOVE(trace);
+	return true;
+}
+
+bool trace_open_with(const char *path, const struct converter *converter, struct trace **trace_out, struct error *err)
+{
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return fail_os(err, "opening %s", path);
 	SCOPED(trace) struct trace *trace = trace_create();
+	trace->private->converter = converter;
 	if (!scan_file(trace, fd, err))
 		return fail_while(err, "reading %s", path);
 	*trace_out = MOVE(trace);

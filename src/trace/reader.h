@@ -50,6 +50,21 @@ bool trace_open(const char *path, struct trace **trace_out, struct error *err);
 // The same over bytes that outlive the trace.
 bool trace_open_memory(const void *bytes, size_t size, struct trace **trace_out, struct error *err);
 
+// Turns another tool's file into a trace, which it writes to `fd`.
+struct converter {
+	bool (*recognises)(struct cursor bytes); // is given at least FOREIGN_TEST_BYTES, or all that there are
+	bool (*convert)(const void *context, struct cursor bytes, int fd, struct error *err);
+	const void *context;
+};
+enum {
+	FOREIGN_TEST_BYTES = 1 << 20
+};
+
+// As the two above, for a file that may be foreign.
+bool trace_open_with(const char *path, const struct converter *converter, struct trace **trace_out, struct error *err);
+bool trace_open_memory_with(struct cursor bytes, const struct converter *converter, struct trace **trace_out,
+                            struct error *err);
+
 // The same for a trace in several parts, each of whole chunks.
 bool trace_open_pieces(const struct cursor *pieces, size_t count, struct trace **trace_out, struct error *err);
 

@@ -1,0 +1,1 @@
+add_layer(import USES symbols PACKAGES yajl)

@@ -1,0 +1,83 @@
+#include "import/import.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "import/importer.h"
+
+// clang-format off
+#define IMPORTERS(I) \
+	/* none */
+// clang-format on
+
+#define DECLARE_IMPORTER(name) extern const struct importer name##_importer;
+IMPORTERS(DECLARE_IMPORTER)
+
+#define LIST_IMPORTER(name) &name##_importer,
+static const struct importer *const importers[] = {IMPORTERS(LIST_IMPORTER) NULL};
+
+enum {
+	MOST_WARNINGS = 20
+};
+
+void import_warn(struct import *import, const char *format, ...)
+{
+	char text[500], name[sizeof(FACT_IMPORT_WARNING) + 20];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	size_t count = import->warnings.all.count;
+	if (count == MOST_WARNINGS || strings_intern(&import->warnings, text, strlen(text)) <= count)
+		return;
+	snprintf(name, sizeof(name), FACT_IMPORT_WARNING "%zu", count + 1);
+	trace_writer_fact(import->writer, name, text);
+}
+
+static void import_cleanup(struct import *import)
+{
+	stack_tree_cleanup(&import->tree);
+	strings_cleanup(&import->warnings);
+	trace_writer_cleanup(&import->writer);
+}
+
+bool import_run(const struct importer *importer, struct cursor bytes, const struct names_search *search, int fd,
+                struct error *err)
+{
+	static const struct names_search nowhere;
+	SCOPED(import) struct import import = {bytes, search ? search : &nowhere};
+	if (!trace_writer_create(fd, &import.writer, err))
+		return false;
+	import.tree.writer = import.writer;
+	trace_writer_fact(import.writer, FACT_FORMAT, importer->name);
+	return importer->read(&import, err) && trace_writer_finish(import.writer, err);
+}
+
+static const struct importer *importer_of(struct cursor bytes)
+{
+	const struct importer *const *importer = importers;
+	while (*importer && !(*importer)->recognises(cursor_over(bytes.at, MIN(bytes.left, FOREIGN_TEST_BYTES))))
+		importer++;
+	return *importer;
+}
+
+static bool recognises(struct cursor bytes)
+{
+	return importer_of(bytes);
+}
+
+static bool convert(const void *search, struct cursor bytes, int fd, struct error *err)
+{
+	return import_run(importer_of(bytes), bytes, search, fd, err);
+}
+
+bool import_open(const char *path, const struct names_search *search, struct trace **trace_out, struct error *err)
+{
+	return trace_open_with(path, &(struct converter){recognises, convert, search}, trace_out, err);
+}
+
+bool import_open_memory(struct cursor bytes, const struct names_search *search, struct trace **trace_out,
+                        struct error *err)
+{
+	return trace_open_memory_with(bytes, &(struct converter){recognises, convert, search}, trace_out, err);
+}
