@@ -209,16 +209,12 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 {
 	SCOPED(trace) struct trace *trace = NULL;
 	int64_t typed_end_ns = analysis->range.to_ns;
-<<<<<<< HEAD
 	if (!analysis_read_stack_tags(analysis, err))
 		return false;
-	if (analysis->bytes.at && !trace_open_memory(analysis->bytes.at, analysis->bytes.left, &trace, err))
-=======
 	struct model_options options = {analysis->range, analysis->symbol_paths.items, analysis->symbol_paths.count,
 	                                say_download, analysis->has_regions};
 	struct names_search search = model_names_search(&options);
 	if (analysis->bytes.at && !import_open_memory(analysis->bytes, &search, &trace, err))
->>>>>>> 64a693c (Open other tools' files through importers, which share their trackers)
 		return fail_while(err, "reading %s", analysis->path);
 	if (!trace && !import_open(analysis->path, &search, &trace, err))
 		return fail_with_nearest_trace(analysis->path, err);

@@ -1,10 +1,5 @@
 // wholetrace merge: joins traces of one boot into one.
-<<<<<<< HEAD
 #include "cli/merge.h"
-=======
-#include "trace/merge.h"
-#include "import/import.h"
->>>>>>> 64a693c (Open other tools' files through importers, which share their trackers)
 
 #include <getopt.h>
 #include <signal.h>
@@ -13,6 +8,7 @@
 #include "base/units.h"
 #include "cli/arguments.h"
 #include "control/outfile.h"
+#include "import/import.h"
 #include "trace/merge.h"
 
 enum {
