@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "query/pivot.h"
 #include "report/sheet.h"
+#include "trace/merge.h"
 #include "trace/transitions.h"
 
 bool facts_load(struct model *model, struct facts *facts, struct error *err)
@@ -38,14 +39,31 @@ int64_t facts_integer(const struct facts *facts, const char *name)
 }
 
 // The time before a boot's recorder began is a row of `lost` too, and no mishap.
-static bool has_losses(const struct model *model, const struct facts *facts)
+static bool has_losses(uint64_t row_count, const struct facts *facts)
 {
-	return model->trace->row_counts[EVENT_lost] > (facts_integer(facts, FACT_RECORDING_FROM) > 0);
+	return row_count > (facts_integer(facts, FACT_RECORDING_FROM) > 0);
+}
+
+struct drops {
+	const struct model *model;
+	uint64_t count;
+};
+
+// Merged recordings that began or ended at different times have dropped nothing by that.
+static bool count_drop(void *context, const void *event, struct error *err)
+{
+	(void)err;
+	struct drops *drops = context;
+	uint32_t reason = model_string(drops->model, ((const struct lost_event *)event)->reason);
+	drops->count += !reason || strcmp(model_text(drops->model, reason).text, GAP_REASON) != 0;
+	return true;
 }
 
 int64_t facts_lost_events(const struct model *model, const struct facts *facts)
 {
-	return MAX(facts_integer(facts, "lost_events"), has_losses(model, facts));
+	struct drops drops = {model};
+	trace_each(model->trace, EVENT_lost, count_drop, &drops, &(struct error){0});
+	return MAX(facts_integer(facts, "lost_events"), has_losses(drops.count, facts));
 }
 
 static void warn_of_damage(const struct trace *trace, void (*warn)(void *context, const char *sentence), void *context)
@@ -89,7 +107,7 @@ bool facts_warn(struct model *model, void (*warn)(void *context, const char *sen
 	}
 	int64_t events = facts_integer(&facts, "lost_events"), stacks = facts_integer(&facts, "lost_stacks");
 	// Without a `lost` event the count is of damaged chunks, which had their line.
-	if (has_losses(model, &facts)) {
+	if (has_losses(model->trace->row_counts[EVENT_lost], &facts)) {
 		SCOPED(mem)
 		char *text = mem_printf("%s event%s lost: the table 'lost' says when and why",
 		                        events ? format_count(events).text : "some", events == 1 ? " was" : "s were");

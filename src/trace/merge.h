@@ -5,6 +5,9 @@
 #include "trace/reader.h"
 #include "trace/stack_tree.h"
 
+// That of a loss which is only time that no input covers.
+#define GAP_REASON "not recorded by any merged trace"
+
 struct merge_source {
 	const struct trace *trace;
 	const char *name; // for messages

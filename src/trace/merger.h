@@ -4,8 +4,6 @@
 #include "trace/merge.h"
 #include "trace/roster.h"
 
-#define GAP_REASON "not recorded by any merged trace"
-
 // A place in the events of one type.
 struct merge_cursor {
 	VEC(const struct trace_chunk *) chunks;

@@ -226,3 +226,32 @@ test("without root it says what to do, and still lists incidents and unreadable 
 		await page.getByText("The server does not answer").first().waitFor();
 	});
 });
+
+test("a .wprp file is added to the folder, and one of its profiles recorded", async () => {
+	const folder = newFolder();
+	const wprp = (keyword: string) => `\ufeff<WindowsPerformanceRecorder><Profiles><SystemCollector Id="C"/>
+		<Profile Id="A" Name="My waits" Description="Who waits"><Collectors><SystemCollectorId Value="C">
+		<SystemProvider Id="S"><Keywords><Keyword Value="CSwitch"/><Keyword Value="${keyword}"/></Keywords></SystemProvider>
+		</SystemCollectorId></Collectors></Profile></Profiles></WindowsPerformanceRecorder>`;
+	await withRecorder(folder, async ({ page }) => {
+		const add = (name: string, text: string) =>
+			page.locator("input[type=file]").setInputFiles({ name, mimeType: "", buffer: Buffer.from(text, "utf16le") });
+		await add("cut.wprp", "<WindowsPerformanceRecorder>");
+		await page.getByText("cut.wprp:1: <WindowsPerformanceRecorder> of line 1 is not closed").waitFor();
+		await add("my.wprp", wprp("Session"));
+		await page.getByText("No meaning on Linux: keyword Session").waitFor();
+		await add("my.wprp", wprp("DiskIO"));
+		await page.getByText("File exists").waitFor();
+		assert.deepEqual(readdirSync(folder), ["my.wprp"]);
+
+		await page.reload();
+		await page.getByLabel("Profiles of .wprp files").selectOption({ label: "My waits" });
+		await type(page, "Processes", String(target.pid));
+		assert.match((await command(page)) ?? "", /&& sudo wholetrace start My-waits -p 'my.wprp!My waits' --ring 64M/);
+		await press(page, "Start");
+		await page.getByRole("article", { name: "My-waits" }).waitFor();
+		const started = status().find(({ name }) => name === "My-waits");
+		assert.deepEqual([started?.sources, started?.stacks], ["switches", "none"]);
+		run(...asRoot, program, "cancel", "My-waits");
+	});
+});
