@@ -199,7 +199,7 @@ static bool load_column(struct model *model, struct table *table, struct column 
 	if (!decl->lookup)
 		return true;
 	column->values = mem_zarray(column->store->code_count, sizeof(*column->values));
-	for (uint32_t cell = 0; cell < column->store->code_count; cell++)
+	for (uint32_t cell = 0; table->row_count && cell < column->store->code_count; cell++)
 		column->values[cell] = decl->lookup(model, cell);
 	return true;
 }

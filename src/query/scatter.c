@@ -156,6 +156,8 @@ static double number_of(const struct scatter_index *index, int64_t value)
 
 static void set_levels(const struct scatter_index *index, struct points *points)
 {
+	if (!points->count)
+		return;
 	int64_t least = INT64_MAX, most = INT64_MIN;
 	VEC_FOR(point, points) {
 		least = MIN(least, point->value);

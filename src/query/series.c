@@ -240,7 +240,8 @@ static bool parse_measure(const struct table_decl *decl, const char *text, struc
 	SCOPED(vec) struct terms terms = {0};
 	if (!terms_parse(decl, text, &terms, err))
 		return false;
-	if (terms.count == 1 && aggregate_type(decl, &terms.items->aggregate) == TYPE_REAL)
+	if (terms.count == 1 && terms.items->aggregate.kind < AGGREGATE_MIN &&
+	    aggregate_type(decl, &terms.items->aggregate) == TYPE_REAL)
 		return fail_usage(err, "cannot add up fractions in a graph: draw %.100s as a scatter plot", text);
 	if (terms.count != 1 || terms.items->aggregate.kind > AGGREGATE_MAX)
 		return fail_usage(err, "cannot graph '%.100s': choose count, or the sum, avg, min or max of a column",

@@ -24,6 +24,12 @@ static const struct view {
         {"flame"},
         {"flame", OPTION_WAITS, ""},
         {"flame", OPTION_FOLDED, ""},
+        {"flame", OPTION_OF, "heap"},
+        {"heap"},
+        {"vm", OPTION_BY, "peak"},
+        {"spans"},
+        {"spans", OPTION_TREE, ""},
+        {"frames"},
         {"dump"},
 };
 

@@ -118,9 +118,20 @@ static bool is_hidden(const struct groups *groups, uint32_t slot, const struct s
 	return false;
 }
 
+static void add_values(struct buffer *out, bool is_raw_real, const int64_t *values, uint32_t count)
+{
+	if (!is_raw_real) {
+		json_add_integers(out, "values", values, count);
+		return;
+	}
+	JSON_ARRAY(out, "values")
+		for (uint32_t i = 0; i < count; i++)
+			json_add_value(out, NULL, NULL, value_of(NULL, TYPE_REAL, values[i]));
+}
+
 // `levels` is the index that the set comes from, if it is of that kind.
 static void add_series(struct call *call, const struct groups *groups, const struct level_index *levels,
-                       const struct series_set *set, uint32_t bucket_count)
+                       const struct series_set *set, bool is_raw_real, uint32_t bucket_count)
 {
 	struct items paths = call_array(call, call->request, "hidden");
 	SCOPED(mem) struct steps *hidden = mem_zarray(paths.count, sizeof(*hidden));
@@ -134,8 +145,7 @@ static void add_series(struct call *call, const struct groups *groups, const str
 			JSON_OBJECT(out, NULL) {
 				add_group_name(out, groups, set->slots[i]);
 				json_add_text(out, "unit", levels ? level_index_unit(levels, set->slots[i]) : NULL);
-				json_add_integers(out, "values", set->values + i * bucket_count,
-				                  shown ? bucket_count : 0);
+				add_values(out, is_raw_real, set->values + i * bucket_count, shown ? bucket_count : 0);
 			}
 		}
 	}
@@ -168,7 +178,7 @@ bool answer_series(struct call *call)
 		add_buckets(call->out, &buckets);
 		json_add_text(call->out, "type", column_type_name(type));
 		json_add_flag(call->out, "spread", !is_level && timeline->spread);
-		add_series(call, groups, levels, &set, buckets.count);
+		add_series(call, groups, levels, &set, !is_level && type == TYPE_REAL, buckets.count);
 	}
 	return call_ok(call);
 }

@@ -38,7 +38,11 @@ export function drawingOf(panel: Panel, chart: Chart, term: string): Drawing {
 	)
 		return { kind, measure: "count" };
 	// Percentiles cannot be added up from an index, so every value is shown instead.
-	if (chart.kind === "scatter" || type === "real" || !["sum", "avg", "min", "max"].includes(aggregate ?? ""))
+	if (
+		chart.kind === "scatter" ||
+		(type === "real" && aggregate !== "min" && aggregate !== "max") ||
+		!["sum", "avg", "min", "max"].includes(aggregate ?? "")
+	)
 		return { kind: "scatter", measure: column };
 	return { kind: isAdditive(term) ? kind : "lines", measure: term };
 }

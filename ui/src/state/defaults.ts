@@ -41,6 +41,11 @@ function openingTab(name: string, [first, ...rest]: Panel[]): Tab[] {
 const offeredPanel = (table: string, graph: string) =>
 	findTable(table)?.graphs.some(({ name }) => name === graph) ? declaredPanel(table, graph) : [];
 
+// The graphs' share of the height when there are so many, and what of that the bars, ruler and headings take.
+const PROGRAM_SPLIT = 0.67;
+const FRAME_PX = 80;
+const HEADING_PX = 31;
+
 /** What programs say of themselves, above the CPU time and memory that explain it. */
 function programTab(): Tab[] {
 	const own = [
@@ -51,7 +56,7 @@ function programTab(): Tab[] {
 	if (!own.length) return [];
 	const cpu = declaredPanel("samples");
 	const all = [...own, ...cpu, ...declaredPanel("heap", "sites")];
-	const lanes = Math.floor((innerHeight * 0.5) / all.length / LANE_PX) - 1;
+	const lanes = Math.floor(((innerHeight * PROGRAM_SPLIT - FRAME_PX) / all.length - HEADING_PX) / LANE_PX);
 	const panels = all.map((panel) => ({ ...panel, height: LANE_PX * clamp(lanes, 3, 12) }));
 	const tab = newTab("Program", panels);
 	return [{ ...tab, activePanel: cpu[0]?.id ?? tab.activePanel }];
@@ -75,9 +80,10 @@ export function defaultView(): View {
 	const tabs = (findTable("samples")?.row_count ?? 0) < FEW_SAMPLES ? [...waits, ...cpu] : [...cpu, ...waits];
 	if ((findTable("disk_io")?.row_count ?? 0) >= FEW_DISK_REQUESTS)
 		tabs.push(...openingTab("Disk", [...declaredPanel("disk_io"), ...declaredPanel("disk_io", "offset")]));
+	const program = programTab();
 	tabs.unshift(
 		...bootTab(),
-		...programTab(),
+		...program,
 		...openingTab("Heap", [...declaredPanel("heap", "sites"), ...declaredPanel("heap", "count")]),
 	);
 	for (const [table, name] of Object.entries(ASKED_FOR)) tabs.push(...openingTab(name, declaredPanel(table)));
@@ -85,7 +91,13 @@ export function defaultView(): View {
 		const panels = trace.tables.flatMap((table) => (table.graphs.length ? declaredPanel(table.name) : []));
 		tabs.push(newTab("Analysis", panels.slice(0, 3)));
 	}
-	return { wholetrace_view: 1, tabs, activeTab: tabs[0]?.id ?? 0, explorer: true, split: 0.5 };
+	return {
+		wholetrace_view: 1,
+		tabs,
+		activeTab: tabs[0]?.id ?? 0,
+		explorer: true,
+		split: program.length ? PROGRAM_SPLIT : 0.5,
+	};
 }
 
 function fitTab(tab: Tab): Tab {

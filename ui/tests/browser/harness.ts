@@ -23,13 +23,16 @@ export function wholetrace(...words: string[]): string {
 export const table = (trace: string, ...words: string[]) =>
 	JSON.parse(wholetrace("table", trace, ...words, "--format", "json")) as Record<string, number | string | null>[];
 
-/** Records stall and then hot, so that the trace has a quiet stretch and a busy one. */
-export function recordExamples(): string {
-	const trace = join(scratch, "examples.wtr");
-	const record = [program, "record", "-q", "--only", "-o", trace, "--", "sh", "-c", "./stall; ./hot; true"];
-	execFileSync(process.getuid?.() === 0 ? "env" : "sudo", record, { cwd: join(build, "examples"), stdio: "pipe" });
+/** Records a command in the folder of the examples. */
+export function record(name: string, ...words: string[]): string {
+	const trace = join(scratch, name);
+	const command = [program, "record", "-q", "--only", "-o", trace, ...words];
+	execFileSync(process.getuid?.() === 0 ? "env" : "sudo", command, { cwd: join(build, "examples"), stdio: "pipe" });
 	return trace;
 }
+
+/** Records stall and then hot, so that the trace has a quiet stretch and a busy one. */
+export const recordExamples = () => record("examples.wtr", "--", "sh", "-c", "./stall; ./hot; true");
 
 /** tests/support/trace_text.h gives the form of the events. */
 export function makeTrace(name: string, events: string): string {
