@@ -133,9 +133,13 @@ static bool parse_text(struct reader *reader, const char *text)
 	if (reader->failed)
 		return false;
 	enum XML_Error code = XML_GetErrorCode(reader->parser);
+	const char *place = text + MAX(XML_GetCurrentByteIndex(reader->parser), 0);
 	const struct xml_element *open = reader->depth ? reader->open[reader->depth - 1].element : NULL;
 	if (open && (code == XML_ERROR_TAG_MISMATCH || code == XML_ERROR_NO_ELEMENTS))
 		fail(reader->err, "<%.100s> of line %d is not closed", open->name, open->line);
+	else if (code == XML_ERROR_INVALID_TOKEN)
+		fail(reader->err, "this is not valid XML: it cannot go on with '%.*s'",
+		     (int)MIN(strcspn(place, "\r\n"), 40), place);
 	else
 		fail(reader->err, "this is not valid XML: %s", *text ? XML_ErrorString(code) : "the file is empty");
 	return fail_at(reader->xml, current_line(reader), reader->err);

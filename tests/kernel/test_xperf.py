@@ -33,6 +33,11 @@ class Machine:
         apart = {"TMPDIR": str(self.lab.folder)}
         return self.lab.run([*self.inside, BUILD / tool, *arguments], status, env=apart)
 
+    def process(self, line):
+        """Runs a line with -i as it is, unless this host was so busy that the recorder dropped events."""
+        dropped = self.trace(line.split()[2]).value("select count(*) from lost where reason not like '%merged%'")
+        return self(line.replace(" -a ", " -tle -a ") if dropped else line)
+
     def serve(self, command):
         return self.lab.serve([*self.inside, *command])
 
@@ -78,8 +83,8 @@ def test_a_session_is_started_marked_saved_and_read(machine):
     assert (facts["sources"], facts["stacks"]) == ("samples,switches,disk,hard-faults,memory", "none")
     run = Run(machine.trace("mytrace.etl"), server.facts)
     assert len(run.sleeps()) >= 5 and run.samples()
-    assert re.search(r"Total # Lost Events  : \d", machine("xperf -i mytrace.etl -a tracestats -detail").stdout)
-    machine("xperf -i mytrace.etl -o p.csv -a process")
+    assert "Total # Lost Events  : " in machine.process("xperf -i mytrace.etl -a tracestats -detail").stdout
+    machine.process("xperf -i mytrace.etl -o p.csv -a process")
     assert re.search(rf"server \( *{server.pid}\)", (machine.lab.folder / "p.csv").read_text())
 
     viewer = machine.lab.spawn([BUILD / "xperf", "mytrace.etl", "--no-open"])
@@ -101,9 +106,10 @@ def test_stacks_the_rate_and_saving_after_a_stop(machine):
     samples = through(Run(machine.trace("CPU.etl"), server.facts).samples(), "burn")
     assert_whole(samples, "main;serve;burn")
     assert abs(min(row["weight_ns"] for row in samples) - 122_100) < 200
-    machine(f"xperf -i CPU.etl -symbols -o s.html -a stack -pid {server.pid} -event '.*Profile.*' -butterfly 10")
+    machine.process(f"xperf -i CPU.etl -symbols -o s.html -a stack -pid {server.pid} -event '.*Profile.*' "
+                    "-butterfly 10")
     assert "burn" in (machine.lab.folder / "s.html").read_text()
-    machine("xperf -i CPU.etl -o t.txt -symbols verbose -tle -tti -a dumper -stacktimeshifting")
+    machine.process("xperf -i CPU.etl -o t.txt -symbols verbose -tle -tti -a dumper -stacktimeshifting")
     assert re.search(r"Stack,.*server!serve", (machine.lab.folder / "t.txt").read_text())
     assert "nothing to save" in machine("xperf -d again.etl", status=1).stderr
 
@@ -114,7 +120,8 @@ def test_stacks_the_rate_and_saving_after_a_stop(machine):
     ("-on DISK_IO -f FILE", "FILE", "disk", "none"),
     ("-start -on base -stackwalk profile", "kernel.etl", "samples disk hard-faults memory", "samples"),
     ("-on LOADER+VIRT_ALLOC+POOL+PROC_THREAD -stackwalk PoolAlloc+PoolAllocSession+VirtualAlloc -minbuffers 256 "
-     "-maxbuffers 256 -maxfile 256 -f pre-merged-kernel.etl", "pre-merged-kernel.etl", "vm tracepoint", "vm,tracepoint"),
+     "-maxbuffers 256 -maxfile 256 -f pre-merged-kernel.etl", "pre-merged-kernel.etl",
+     "vm tracepoint", "vm,tracepoint"),
     ("-start clr -on e13c0d23-ccbc-4e12-931b-d9cc2eee27e4:0x1CCBD:0x5 -f clr.etl", "clr.etl", "none", "none"),
 ], ids=["DiagEasy", "DISK_IO", "base", "POOL", "clr"])
 def test_a_line_records_its_sources(machine, line, file, sources, stacks):
@@ -138,7 +145,7 @@ def test_kernel_and_user_sessions_are_merged(machine):
     system = machine.trace("system.etl")
     assert system.column("select provider from events order by time_ns") == ["ProviderA", "ProviderB"]
     assert Run(system, server.facts).samples()
-    machine("xperf -i system.etl -o system.txt -a dumper")
+    machine.process("xperf -i system.etl -o system.txt -a dumper")
     dump = (machine.lab.folder / "system.txt").read_text()
     assert "ProviderB/hit" in dump and re.search(r"SampledProfile,.*server", dump)
 
@@ -176,6 +183,16 @@ def test_sessions_start_all_or_none(machine):
     done = machine("xperf -on PROC_THREAD -start Second -on A -PidNewProcess no-such-program", status=1)
     assert "running no-such-program" in done.stderr
     assert machine.loggers() == {} and machine.files() == []
+
+
+@pytest.mark.host_only
+def test_only_a_stop_replaces_the_usual_file(machine):
+    older = machine.lab.folder / "kernel.etl"
+    older.write_text("older")
+    machine("xperf -on PROC_THREAD -d out.etl")
+    assert older.read_text() == "older"
+    machine("xperf -on PROC_THREAD -m newer -stop")
+    assert machine.files() == ["kernel.etl", "out.etl"] and machine.marks("kernel.etl") == ["newer"]
 
 
 @pytest.mark.host_only

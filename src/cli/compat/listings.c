@@ -3,7 +3,6 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "cli/compat/standing.h"
-#include "cli/compat/xperf_options.h"
 #include "control/windows/built_ins.h"
 #include "control/windows/flags.h"
 #include "control/windows/providers.h"
@@ -155,9 +154,17 @@ void list_interval(const struct client *client, struct output *out)
 	           standing.cached ? " (cached)" : "");
 }
 
-static void write_number(struct output *out, const char *label, int64_t number, int64_t usual)
+static void write_number(struct output *out, const char *label, int64_t number)
 {
-	WRITE_FIELD(out, label, "%lld", (long long)(number ? number : usual));
+	WRITE_FIELD(out, label, "%lld", (long long)number);
+}
+
+static void write_setting(struct output *out, const char *label, int64_t given)
+{
+	if (given)
+		write_number(out, label, given);
+	else
+		WRITE_FIELD(out, label, "default");
 }
 
 bool list_logger(const struct client *client, const struct logger *logger, struct output *out)
@@ -173,17 +180,17 @@ bool list_logger(const struct client *client, const struct logger *logger, struc
 		*end = '+';
 	WRITE_FIELD(out, "Logger Name", "%s", settings->title);
 	WRITE_FIELD(out, "Logger Id", "%s", logger->name);
-	write_number(out, "Logger Thread Id", status->pid, 0);
-	write_number(out, "Buffer Size", settings->buffer_kb, USUAL_BUFFER_KB);
-	write_number(out, "Maximum Buffers", settings->max_buffers, MAX(settings->min_buffers, USUAL_MAX_BUFFERS));
-	write_number(out, "Minimum Buffers", settings->min_buffers, USUAL_MIN_BUFFERS);
-	write_number(out, "Events Written", status->events, 0);
-	write_number(out, "Events Lost", status->lost_events, 0);
-	write_number(out, "Log Buffers Lost", status->gaps, 0);
-	write_number(out, "Real Time Buffers Lost", 0, 0);
+	write_number(out, "Logger Thread Id", status->pid);
+	write_setting(out, "Buffer Size", settings->buffer_kb);
+	write_setting(out, "Maximum Buffers", settings->max_buffers);
+	write_setting(out, "Minimum Buffers", settings->min_buffers);
+	write_number(out, "Events Written", status->events);
+	write_number(out, "Events Lost", status->lost_events);
+	write_number(out, "Log Buffers Lost", status->gaps);
+	write_number(out, "Real Time Buffers Lost", 0);
 	WRITE_FIELD(out, "Log File Mode", "%s",
 	            status->mode == MODE_RING ? "Buffered" : logger_mode_names[settings->mode]);
-	write_number(out, "Maximum File Size", settings->max_file_mb, 0);
+	write_number(out, "Maximum File Size", settings->max_file_mb);
 	WRITE_FIELD(out, "Log Filename", "%s", logger->path);
 	WRITE_FIELD(out, "Trace Flags", "%s", flags);
 	WRITE_FIELD(out, "Sources", "%s", status->sources);

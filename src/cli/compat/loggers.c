@@ -162,7 +162,7 @@ bool logger_cancel(const struct client *client, const struct logger *logger, str
 bool logger_stop(const struct client *client, struct logger *logger, struct error *err)
 {
 	if (*logger->path)
-		return stop_into(client, logger, NULL, NULL, false, err);
+		return stop_into(client, logger, *logger->replaces ? logger->replaces : NULL, NULL, false, err);
 	say("'%s' was held in memory, and is dropped; -flush or -d would have saved it", logger->settings.title);
 	return logger_cancel(client, logger, err);
 }

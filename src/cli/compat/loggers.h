@@ -40,6 +40,7 @@ struct logger {
 	char path[PATH_MAX];                    // the whole path that it writes to, or "" for a ring that has none
 	char last_path[PATH_MAX];               // once it is stopped; another one only if its files rotate
 	char appends_to[PATH_MAX];              // or ""
+	char replaces[PATH_MAX];                // the older file that gives way if it is stopped and kept, or ""
 	bool path_is_ours;                      // the user did not choose it, so it goes once it is merged
 	bool stopped;
 	time_t started;

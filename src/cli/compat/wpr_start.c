@@ -130,12 +130,14 @@ bool wpr_start(const struct client *client, const struct wpr_line *line, struct 
 	struct logger logger = {0};
 	struct standing standing;
 	SCOPED(vec) struct loggers running = {0};
+	SCOPED(vec) struct status_list statuses = {0};
 	SCOPED(mem) char *title = mem_printf("WPR_initiated_%s", line->instance ? line->instance : "WprApp");
 	SCOPED(mem) char *folder = line->to_file ? make_temp_folder(client, line->temp_folder) : NULL;
 	SET_TEXT(logger.settings.title, title);
 	SET_TEXT(logger.settings.on, buffer_text(&plan->ids));
 	SET_TEXT(logger.name, wpr_owner(line).text);
 	SET_TEXT(logger.owner, logger.name);
+	client_list(client, logger.name, &statuses); // which clears it if it has crashed
 	loggers_list(client, logger.owner, false, &running);
 	if (running.count)
 		return fail(err, "wpr is recording already: -stop or -cancel it, or give this one an -instancename");

@@ -11,6 +11,12 @@
 // Below this, a CPU's buffer stays as the recorder chooses it, since copies of stacks need more room than events.
 #define USUAL_CPU_BUFFER_BYTES (INT64_C(16) << 20)
 
+// Those of Windows, for when only one of the two is given.
+enum {
+	USUAL_BUFFER_KB = 64,
+	USUAL_MAX_BUFFERS = 320,
+};
+
 const struct perf_profile perf_profiles[] = {
         {"GeneralProfiles", "GeneralProfile"},
         {"PerfCoreProfiles", "GeneralProfile.light"},

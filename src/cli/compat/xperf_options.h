@@ -4,12 +4,6 @@
 #include "cli/compat/loggers.h"
 #include "cli/compat/standing.h"
 
-enum {
-	USUAL_BUFFER_KB = 64,
-	USUAL_MIN_BUFFERS = 64,
-	USUAL_MAX_BUFFERS = 320,
-};
-
 // `options` starts zeroed, and gets one profile. The rate and a heap session's processes by name are left to the
 // caller.
 bool xperf_translate(const struct logger_settings *settings, const struct standing *standing,

@@ -77,7 +77,7 @@ static bool path_is_taken(const struct client *client, const char *path)
 	loggers_list(client, XPERF_OWNER, false, &others);
 	loggers_list(client, XPERF_OWNER, true, &others);
 	VEC_FOR(other, &others)
-		if (!strcmp(other->path, path))
+		if (!strcmp(other->path, path) || !strcmp(other->replaces, path))
 			return true;
 	return false;
 }
@@ -97,6 +97,11 @@ static void choose_path(const struct client *client, struct logger *logger)
 	if (!*settings->file && !is_kernel(settings->title) && path_is_taken(client, path)) {
 		SCOPED(mem) char *own = mem_printf("%s.etl", logger->name);
 		free(EXCHANGE(path, outfile_whole_path(own)));
+	}
+	// An older trace of the usual name is not lost to a session that only passes through it on its way to -d.
+	if (logger->path_is_ours && settings->mode != LOGGER_NEW_FILE && !access(path, F_OK)) {
+		SET_TEXT(logger->replaces, path);
+		free(EXCHANGE(path, outfile_unused_path(path, "-", &(unsigned){2})));
 	}
 	SET_TEXT(logger->path, path);
 }
@@ -129,7 +134,7 @@ static bool stop_for_update(const struct client *client, struct logger *logger, 
 	if (!logger_find(client, logger->name, &old))
 		return fail(err, "the session '%s' is not running", logger->settings.title);
 	*settings = old.settings;
-	SET_TEXT(settings->file, *old.appends_to ? old.appends_to : old.path);
+	SET_TEXT(settings->file, *old.appends_to ? old.appends_to : *old.replaces ? old.replaces : old.path);
 	overlay(settings, &logger->settings);
 	if (!*logger->settings.file && (settings->mode == LOGGER_CIRCULAR || settings->mode > LOGGER_APPEND))
 		return fail(err, "only a sequential file can go on after -update: name a new one with -f");
