@@ -2,6 +2,7 @@
 // Hardly any CPU time is used, so samples show nothing; the waits and their wakers do.
 //
 //     sudo wholetrace record --only -o stall.wtr -- build/examples/stall
+//     wholetrace why stall.wtr
 //     wholetrace report stall.wtr waits --by waker
 #include <pthread.h>
 #include <stdatomic.h>

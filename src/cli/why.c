@@ -2,6 +2,7 @@
 #include "cli/analysis.h"
 #include "query/sql.h"
 #include "report/asking.h"
+#include "report/causes_search.h"
 #include "report/causes_text.h"
 #include "report/path_flame.h"
 #include "report/report.h"
@@ -15,16 +16,23 @@ enum {
 	WHERE,
 	ALL,
 	LIMIT,
+	STACKS,
 	SQL,
 	FLAME
 };
 
 static const struct option options[] = {
-        [TID] = {"tid", required_argument},         [PID] = {"pid", required_argument},
-        [PROCESS] = {"process", required_argument}, [SPAN] = {"span", required_argument},
-        [WHERE] = {"where", required_argument},     [ALL] = {"all", no_argument},
-        [LIMIT] = {"limit", required_argument},     [SQL] = {"sql", required_argument},
-        [FLAME] = {"flame", no_argument},           {0},
+        [TID] = {"tid", required_argument},
+        [PID] = {"pid", required_argument},
+        [PROCESS] = {"process", required_argument},
+        [SPAN] = {"span", required_argument},
+        [WHERE] = {"where", required_argument},
+        [ALL] = {"all", no_argument},
+        [LIMIT] = {"limit", required_argument},
+        [STACKS] = {"stacks", no_argument},
+        [SQL] = {"sql", required_argument},
+        [FLAME] = {"flame", no_argument},
+        {0},
 };
 
 static bool check(const struct analysis *analysis, struct error *err)
@@ -33,8 +41,8 @@ static bool check(const struct analysis *analysis, struct error *err)
 	if (analysis->argument)
 		return fail_usage(err, "'%.100s' needs an option before it: --tid, --pid, --process or --span",
 		                  analysis->argument);
-	if (!!typed[SQL] + !!typed[FLAME] + !!typed[LIMIT] > 1)
-		return fail_usage(err, "--sql, --flame and --limit do not go together");
+	if (!!typed[SQL] + !!typed[FLAME] + (typed[LIMIT] || typed[STACKS]) > 1)
+		return fail_usage(err, "--sql, --flame and the options of the list of causes do not go together");
 	if (typed[FLAME] && (analysis->to_terminal || analysis->out.format != FORMAT_TEXT))
 		return fail_usage(err, "a flame graph is a picture: write it with -o why.svg, and without --format");
 	return true;
@@ -110,14 +118,15 @@ static bool write_causes(struct analysis *analysis, const struct evidence *evide
                          struct error *err)
 {
 	SCOPED(causes) struct causes causes = {analysis->model};
-	causes_find(evidence, &asked->question, &causes);
+	causes_search(evidence, &asked->question, causes_part_count(evidence), &causes);
 	if (analysis->out.format != FORMAT_TEXT) {
 		SCOPED(result) struct result *result = causes_list(&causes, limit ? limit : SIZE_MAX);
 		sheet_write(&(struct sheet){result}, &analysis->out);
 		return true;
 	}
 	write_heading(analysis->model, asked, &analysis->out);
-	causes_write(&causes, limit, &analysis->out);
+	causes_write(&causes, (struct causes_style){asked->question.items->thread, limit, analysis->options[STACKS]},
+	             &analysis->out);
 	return write_leads(analysis, asked, &causes, err);
 }
 
@@ -164,6 +173,7 @@ const struct command why_command = {
                 "  --all             add up all that match, instead of taking the longest\n\n"
                 "What to write:\n"
                 "  --limit N         this many causes, or all\n"
+                "  --stacks          the stacks of each cause and of those that it holds up\n"
                 "  --sql QUERY       a query, in which the table critical_path holds this path\n"
                 "  --flame           a flame graph of elapsed time, as SVG\n" ANALYSIS_HELP "\n"
                 "Examples:\n"

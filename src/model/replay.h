@@ -34,6 +34,7 @@ struct tracked {
 	uint16_t cpu;
 	uint8_t phase, state;
 	uint8_t priority; // as its store has it
+	bool has_woken;   // another thread, in this run
 };
 
 struct cpu {
@@ -109,24 +110,34 @@ static inline struct wait measure_wait(const struct replay *replay, const struct
 	return wait;
 }
 
+// Saves the call, unless generated code has been renamed.
+static inline uint32_t resolve_stack(struct model *model, uint32_t id, int64_t time_ns)
+{
+	return id < model->stacks->file_stack_count && !model->stacks->jit_names.count
+	               ? id
+	               : stacks_resolve(model, id, time_ns);
+}
+
+// As store_set, for a store whose form is always the same.
+#define SET_CELL(type, store, row, value) ((store).cells ? (void)(((type *)(store).cells)[row] = (value)) : (void)0)
+
 static inline void store_details(struct replay *replay, const struct tracked *thread, const struct wait *wait, int cpu)
 {
 	struct store *stores = replay->build->stores;
+	struct model *model = replay->model;
 	uint32_t row = thread->row;
 	struct waker waker = wait->woken ? thread->waker : (struct waker){0};
-	store_set(&stores[SWITCH_TIME], row, wait->in_ns);
-	store_set(&stores[SWITCH_OUT], row, wait->out_ns);
-	store_set(&stores[SWITCH_CPU], row, cpu + 1);
-	store_set(&stores[SWITCH_STATE], row, wait->state);
-	store_set(&stores[SWITCH_PRIORITY], row, thread->priority);
-	store_set(&stores[SWITCH_WAKER_KIND], row, waker.context);
-	store_set(&stores[SWITCH_WAKER], row, waker_code(replay->model, waker.thread, waker.context, waker.by_sender));
+	SET_CELL(int64_t, stores[SWITCH_TIME], row, wait->in_ns);
+	SET_CELL(int64_t, stores[SWITCH_OUT], row, wait->out_ns);
+	SET_CELL(uint16_t, stores[SWITCH_CPU], row, cpu + 1);
+	SET_CELL(uint8_t, stores[SWITCH_STATE], row, wait->state);
+	SET_CELL(uint8_t, stores[SWITCH_PRIORITY], row, thread->priority);
+	SET_CELL(uint8_t, stores[SWITCH_WAKER_KIND], row, waker.context);
+	SET_CELL(uint32_t, stores[SWITCH_STACK], row,
+	         wait->out_ns == MISSING ? 0 : resolve_stack(model, thread->stack, wait->out_ns));
+	SET_CELL(uint32_t, stores[SWITCH_WAKER_STACK], row, resolve_stack(model, waker.stack, waker.time_ns));
+	store_set(&stores[SWITCH_WAKER], row, waker_code(model, waker.thread, waker.context, waker.by_sender));
 	store_set(&stores[SWITCH_PREVIOUS], row, wait->previous);
-	if (stores[SWITCH_STACK].form)
-		store_set(&stores[SWITCH_STACK], row,
-		          wait->out_ns == MISSING ? 0 : stacks_resolve(replay->model, thread->stack, wait->out_ns));
-	if (stores[SWITCH_WAKER_STACK].form)
-		store_set(&stores[SWITCH_WAKER_STACK], row, stacks_resolve(replay->model, waker.stack, waker.time_ns));
 }
 
 // `cpu` is -1 if no run follows.
@@ -152,11 +163,12 @@ static inline void store_run_details(struct replay *replay, const struct tracked
                                      int64_t interrupt_ns)
 {
 	struct store *stores = replay->build->stores;
-	bool is_known = replay->has_interrupts && on_cpu_ns != MISSING &&
+	bool is_known = stores[SWITCH_INTERRUPT].form && replay->has_interrupts && on_cpu_ns != MISSING &&
 	                (!on_cpu_ns || !gaps_overlap(&replay->interrupt_gaps, thread->cpu, thread->since_ns,
 	                                             thread->since_ns + on_cpu_ns));
 	store_set(&stores[SWITCH_INTERRUPT], thread->row, is_known ? interrupt_ns : MISSING);
 	store_set(&stores[SWITCH_ON_CPU], thread->row, on_cpu_ns);
+	SET_CELL(uint8_t, stores[SWITCH_WOKE], thread->row, thread->has_woken);
 	// A run that no switch began learns its priority from the one that ends it.
 	if (stores[SWITCH_PRIORITY].form && !store_get(&stores[SWITCH_PRIORITY], thread->row))
 		store_set(&stores[SWITCH_PRIORITY], thread->row, thread->priority);
@@ -179,6 +191,7 @@ static inline void start_run(struct replay *replay, uint32_t id, uint16_t cpu, i
 	thread->phase = PHASE_RUNNING;
 	thread->since_ns = time_ns;
 	thread->cpu = cpu;
+	thread->has_woken = false;
 	replay->cpus.items[cpu].thread = id;
 }
 
@@ -231,6 +244,8 @@ static inline void replay_switch(struct replay *replay, const struct switch_even
 static inline void replay_wakeup(struct replay *replay, uint32_t wakee, struct waker waker)
 {
 	struct tracked *thread = &replay->threads[wakee];
+	if ((waker.context == CONTEXT_THREAD || waker.by_sender) && waker.thread != wakee)
+		replay->threads[waker.thread].has_woken = true;
 	// The first wake-up after the switch-out ends the wait. Of those before it, the last one counts.
 	if (thread->phase != PHASE_OFF || thread->waker.time_ns <= thread->since_ns)
 		thread->waker = waker;

@@ -2,6 +2,9 @@
 // handed to the replay.
 #include "model/schedule.h"
 
+#include <sys/mman.h>
+
+#include "base/parallel.h"
 #include "model/lookups.h"
 #include "model/replay.h"
 #include "model/stream.h"
@@ -33,9 +36,11 @@ static inline void source_advance(struct source *source)
 		source_refill(source);
 }
 
+// Without fields, it has no events.
 static struct source source_open(const struct model *model, enum event_id id, field_set fields)
 {
-	return (struct source){stream_open(model, id, fields | 1, (struct range){0})};
+	struct range none = {INT64_MAX, INT64_MAX};
+	return (struct source){stream_open(model, id, fields | 1, fields ? (struct range){0} : none)};
 }
 
 static void source_cleanup(struct source *source)
@@ -158,19 +163,21 @@ static bool replay_events(struct replay *replay, struct error *err)
 	switch_fields |= build_wants(build, SWITCH_STACK) ? FIELD_BIT(switch, stack) : 0;
 	field_set wakeup_fields = FIELD_BIT(wakeup, wakee);
 	wakeup_fields |= build_wants(build, SWITCH_WAKER_KIND) ? FIELD_BIT(wakeup, context) : 0;
-	wakeup_fields |= build_wants(build, SWITCH_WAKER)
+	wakeup_fields |= build_wants(build, SWITCH_WAKER) || build_wants(build, SWITCH_WOKE)
 	                         ? FIELD_BIT(wakeup, context) | FIELD_BIT(wakeup, thread) | FIELD_BIT(wakeup, by_sender)
 	                         : 0;
 	wakeup_fields |= build_wants(build, SWITCH_WAKER_STACK) ? FIELD_BIT(wakeup, stack) : 0;
 
 	field_set interrupt_fields =
 	        FIELD_BIT(interrupt, thread) | FIELD_BIT(interrupt, is_work) | FIELD_BIT(interrupt, own_ns);
+	field_set priority_fields = FIELD_BIT(priority, thread) | FIELD_BIT(priority, priority);
+	bool wants_interrupts = build_wants(build, SWITCH_RUN) || build_wants(build, SWITCH_INTERRUPT);
 	const struct model *model = replay->model;
 
 	SCOPED(sources)
 	struct sources sources = {
-	        source_open(model, EVENT_interrupt, interrupt_fields),
-	        source_open(model, EVENT_priority, FIELD_BIT(priority, thread) | FIELD_BIT(priority, priority)),
+	        source_open(model, EVENT_interrupt, wants_interrupts ? interrupt_fields : 0),
+	        source_open(model, EVENT_priority, build_wants(build, SWITCH_PRIORITY) ? priority_fields : 0),
 	        source_open(model, EVENT_thread_state, UINT64_MAX),
 	        source_open(model, EVENT_wakeup, wakeup_fields),
 	        source_open(model, EVENT_switch, switch_fields),
@@ -197,11 +204,15 @@ static bool find_end(const struct model *model, int64_t *end_ns, struct error *e
 	return true;
 }
 
+// A switch adds a row for the thread that arrives, and one for the thread that leaves if its arrival is missing.
+static size_t count_most_rows(const struct model *model)
+{
+	return 2 * (model->trace->row_counts[EVENT_switch] + model->threads.count);
+}
+
 static bool make_stores(struct model *model, struct table_build *build, struct error *err)
 {
-	// A switch adds a row for the thread that arrives, and one for the thread that leaves if its arrival is
-	// missing.
-	size_t most_rows = 2 * (model->trace->row_counts[EVENT_switch] + model->threads.count);
+	size_t most_rows = count_most_rows(model);
 	if (most_rows >= NO_ROW)
 		return fail(err, "the trace has over %d switches", INT32_MAX);
 	build_values(build, SWITCH_TIME, STORE_WIDE, most_rows);
@@ -214,12 +225,41 @@ static bool make_stores(struct model *model, struct table_build *build, struct e
 	build_values(build, SWITCH_RUN, STORE_SMALL, most_rows);
 	build_values(build, SWITCH_INTERRUPT, STORE_SMALL, most_rows);
 	build_values(build, SWITCH_ON_CPU, STORE_SMALL, most_rows);
+	build_codes(build, SWITCH_WOKE, 2, most_rows);
 	build_codes(build, SWITCH_PRIORITY, UINT8_MAX + 1, most_rows);
 	build_codes(build, SWITCH_WAKER_KIND, CONTEXT_TIMER + 1, most_rows);
 	build_codes(build, SWITCH_WAKER, 2 * model->threads.count + 2, most_rows);
 	build_codes(build, SWITCH_PREVIOUS, model->threads.count, most_rows);
 	return build_stacks(model, build, SWITCH_STACK, most_rows, err) &&
 	       build_stacks(model, build, SWITCH_WAKER_STACK, most_rows, err);
+}
+
+struct building {
+	struct replay *replay;
+	struct error *err;
+	size_t likely_rows, most_rows;
+	bool is_done;
+};
+
+// The kernel takes about as long to hand out fresh pages as the replay to fill them, so another core asks for them.
+static void replay_or_prepare(void *context, size_t job, unsigned worker)
+{
+	(void)worker;
+	enum {
+		STEP_ROWS = 1 << 19
+	};
+	struct building *building = context;
+	if (!job)
+		building->is_done = replay_events(building->replay, building->err);
+	for (size_t rows = STEP_ROWS; job && rows <= building->likely_rows; rows += STEP_ROWS) {
+		for (unsigned i = 0; i < TABLE_MOST_STORES; i++) {
+			const struct store *store = &building->replay->build->stores[i];
+			size_t cell_bytes = store->size_bytes / building->most_rows;
+			if (store->form)
+				madvise((char *)store->cells + (rows - STEP_ROWS) * cell_bytes, STEP_ROWS * cell_bytes,
+				        MADV_POPULATE_WRITE);
+		}
+	}
 }
 
 bool schedule_build(struct model *model, struct table_build *build, struct error *err)
@@ -236,7 +276,11 @@ bool schedule_build(struct model *model, struct table_build *build, struct error
 		return false;
 	gaps_init(&replay.gaps, &losses, LOST_SWITCHES);
 	gaps_init(&replay.interrupt_gaps, &losses, LOST_INTERRUPTS);
-	if (!replay_events(&replay, err))
+	const uint64_t *counts = model->trace->row_counts;
+	size_t likely_rows = range_is_whole(model->options.range) ? MIN(counts[EVENT_switch], counts[EVENT_wakeup]) : 0;
+	struct building building = {&replay, err, likely_rows, count_most_rows(model)};
+	parallel_for(likely_rows && replay.detailed ? 2 : 1, replay_or_prepare, &building);
+	if (!building.is_done)
 		return false;
 	replay_finish(&replay, end_ns);
 

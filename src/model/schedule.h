@@ -20,6 +20,7 @@ enum switch_store {
 	SWITCH_ON_CPU,
 	SWITCH_PRIORITY, // the priority plus PRIORITY_CODE_OF_0, or 0
 	SWITCH_PREVIOUS,
+	SWITCH_WOKE,
 };
 
 enum {

@@ -10,12 +10,6 @@ static uint64_t hash_blame(const struct blame *blame)
 	               0x9e3779b97f4a7c15ULL;
 }
 
-static inline bool is_same_blame(const struct blame *a, const struct blame *b)
-{
-	return a->thread == b->thread && a->stack == b->stack && a->other == b->other && a->op == b->op &&
-	       a->object == b->object && a->kind == b->kind && a->outside == b->outside;
-}
-
 static __attribute__((noinline)) uint32_t find_tally(struct causes *causes, const struct blame *blame)
 {
 	for (uint64_t key = hash_blame(blame);; key++) {
@@ -43,9 +37,13 @@ static __attribute__((noinline)) void keep_example(struct example *example, cons
 
 uint32_t causes_note(struct causes *causes, const struct stretch *stretch)
 {
-	uint32_t id = idmap_get(&causes->tally_by_blame, hash_blame(&stretch->blame));
-	if (!id || !is_same_blame(&causes->tallies.items[id - 1].blame, &stretch->blame))
-		id = find_tally(causes, &stretch->blame);
+	const struct blame *blame = &stretch->blame;
+	uint32_t *recent = &causes->recent[(blame->thread * 67 + blame->stack * 13 + blame->other * 5 +
+	                                    blame->kind * 331 + blame->is_awaited * 512) %
+	                                   RECENT_TALLIES];
+	if (!*recent || !is_same_blame(&causes->tallies.items[*recent - 1].blame, blame))
+		*recent = find_tally(causes, blame);
+	uint32_t id = *recent;
 	struct tally *tally = &causes->tallies.items[id - 1];
 	int64_t length_ns = stretch->to_ns - stretch->from_ns;
 	tally->time_ns += length_ns;
@@ -55,6 +53,31 @@ uint32_t causes_note(struct causes *causes, const struct stretch *stretch)
 		keep_example(&causes->examples.items[id - 1], stretch);
 	}
 	return id - 1;
+}
+
+void causes_absorb(struct causes *causes, const struct causes *other)
+{
+	VEC_FOR(added, &other->tallies) {
+		uint32_t index = find_tally(causes, &added->blame) - 1;
+		struct tally *tally = &causes->tallies.items[index];
+		tally->time_ns += added->time_ns;
+		tally->count += added->count;
+		if (added->longest_ns > tally->longest_ns) {
+			tally->longest_ns = added->longest_ns;
+			causes->examples.items[index] = other->examples.items[added - other->tallies.items];
+		}
+	}
+}
+
+void causes_join(struct causes *causes, const struct blame *blame, int64_t from_ns, int64_t to_ns)
+{
+	uint32_t index = find_tally(causes, blame) - 1;
+	struct tally *tally = &causes->tallies.items[index];
+	tally->count--;
+	if (to_ns - from_ns > tally->longest_ns) {
+		causes->examples.items[index].from_ns = from_ns;
+		causes->examples.items[index].length_ns = tally->longest_ns = to_ns - from_ns;
+	}
 }
 
 static const char *text_or(const struct model *model, uint32_t id, const char *otherwise)
@@ -166,21 +189,26 @@ static void merge_tally(struct merger *merger, struct tally *tally, const struct
 	uint32_t place = find_place(merger, blame->kind == CAUSE_RUNNING ? 0 : blame->stack);
 	uint32_t program = model_process(causes->model, thread->process)->name;
 	uint32_t *index =
-	        idmap_slot(&merger->cause_by_key, idmap_pair(program, place * CAUSE_KIND_COUNT + blame->kind));
+	        idmap_slot(&merger->cause_by_key,
+	                   idmap_pair(program, (2 * place + blame->is_awaited) * CAUSE_KIND_COUNT + blame->kind));
 	if (!*index) {
 		vec_push(&causes->all, (struct cause){strings_get(&causes->texts, place).text, .longest = *example,
 		                                      .id = causes->all.count});
 		*index = causes->all.count;
 	}
 	struct cause *cause = &causes->all.items[*index - 1];
-	cause->has_many_threads |= cause->longest.blame.thread != blame->thread;
-	cause->has_many_names |= model_thread(causes->model, cause->longest.blame.thread)->name != thread->name;
 	if (example->length_ns > cause->longest.length_ns)
 		cause->longest = *example;
+	if (blame->stack && tally->time_ns > cause->stack_ns) {
+		cause->stack = blame->stack;
+		cause->stack_ns = tally->time_ns;
+	}
 	cause->time_ns += tally->time_ns;
 	cause->count += tally->count;
 	causes->by_kind_ns[blame->kind] += tally->time_ns;
 	causes->elapsed_ns += tally->time_ns;
+	if (!blame->is_awaited && blame->kind <= CAUSE_THROTTLED)
+		*(blame->kind == CAUSE_RUNNING ? &causes->own_run_ns : &causes->own_ready_ns) += tally->time_ns;
 	tally->cause = cause->id;
 	add_detail(merger, cause, tally);
 }
@@ -209,19 +237,13 @@ void causes_merge(struct causes *causes)
 		ranks[cause->id] = cause - causes->all.items;
 		vec_sort(&cause->details, compare_details);
 	}
-	VEC_FOR(tally, &causes->tallies)
-		tally->cause = ranks[tally->cause];
-}
-
-static void note_stretch(void *causes, const struct stretch *stretch)
-{
-	causes_note(causes, stretch);
-}
-
-void causes_find(const struct evidence *evidence, const struct question *question, struct causes *causes)
-{
-	path_walk(evidence, question, note_stretch, causes);
-	causes_merge(causes);
+	VEC_FOR(tally, &causes->tallies) {
+		struct cause *cause = &causes->all.items[tally->cause = ranks[tally->cause]];
+		const struct thread *own = model_thread(causes->model, tally->blame.thread);
+		const struct thread *longest = model_thread(causes->model, cause->longest.blame.thread);
+		cause->same_thread_ns += own->tid == longest->tid ? tally->time_ns : 0;
+		cause->same_name_ns += own->name == longest->name ? tally->time_ns : 0;
+	}
 }
 
 void causes_cleanup(struct causes *causes)
@@ -262,13 +284,13 @@ static void add_row(const struct causes *causes, const struct cause *cause, stru
 	const struct blame *blame = &cause->longest.blame;
 	const struct thread *thread = model_thread(model, blame->thread);
 	const struct detail *detail = cause->details.count ? cause->details.items : &(struct detail){"", MISSING};
-	uint32_t path = model->stacks->all.items[blame->stack].path;
+	uint32_t path = model->stacks->all.items[cause->stack].path;
 	result_add(result, value_integer(cause->time_ns));
 	result_add(result, cell_percent(cause->time_ns, causes->elapsed_ns));
 	result_add(result, value_text(string_of(cause_kind_name(blame->kind))));
 	result_add(result, value_text(model_text(model, model_process(model, thread->process)->name)));
-	result_add(result, value_text(model_text(model, cause->has_many_names ? 0 : thread->name)));
-	result_add(result, value_integer(cause->has_many_threads || thread->tid < 0 ? MISSING : thread->tid));
+	result_add(result, value_text(model_text(model, !cause_has_one_name(cause) ? 0 : thread->name)));
+	result_add(result, value_integer(!cause_has_one_thread(cause) || thread->tid < 0 ? MISSING : thread->tid));
 	result_add(result, keep_unless_empty(result, cause->place));
 	result_add(result, keep_unless_empty(result, detail->text));
 	result_add(result, value_integer(detail->time_ns));

@@ -1,12 +1,13 @@
-// A critical path, merged by cause: a kind, a program and, for a wait, the place in that program. Whatever else tells
-// stretches apart (functions, rivals for the CPU, files, peers) makes a cause's details.
+// A critical path, merged by cause: a kind, a program, whether others waited for it and, for a wait, the place in that
+// program. Whatever else tells stretches apart (functions, rivals for the CPU, files, peers) makes a cause's details.
 #pragma once
 
 #include "model/path/path.h"
 #include "query/result.h"
 
 enum {
-	KEPT_WAITERS = 6
+	KEPT_WAITERS = 6,
+	RECENT_TALLIES = 1024
 };
 
 // A cause's longest stretch, which stands for all of them.
@@ -35,18 +36,33 @@ struct cause {
 	const char *place; // "save → fsync"; empty if it is unknown, or the thread did not wait
 	int64_t time_ns, count;
 	struct example longest;
-	bool has_many_threads, has_many_names;
+	int64_t same_thread_ns, same_name_ns; // the time of the longest stretch's thread, and of all with its name
+	uint32_t stack;                       // the one with the most time, or 0
+	int64_t stack_ns;
 	VEC(struct detail) details; // the largest first; they may add up to less
 	uint32_t id;                // in the order of discovery
 };
 
+// Whether it is fair to put the cause down to the thread of its longest stretch, or to threads of that name.
+static inline bool cause_has_one_thread(const struct cause *cause)
+{
+	return cause->same_thread_ns >= cause->time_ns - cause->time_ns / 20;
+}
+
+static inline bool cause_has_one_name(const struct cause *cause)
+{
+	return cause->same_name_ns >= cause->time_ns - cause->time_ns / 20;
+}
+
 struct causes {
 	struct model *model;
 	int64_t elapsed_ns, by_kind_ns[CAUSE_KIND_COUNT];
-	VEC(struct cause) all; // after causes_merge; the largest first
+	int64_t own_run_ns, own_ready_ns; // of the threads that were asked about
+	VEC(struct cause) all;            // after causes_merge; the largest first
 	VEC(struct tally) tallies;
 	VEC(struct example) examples; // by tally
 	struct idmap tally_by_blame;
+	uint32_t recent[RECENT_TALLIES]; // in front of that
 	struct strings texts;
 };
 
@@ -54,8 +70,18 @@ struct causes {
 uint32_t causes_note(struct causes *causes, const struct stretch *stretch);
 void causes_merge(struct causes *causes);
 
-// All three steps.
-void causes_find(const struct evidence *evidence, const struct question *question, struct causes *causes);
+// Adds what another has noted.
+void causes_absorb(struct causes *causes, const struct causes *other);
+
+// Two stretches that were noted with this blame were one, which is now known to be this long.
+void causes_join(struct causes *causes, const struct blame *blame, int64_t from_ns, int64_t to_ns);
+
+static inline bool is_same_blame(const struct blame *a, const struct blame *b)
+{
+	return !((a->thread ^ b->thread) | (a->stack ^ b->stack) | (a->other ^ b->other) | (a->op ^ b->op) |
+	         (a->object ^ b->object) | (a->kind ^ b->kind) | (a->outside ^ b->outside) |
+	         (a->is_awaited ^ b->is_awaited));
+}
 
 void causes_cleanup(struct causes *causes);
 

@@ -4,11 +4,12 @@
 #include "report/glance.h"
 
 enum {
-	SCREEN_LINES = 22, // for the causes
+	SCREEN_LINES = 20, // for the causes
 	NAME_COLUMN = 30,
 	MOST_DETAILS = 5,
+	MOST_JOBS = 3,
 	FINEST_CAUSE = 200, // each is a part of the elapsed time
-	FINEST_DETAIL = 50,
+	FINEST_DETAIL = 100,
 	FINEST_ADVICE = 20,
 	FEWEST_POLLS = 5
 };
@@ -28,6 +29,9 @@ static enum ink ink_of(enum cause_kind kind)
 
 static void write_kinds(const struct causes *causes, struct output *out)
 {
+	output_paragraph(out, INK_PLAIN, "It ran for %.1f%%, was ready for %.1f%% and waited for %.1f%%.",
+	                 share(causes, causes->own_run_ns), share(causes, causes->own_ready_ns),
+	                 share(causes, causes->elapsed_ns - causes->own_run_ns - causes->own_ready_ns));
 	int64_t left_ns[CAUSE_KIND_COUNT];
 	memcpy(left_ns, causes->by_kind_ns, sizeof(left_ns));
 	for (;;) {
@@ -36,8 +40,8 @@ static void write_kinds(const struct causes *causes, struct output *out)
 			largest = left_ns[kind] > left_ns[largest] ? kind : largest;
 		if (left_ns[largest] <= causes->elapsed_ns / 1000)
 			break;
-		output_printf(out, INK_PLAIN, "%s%.1f%% ", out->column ? ", " : "",
-		              share(causes, EXCHANGE(left_ns[largest], 0)));
+		output_printf(out, INK_PLAIN, "%s%.1f%% ",
+		              out->column ? ", " : "Its critical path: ", share(causes, EXCHANGE(left_ns[largest], 0)));
 		output_printf(out, ink_of(largest), "%s", cause_kind_name(largest));
 	}
 	output_end_line(out);
@@ -67,21 +71,26 @@ static size_t count_details(const struct causes *causes, const struct cause *cau
 	return count;
 }
 
-// A long path keeps its end.
+// Ends the line. A long path or command keeps its end.
+static void write_fitted(struct string text, struct output *out)
+{
+	SCOPED(buffer) struct buffer escaped = {0};
+	text_escape(&escaped, text, SYNTAX_TERMINAL);
+	output_fitted(out, INK_PLAIN, string_in(&escaped), out->width - out->column, CUT_MIDDLE);
+	output_end_line(out);
+}
+
 static void write_detail(const struct causes *causes, const struct cause *cause, const struct detail *detail,
                          struct output *out)
 {
 	output_spaces(out, NAME_COLUMN);
 	if (detail->time_ns != cause->time_ns)
 		output_printf(out, INK_FAINT, "%.1f%% ", share(causes, detail->time_ns));
-	SCOPED(buffer) struct buffer text = {0};
-	text_escape(&text, string_of(detail->text), SYNTAX_TERMINAL);
-	output_fitted(out, INK_PLAIN, string_in(&text), out->width - out->column, CUT_MIDDLE);
-	output_end_line(out);
+	write_fitted(string_of(detail->text), out);
 }
 
 // From the thread that waits for the cause back to the one that was asked about.
-static void write_waiters(struct glance *glance, const struct example *example, struct output *out)
+static void write_waiters(struct glance *glance, const struct example *example, bool with_ids, struct output *out)
 {
 	SCOPED(buffer) struct buffer place = {0};
 	for (uint32_t i = MIN(example->waiter_count, KEPT_WAITERS); i--;) {
@@ -91,13 +100,29 @@ static void write_waiters(struct glance *glance, const struct example *example, 
 			              format_count(example->waiter_count - KEPT_WAITERS).text);
 		else
 			output_printf(out, INK_FAINT, "holds up ");
-		write_thread(glance->model, example->waiters[i].thread, true, false, INK_PLAIN, out);
+		write_thread(glance->model, example->waiters[i].thread, true, with_ids, INK_PLAIN, out);
 		place.count = 0;
 		glance_add_place(glance, glance->model->stacks->all.items[example->waiters[i].stack].path, &place);
 		output_printf(out, INK_FAINT, place.count ? " in " : "");
 		output_text(out, INK_PLAIN, string_in(&place));
 		output_end_line(out);
 	}
+}
+
+static void write_stacks(struct glance *glance, const struct cause *cause, struct output *out)
+{
+	const struct example *example = &cause->longest;
+	const struct stack *stacks = glance->model->stacks->all.items;
+	if (cause->stack)
+		glance_write(glance, stacks[cause->stack].path, "in", out);
+	for (uint32_t i = MIN(example->waiter_count, KEPT_WAITERS); i--;) {
+		bool skips = i == KEPT_WAITERS / 2 - 1 && example->waiter_count > KEPT_WAITERS;
+		output_printf(out, INK_FAINT, "%11s  ", skips ? "and at last" : "holds up");
+		write_thread(glance->model, example->waiters[i].thread, true, true, INK_PLAIN, out);
+		output_end_line(out);
+		glance_write(glance, stacks[example->waiters[i].stack].path, "in", out);
+	}
+	output_end_line(out);
 }
 
 // Under another cause, the same chain is not worth its lines.
@@ -116,7 +141,8 @@ static void write_headline(const struct causes *causes, const struct cause *caus
 	const struct blame *blame = &cause->longest.blame;
 	write_amount(causes, cause->time_ns, INK_STRONG, out);
 	output_printf(out, ink_of(blame->kind), "%-*s", (int)(NAME_COLUMN - out->column), cause_kind_name(blame->kind));
-	write_thread(causes->model, blame->thread, !cause->has_many_names, !cause->has_many_threads, INK_STRONG, out);
+	write_thread(causes->model, blame->thread, cause_has_one_name(cause), cause_has_one_thread(cause), INK_STRONG,
+	             out);
 	output_printf(out, INK_FAINT, *cause->place ? " in " : "");
 	output_text(out, INK_STRONG, string_of(cause->place));
 	if (blame->kind > CAUSE_THROTTLED && cause->count > 1)
@@ -125,7 +151,7 @@ static void write_headline(const struct causes *causes, const struct cause *caus
 }
 
 // Returns how many were written.
-static size_t write_causes(const struct causes *causes, size_t limit, struct output *out)
+static size_t write_causes(const struct causes *causes, size_t limit, bool with_stacks, struct output *out)
 {
 	SCOPED(glance) struct glance glance = glance_over(causes->model);
 	size_t lines = 0, count = 0;
@@ -140,14 +166,46 @@ static size_t write_causes(const struct causes *causes, size_t limit, struct out
 		write_headline(causes, cause, out);
 		for (size_t i = 0; i < details; i++)
 			write_detail(causes, cause, &cause->details.items[i], out);
-		if (repeats) {
+		if (with_stacks) {
+			write_stacks(&glance, cause, out);
+		} else if (repeats) {
 			output_printf(out, INK_FAINT, "%*sholds up the same", NAME_COLUMN, "");
 			output_end_line(out);
 		} else {
-			write_waiters(&glance, &cause->longest, out);
+			write_waiters(&glance, &cause->longest, cause_has_one_thread(cause), out);
 		}
 	}
 	return count;
+}
+
+// In a build, every job runs the same few programs, and only its command line says which one it was.
+static void write_jobs(const struct causes *causes, uint32_t subject, struct output *out)
+{
+	const struct model *model = causes->model;
+	int32_t pid = model_process(model, model_thread(model, subject)->process)->pid;
+	SCOPED(mem) uint32_t *jobs = mem_zarray(model->processes.count, sizeof(*jobs));
+	SCOPED(mem) int64_t *times_ns = mem_zarray(model->processes.count, sizeof(*times_ns));
+	for (uint32_t id = 1; id < model->processes.count; id++) {
+		const struct process *process = model_process(model, id);
+		bool is_job = process->parent_pid == pid && process->origin == ORIGIN_EXEC && process->command_line;
+		jobs[id] = is_job ? id : jobs[process->creator];
+	}
+	size_t count = 0;
+	VEC_FOR(tally, &causes->tallies) {
+		uint32_t job = jobs[model_thread(model, tally->blame.thread)->process];
+		count += job && !times_ns[job];
+		times_ns[job] += job ? tally->time_ns : 0;
+	}
+	for (size_t shown = 0; count > 1 && shown < MIN(count, MOST_JOBS); shown++) {
+		uint32_t longest = 0;
+		for (uint32_t id = 1; id < model->processes.count; id++)
+			longest = times_ns[id] > times_ns[longest] ? id : longest;
+		if (!shown)
+			output_paragraph(out, INK_FAINT, "The longest of the %s commands on the path:",
+			                 format_count((int64_t)count).text);
+		write_amount(causes, EXCHANGE(times_ns[longest], 0), INK_PLAIN, out);
+		write_fitted(model_text(model, model_process(model, longest)->command_line), out);
+	}
 }
 
 struct gaps_in_path {
@@ -204,11 +262,11 @@ static void write_advice(void *out, const char *sentence)
 	output_paragraph(out, INK_FAINT, "%s", sentence);
 }
 
-void causes_write(const struct causes *causes, size_t limit, struct output *out)
+void causes_write(const struct causes *causes, struct causes_style style, struct output *out)
 {
 	write_kinds(causes, out);
 	output_end_line(out);
-	size_t count = write_causes(causes, limit, out), rest = causes->all.count - count;
+	size_t count = write_causes(causes, style.limit, style.with_stacks, out), rest = causes->all.count - count;
 	int64_t rest_ns = causes->elapsed_ns;
 	for (size_t i = 0; i < count; i++)
 		rest_ns -= causes->all.items[i].time_ns;
@@ -219,5 +277,6 @@ void causes_write(const struct causes *causes, size_t limit, struct output *out)
 		output_end_line(out);
 	}
 	output_end_line(out);
+	write_jobs(causes, style.subject, out);
 	causes_advise(causes, write_advice, out);
 }

@@ -4,8 +4,14 @@
 #include "report/causes.h"
 #include "report/output.h"
 
-// The shares by kind, the causes, and what the trace cannot tell about them. A `limit` of 0 fills one screen.
-void causes_write(const struct causes *causes, size_t limit, struct output *out);
+struct causes_style {
+	uint32_t subject; // the thread whose children's command lines may be listed
+	size_t limit;     // 0 fills one screen
+	bool with_stacks;
+};
+
+// The shares by kind, the causes, the commands on the path, and what the trace cannot tell.
+void causes_write(const struct causes *causes, struct causes_style style, struct output *out);
 
 // Calls `say` with a sentence for each sizeable part of the path that could not be followed to its end.
 void causes_advise(const struct causes *causes, void (*say)(void *context, const char *sentence), void *context);

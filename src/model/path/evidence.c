@@ -74,7 +74,7 @@ static bool gather_switches(struct model *model, struct evidence *evidence, stru
 	if (!load(model, "switches",
 	          WANTED({"time_ns"}, {"switch_out_ns"}, {"cpu"}, {"thread_key"}, {"state"}, {"wait_ns"}, {"ready_ns"},
 	                 {"on_cpu_ns"}, {"stack"}, {"waker_kind"}, {"waker_thread_key"}, {"waker_stack"},
-	                 {"previous_thread_key"}),
+	                 {"previous_thread_key"}, {"woke_another"}),
 	          &table, &switches->in_ns, err))
 		return false;
 	switches->stores = table->stores;

@@ -14,6 +14,10 @@ void explain_run(struct walker *walker, int64_t from_ns)
 	const struct strands *strands = &samples->by_thread;
 	uint32_t id = walker->top->thread, first = strands->starts[id];
 	struct walked_thread *thread = &walker->threads[id];
+	if (first == strands->starts[id + 1]) {
+		walker_blame(walker, from_ns, (struct blame){.kind = CAUSE_RUNNING});
+		return;
+	}
 	from_ns = MAX(from_ns, walker->top->floor_ns);
 	uint32_t at = thread->sample_hint = strands_find_near(strands, id, walker->now_ns + 1, thread->sample_hint);
 	for (bool is_last = true; walker->now_ns > from_ns; is_last = false, at--) {

@@ -46,7 +46,7 @@ static inline int64_t finished_child_start(const struct model *model, uint32_t w
 	return MAX(child->start_ns, 0);
 }
 
-static inline void follow_wait(struct walker *walker, struct ended_wait wait)
+static inline void follow_wait(struct walker *walker, const struct ended_wait *wait)
 {
 	int64_t floor_ns;
 	uint32_t waker = explain_wait(walker, wait, &floor_ns);
@@ -57,17 +57,36 @@ static inline void follow_wait(struct walker *walker, struct ended_wait wait)
 		return;
 	}
 	struct hop *waiter = walker->top;
-	*waiter = (struct hop){waiter->thread, switch_cell(walker, SWITCH_STACK, wait.row), waiter->floor_ns,
-	                       wait.from_ns};
-	int64_t child_ns = finished_child_start(walker->evidence->model, waiter->thread, waker, wait.woken_ns);
+	*waiter = (struct hop){waiter->thread, switch_cell(walker, SWITCH_STACK, wait->row), waiter->floor_ns,
+	                       wait->from_ns};
+	int64_t child_ns = finished_child_start(walker->evidence->model, waiter->thread, waker, wait->woken_ns);
 	floor_ns = MIN(floor_ns, child_ns);
 	place(walker, waiter + 1, waker, MAX(floor_ns, waiter->floor_ns));
+}
+
+// The processor does not foresee a dozen arrays that are read backwards.
+static inline void fetch_ahead(struct walker *walker, uint32_t row)
+{
+	enum {
+		AHEAD_ROWS = 96
+	};
+	if (row < AHEAD_ROWS)
+		return;
+	const __auto_type switches = &walker->evidence->switches;
+	row -= AHEAD_ROWS;
+	__builtin_prefetch(switches->in_ns + row);
+	__builtin_prefetch(switches->out_ns + row);
+	static const enum switch_store words[] = {SWITCH_WAIT, SWITCH_READY, SWITCH_ON_CPU, SWITCH_STACK,
+	                                          SWITCH_WAKER_STACK};
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		__builtin_prefetch((const uint32_t *)switches->stores[words[i]].cells + row);
 }
 
 static inline void walk_row(struct walker *walker, uint32_t row)
 {
 	const __auto_type switches = &walker->evidence->switches;
 	int64_t out_ns = switches->out_ns[row], in_ns = switches->in_ns[row];
+	fetch_ahead(walker, row);
 	if (in_ns == MISSING) {
 		walker_blame(walker, out_ns,
 		             (struct blame){.kind = CAUSE_UNKNOWN, .stack = switch_cell(walker, SWITCH_STACK, row)});
@@ -87,7 +106,7 @@ static inline void walk_row(struct walker *walker, uint32_t row)
 	else
 		walker_blame(walker, woken_ns, (struct blame){.kind = CAUSE_UNKNOWN});
 	if (walker->now_ns > walker->top->floor_ns && walker->now_ns > out_ns)
-		follow_wait(walker, (struct ended_wait){row, out_ns, woken_ns});
+		follow_wait(walker, &(struct ended_wait){row, out_ns, woken_ns});
 }
 
 // The thread that called exec to become this one, or that forked it and gave it its first wake-up; or 0.

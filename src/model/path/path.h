@@ -30,8 +30,9 @@ struct blame {
 	uint32_t other;  // for READY, the thread that had the CPU; for INTERRUPT, the interrupt's stack
 	uint32_t op;     // of the request or call, for model_text
 	uint32_t object; // likewise: the file, disk, peer or control group
-	uint16_t kind;
-	uint16_t outside; // whether what lies behind it is outside the recording
+	uint8_t kind;
+	bool outside;    // what lies behind it is outside the recording
+	bool is_awaited; // other threads wait for this one
 };
 
 // A thread of the chain.

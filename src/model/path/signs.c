@@ -10,6 +10,7 @@ static const struct sign {
 	{SIGN_AWAITS_DISK, {"io_schedule", "blk_io_schedule", "wait_for_completion_io", "submit_bio_wait",
 	                    "jbd2_log_wait_commit", "wait_transaction_locked", "xlog_wait_on_iclog", "xlog_cil_force",
 	                    "wait_for_commit", "balance_dirty_pages", "wb_wait_for_completion"}},
+	{SIGN_SLEEPS, {"do_nanosleep", "hrtimer_nanosleep"}},
 	{SIGN_IN_FAULT, {"handle_mm_fault"}},
 	{SIGN_DISK_DONE, {"bio_endio", "blk_update_request", "blk_mq_end_request", "blk_mq_complete_request",
 	                  "blk_done_softirq", "blk_complete_reqs"}},

@@ -8,6 +8,7 @@ enum {
 	SIGN_IN_FAULT = 1 << 1,
 	SIGN_DISK_DONE = 1 << 2,
 	SIGN_PACKET = 1 << 3,
+	SIGN_SLEEPS = 1 << 4, // for a time, rather than for something with a timeout
 };
 
 // The signs of each entry of the model's `stacks->all`, for the caller to free.

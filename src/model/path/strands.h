@@ -56,6 +56,10 @@ static inline uint32_t strands_find_near(const struct strands *strands, uint32_t
 	uint32_t first = strands->starts[key], high = hint;
 	if (hint <= first || (hint < strands->starts[key + 1] && strands_time(strands, hint) < time_ns))
 		return strands_find(strands, key, time_ns);
+	if (strands_time(strands, hint - 1) < time_ns)
+		return hint;
+	if (--high == first || strands_time(strands, high - 1) < time_ns)
+		return high;
 	while (high > first) {
 		uint32_t low = high - MIN(MAX(hint - high, 1), high - first);
 		if (strands_time(strands, low) < time_ns)

@@ -7,8 +7,10 @@
 struct walked_thread {
 	uint32_t level;                    // its place in the chain plus 1, or 0
 	uint32_t switch_hint, sample_hint; // for strands_find_near
-	uint32_t sample_stack;             // of its last sample on the path,
-	int64_t sample_left_ns;            // which may stand for this much more of its running
+	uint32_t retry_position,
+	        retry_waker;    // the earliest timeout that has been looked into, plus 1, and what came of it
+	uint32_t sample_stack;  // of its last sample on the path,
+	int64_t sample_left_ns; // which may stand for this much more of its running
 };
 
 struct walker {
@@ -21,9 +23,29 @@ struct walker {
 	void *context;
 };
 
-static inline int64_t switch_cell(const struct walker *walker, enum switch_store store, uint32_t row)
+// Most of these stores always have the same form, which saves asking.
+static inline __attribute__((always_inline)) int64_t switch_cell(const struct walker *walker, enum switch_store which,
+                                                                 uint32_t row)
 {
-	return store_get(&walker->evidence->switches.stores[store], row);
+	const struct store *store = &walker->evidence->switches.stores[which];
+	switch (which) {
+	case SWITCH_STATE:
+	case SWITCH_WOKE:
+	case SWITCH_WAKER_KIND:
+		return ((const uint8_t *)store->cells)[row];
+	case SWITCH_CPU:
+		return ((const uint16_t *)store->cells)[row];
+	case SWITCH_STACK:
+	case SWITCH_WAKER_STACK:
+		return ((const uint32_t *)store->cells)[row];
+	case SWITCH_WAIT:
+	case SWITCH_READY:
+	case SWITCH_ON_CPU:
+		return store_get(&(struct store){STORE_SMALL, .cells = store->cells, .large.items = store->large.items},
+		                 row);
+	default:
+		return store_get(store, row);
+	}
 }
 
 // Blames the time back to `from_ns`, or as much of it as the top hop has left. `waiter_count` hops wait for it.
@@ -32,6 +54,7 @@ static inline void walker_blame_below(struct walker *walker, int64_t from_ns, st
 	from_ns = MAX(from_ns, walker->top->floor_ns);
 	if (from_ns >= walker->now_ns)
 		return;
+	blame.is_awaited = waiter_count;
 	walker->visit(walker->context, &(struct stretch){from_ns, walker->now_ns, blame, walker->hops, waiter_count});
 	walker->now_ns = from_ns;
 }
@@ -54,4 +77,4 @@ struct ended_wait {
 };
 
 // The thread that the wait is to be followed to, back to `*floor_out`; or 0 once the wait has been explained.
-uint32_t explain_wait(struct walker *walker, struct ended_wait wait, int64_t *floor_out);
+uint32_t explain_wait(struct walker *walker, const struct ended_wait *wait, int64_t *floor_out);

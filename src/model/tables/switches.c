@@ -35,6 +35,7 @@ static const struct column_decl columns[] = {
         STACK_COLUMNS("waker_stack", SWITCH_WAKER_STACK, "The waker's stack, or the interrupt's"),
         {"sender_tid", TYPE_NUMBER, SWITCH_WAKER, sender_tid,
          "If a packet from this machine woke it, the thread that sent it"},
+        {"woke_another", TYPE_FLAG, SWITCH_WOKE, NULL, "Whether it woke another recorded thread during the run"},
         {"previous_thread_key", TYPE_NUMBER, SWITCH_PREVIOUS, lookup_id,
          "The thread that left the CPU to it; 1 if the CPU was idle"},
 };

@@ -129,7 +129,7 @@ static void add_cause(struct buffer *out, const struct model *model, const struc
 	const struct example *longest = &cause->longest;
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "kind", cause_kind_name(longest->blame.kind));
-		add_name(out, model, longest->blame.thread, !cause->has_many_names);
+		add_name(out, model, longest->blame.thread, cause_has_one_name(cause));
 		json_add_text(out, "place", cause->place);
 		json_add_integer(out, "duration_ns", cause->time_ns);
 		json_add_integer(out, "count", cause->count);
@@ -146,7 +146,7 @@ static void add_cause(struct buffer *out, const struct model *model, const struc
 		JSON_ARRAY(out, "chain") {
 			for (uint32_t i = 0; i < MIN(longest->waiter_count, KEPT_WAITERS); i++)
 				add_stack(out, model, longest->waiters[i]);
-			add_stack(out, model, (struct waiter){longest->blame.thread, longest->blame.stack});
+			add_stack(out, model, (struct waiter){longest->blame.thread, cause->stack});
 		}
 	}
 }

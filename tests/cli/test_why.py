@@ -1,0 +1,70 @@
+"""`why` on the server of conftest.py, whose main thread waits 300 ms for a lock and then 50 ms for a CPU."""
+import xml.etree.ElementTree as xml
+
+import pytest
+from conftest import SERVER
+
+MS = 1_000_000
+
+SPANS = """
+event 200ms duration_ns=150ms thread=2 provider=app kind=span name=request
+event 390ms duration_ns=10ms thread=2 provider=app kind=span name=request
+event 500ms duration_ns=250ms thread=2 provider=app kind=span name=request
+event 900ms duration_ns=500ms thread=3 provider=app kind=span name=flush
+"""
+
+
+@pytest.fixture(scope="module")
+def spans(make_trace):
+    return make_trace(SERVER + SPANS)
+
+
+def test_the_default_is_the_recorded_command(server):
+    assert server.rows("duration_ns kind process tid detail", "why") == [
+        (650 * MS, "running", "server", 10, "[no sample]"), (300 * MS, "running", "server", 11, "[no sample]"),
+        (50 * MS, "ready", "server", 10, "behind client")]
+    assert server.json("sql", "select sum(duration_ns) as ns from critical_path") == [{"ns": 1000 * MS}]
+
+
+def test_text_has_the_chain_and_fits_the_width(server):
+    lines = server.lines("why", "--range", "100ms..450ms", COLUMNS="80")
+    assert lines[:3] == ["350 ms of server --port 1 (tid 10, 0.100000s..0.450000s)",
+                         "It ran for 0.0%, was ready for 14.3% and waited for 85.7%.",
+                         "Its critical path: 85.7% running, 14.3% ready"]
+    assert [" ".join(line.split()) for line in lines[4:7]] == [
+        "300 ms 85.7% running server/saver (11)", "[no sample]", "holds up server (10) in draw → lock"]
+    assert "futex_wait" in server.text("why", "--stacks")
+    assert max(map(len, server.lines("why", COLUMNS="40"))) <= 40
+
+
+@pytest.mark.parametrize("subject, ms", [
+    (["--tid", 11], 1000), (["--pid", 20], 800), (["--process", " Client"], 800), (["--tid", "10,20", "--all"], 1800),
+    (["--span", "REQUEST"], 250), (["--span", "request", "--all"], 400), (["--where", "tid = 11"], 500),
+    (["--span", "request", "--range", "..0.3"], 150), (["--span", "request", "--where", "duration_ns < 2e7"], 10)])
+def test_causes_add_up_to_the_subjects_time(spans, subject, ms):
+    assert sum(row["duration_ns"] for row in spans.json("why", *subject)) == ms * MS
+    assert spans.json("why", *subject, "--sql", "select sum(duration_ns) as ns from critical_path") == [{"ns": ms * MS}]
+
+
+def test_it_says_what_it_cannot_tell(spans):
+    assert "not over when the trace ended" in spans.text("why", "--process", "daemon")
+    assert "the longest of 3" in spans.text("why", "--span", "request")
+
+
+def test_the_flame_graph_puts_the_waker_under_the_wait(server):
+    titles = " ".join(xml.fromstring(server.text("why", "--flame")).itertext())
+    assert titles.index("draw") < titles.index("waits for server/saver")
+
+
+@pytest.mark.parametrize("arguments, message", [
+    (["--tid", 99], "no thread in this trace has tid 99"), (["--span", "reqest"], "did you mean 'request'"),
+    (["--pid", 20, "--range", "0.9.."], "no such thread was alive in that range"), (["10"], "needs an option"),
+    (["--flame", "--sql", "select 1"], "do not go together"), (["--where", "colour = 1"], "unknown column")])
+def test_mistakes(spans, arguments, message):
+    assert message in spans.error("why", *arguments)
+
+
+def test_traces_that_cannot_answer(make_trace, server):
+    assert "no spans" in server.error("why", "--span", "request")
+    assert "--tid 10 (server)" in make_trace(SERVER.replace("command_pid", "other")).error("why")
+    assert "no context switches" in make_trace("checkpoint 1s").error("why", status=1)
