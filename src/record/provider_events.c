@@ -39,7 +39,7 @@ struct provider_program {
 	VEC(struct level) levels;         // by label
 	int64_t lost_from_ns, lost_to_ns; // the latest loss, if `has_lost`
 	bool has_lost, has_doubtful_spans;
-	struct buffer json;
+	struct buffer fields;
 };
 
 static uint64_t last_key = FIRST_KEY;
@@ -199,7 +199,7 @@ static bool on_event(struct session *session, const struct transport_record *rec
 	bool has_stack = record->type & PROVIDER_HAS_STACK;
 	uint32_t stack = has_stack ? cursor_u64(&values) : 0;
 	uint64_t token = type == PROVIDER_BEGIN ? cursor_u64(&values) % FRAME_TOKENS : FRAME_TOKENS | site->label;
-	if (type > PROVIDER_FRAME || !site_read_fields(site, &values, &own->json))
+	if (type > PROVIDER_FRAME || !site_read_fields(site, &values, &own->fields))
 		return false;
 	struct event_event event = {.time_ns = session->now_ns,
 	                            .duration_ns = UNKNOWN_I64,
@@ -208,7 +208,7 @@ static bool on_event(struct session *session, const struct transport_record *rec
 	                            .provider = site->provider_id,
 	                            .name = site->name_id,
 	                            .stack = has_stack ? program_stacks_get(&own->stacks, session, record, stack) : 0,
-	                            .fields = {own->json.items, own->json.count}};
+	                            .fields = {own->fields.items, own->fields.count}};
 	if (type == PROVIDER_EVENT) {
 		trace_writer_add(session->writer, EVENT_event, &event);
 		return true;
@@ -287,7 +287,7 @@ static void free_state(void *state)
 	vec_free(&own->open);
 	idmap_cleanup(&own->open_by_token);
 	vec_free(&own->levels);
-	buffer_cleanup(&own->json);
+	buffer_cleanup(&own->fields);
 	free(own);
 }
 

@@ -1,16 +1,13 @@
 #include "record/provider_sites.h"
 
-#include <inttypes.h>
-#include <math.h>
-
-#include "base/decimal.h"
-#include "base/real.h"
 #include "base/text.h"
+#include "trace/stencil.h"
 
 enum {
-	MOST_SITE_BYTES = 32 << 20, // of one program, which is some 60,000 ordinary sites
-	KEY_SLACK_BYTES = 32
+	MOST_SITE_BYTES = 32 << 20, // of one program, which is some 200,000 ordinary sites
+	HOLE_TEXT = HOLE_LAST + 1
 };
+_Static_assert((int)PROVIDER_MOST_FIELDS <= STENCIL_MOST_NUMBERS, "any field may be a number");
 
 static struct string keep(struct sites *sites, const char *text, size_t length)
 {
@@ -26,16 +23,40 @@ static const char *read_name(struct sites *sites, struct cursor *definition)
 	return keep(sites, name, strnlen(name, PROVIDER_NAME_BYTES)).text;
 }
 
-// Each is followed by enough bytes for one short copy of a constant size.
-static struct string make_key(struct sites *sites, const char *name, bool is_first)
+// JSON escapes any byte of a name that could pass for a hole.
+static void add_field(struct buffer *stencil, const char *name, enum provider_field type)
 {
-	SCOPED(buffer) struct buffer key = {0};
-	buffer_add_char(&key, is_first ? '{' : ',');
-	text_add_value(&key, string_of(name), SYNTAX_JSON);
-	buffer_add_char(&key, ':');
-	size_t length = key.count;
-	text_add_spaces(&key, KEY_SLACK_BYTES);
-	return (struct string){keep(sites, key.items, key.count).text, length};
+	static const char holes[PROVIDER_FIELD_TYPES][4] = {
+	        [PROVIDER_SIGNED] = {HOLE_SIGNED}, [PROVIDER_UNSIGNED] = {HOLE_UNSIGNED},
+	        [PROVIDER_FLAG] = {HOLE_FLAG},     [PROVIDER_POINTER] = {'"', HOLE_ADDRESS, '"'},
+	        [PROVIDER_DOUBLE] = {HOLE_DOUBLE}, [PROVIDER_FLOAT] = {HOLE_FLOAT},
+	        [PROVIDER_TEXT] = {HOLE_TEXT}};
+	text_add_value(stencil, string_of(name), SYNTAX_JSON);
+	buffer_add_char(stencil, ':');
+	buffer_add_text(stencil, holes[type]);
+}
+
+static bool read_fields(struct sites *sites, struct cursor *definition, struct site *site)
+{
+	unsigned number_count = 0;
+	for (unsigned i = 0; i < site->shape.field_count; i++) {
+		if (site->shape.field_types[i] >= PROVIDER_FIELD_TYPES)
+			return false;
+		number_count += site->shape.field_types[i] != PROVIDER_TEXT;
+	}
+	SCOPED(buffer) struct buffer stencil = {0};
+	buffer_add(&stencil, (char[]){0, (char)number_count}, number_count ? STENCIL_HEAD_BYTES : 0);
+	buffer_add_char(&stencil, '{');
+	for (unsigned i = 0; i < site->shape.field_count; i++) {
+		const char *name = read_name(sites, definition);
+		site->unit = i ? site->unit : name;
+		buffer_add_text(&stencil, i ? "," : "");
+		add_field(&stencil, name, site->shape.field_types[i]);
+	}
+	buffer_add_char(&stencil, '}');
+	site->stencil = keep(sites, stencil.items, stencil.count);
+	site->has_text = number_count < site->shape.field_count;
+	return !definition->failed;
 }
 
 struct site *sites_add(struct sites *sites, uint32_t id, struct cursor definition)
@@ -46,14 +67,7 @@ struct site *sites_add(struct sites *sites, uint32_t id, struct cursor definitio
 		return NULL;
 	site.provider = read_name(sites, &definition);
 	site.name = read_name(sites, &definition);
-	for (unsigned i = 0; i < site.shape.field_count; i++) {
-		const char *name = read_name(sites, &definition);
-		site.unit = i ? site.unit : name;
-		site.keys[i] = make_key(sites, name, !i);
-		if (site.shape.field_types[i] >= PROVIDER_FIELD_TYPES)
-			return NULL;
-	}
-	if (definition.failed)
+	if (!read_fields(sites, &definition, &site))
 		return NULL;
 	SCOPED(mem) char *label = mem_printf("%s:%s", site.provider, site.name);
 	site.label = strings_intern(&sites->labels, label, strlen(label));
@@ -71,49 +85,49 @@ void sites_cleanup(struct sites *sites)
 	strings_cleanup(&sites->texts);
 }
 
-static void add_other(struct buffer *json, enum provider_field type, uint64_t word, struct cursor *values)
+static void add_text(struct buffer *out, struct cursor *values)
 {
-	double real;
-	memcpy(&real, &word, sizeof(real));
-	if (type == PROVIDER_FLAG) {
-		buffer_add_text(json, word ? "true" : "false");
-	} else if (type == PROVIDER_POINTER) {
-		buffer_printf(json, "\"0x%" PRIx64 "\"", word);
-	} else if (type == PROVIDER_TEXT ? word == PROVIDER_NO_TEXT : !isfinite(real)) {
-		buffer_add_text(json, "null");
-	} else if (type != PROVIDER_TEXT) {
-		real_add_text(json, real, type == PROVIDER_FLOAT);
-	} else {
-		struct cursor text = cursor_split(values, word);
-		cursor_take(values, -word & 7);
-		text_add_value(json, (struct string){text.failed ? "" : (const char *)text.at, text.left}, SYNTAX_JSON);
-	}
+	uint64_t length = cursor_u64(values);
+	struct cursor text = cursor_split(values, length == PROVIDER_NO_TEXT ? 0 : length);
+	cursor_take(values, -text.left & 7);
+	if (length == PROVIDER_NO_TEXT || text.failed)
+		buffer_add_text(out, "null");
+	else
+		text_add_value(out, (struct string){(const char *)text.at, text.left}, SYNTAX_JSON);
 }
 
-bool site_read_fields(const struct site *site, struct cursor *values, struct buffer *json)
+static void fill_in_text(const struct site *site, struct cursor *values, struct buffer *out)
 {
-	json->count = 0;
-	if (!site->shape.field_count)
-		buffer_add_char(json, '{');
-	for (unsigned i = 0; i < site->shape.field_count; i++) {
-		enum provider_field type = site->shape.field_types[i];
-		struct string key = site->keys[i];
-		uint64_t word = cursor_u64(values);
-		vec_reserve(json, key.length + KEY_SLACK_BYTES + 1 + DECIMAL_MOST_BYTES);
-		char *at = json->items + json->count;
-		if (key.length <= KEY_SLACK_BYTES)
-			memcpy(at, key.text, KEY_SLACK_BYTES);
-		else
-			memcpy(at, key.text, key.length);
-		at += key.length;
-		if (type == PROVIDER_SIGNED && (int64_t)word < 0) {
-			*at++ = '-';
-			word = -word;
-		}
-		json->count = (type <= PROVIDER_UNSIGNED ? put_decimal(at, word) : at) - json->items;
-		if (type > PROVIDER_UNSIGNED)
-			add_other(json, type, word, values);
+	uint64_t numbers[PROVIDER_MOST_FIELDS];
+	size_t count = 0;
+	const char *at = site->stencil.text, *end = at + site->stencil.length;
+	if (stencil_number_count(at, site->stencil.length)) {
+		buffer_add(out, at, STENCIL_HEAD_BYTES);
+		at += STENCIL_HEAD_BYTES;
 	}
-	buffer_add_char(json, '}');
+	for (unsigned i = 0; i < site->shape.field_count; i++) {
+		if (site->shape.field_types[i] != PROVIDER_TEXT) {
+			numbers[count++] = cursor_u64(values);
+			continue;
+		}
+		const char *hole = strchr(at, HOLE_TEXT);
+		buffer_add(out, at, hole - at);
+		add_text(out, values);
+		at = hole + 1;
+	}
+	buffer_add(out, at, end - at);
+	buffer_add(out, numbers, count * sizeof(*numbers));
+}
+
+bool site_read_fields(const struct site *site, struct cursor *values, struct buffer *room)
+{
+	room->count = 0;
+	if (site->has_text) {
+		fill_in_text(site, values, room);
+	} else {
+		buffer_add(room, site->stencil.text, site->stencil.length);
+		for (unsigned i = 0; i < site->shape.field_count; i++)
+			buffer_add(room, &(uint64_t){cursor_u64(values)}, sizeof(uint64_t));
+	}
 	return !values->failed && !values->left;
 }

@@ -10,10 +10,11 @@
 struct site {
 	struct provider_site shape;
 	const char *provider, *name;
-	const char *unit;                         // the first field's name
-	uint32_t label;                           // the same for sites with the same provider and name
-	struct string keys[PROVIDER_MOST_FIELDS]; // the JSON before each value
-	uint32_t provider_id, name_id;            // the caller's; 0 at first
+	const char *unit;      // the first field's name
+	uint32_t label;        // the same for sites with the same provider and name
+	struct string stencil; // of its fields as JSON (trace/stencil.h), with a hole of our own for each text
+	bool has_text;
+	uint32_t provider_id, name_id; // the caller's; 0 at first
 };
 
 // It starts zeroed.
@@ -37,5 +38,5 @@ struct site *sites_add(struct sites *sites, uint32_t id, struct cursor definitio
 
 void sites_cleanup(struct sites *sites);
 
-// Replaces the contents of `json` by the fields. False unless they are all that `values` holds.
-bool site_read_fields(const struct site *site, struct cursor *values, struct buffer *json);
+// The fields as a TEXT for the trace, in `room`. False unless they are all that `values` holds.
+bool site_read_fields(const struct site *site, struct cursor *values, struct buffer *room);

@@ -5,6 +5,7 @@
 #include "trace/format.h"
 #include "trace/reader.h"
 #include "trace/schema.h"
+#include "trace/stencil.h"
 
 struct trace_decoder {
 	struct column_decoder column;
@@ -32,6 +33,37 @@ void trace_decoder_free(struct trace_decoder *decoder)
 	free(decoder);
 }
 
+// `lengths` and the texts are those of the file, in which the columns of the stencils' numbers come next.
+static bool fill_stencils(struct trace_decoder *decoder, struct cursor *in, size_t count, struct string *strings)
+{
+	size_t counts[STENCIL_MOST_NUMBERS] = {0}, total = 0;
+	for (size_t i = 0; i < count; i++)
+		for (unsigned left = stencil_number_count(strings[i].text, decoder->lengths[i]); left--; total++)
+			counts[left]++;
+	if (!total)
+		return true;
+	SCOPED(mem) uint64_t *all = mem_alloc(total * sizeof(*all));
+	uint64_t *next[STENCIL_MOST_NUMBERS] = {0}, numbers[STENCIL_MOST_NUMBERS];
+	for (size_t place = 0; place < STENCIL_MOST_NUMBERS && counts[place]; place++) {
+		next[place] = place ? next[place - 1] + counts[place - 1] : all;
+		if (!column_decode(&decoder->column, in, sizeof(uint64_t), counts[place], next[place]))
+			return false;
+	}
+	SCOPED(buffer) struct buffer filled = {0};
+	for (size_t i = 0; i < count; i++) {
+		unsigned number_count = stencil_number_count(strings[i].text, decoder->lengths[i]);
+		if (!number_count)
+			continue;
+		for (unsigned place = 0; place < number_count; place++)
+			numbers[place] = *next[place]++;
+		const char *text = strings[i].text + STENCIL_HEAD_BYTES;
+		filled.count = 0;
+		stencil_fill((struct string){text, strlen(text)}, numbers, number_count, &filled);
+		strings[i] = (struct string){arena_text(&decoder->text, filled.items, filled.count), filled.count};
+	}
+	return true;
+}
+
 static bool decode_text(struct trace_decoder *decoder, struct cursor *in, size_t count, struct string *strings)
 {
 	if (!column_decode(&decoder->column, in, sizeof(uint64_t), count, decoder->lengths))
@@ -54,7 +86,7 @@ static bool decode_text(struct trace_decoder *decoder, struct cursor *in, size_t
 		to += length + 1;
 		from += length;
 	}
-	return true;
+	return fill_stencils(decoder, in, count, strings);
 }
 
 static bool decode_field(struct trace_decoder *decoder, const struct trace_chunk *chunk, size_t index, void *values,

@@ -8,10 +8,12 @@
 #include "trace/column.h"
 #include "trace/format.h"
 #include "trace/schema.h"
+#include "trace/stencil.h"
 
 // Enough for some seconds of a stalled disk at a million events a second; beyond it, adding waits.
 enum {
-	MOST_BATCHES = 256
+	MOST_BATCHES = 256,
+	MOST_SPARE_TEXT_BYTES = 1 << 20 // that a batch keeps room for
 };
 
 // The events of a stretch of time. Each type becomes one chunk, in the order of EVENTS, which puts definitions first.
@@ -19,9 +21,14 @@ struct batch {
 	struct batch *next;
 	struct buffer rows[EVENT_COUNT];
 	uint32_t row_counts[EVENT_COUNT];
-	size_t text_bytes;
-	struct arena text;
+	struct buffer text;
 };
+
+// What a TEXT becomes in a batch's rows.
+struct kept_text {
+	size_t offset, length;
+};
+_Static_assert(sizeof(struct kept_text) == sizeof(struct string), "it takes the same room");
 
 enum {
 	HAS_TEXT = 1,
@@ -32,6 +39,7 @@ struct trace_writer {
 	struct trace_writer_options options;
 	struct batch *filling;
 	uint8_t extra_work[EVENT_COUNT];
+	uint64_t text_fields[EVENT_COUNT]; // a bit for each field
 	struct trace_tap tap;
 	// Unless text is kept, a long one is a zero byte and its hash, so that memory does not grow with its length.
 	struct strings strings;
@@ -50,6 +58,7 @@ struct trace_writer {
 	// The writing thread's.
 	struct column_encoder encoder;
 	struct buffer out, column, text;
+	struct buffer numbers[STENCIL_MOST_NUMBERS]; // of stencils: all the first ones, the second ones...
 	size_t closing_bytes;
 	atomic_int os_code;
 	atomic_uint_least64_t size_bytes, written_rows, kept_rows, written_text_bytes;
@@ -78,20 +87,40 @@ static void add_schema_chunk(struct buffer *out, uint16_t type)
 	end_chunk(out, start, (struct chunk_header){.type = type});
 }
 
-static void encode_text(struct trace_writer *writer, const char *first, size_t stride, size_t count)
+// Takes the numbers off a stencil. Returns the length of the rest.
+static inline size_t set_numbers_aside(struct trace_writer *writer, const char *text, size_t length)
+{
+	size_t count = stencil_number_count(text, length);
+	if (count && length < STENCIL_HEAD_BYTES + count * sizeof(uint64_t))
+		return 0;
+	length -= count * sizeof(uint64_t);
+	for (size_t i = 0; i < count; i++)
+		buffer_add(&writer->numbers[i], text + length + i * sizeof(uint64_t), sizeof(uint64_t));
+	return length;
+}
+
+static void encode_text(struct trace_writer *writer, const char *texts, char *first, size_t stride, size_t count)
 {
 	writer->text.count = 0;
 	for (size_t i = 0; i < count; i++) {
-		const struct string *string = (const void *)(first + i * stride);
-		buffer_add(&writer->text, string->text, string->length);
+		struct kept_text *kept = (void *)(first + i * stride);
+		if (!kept->length)
+			continue;
+		kept->length = set_numbers_aside(writer, texts + kept->offset, kept->length);
+		buffer_add(&writer->text, texts + kept->offset, kept->length);
 	}
-	column_encode(&writer->encoder, first + offsetof(struct string, length), sizeof(size_t), stride, count,
+	column_encode(&writer->encoder, first + offsetof(struct kept_text, length), sizeof(size_t), stride, count,
 	              &writer->column);
 	block_encode(&writer->encoder, writer->text.items, writer->text.count, &writer->column);
+	for (struct buffer *numbers = writer->numbers; numbers < writer->numbers + STENCIL_MOST_NUMBERS; numbers++)
+		if (numbers->count)
+			column_encode(&writer->encoder, numbers->items, sizeof(uint64_t), sizeof(uint64_t),
+			              EXCHANGE(numbers->count, 0) / sizeof(uint64_t), &writer->column);
 }
 
-static void add_event_chunk(struct trace_writer *writer, char *rows, struct chunk_header header)
+static void add_event_chunk(struct trace_writer *writer, const struct batch *batch, struct chunk_header header)
 {
+	char *rows = batch->rows[header.type].items;
 	const struct event_type *type = &event_types[header.type];
 	if (type->fields[0].kind == KIND_TIME) {
 		header.first_ns = INT64_MAX;
@@ -107,7 +136,7 @@ static void add_event_chunk(struct trace_writer *writer, char *rows, struct chun
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++) {
 		writer->column.count = 0;
 		if (field->kind == KIND_TEXT)
-			encode_text(writer, rows + field->offset, type->size, header.row_count);
+			encode_text(writer, batch->text.items, rows + field->offset, type->size, header.row_count);
 		else
 			column_encode(&writer->encoder, rows + field->offset, field_kinds[field->kind].size, type->size,
 			              header.row_count, &writer->column);
@@ -141,11 +170,10 @@ static void write_batch(struct trace_writer *writer, struct batch *batch)
 		struct chunk_header header = {
 		        .type = id, .flags = id == last ? FLAG_ENDS_BATCH : 0, .row_count = batch->row_counts[id]};
 		if (header.row_count)
-			add_event_chunk(writer, batch->rows[id].items, header);
+			add_event_chunk(writer, batch, header);
 		row_count += header.row_count;
 		batch->rows[id].count = batch->row_counts[id] = 0;
 	}
-	arena_cleanup(&batch->text);
 	uint64_t most_bytes = writer->options.most_bytes;
 	if (most_bytes && writer->size_bytes + writer->out.count + writer->closing_bytes > most_bytes)
 		writer->is_full = true;
@@ -154,7 +182,9 @@ static void write_batch(struct trace_writer *writer, struct batch *batch)
 	else
 		writer->kept_rows += row_count;
 	write_out(writer);
-	writer->written_text_bytes += EXCHANGE(batch->text_bytes, 0);
+	writer->written_text_bytes += EXCHANGE(batch->text.count, 0);
+	if (batch->text.capacity > MOST_SPARE_TEXT_BYTES)
+		buffer_cleanup(&batch->text);
 	writer->written_rows += row_count;
 }
 
@@ -211,12 +241,12 @@ bool trace_writer_check(const struct trace_writer *writer, struct error *err)
 	return !errno || fail_os(err, "writing the trace");
 }
 
-static bool has_text(const struct event_type *type)
+static uint64_t text_fields_of(const struct event_type *type)
 {
+	uint64_t bits = 0;
 	for (size_t i = 0; i < type->field_count; i++)
-		if (type->fields[i].kind == KIND_TEXT)
-			return true;
-	return false;
+		bits |= (uint64_t)(type->fields[i].kind == KIND_TEXT) << i;
+	return bits;
 }
 
 // The file's header waits in `out`.
@@ -231,8 +261,10 @@ static struct trace_writer *prepare(const struct trace_writer_options *options)
 	writer->finished = true; // until there is a thread to stop
 	pthread_mutex_init(&writer->lock, NULL);
 	pthread_cond_init(&writer->changed, NULL);
-	for (int id = 0; id < EVENT_COUNT; id++)
-		writer->extra_work[id] = has_text(&event_types[id]) ? HAS_TEXT : 0;
+	for (int id = 0; id < EVENT_COUNT; id++) {
+		writer->text_fields[id] = text_fields_of(&event_types[id]);
+		writer->extra_work[id] = writer->text_fields[id] ? HAS_TEXT : 0;
+	}
 
 	struct file_header header = file_header_of(FORMAT_VERSION);
 	buffer_add(&writer->out, &header, sizeof(header));
@@ -278,19 +310,18 @@ static inline void end_row(struct trace_writer *writer, enum event_id id)
 static void add_with_text(struct trace_writer *writer, enum event_id id, const void *event)
 {
 	const struct event_type *type = &event_types[id];
-	if (writer->filling->text_bytes > CHUNK_MOST_TEXT_BYTES - TRACE_LONGEST_STRING)
+	if (writer->filling->text.count > CHUNK_MOST_TEXT_BYTES - TRACE_LONGEST_STRING)
 		hand_over(writer);
 	struct batch *batch = writer->filling;
 	buffer_add(&batch->rows[id], event, type->size);
 	char *row = batch->rows[id].items + batch->rows[id].count - type->size;
-	for (size_t i = 0; i < type->field_count; i++) {
-		if (type->fields[i].kind != KIND_TEXT)
-			continue;
-		struct string *text = (struct string *)(row + type->fields[i].offset);
-		text->length = MIN(text->length, TRACE_LONGEST_STRING);
-		text->text = text->length ? arena_text(&batch->text, text->text, text->length) : "";
-		batch->text_bytes += text->length;
-		writer->text_bytes += text->length;
+	for (uint64_t left = writer->text_fields[id]; left; left &= left - 1) {
+		size_t offset = type->fields[__builtin_ctzll(left)].offset;
+		const struct string *text = (const void *)((const char *)event + offset);
+		struct kept_text kept = {batch->text.count, MIN(text->length, TRACE_LONGEST_STRING)};
+		memcpy(row + offset, &kept, sizeof(kept));
+		buffer_add(&batch->text, text->text, kept.length);
+		writer->text_bytes += kept.length;
 	}
 }
 
@@ -489,13 +520,15 @@ void trace_writer_free(struct trace_writer *writer)
 	for (struct batch *batch = writer->filling; batch; free(EXCHANGE(batch, batch->next))) {
 		for (int id = 0; id < EVENT_COUNT; id++)
 			buffer_cleanup(&batch->rows[id]);
-		arena_cleanup(&batch->text);
+		buffer_cleanup(&batch->text);
 	}
 	ZSTD_freeCCtx(writer->encoder.zstd);
 	buffer_cleanup(&writer->encoder.packed);
 	buffer_cleanup(&writer->out);
 	buffer_cleanup(&writer->column);
 	buffer_cleanup(&writer->text);
+	for (int i = 0; i < STENCIL_MOST_NUMBERS; i++)
+		buffer_cleanup(&writer->numbers[i]);
 	strings_cleanup(&writer->strings);
 	free(writer);
 }

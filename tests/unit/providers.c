@@ -1,9 +1,14 @@
+#include <inttypes.h>
 #include <math.h>
+#include <sys/mman.h>
 
 #include "base/units.h"
 #include "control/provider_filter.h"
 #include "record/cycle_clock.h"
 #include "support/answers.h"
+#include "trace/reader.h"
+#include "trace/stencil.h"
+#include "trace/writer.h"
 
 static void assert_filter(const char *word, const char *expected)
 {
@@ -62,6 +67,51 @@ static void cycles_become_the_time_at_which_they_were_read(void **state)
 	cycle_clock_cleanup(&clock);
 }
 
+static void add_random_event(struct trace_writer *writer, uint64_t *seed, int64_t time_ns, struct buffer *expected)
+{
+	unsigned count = random_next(seed) % (STENCIL_MOST_NUMBERS + 1);
+	int64_t numbers[STENCIL_MOST_NUMBERS];
+	SCOPED(buffer) struct buffer text = {0};
+	buffer_add(&text, (char[]){0, (char)count}, count ? STENCIL_HEAD_BYTES : 0);
+	for (unsigned i = 0; i < count; i++) {
+		numbers[i] = (int64_t)random_next(seed) >> random_next(seed) % 64;
+		bool is_signed = random_next(seed) % 2;
+		buffer_printf(&text, "n%u=%c", i, is_signed ? HOLE_SIGNED : HOLE_UNSIGNED);
+		buffer_printf(expected, is_signed ? "n%u=%" PRId64 : "n%u=%" PRIu64, i, numbers[i]);
+	}
+	buffer_add_char(&text, '.');
+	buffer_add_text(expected, ".\n");
+	buffer_add(&text, numbers, count * sizeof(*numbers));
+	TRACE_ADD(writer, event, .time_ns = time_ns, .fields = {text.items, text.count});
+}
+
+static bool add_fields(void *found, const void *event, struct error *err)
+{
+	(void)err;
+	buffer_printf(found, "%s\n", ((const struct event_event *)event)->fields.text);
+	return true;
+}
+
+static void stencils_come_back_as_text(void **state)
+{
+	(void)state;
+	SCOPED(fd) int fd = memfd_create("trace", MFD_CLOEXEC);
+	SCOPED(trace_writer) struct trace_writer *writer = NULL;
+	SCOPED(buffer) struct buffer expected = {0};
+	struct error err;
+	uint64_t seed = 3;
+	assert_true(trace_writer_create(fd, &writer, &err));
+	for (int64_t time_ns = 0; time_ns < CHUNK_MOST_ROWS + 100; time_ns++)
+		add_random_event(writer, &seed, time_ns, &expected);
+	assert_true(trace_writer_finish(writer, &err));
+
+	SCOPED(mem) char *path = mem_printf("/proc/self/fd/%d", fd);
+	SCOPED(trace) struct trace *trace = NULL;
+	SCOPED(buffer) struct buffer found = {0};
+	assert_true(trace_open(path, &trace, &err) && trace_each(trace, EVENT_event, add_fields, &found, &err));
+	assert_string_equal(buffer_text(&found), buffer_text(&expected));
+}
+
 static void counters_keep_their_fractions(void **state)
 {
 	(void)state;
@@ -79,6 +129,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(filters_as_people_type_them),
 	        cmocka_unit_test(cycles_become_the_time_at_which_they_were_read),
+	        cmocka_unit_test(stencils_come_back_as_text),
 	        cmocka_unit_test(counters_keep_their_fractions),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
