@@ -12,7 +12,7 @@ NARROW := $(patsubst %.c,%-32,$(shell grep -l "32-bit too" *.c))
 CHAINS := bfd gold lld mold no-pie static static-pie other other-static
 DERIVED := chain-bfd.debug chain-other.debug chain-stripped chain-debuglink chain-minidebuginfo
 OTHERS := chain-32 plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
-OTHERS += heap-static heap-builtin heap-operators heap-plugin-a.so heap-plugin-b.so
+OTHERS += heap-static heap-builtin heap-sanitized heap-operators heap-plugin-a.so heap-plugin-b.so
 
 OTHERS += probed probed-plugin.so probed-go
 
@@ -76,7 +76,8 @@ $(OUT)/probed-go: probed.go
 	CGO_ENABLED=0 GOCACHE=$(abspath $(OUT))/go-cache go build -o $@ $<
 $(OUT)/heap-static: FLAGS = -static -Wl,--no-warnings
 $(OUT)/heap-builtin: FLAGS = -Wl,--whole-archive -l:libjemalloc_pic.a -Wl,--no-whole-archive -lstdc++ -lm
-$(OUT)/heap-static $(OUT)/heap-builtin: heap.c $(OUT)/workload.o $(COMMON)
+$(OUT)/heap-sanitized: FLAGS = -fsanitize=address
+$(OUT)/heap-static $(OUT)/heap-builtin $(OUT)/heap-sanitized: heap.c $(OUT)/workload.o $(COMMON)
 	$(CC) $(CFLAGS) -o $@ $< $(OUT)/workload.o $(FLAGS)
 $(OUT)/heap-plugin-a.so: FLAGS = -shared -fPIC -DNAME=plugin_a -DFRAME_BYTES=16
 $(OUT)/heap-plugin-b.so: FLAGS = -shared -fPIC -DNAME=plugin_b -DFRAME_BYTES=64
