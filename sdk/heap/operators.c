@@ -23,7 +23,7 @@ static struct {
 static bool has_searched;
 
 // Not a part of shim_start, since it allocates: the program's own malloc may be waiting for that with a lock held.
-static __attribute__((constructor)) void find_operators(void)
+void shim_find_operators(void)
 {
 	if (has_searched)
 		return;
@@ -43,11 +43,11 @@ static __attribute__((constructor)) void find_operators(void)
 	__atomic_store_n(&has_searched, true, __ATOMIC_RELEASE);
 }
 
-// The first call can come before that constructor's turn.
+// The first call can come before the shim's constructor.
 static inline bool is_in_service(void)
 {
 	if (!LIKELY(__atomic_load_n(&has_searched, __ATOMIC_ACQUIRE)))
-		find_operators();
+		shim_find_operators();
 	return shim_is_started;
 }
 

@@ -16,6 +16,21 @@ enum {
 __thread struct shim_thread shim_thread;
 bool shim_is_started;
 
+// Every sanitizer has it.
+__attribute__((weak, visibility("default"))) void
+__sanitizer_print_stack_trace(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static void open_channel(void)
+{
+	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
+	stack_capture_init();
+	channel_open(CHANNEL_HEAP);
+	shim_thread.depth = depth;
+	uint32_t gate = channel_gate();
+	if (gate)
+		shim_write(gate, HEAP_HELLO, 0, channel_ticks(), NULL, 0);
+}
+
 // There is only one thread yet, since starting another allocates.
 bool shim_start(void)
 {
@@ -25,16 +40,18 @@ bool shim_start(void)
 	int saved_errno = errno;
 	shim_find_allocator();
 	shim_is_started = true;
-	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
-	stack_capture_init();
-	channel_open(CHANNEL_HEAP);
-	shim_thread.depth = depth;
-
-	uint32_t gate = channel_gate();
-	if (gate)
-		shim_write(gate, HEAP_HELLO, 0, channel_ticks(), NULL, 0);
+	// A sanitizer allocates while it sets up its own versions of the functions that this would call.
+	if (!__sanitizer_print_stack_trace)
+		open_channel();
 	errno = saved_errno;
 	return true;
+}
+
+static __attribute__((constructor)) void finish_starting(void)
+{
+	shim_find_operators();
+	if (__sanitizer_print_stack_trace && shim_is_started)
+		open_channel();
 }
 
 static void wait_for_reader(unsigned slot, unsigned spare_chunks)

@@ -42,6 +42,7 @@ static inline bool shim_is_ready(void)
 }
 
 void shim_find_allocator(void);
+void shim_find_operators(void);
 
 // Waits for recorders that have fallen far behind, unless they have stopped.
 void shim_keep_pace(uint32_t gate);

@@ -8,12 +8,14 @@
 struct heap_plan {
 	struct plan plan;
 	bool is_program, is_32_bit;
+	char *module;
 	char *remark; // for the user, once a process has the file; or NULL
 };
 
 static void free_plan(struct plan *plan)
 {
 	vec_free(&plan->uprobes);
+	free(((struct heap_plan *)plan)->module);
 	free(((struct heap_plan *)plan)->remark);
 	free(plan);
 }
@@ -38,6 +40,7 @@ static struct plan *make_plan(struct study *study)
 	if (heap_shim_is_named(study->module))
 		return NULL;
 	struct heap_plan *plan = mem_zalloc(sizeof(*plan));
+	plan->module = mem_strdup(study->module);
 	plan->is_program = image_is_program(study->image);
 	plan->is_32_bit = image_is_32_bit(study->image);
 	struct elf_file *file = names_files(study->names).binary;
@@ -64,10 +67,15 @@ static bool is_held(const struct session *session, const struct process *process
 
 static bool wants_in(struct session *session, const struct heap_plan *plan, const struct process *process)
 {
-	if (is_held(session, process) || (!plan->is_program && heap_shim_is_in(process)))
+	if (is_held(session, process) || (!plan->is_program && heap_shim_mapping(process)))
 		return false;
 	if (plan->remark)
 		session_remark(session, "heap: %s", plan->remark);
+	else if (plan->is_program && session->command_pid && process->mapper.pid != (uint32_t)session->command_pid)
+		session_remark(session,
+		               "heap: the shim cannot see the allocator in %s, which lacks probes for a moment "
+		               "unless it is the command itself",
+		               plan->module);
 	return plan->plan.uprobes.count;
 }
 

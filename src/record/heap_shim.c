@@ -16,12 +16,12 @@
 
 EMBED(shim, SHIM_FILE);
 
-bool heap_shim_is_in(const struct process *process)
+const struct mapping *heap_shim_mapping(const struct process *process)
 {
 	VEC_FOR(mapping, &process->space.mappings)
 		if (mapping->binary->name && heap_shim_is_named(mapping->binary->name))
-			return true;
-	return false;
+			return mapping;
+	return NULL;
 }
 
 static size_t shim_bytes(void)

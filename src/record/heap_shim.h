@@ -15,7 +15,8 @@ static inline bool heap_shim_is_named(const char *module)
 
 struct process;
 
-bool heap_shim_is_in(const struct process *process);
+// NULL unless the process has loaded it.
+const struct mapping *heap_shim_mapping(const struct process *process);
 
 // The caller frees the path. The file stays, since programs that outlive a recording go on starting others.
 bool heap_shim_publish(char **path_out, struct error *err);

@@ -6,7 +6,7 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import (WHOLETRACE, WORKLOADS, Run, Trace, assert_whole, functions, has_calls, wait_until,
+from harness import (WHOLETRACE, WORKLOADS, Run, Trace, assert_whole, functions, has_calls, shell, wait_until,
                      workload)
 
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
@@ -57,6 +57,8 @@ def runs(module_lab):
     for name in ALLOCATORS:
         commands[f"kinds {name}"] = over(name, workload("heap", "kinds"))
         commands[f"operators {name}"] = over(name, workload("heap-operators"))
+    commands["sanitized"] = ["env", "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0",
+                             *workload("heap-sanitized", "kinds")]
     runs = module_lab.record_each(commands, "-e", "heap")
     trace = runs["family"].trace
     assert (trace.rows("select * from lost"), trace.stat("lost_stacks"), remarks(trace)) == ([], 0, "")
@@ -72,6 +74,9 @@ class TestShim:
             assert_fates(run, function, expected)
             modules = " ".join(run.trace.column(f"select path from modules where pid = {run.pid} and path not null"))
             assert allocator == "glibc" or allocator in modules
+
+    def test_a_program_with_a_sanitizer(self, runs):
+        assert_fates(runs["sanitized"], "each_kind", KINDS)
 
     def test_before_main(self, runs):
         assert_whole(blocks(runs["kinds glibc"], "size = 999"), "before_main;leak")
@@ -138,8 +143,11 @@ def test_programs_that_bypass_the_shim_are_probed(lab, build):
 @pytest.mark.host_only
 def test_what_cannot_be_traced_is_named(lab):
     lab.run(["strip", "-o", lab.folder / "bare", WORKLOADS / "heap-static"])
-    done = lab.run([WHOLETRACE, "record", "--only", "-e", "heap", "-o", lab.new_path(), "--", "./bare", "kinds"])
-    assert "bare is not traced: it is statically linked, and has no symbol for malloc" in done.stderr
+    record = [WHOLETRACE, "record", "--only", "-e", "heap", "-o", lab.new_path(), "--"]
+    assert "bare is not traced: it is statically linked, and has no symbol for malloc" in lab.run(
+        [*record, "./bare", "kinds"]).stderr
+    assert "the shim in heap was never heard" in lab.run(
+        [*record, *shell(["prlimit", "--fsize=4096", *workload("heap", "kinds")], "true")]).stderr
 
 
 def test_attaching(lab):

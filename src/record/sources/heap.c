@@ -8,7 +8,8 @@
 
 struct heap {
 	uint32_t words[HEAP_OP_COUNT]; // in the trace, or 0
-	bool wants_stacks, has_heard;
+	bool wants_stacks;
+	struct idmap heard;   // by pid, the last run whose shim has been heard, or missed
 	struct idmap shimmed; // the pids whose malloc goes through the shim
 	struct targets targets;
 	bool has_probes;
@@ -33,11 +34,19 @@ static inline void add_change(struct session *session, uint32_t thread, enum hea
 	trace_writer_end_row(session->writer, EVENT_heap_change);
 }
 
+// Unlike its id, this lasts.
+static uint32_t name_of_run(const struct process *process)
+{
+	const struct mapping *shim = heap_shim_mapping(process);
+	return shim ? (uint32_t)shim->since_ns << 1 | 1 : 1;
+}
+
 static struct program *add_program(struct heap *heap, struct transport_program *channel)
 {
 	struct program *program = channel->state = mem_zalloc(sizeof(*program));
 	program->pid = channel->process->mapper.pid;
-	*idmap_slot(&heap->shimmed, program->pid) = heap->has_heard = true;
+	*idmap_slot(&heap->shimmed, program->pid) = true;
+	*idmap_slot(&heap->heard, program->pid) = name_of_run(channel->process);
 	return program;
 }
 
@@ -117,7 +126,9 @@ static void on_probe_record(struct session *session, const struct ring_entry *en
 	const struct heap_record *record = (const void *)entry->record;
 	const struct process *process = session->tasks.by_tid[record->head.tid].process;
 	union heap_site site = {.flags = record->head.detail};
-	heap->has_heard = true;
+	// Where the program has a malloc of its own, the shim is silent.
+	if (process && process->is_launched)
+		*idmap_slot(&heap->heard, process->mapper.pid) = name_of_run(process);
 	// The shim passes its calls on to functions that may have probes.
 	if (site.has_prefix || !process || !idmap_get(&heap->shimmed, process->mapper.pid))
 		add_change(session, session_thread(session, record->head.tid), site.op, record->block,
@@ -165,16 +176,32 @@ static bool start(struct session *session, struct error *err)
 	if (!transport_listen(session, &shim_client, "", err))
 		return false;
 	VEC_FOR(process, &session->tasks.processes)
-		if (heap_shim_is_in(*process))
+		if (heap_shim_mapping(*process))
 			transport_join(session, CHANNEL_HEAP, (*process)->mapper.pid);
 	if (heap->has_probes)
 		targets_start(&heap->targets, session);
 	return has_subject(session) || explain_lack_of_subject(session, err);
 }
 
+// The child of a fork need never say anything.
+static void check_it_was_heard(struct heap *heap, struct session *session, const struct process *process)
+{
+	const struct mapping *shim = heap_shim_mapping(process);
+	if (shim && session->origin_ns + shim->since_ns >= process->start_ns &&
+	    EXCHANGE(*idmap_slot(&heap->heard, process->mapper.pid), name_of_run(process)) != name_of_run(process))
+		session_remark(
+		        session,
+		        "heap: the shim in %.100s was never heard: a malloc of its own, a sandbox, a limit on the size of "
+		        "files, or four other recordings of the heap can cause that",
+		        process->space.mappings.items->binary->name);
+}
+
 static void follow(struct session *session)
 {
 	struct heap *heap = session->states[SOURCE_heap];
+	VEC_FOR(process, &session->tasks.processes)
+		if ((*process)->ended && (*process)->is_launched)
+			check_it_was_heard(heap, session, *process);
 	if (heap->has_probes)
 		targets_poll(&heap->targets, session);
 }
@@ -190,19 +217,18 @@ static void forget(struct session *session)
 	struct heap *heap = session->states[SOURCE_heap];
 	memset(heap->words, 0, sizeof(heap->words));
 	transport_each(session, CHANNEL_HEAP, forget_stacks);
+	SCOPED(idmap) struct idmap old = EXCHANGE(heap->heard, (struct idmap){0});
+	VEC_FOR(process, &session->tasks.processes)
+		if (idmap_get(&old, (*process)->mapper.pid))
+			*idmap_slot(&heap->heard, (*process)->mapper.pid) = idmap_get(&old, (*process)->mapper.pid);
 }
 
 static void stop(struct session *session)
 {
 	struct heap *heap = session->states[SOURCE_heap];
+	follow(session);
 	if (heap->has_probes)
 		targets_stop(&heap->targets, session);
-	const struct process *command = session->command_pid ? session->tasks.by_pid[session->command_pid] : NULL;
-	if (command && command->ended && !heap->has_heard && heap_shim_is_in(command))
-		session_remark(
-		        session,
-		        "heap: the shim could not reach this recording: a limit on the size of files, a sandbox, "
-		        "or four other recordings of the heap can cause that");
 }
 
 static void free_state(void *state)
@@ -210,6 +236,7 @@ static void free_state(void *state)
 	struct heap *heap = state;
 	if (heap->has_probes)
 		targets_cleanup(&heap->targets);
+	idmap_cleanup(&heap->heard);
 	idmap_cleanup(&heap->shimmed);
 	free(heap);
 }
