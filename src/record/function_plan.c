@@ -7,6 +7,7 @@
 #include "unwind/cfi.h"
 
 enum {
+	HASHED_BYTES = 4096,
 	MOST_TAIL_CALLS = 4 // in a row, through functions that were not chosen
 };
 
@@ -16,14 +17,16 @@ enum {
 struct planner {
 	struct study *study;
 	struct function_plan *plan;
-	struct idmap functions; // by address: an index plus 1, or REFUSED
-	struct idmap sites;     // the same
+	struct idmap sites;   // by address: an index plus 1
+	struct symtab all;    // with aliases
+	struct idmap by_name; // of `all`, by hash: an index plus 1
 	uint64_t code_bytes;
 };
 
 static void planner_cleanup(struct planner *planner)
 {
-	idmap_cleanup(&planner->functions);
+	idmap_cleanup(&planner->by_name);
+	symtab_cleanup(&planner->all);
 	idmap_cleanup(&planner->sites);
 }
 
@@ -36,25 +39,30 @@ void function_list(struct study *study, const struct wish *wish, struct offers *
 			offers_add(offers, study, function->name, format_size((int64_t)function->size_bytes).text);
 }
 
+static uint64_t hash_of(const char *name)
+{
+	return XXH3_64bits(name, strnlen(name, HASHED_BYTES));
+}
+
 // Returns its index plus 1, or 0.
 static uint32_t add_function(struct planner *planner, const char *name, uint64_t address, uint64_t size_bytes,
                              struct error *err)
 {
 	struct function_plan *plan = planner->plan;
-	uint32_t id = idmap_get(&planner->functions, address);
+	uint32_t id = idmap_get(&planner->plan->by_address, address);
 	if (id)
 		return id == REFUSED ? fail(err, "its code cannot be probed") : id;
 	if (plan->functions.count > FUNCTION_SITES || (planner->code_bytes += size_bytes) > MOST_CODE_BYTES)
 		return fail(err, "too many functions were chosen");
 	struct probed_function function = {name ? arena_text(&plan->arena, name, strlen(name)) : NULL,
-	                                   name ? XXH3_64bits(name, strlen(name)) : 0, address};
+	                                   name ? hash_of(name) : 0, address};
 	bool is_read = function_code_read(planner->study->image, names_files(planner->study->names).symbols, address,
 	                                  size_bytes, &function.code, err);
 	if (is_read)
 		vec_push(&plan->functions, function);
 	else
 		function_code_cleanup(&function.code);
-	*idmap_slot(&planner->functions, address) = is_read ? plan->functions.count : REFUSED;
+	*idmap_slot(&planner->plan->by_address, address) = is_read ? plan->functions.count : REFUSED;
 	return is_read ? plan->functions.count : 0;
 }
 
@@ -105,16 +113,42 @@ static bool is_direct_jump(const struct function_exit *exit)
 	return exit->kind == LEAVES_BY_JUMP || exit->kind == LEAVES_BY_BRANCH;
 }
 
+// A library calls its own exported functions through stubs.
+static uint64_t see_through_stub(struct planner *planner, uint64_t address)
+{
+	struct names_files files = names_files(planner->study->names);
+	const struct plt_stub *stub = plt_find(files.plt, files.binary, address);
+	if (!stub || !stub->target)
+		return address;
+	if (!planner->all.symbols.count) {
+		symtab_list(&planner->all, files.binary);
+		for (size_t i = planner->all.symbols.count; i--;)
+			*idmap_slot(&planner->by_name, hash_of(planner->all.symbols.items[i].name)) = i + 1;
+	}
+	uint32_t id = idmap_get(&planner->by_name, hash_of(stub->target));
+	return id && !planner->all.symbols.items[id - 1].is_resolver ? planner->all.symbols.items[id - 1].address
+	                                                             : address;
+}
+
+static bool is_probed(const struct function_plan *plan, uint64_t address)
+{
+	uint32_t id = idmap_get(&plan->by_address, address);
+	return id && id != REFUSED;
+}
+
 static void add_tail_callees(struct planner *planner)
 {
 	struct function_plan *plan = planner->plan;
 	for (size_t round = 0, i = 0; round < MOST_TAIL_CALLS; round++) {
 		for (size_t end = plan->functions.count; i < end; i++) {
 			struct function_code code = plan->functions.items[i].code;
-			VEC_FOR(exit, &code.exits)
-				if (is_direct_jump(exit))
-					add_function(planner, NULL, exit->target, size_at(planner, exit->target),
-					             &(struct error){0});
+			VEC_FOR(exit, &code.exits) {
+				if (!is_direct_jump(exit))
+					continue;
+				exit->target = see_through_stub(planner, exit->target);
+				add_function(planner, NULL, exit->target, size_at(planner, exit->target),
+				             &(struct error){0});
+			}
 		}
 	}
 }
@@ -156,8 +190,7 @@ static void add_sites(struct planner *planner, uint32_t index)
 		site->is_entry = true;
 	}
 	VEC_FOR(exit, &function->code.exits) {
-		uint32_t callee = is_direct_jump(exit) ? idmap_get(&planner->functions, exit->target) : 0;
-		bool is_followed = callee && callee != REFUSED;
+		bool is_followed = is_direct_jump(exit) && is_probed(planner->plan, exit->target);
 		if (is_followed && !function->name)
 			continue;
 		struct function_site *site = site_at(planner, exit->address, index,
@@ -240,17 +273,24 @@ void function_plan_free(struct plan *head)
 	VEC_FOR(function, &plan->functions)
 		function_code_cleanup(&function->code);
 	vec_free(&plan->functions);
+	idmap_cleanup(&plan->by_address);
 	vec_free(&plan->sites);
 	vec_free(&plan->plan.uprobes);
 	arena_cleanup(&plan->arena);
 	free(plan);
 }
 
-bool function_site_takes_effect(const struct function_plan *plan, const struct function_site *site, uint64_t value)
+enum site_effect function_site_effect(const struct function_plan *plan, const struct function_site *site,
+                                      uint64_t value)
 {
-	if (!site->exit || site->exit->kind == LEAVES_BY_RETURN || site->exit->kind == LEAVES_BY_JUMP)
-		return site->effect != EFFECT_NONE;
-	if (site->exit->kind == LEAVES_BY_BRANCH)
-		return branch_is_taken(site->exit->condition, value);
-	return !function_code_holds(&plan->functions.items[site->function].code, site->exit->address + value);
+	const struct function_exit *exit = site->exit;
+	if (exit && exit->kind == LEAVES_BY_BRANCH && !branch_is_taken(exit->condition, value))
+		return EFFECT_NONE;
+	if (!exit || exit->kind != LEAVES_BY_POINTER)
+		return site->effect;
+	uint64_t target = exit->address + value;
+	if (is_probed(plan, target))
+		return EFFECT_TAIL;
+	return function_code_holds(&plan->functions.items[site->function].code, target) ? EFFECT_NONE
+	                                                                                : EFFECT_TAIL_AWAY;
 }

@@ -4,6 +4,7 @@
 // instructions that leave a function are probed instead, and those of the functions that it ends by jumping to.
 #pragma once
 
+#include "base/idmap.h"
 #include "record/probe/records/uprobes.h"
 #include "record/study.h"
 #include "symbols/function_code.h"
@@ -35,6 +36,7 @@ struct function_plan {
 	struct plan plan;
 	const char *module;
 	VEC(struct probed_function) functions;
+	struct idmap by_address; // of the functions, and of those that were refused
 	VEC(struct function_site) sites;
 	struct arena arena;
 };
@@ -43,5 +45,6 @@ void function_list(struct study *study, const struct wish *wish, struct offers *
 struct plan *function_plan_make(struct study *study);
 void function_plan_free(struct plan *plan);
 
-// Whether a hit has the site's effect, given its record's `value`.
-bool function_site_takes_effect(const struct function_plan *plan, const struct function_site *site, uint64_t value);
+// What one hit does, given its record's `value`.
+enum site_effect function_site_effect(const struct function_plan *plan, const struct function_site *site,
+                                      uint64_t value);

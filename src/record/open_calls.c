@@ -91,16 +91,15 @@ static void enter(struct open_calls *calls, struct call_stack *stack, struct ope
 	calls->begin(calls->context, &call);
 }
 
-static void leave(struct open_calls *calls, struct call_stack *stack, struct open_call call,
-                  const struct function_site *site)
+static void leave(struct open_calls *calls, struct call_stack *stack, struct open_call call, enum site_effect effect)
 {
 	struct open_call *open = innermost(stack);
 	bool is_open = open && open->level == call.level && (open->is_in_tail || is_same_function(open, call.function));
-	if (is_open && site->effect == EFFECT_TAIL) {
+	if (is_open && effect == EFFECT_TAIL) {
 		open->is_in_tail = true;
 	} else if (is_open) {
-		end_up_to(calls, stack, call.level, site->effect == EFFECT_RETURN ? CALL_RETURNED : CALL_JUMPED_AWAY);
-	} else if (site->effect == EFFECT_RETURN) {
+		end_up_to(calls, stack, call.level, effect == EFFECT_RETURN ? CALL_RETURNED : CALL_JUMPED_AWAY);
+	} else if (effect == EFFECT_RETURN) {
 		end_up_to(calls, stack, call.level, CALL_UNSEEN);
 		if (call.function->name)
 			calls->end(calls->context, &call, CALL_NOT_BEGUN);
@@ -120,8 +119,9 @@ static void take_hit(struct open_calls *calls, struct call_stack *stack, const s
 	end_up_to(calls, stack, record->level - 1, CALL_UNSEEN);
 	if (site->is_entry)
 		enter(calls, stack, call);
-	if (function_site_takes_effect(plan, site, record->value))
-		leave(calls, stack, call, site);
+	enum site_effect effect = function_site_effect(plan, site, record->value);
+	if (effect != EFFECT_NONE)
+		leave(calls, stack, call, effect);
 }
 
 void open_calls_take(struct open_calls *calls, const struct function_record *record, const struct function_plan *plan,

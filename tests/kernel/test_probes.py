@@ -71,6 +71,7 @@ def test_calls_nest_however_they_end(run):
     assert run.trace.rows("select * from lost where affects like '%events%'") == []
 
 
+@host_only
 def test_a_call_encloses_its_wait_and_stacks_stay_whole(run):
     (call,) = run.trace.rows(f"{CALLS} and name = 'job_nap'")
     assert_whole([call], "main;run_all;job_nap")
