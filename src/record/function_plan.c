@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/units.h"
+#include "symbols/effort.h"
 #include "symbols/function_search.h"
 #include "unwind/cfi.h"
 
@@ -11,7 +12,6 @@ enum {
 	MOST_TAIL_CALLS = 4 // in a row, through functions that were not chosen
 };
 
-#define MOST_CODE_BYTES (256 << 20)
 #define REFUSED UINT32_MAX
 
 struct planner {
@@ -20,7 +20,7 @@ struct planner {
 	struct idmap sites;   // by address: an index plus 1
 	struct symtab all;    // with aliases
 	struct idmap by_name; // of `all`, by hash: an index plus 1
-	uint64_t code_bytes;
+	struct effort effort;
 };
 
 static void planner_cleanup(struct planner *planner)
@@ -52,7 +52,7 @@ static uint32_t add_function(struct planner *planner, const char *name, uint64_t
 	uint32_t id = idmap_get(&planner->plan->by_address, address);
 	if (id)
 		return id == REFUSED ? fail(err, "its code cannot be probed") : id;
-	if (plan->functions.count > FUNCTION_SITES || (planner->code_bytes += size_bytes) > MOST_CODE_BYTES)
+	if (plan->functions.count > FUNCTION_SITES || !effort_is_left(&planner->effort))
 		return fail(err, "too many functions were chosen");
 	struct probed_function function = {name ? arena_text(&plan->arena, name, strlen(name)) : NULL,
 	                                   name ? hash_of(name) : 0, address};
@@ -143,7 +143,7 @@ static void add_tail_callees(struct planner *planner)
 		for (size_t end = plan->functions.count; i < end; i++) {
 			struct function_code code = plan->functions.items[i].code;
 			VEC_FOR(exit, &code.exits) {
-				if (!is_direct_jump(exit))
+				if (!is_direct_jump(exit) || !effort_step(&planner->effort))
 					continue;
 				exit->target = see_through_stub(planner, exit->target);
 				add_function(planner, NULL, exit->target, size_at(planner, exit->target),
@@ -217,7 +217,8 @@ static void add_unwinder(struct planner *planner, const char *name, uint64_t add
 	for (const struct unwinder *unwinder = unwinders; unwinder < unwinders + COUNT_OF(unwinders); unwinder++) {
 		bool is_longjmp = unwinder->effect == EFFECT_LONGJMP;
 		SCOPED(function_code) struct function_code code = {0};
-		if (strcmp(name, unwinder->name) != 0 || (is_longjmp && image_is_32_bit(image)) ||
+		if (strcmp(name, unwinder->name) != 0 || !effort_is_left(&planner->effort) ||
+		    (is_longjmp && image_is_32_bit(image)) ||
 		    !function_code_read(image, names_files(planner->study->names).symbols, address, size_bytes, &code,
 		                        &(struct error){0}) ||
 		    idmap_get(&planner->sites, code.entry))
@@ -251,7 +252,7 @@ static void put_entries_last(struct function_plan *plan)
 struct plan *function_plan_make(struct study *study)
 {
 	struct function_plan *plan = mem_zalloc(sizeof(*plan));
-	SCOPED(planner) struct planner planner = {study, plan};
+	SCOPED(planner) struct planner planner = {study, plan, .effort = effort_begin()};
 	plan->module = study->module;
 	for (const struct wish *wish = NULL; (wish = study_next(study, wish));)
 		add_chosen(&planner, wish);

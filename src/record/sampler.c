@@ -11,6 +11,9 @@
 #define NOTABLE_STALL_NS (50 * NS_PER_MS)
 #define NOTABLE_STALL_PERIODS 10
 
+// A reading that takes longer was waiting, not working.
+#define SLOW_READING_NS (10 * NS_PER_US)
+
 struct sampled_files {
 	struct sampled_file **items;
 	size_t count, capacity;
@@ -122,6 +125,7 @@ static void file_free(struct sampled_file *file)
 static int64_t run_round(struct sampler *sampler)
 {
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), next_ns = now_ns + NS_PER_S;
+	uint64_t count_before = sampler->reading_count;
 	size_t kept = 0;
 	VEC_FOR(file, &sampler->files) {
 		if ((*file)->is_dropped) {
@@ -136,7 +140,8 @@ static int64_t run_round(struct sampler *sampler)
 	if (sampler->stalled_ns)
 		report(sampler, READING_MISSED, 0, EXCHANGE(sampler->stalled_ns, 0));
 	int64_t done_ns = clock_ns(CLOCK_MONOTONIC);
-	return MAX(next_ns, done_ns + MIN(done_ns - now_ns, NOTABLE_STALL_NS));
+	int64_t most_work_ns = (int64_t)(sampler->reading_count - count_before) * SLOW_READING_NS;
+	return MAX(next_ns, done_ns + MIN(done_ns - now_ns, most_work_ns));
 }
 
 // False at the end.

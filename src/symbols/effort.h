@@ -1,4 +1,4 @@
-// Crafted DWARF can make the work, and what libdw allocates, quadratic. So a search ends when it has used too much.
+// A crafted file can make the work, and what libdw allocates, quadratic. So a search ends when it has used too much.
 #pragma once
 
 #include <stdbool.h>

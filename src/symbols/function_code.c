@@ -9,6 +9,7 @@
 
 enum {
 	MOST_PART_BYTES = 4 << 20,
+	MOST_TABLE_BYTES = 256 << 20,
 	MOST_PARTS = 16,
 	MOST_OPENING_INSTRUCTIONS = 8
 };
@@ -33,6 +34,7 @@ struct sweep {
 		bool can_be_probed, is_emulated;
 	}) openings;
 	bool has_opened;
+	size_t table_bytes; // of unwind tables that have been gone through
 };
 
 static void sweep_cleanup(struct sweep *sweep)
@@ -44,9 +46,9 @@ static void sweep_cleanup(struct sweep *sweep)
 }
 
 // Whether the tables say that more than the return address is on the stack.
-static bool has_frame(const struct sweep *sweep, uint64_t address)
+static bool has_frame(struct sweep *sweep, uint64_t address)
 {
-	struct rule rule = rule_find(image_tables(sweep->image), address, &(size_t){0});
+	struct rule rule = rule_find(image_tables(sweep->image), address, &sweep->table_bytes);
 	return rule.kind == RULE_FROM_BP || (rule.kind == RULE_FROM_SP && rule.cfa_offset > (sweep->is_32_bit ? 4 : 8));
 }
 
@@ -206,6 +208,8 @@ static bool sweep_part(struct sweep *sweep, struct code_part part, struct error 
 		if (ZYAN_FAILED(ZydisDecoderDecodeFull(&sweep->decoder, bytes + at, size - at, &instruction.decoded,
 		                                       instruction.operands)))
 			return fail(err, "it holds bytes that are not known instructions");
+		if (sweep->table_bytes > MOST_TABLE_BYTES)
+			return fail(err, "its unwind tables are too long");
 		is_reached = note_instruction(sweep, &instruction, is_reached);
 	}
 	sweep->has_opened = true;

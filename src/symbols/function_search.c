@@ -2,6 +2,7 @@
 
 #include "symbols/addresses.h"
 #include "symbols/demangle.h"
+#include "symbols/effort.h"
 #include "symbols/function_code.h"
 #include "symbols/name_pattern.h"
 
@@ -25,9 +26,12 @@ void functions_find(struct names *names, const char *pattern, struct found_funct
 	SCOPED(buffer) struct buffer clue = {0};
 	name_pattern_clue(pattern, &clue);
 	SCOPED(demangler) struct demangler demangler = {0};
+	struct effort effort = effort_begin();
 	VEC_FOR(symbol, &table.symbols) {
-		if (symbol->sizeless || symbol->is_label || !strstr(symbol->name, buffer_text(&clue)) ||
-		    symbol_is_cold_part(symbol->name))
+		if (!effort_step(&effort))
+			break;
+		if (symbol->sizeless || symbol->is_label || strnlen(symbol->name, NAME_MOST_BYTES) == NAME_MOST_BYTES ||
+		    !strstr(symbol->name, buffer_text(&clue)) || symbol_is_cold_part(symbol->name))
 			continue;
 		SCOPED(arena) struct arena scratch = {0};
 		const char *name = demangle(&demangler, symbol->name, &scratch);

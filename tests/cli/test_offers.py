@@ -42,7 +42,10 @@ def app(tmp_path_factory):
     return build(tmp_path_factory.mktemp("offers"), "gcc", "-g")
 
 
-@pytest.mark.parametrize("command", ["clang -g", "gcc -gdwarf-4 -gz -m32 -no-pie -idirafter /usr/include/x86_64-linux-gnu"])
+@pytest.mark.parametrize("command", [
+    "clang -g",
+    "gcc -gdwarf-4 -gz -m32 -no-pie -idirafter /usr/include/x86_64-linux-gnu",
+])
 def test_compilers_agree(tmp_path, command):
     program = build(tmp_path, *command.split())
     assert [name for name, _ in sources("variable:queue.next->next[0]", program)] == [

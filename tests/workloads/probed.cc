@@ -211,6 +211,7 @@ FRAME static void run_all()
 
 static void set_variables(int step)
 {
+	static Queue spare = {7};
 	stats.queue_depth = -step;
 	stats.low = step;
 	stats.middle = -20 * step;
@@ -219,7 +220,7 @@ static void set_variables(int step)
 	stats.load = step + 0.25;
 	stats.served = 1000 * step;
 	stats.grid[1][2].depth = (short)(7 * step);
-	stats.current = step == 1 ? &stats.grid[1][2] : nullptr;
+	stats.current = step == 1 ? &spare : nullptr;
 	library_level = 100 * step;
 }
 
