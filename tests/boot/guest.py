@@ -52,8 +52,8 @@ MASKED = ["getty.target", "timers.target", "ldconfig.service", "e2scrub_reap.ser
 
 GRUB_CFG = """set timeout=0
 menuentry 'Debian GNU/Linux' {{
-	linux	/boot/vmlinuz-{0} root=/dev/vda ro resume=/dev/vdb console=ttyS0 quiet {1}
-	initrd	/boot/initrd.img-{0}
+    linux /boot/vmlinuz-{0} root=/dev/vda ro resume=/dev/vdb console=ttyS0 quiet {1}
+    initrd /boot/initrd.img-{0}
 }}
 """
 QUICK = "mitigations=off tsc=reliable init_on_alloc=0 cryptomgr.notests fsck.mode=skip " \

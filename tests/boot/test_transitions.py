@@ -15,6 +15,72 @@ def assert_untouched(guest):
     assert guest.run("find /etc /usr/libexec /boot /run/systemd/transient -name '*wholetrace*'") == ""
 
 
+@pytest.mark.parametrize("state, runs", [("deep", 2), ("s2idle", 1)])
+def test_suspend_and_resume(guest, state, runs):
+    guest.await_end()
+    guest.run(f"echo {state} >/sys/power/mem_sleep; {ARM} suspend --yes --runs {runs} --wake-after 15s")
+    assert "failed" not in guest.await_end()
+    assert_untouched(guest)
+    traces = guest.fetch(TRACES)
+    assert len(traces) == runs
+    for trace in traces.values():
+        phases = {row["phase"]: row for row in trace.part("phase")}
+        assert list(phases)[:3] == ["suspend", "asleep", "resume"] and "idle" in phases
+        assert S < phases["asleep"]["duration_ns"] < 17 * S and (phases["asleep"]["cpu_ns"] or 0) < S
+        (drowsy,) = (row for row in trace.part("unit") if row["unit"] == "drowsy.service")
+        assert 2 * S < drowsy["duration_ns"] < phases["suspend"]["time_ns"] - drowsy["time_ns"]
+        actions = {row["action"] for row in trace.part("device") if row["driver"] == "virtio-pci"}
+        assert {"suspend", "resume"} <= actions
+        assert {"freeze_processes", "dpm_resume"} <= {row["step"] for row in trace.part("step")}
+        timing = ElementTree.fromstring(trace.action("suspend")).find("suspend/timing")
+        assert int(timing.get("asleep")) == phases["asleep"]["duration_ns"] // 10**6
+
+
+def test_a_plain_recording_survives_hotplug_and_suspend(guest):
+    def burn(name):
+        """On each CPU, under a name of its own, and then a mark with the wall clock."""
+        return (f"cp /usr/bin/md5sum /tmp/{name}; sleep 1; "
+                f"for cpu in 0 1; do taskset -c $cpu /tmp/{name} /opt/planted; done; date +'{name} %s%N'")
+
+    online = "/sys/devices/system/cpu/cpu1/online"
+    guest.await_end()
+    output = guest.run("; ".join([
+        "set -e", "mkdir -p /root/traces", "wholetrace start -o /root/traces/plain.wtr -F 200 -e samples,switches", burn("before"),
+        f"echo 0 >{online}", "sleep 1", f"echo 1 >{online}", burn("plugged"),
+        "echo deep >/sys/power/mem_sleep", "rtcwake -m mem -s 8", burn("woken"), "wholetrace stop"]))
+    trace = guest.fetch("/root/traces")["plain"]
+
+    for name in ("before", "plugged", "woken"):
+        for cpu in (0, 1):
+            assert trace.value(f"select count(*) from samples where process = '{name}' and cpu = {cpu} "
+                               "and stack_complete") > 3
+    gaps = trace.rows("select * from lost order by time_ns")
+    (sleep,) = (gap for gap in gaps if gap["reason"] == "the machine was suspended")
+    assert 4 * S < sleep["duration_ns"] < 12 * S
+    assert (gaps[0]["reason"], gaps[0]["cpu"]) == ("CPU offline", 1) and gaps[0]["duration_ns"] > S
+    assert trace.value("select sum(run_ns) from switches where process = 'rtcwake'") < sleep["duration_ns"] / 2
+
+    # Each reading of the wall clock falls within the life of the process that took it.
+    start_ns = trace.value("select unixepoch(substr(value, 1, 19)) * 1000000000 + substr(value, 21, 6) * 1000 "
+                           "from stats where name = 'start_time'")
+    for name, wall_ns in re.findall(r"^(\w+) (\d{19})$", output, re.M):
+        (date,) = trace.rows(f"select start_ns, end_ns from processes where command_line like 'date %{name} %'")
+        assert date["start_ns"] < int(wall_ns) - start_ns < date["end_ns"], json.dumps(date)
+    assert "woken" in output
+
+
+def test_hibernation(guest):
+    guest.await_end()
+    guest.run("mkswap /dev/vdb && swapon /dev/vdb")
+    guest.run("(echo '[Sleep]'; echo HibernateMode=reboot) >/etc/systemd/sleep.conf")
+    guest.run(f"{ARM} hibernate --yes -e samples")
+    assert "finished, and disarmed" in guest.await_end()
+    guest.run("swapoff /dev/vdb")
+    trace = guest.fetch(TRACES)["hibernate_1"]
+    assert [row["phase"] for row in trace.part("phase")][:3] == ["suspend", "asleep", "resume"]
+    assert {"freeze", "restore"} <= {row["action"] for row in trace.part("device")}
+
+
 @pytest.fixture(scope="module")
 def cycles(machine):
     machine.reboot(f"{ARM} cycle --runs 2 --yes -m 'before the upgrade'")
@@ -90,59 +156,6 @@ def test_a_shutdown_is_followed_to_its_end(guest):
     assert "home.mount" in [row["unit"] for row in trace.part("unit")]
 
 
-@pytest.mark.parametrize("state, runs", [("deep", 2), ("s2idle", 1)])
-def test_suspend_and_resume(guest, state, runs):
-    guest.await_end()
-    guest.run(f"echo {state} >/sys/power/mem_sleep; {ARM} suspend --yes --runs {runs} --wake-after 15s")
-    assert "failed" not in guest.await_end()
-    assert_untouched(guest)
-    traces = guest.fetch(TRACES)
-    assert len(traces) == runs
-    for trace in traces.values():
-        phases = {row["phase"]: row for row in trace.part("phase")}
-        assert list(phases)[:3] == ["suspend", "asleep", "resume"] and "idle" in phases
-        assert S < phases["asleep"]["duration_ns"] < 17 * S and (phases["asleep"]["cpu_ns"] or 0) < S
-        (drowsy,) = (row for row in trace.part("unit") if row["unit"] == "drowsy.service")
-        assert 2 * S < drowsy["duration_ns"] < phases["suspend"]["time_ns"] - drowsy["time_ns"]
-        assert {"suspend", "resume"} <= {row["action"] for row in trace.part("device") if row["driver"] == "virtio-pci"}
-        assert {"freeze_processes", "dpm_resume"} <= {row["step"] for row in trace.part("step")}
-        timing = ElementTree.fromstring(trace.action("suspend")).find("suspend/timing")
-        assert int(timing.get("asleep")) == phases["asleep"]["duration_ns"] // 10**6
-
-
-def test_a_plain_recording_survives_hotplug_and_suspend(guest):
-    def burn(name):
-        """On each CPU, under a name of its own, and then a mark with the wall clock."""
-        return (f"cp /usr/bin/md5sum /tmp/{name}; sleep 1; for cpu in 0 1; do taskset -c $cpu /tmp/{name} /opt/planted; "
-                f"done; date +'{name} %s%N'")
-
-    online = "/sys/devices/system/cpu/cpu1/online"
-    guest.await_end()
-    output = guest.run("; ".join([
-        "set -e", "mkdir -p /root/traces", "wholetrace start -o /root/traces/plain.wtr -F 200 -e samples,switches", burn("before"),
-        f"echo 0 >{online}", "sleep 1", f"echo 1 >{online}", burn("plugged"),
-        "echo deep >/sys/power/mem_sleep", "rtcwake -m mem -s 8", burn("woken"), "wholetrace stop"]))
-    trace = guest.fetch("/root/traces")["plain"]
-
-    for name in ("before", "plugged", "woken"):
-        for cpu in (0, 1):
-            assert trace.value(f"select count(*) from samples where process = '{name}' and cpu = {cpu} "
-                               "and stack_complete") > 3
-    gaps = trace.rows("select * from lost order by time_ns")
-    (sleep,) = (gap for gap in gaps if gap["reason"] == "the machine was suspended")
-    assert 4 * S < sleep["duration_ns"] < 12 * S
-    assert (gaps[0]["reason"], gaps[0]["cpu"]) == ("CPU offline", 1) and gaps[0]["duration_ns"] > S
-    assert trace.value("select sum(run_ns) from switches where process = 'rtcwake'") < sleep["duration_ns"] / 2
-
-    # Each reading of the wall clock falls within the life of the process that took it.
-    start_ns = trace.value("select unixepoch(substr(value, 1, 19)) * 1000000000 + substr(value, 21, 6) * 1000 "
-                           "from stats where name = 'start_time'")
-    for name, wall_ns in re.findall(r"^(\w+) (\d{19})$", output, re.M):
-        (date,) = trace.rows(f"select start_ns, end_ns from processes where command_line like 'date %{name} %'")
-        assert date["start_ns"] < int(wall_ns) - start_ns < date["end_ns"], json.dumps(date)
-    assert "woken" in output
-
-
 @pytest.mark.parametrize("damage", ["rm {}", "printf '#!/bin/sh\\nexec sleep 1000\\n' >{}"], ids=["gone", "hangs"])
 def test_a_broken_program_costs_only_the_trace(guest, damage):
     guest.run(f"{ARM} --runs 3 --later -e samples && " + damage.format("/usr/libexec/wholetrace-boot"))
@@ -190,15 +203,4 @@ def test_a_reboot_during_a_run_ends_the_series(guest):
     guest.reboot()
     assert "ended by a shutdown" in guest.await_end()
     assert_untouched(guest)
-    assert list(guest.fetch("/var/lib/wholetrace-boot")).count("boot_1") == 1
-
-
-def test_hibernation(guest):
-    guest.await_end()
-    guest.run("mkswap /dev/vdb && swapon /dev/vdb && printf '[Sleep]\\nHibernateMode=reboot\\n' >/etc/systemd/sleep.conf")
-    guest.run(f"{ARM} hibernate --yes -e samples")
-    assert "finished, and disarmed" in guest.await_end()
-    guest.run("swapoff /dev/vdb")
-    trace = guest.fetch(TRACES)["hibernate_1"]
-    assert [row["phase"] for row in trace.part("phase")][:3] == ["suspend", "asleep", "resume"]
-    assert {"freeze", "restore"} <= {row["action"] for row in trace.part("device")}
+    assert guest.fetch("/var/lib/wholetrace-boot")["boot_1"].part("phase")[0]["phase"] == "kernel"
