@@ -4,6 +4,7 @@ import os
 import re
 import select
 import shutil
+import socket
 import subprocess
 import tarfile
 import time
@@ -52,7 +53,7 @@ MASKED = ["getty.target", "timers.target", "ldconfig.service", "e2scrub_reap.ser
 
 GRUB_CFG = """set timeout=0
 menuentry 'Debian GNU/Linux' {{
-    linux /boot/vmlinuz-{0} root=/dev/vda ro resume=/dev/vdb console=ttyS0 quiet {1}
+    linux /boot/vmlinuz-{0} root=/dev/vda ro console=ttyS0 quiet {1}
     initrd /boot/initrd.img-{0}
 }}
 """
@@ -143,7 +144,7 @@ class Guest:
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", "-accel", "tcg,thread=single", "-nic", "none", "-nodefaults", "-display", "none",
              "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt", "-smp", "2", "-m", "1500M",
-             "-kernel", self.folder / "grub.img", *drives,
+             "-kernel", self.folder / "grub.img", *drives, "-monitor", f"unix:{self.folder}/monitor,server,nowait",
              "-chardev", f"file,id=console,path={self.folder}/console,append=on", "-serial", "chardev:console",
              "-chardev", "stdio,id=shell,signal=off", "-serial", "chardev:shell"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
@@ -167,6 +168,17 @@ class Guest:
     def await_boot(self):
         before, match = self.hear("@@up\n|@@failed")
         assert match[0] != "@@failed", before
+
+    def press_key_when_asleep(self):
+        """A machine that has stopped printing dots is asleep."""
+        self.send("count=/sys/power/suspend_stats/success; n=$(<$count); "
+                  "while test $(<$count) = $n; do echo .; sleep 1; done")
+        while select.select([self.qemu.stdout], [], [], 10)[0]:
+            assert b"@@" not in self.qemu.stdout.read(65536)
+        with socket.socket(socket.AF_UNIX) as monitor:
+            monitor.connect(str(self.folder / "monitor"))
+            monitor.sendall(b"sendkey shift\n")
+            self.hear("@@done 0\n")
 
     def send(self, command):
         self.qemu.stdin.write(command.encode() + b"\n")

@@ -15,10 +15,12 @@ def assert_untouched(guest):
     assert guest.run("find /etc /usr/libexec /boot /run/systemd/transient -name '*wholetrace*'") == ""
 
 
-@pytest.mark.parametrize("state, runs", [("deep", 2), ("s2idle", 1)])
+@pytest.mark.parametrize("state, runs", [("s2idle", 1), ("deep", 2)])
 def test_suspend_and_resume(guest, state, runs):
     guest.await_end()
     guest.run(f"echo {state} >/sys/power/mem_sleep; {ARM} suspend --yes --runs {runs} --wake-after 15s")
+    if state == "s2idle":  # QEMU's clock wakes a machine only from S3
+        guest.press_key_when_asleep()
     assert "failed" not in guest.await_end()
     assert_untouched(guest)
     traces = guest.fetch(TRACES)
@@ -26,7 +28,7 @@ def test_suspend_and_resume(guest, state, runs):
     for trace in traces.values():
         phases = {row["phase"]: row for row in trace.part("phase")}
         assert list(phases)[:3] == ["suspend", "asleep", "resume"] and "idle" in phases
-        assert S < phases["asleep"]["duration_ns"] < 17 * S and (phases["asleep"]["cpu_ns"] or 0) < S
+        assert S < phases["asleep"]["duration_ns"] < 20 * S and (phases["asleep"]["cpu_ns"] or 0) < S
         (drowsy,) = (row for row in trace.part("unit") if row["unit"] == "drowsy.service")
         assert 2 * S < drowsy["duration_ns"] < phases["suspend"]["time_ns"] - drowsy["time_ns"]
         actions = {row["action"] for row in trace.part("device") if row["driver"] == "virtio-pci"}
@@ -45,7 +47,8 @@ def test_a_plain_recording_survives_hotplug_and_suspend(guest):
     online = "/sys/devices/system/cpu/cpu1/online"
     guest.await_end()
     output = guest.run("; ".join([
-        "set -e", "mkdir -p /root/traces", "wholetrace start -o /root/traces/plain.wtr -F 200 -e samples,switches", burn("before"),
+        "set -e", "mkdir -p /root/traces", "wholetrace start -o /root/traces/plain.wtr -F 200 -e samples,switches",
+        burn("before"),
         f"echo 0 >{online}", "sleep 1", f"echo 1 >{online}", burn("plugged"),
         "echo deep >/sys/power/mem_sleep", "rtcwake -m mem -s 8", burn("woken"), "wholetrace stop"]))
     trace = guest.fetch("/root/traces")["plain"]
@@ -71,11 +74,11 @@ def test_a_plain_recording_survives_hotplug_and_suspend(guest):
 
 def test_hibernation(guest):
     guest.await_end()
-    guest.run("mkswap /dev/vdb && swapon /dev/vdb")
+    guest.run("mkswap /dev/vdb && swapon /dev/vdb && sed -i 's| ro | ro resume=/dev/vdb |' /boot/grub/grub.cfg")
     guest.run("(echo '[Sleep]'; echo HibernateMode=reboot) >/etc/systemd/sleep.conf")
     guest.run(f"{ARM} hibernate --yes -e samples")
     assert "finished, and disarmed" in guest.await_end()
-    guest.run("swapoff /dev/vdb")
+    guest.run("swapoff /dev/vdb && sed -i 's| resume=/dev/vdb||' /boot/grub/grub.cfg")
     trace = guest.fetch(TRACES)["hibernate_1"]
     assert [row["phase"] for row in trace.part("phase")][:3] == ["suspend", "asleep", "resume"]
     assert {"freeze", "restore"} <= {row["action"] for row in trace.part("device")}

@@ -166,6 +166,19 @@ static void add_sleep_phases(struct gathering *gathering, const struct losses *l
 	}
 }
 
+// Whoever notes `settling` is thawed a moment before the kernel has finished resuming.
+static void part_phases(struct gathering *gathering)
+{
+	int64_t *last = NULL;
+	VEC_FOR(row, &gathering->rows) {
+		if (!is(gathering->model, row->cells[KIND], "phase"))
+			continue;
+		if (last)
+			last[DURATION] = MIN(last[DURATION], row->cells[TIME] - last[TIME]);
+		last = row->cells;
+	}
+}
+
 static bool build_boot(struct model *model, struct table_build *build, struct error *err)
 {
 	struct gathering gathering = {model, strings_find(&model->strings, BOOT_PROVIDER, strlen(BOOT_PROVIDER)),
@@ -176,6 +189,7 @@ static bool build_boot(struct model *model, struct table_build *build, struct er
 	vec_sort(&gathering.rows, compare_rows);
 	add_sleep_phases(&gathering, &losses);
 	vec_sort(&gathering.rows, compare_rows);
+	part_phases(&gathering);
 	for (unsigned store = 0; store < STORE_COUNT; store++)
 		build_values(build, store, STORE_WIDE, gathering.rows.count);
 	VEC_FOR(row, &gathering.rows) {
