@@ -1,4 +1,4 @@
-"""The lines that people type into xperf and wpr. They record "the whole machine", so each test has a PID namespace."""
+"""The lines that people type into xperf and wpr. On the host, the whole machine is a PID namespace."""
 import json
 import re
 import shlex
@@ -64,6 +64,17 @@ def machine(lab):
     return Machine(lab)
 
 
+@pytest.mark.vm_only
+def test_the_whole_machine(lab):
+    server = lab.serve(workload("server"))
+    lab.run([BUILD / "xperf", "-on", "DiagEasy", "-Buffering"])
+    server.order("w")
+    lab.run([BUILD / "xperf", "-d", "mytrace.etl"])
+    waiters = Trace(lab, lab.folder / "mytrace.etl").column("select distinct process from switches")
+    assert {"server", "kthreadd"} <= set(waiters)
+
+
+@pytest.mark.host_only
 def test_a_session_is_started_marked_saved_and_read(machine):
     server = machine.serve(workload("server"))
     machine("xperf –on Base+CSwitch")
