@@ -1,5 +1,6 @@
 #include "server/call.h"
 
+#include <ctype.h>
 #include <math.h>
 
 enum {
@@ -88,6 +89,16 @@ const char *call_text(struct call *call, yajl_val object, const char *name)
 {
 	yajl_val value = read_member(call, object, name, yajl_t_string, true);
 	return value ? value->u.string : "";
+}
+
+bool call_decode_hex(const char *hex, struct buffer *bytes, struct error *err)
+{
+	for (; *hex; hex += 2) {
+		if (!isxdigit((unsigned char)hex[0]) || !isxdigit((unsigned char)hex[1]))
+			return fail_usage(err, "the file's bytes are not in hex");
+		buffer_add_char(bytes, (char)strtol((char[]){hex[0], hex[1], 0}, NULL, 16));
+	}
+	return true;
 }
 
 int64_t call_integer(struct call *call, yajl_val object, const char *name, int64_t fallback, int64_t least,

@@ -43,6 +43,9 @@ const char *call_optional_text(struct call *call, yajl_val object, const char *n
 
 const char *call_text(struct call *call, yajl_val object, const char *name);
 
+// The page sends a file in hex, so that only one reader decides what its bytes mean.
+bool call_decode_hex(const char *hex, struct buffer *bytes, struct error *err);
+
 // Rounds the number, and brings it within the bounds. `fallback` may be REQUIRED.
 int64_t call_integer(struct call *call, yajl_val object, const char *name, int64_t fallback, int64_t least,
                      int64_t most);

@@ -112,23 +112,12 @@ static bool write_new_file(int folder_fd, const char *name, const struct buffer 
 	return false;
 }
 
-// The page sends the bytes in hex, so that only one reader decides what they mean.
-static bool decode(const char *hex, struct buffer *bytes, struct error *err)
-{
-	size_t length = strlen(hex);
-	if (length % 2 || strspn(hex, "0123456789abcdef") != length)
-		return fail_usage(err, "'hex' must be pairs of hex digits");
-	for (; *hex; hex += 2)
-		buffer_add_char(bytes, (char)strtoul((char[]){hex[0], hex[1], 0}, NULL, 16));
-	return true;
-}
-
 bool answer_adopt(struct call *call)
 {
 	const char *name = call_text(call, call->request, "name"), *hex = call_text(call, call->request, "hex");
 	int folder_fd = call->page->folder_fd;
 	SCOPED(buffer) struct buffer bytes = {0}, old = {0}, unused = {0};
-	if (!call_ok(call) || !decode(hex, &bytes, call->err))
+	if (!call_ok(call) || !call_decode_hex(hex, &bytes, call->err))
 		return false;
 	if (!wprp_is_plain_name(name))
 		return fail_usage(call->err, "'%.100s' must be a name that ends in .wprp, without / or !", name);

@@ -1,20 +1,9 @@
 // A .wpaProfile as the layouts of panels. The page makes a view of them.
-#include <ctype.h>
 #include <strings.h>
 
 #include "report/wpa/profile.h"
 #include "server/calls.h"
 #include "server/json.h"
-
-static bool decode_hex(const char *hex, struct buffer *bytes, struct error *err)
-{
-	for (; *hex; hex += 2) {
-		if (!isxdigit((unsigned char)hex[0]) || !isxdigit((unsigned char)hex[1]))
-			return fail_usage(err, "the file's bytes are not in hex");
-		buffer_add_char(bytes, (char)strtol((char[]){hex[0], hex[1], 0}, NULL, 16));
-	}
-	return true;
-}
 
 static void add_terms(struct buffer *out, const char *name, const struct wpa_graph *graph, bool keys)
 {
@@ -65,7 +54,7 @@ static bool read_sent(struct call *call, const char *hex, struct wpa_profile *pr
 	SCOPED(buffer) struct buffer bytes = {0};
 	SCOPED(xml) struct xml xml = {0};
 	const char *name = call_text(call, call->request, "name");
-	if (!call_ok(call) || !decode_hex(hex, &bytes, call->err) ||
+	if (!call_ok(call) || !call_decode_hex(hex, &bytes, call->err) ||
 	    !xml_parse(name, buffer_text(&bytes), bytes.count, &xml, call->err))
 		return false;
 	if (xml_is(xml.root, "Tag"))
