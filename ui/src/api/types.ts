@@ -380,4 +380,23 @@ export interface Api extends CompareApi, RecorderApi, WhyApi {
 	/** Any JSON text, kept in the user's configuration folder. Saving null removes it. */
 	startup_view: [None, { view: string | null }];
 	save_startup_view: [{ view: string | null }, None];
+
+	/** Reads a .wpaProfile, given as its bytes in hex. Without one, gives that of `view --profile`, if any. */
+	wpa_profile: [{ name?: string; hex?: string }, { graphs: WpaGraph[]; notes: string[] }];
+}
+
+/** A graph of a .wpaProfile, in the words of our tables. */
+export interface WpaGraph {
+	tab: number;
+	tab_name: string;
+	table: string;
+	title: string;
+	group: string[];
+	show: string[];
+	where: string | null;
+	sort: string | null;
+	descending: boolean;
+	chart: "lines" | "areas" | "bars" | "spans" | null;
+	graphed: string | null;
+	flame: boolean;
 }

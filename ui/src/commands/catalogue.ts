@@ -69,7 +69,7 @@ export const catalogue = {
 		nextTab: { title: "Next tab", keys: ["]"] },
 		previousTab: { title: "Previous tab", keys: ["["] },
 		saveView: { title: "Save the view to a file", keys: ["Ctrl+S"], whileTyping: true },
-		openView: { title: "Open a saved view", keys: ["Ctrl+O"], whileTyping: true },
+		openView: { title: "Open a saved view or .wpaProfile", keys: ["Ctrl+O"], whileTyping: true },
 		saveStartup: { title: "Make this the startup view" },
 		forgetStartup: { title: "Forget the startup view" },
 		resetView: { title: "Reset to the built-in view" },

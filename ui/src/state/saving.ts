@@ -7,6 +7,7 @@ import { defaultView, fitView, portable } from "./defaults";
 import { showView, view } from "./store";
 import { fileName, findTable } from "./trace";
 import { MOST_VIEW_BYTES, parseView, type View } from "./view";
+import { openProfile } from "./wpaProfile";
 
 // The path holds the server's token, so another run on the same port does not inherit this one's view.
 const sessionKey = `view ${location.pathname}`;
@@ -22,7 +23,9 @@ function parseNamed(text: string, name: string): View {
 async function firstView(): Promise<View> {
 	const reloaded = sessionStorage.getItem(sessionKey);
 	if (reloaded) return fitView(parseNamed(reloaded, "The last view"));
-	const startup = (await call("startup_view", {}, { urgency: "graph" })).view;
+	const [given, { view: startup }] = await Promise.all([openProfile(), call("startup_view", {}, { urgency: "graph" })]);
+	if (given.leftOut.length) notifyFailure(`Opened the profile, but ${given.leftOut.join("; ")}.`);
+	if (given.view) return given.view;
 	return startup ? fitView(parseNamed(startup, "Your startup view")) : defaultView();
 }
 
@@ -44,10 +47,19 @@ function viewText(saved: View): string {
 
 export const saveViewFile = () => saveFile(fileName(".view.json"), new Blob([viewText(view.peek())]));
 
+async function openProfileFile(file: File, name: string) {
+	const { view: opened, leftOut } = await openProfile(file);
+	if (!opened) throw new Error(`${name} shows no table that we have: ${leftOut.join("; ")}.`);
+	showView(opened);
+	if (leftOut.length) throw new Error(`Opened ${name}, but ${leftOut.join("; ")}.`);
+	notify(`Opened ${name}`);
+}
+
 export async function openViewFile() {
-	const file = await chooseFile(".json,application/json");
+	const file = await chooseFile(".json,.wpaProfile,application/json");
 	if (!file) return;
 	const name = readable(file.name);
+	if (/\.(wpaProfile|stacktags)$/i.test(file.name)) return openProfileFile(file, name);
 	if (file.size > MOST_VIEW_BYTES) throw new Error(`${name} cannot be opened: a saved view is at most 1 MiB.`);
 	const opened = parseNamed(await file.text(), name);
 	showView(fitView(opened));
