@@ -28,7 +28,11 @@ export function Dialog({ title, verb, grave, act, after, onClose, children }: Pr
 		event.preventDefault();
 		void run(verb, () => act().then(close));
 	};
-	const onKeyDown = (event: KeyboardEvent) => !grave && event.key === "Enter" && event.ctrlKey && onSubmit(event);
+	const onKeyDown = (event: KeyboardEvent) => {
+		// The page's shortcuts would act on what is behind it.
+		event.stopPropagation();
+		if (!grave && event.key === "Enter" && event.ctrlKey) onSubmit(event);
+	};
 	return (
 		<dialog ref={dialog} class="question" aria-label={title} {...{ onClose, onKeyDown }}>
 			<form onSubmit={onSubmit}>
