@@ -242,7 +242,7 @@ static void choose_tagged_tables(struct analysis *analysis, const struct analysi
 	analysis->wants_stack_tags = analysis->stack_tag_paths.count;
 	for (int i = 1; i < argc; i++)
 		analysis->wants_stack_tags |= strcasestr(argv[i], "stack" STACK_TAG_SUFFIX) != NULL;
-	analysis->tagged_tables = details->argument ? analysis->argument : NULL;
+	analysis->tagged_tables = details->argument && !details->takes_three ? analysis->argument : NULL;
 }
 
 int analysis_main(const struct command *command, const struct analysis_command *details, int argc, char **argv)

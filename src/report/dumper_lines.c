@@ -11,6 +11,7 @@ enum {
 	COPY_BYTES = CELL_CACHE_SPARE_BYTES, // short texts are copied in one piece of this size
 	NUMBER_BYTES = 3 * COPY_BYTES,       // what putting a number may overwrite
 	MOST_WORDS = 8,
+	MOST_DETAIL = 0xffffff, // in the key of a cached text
 };
 
 struct step {
@@ -156,6 +157,9 @@ struct dumper_lines *dumper_lines_create(const struct model *model, bool one_lin
 	struct dumper_lines *lines = mem_alloc(sizeof(*lines));
 	*lines = (struct dumper_lines){model, one_line_stacks};
 	for (int id = 0; id < EVENT_COUNT; id++) {
+		// A switch shows the priorities that were seen at it.
+		if (id == EVENT_switch && model->trace->row_counts[EVENT_priority])
+			add_group(lines, &event_types[EVENT_priority], false);
 		if (model->trace->row_counts[id]) {
 			add_group(lines, &event_types[id], true);
 			add_group(lines, &event_types[id], false);
@@ -277,10 +281,19 @@ static void add_host(struct string endpoint, int width, struct buffer *out)
 	field_append_text(out, endpoint, width);
 }
 
+static void add_handler(const struct model *model, uint32_t module, uint32_t function, struct buffer *out)
+{
+	SCOPED(buffer) struct buffer text = {0};
+	buffer_add_char(&text, ' ');
+	field_add_function(&text, model_text(model, model_string(model, module)),
+	                   model_text(model, model_string(model, function)), 0);
+	buffer_add(out, text.items + 1, text.count - 1);
+}
+
 static void make_text(const void *context, uint64_t key, struct buffer *out)
 {
 	const struct model *model = context;
-	unsigned shape = key >> 56, detail = key >> 32 & 0xffffff;
+	unsigned shape = key >> 56, detail = key >> 32 & MOST_DETAIL;
 	uint32_t id = key;
 	if (shape == DUMPER_STRING || shape == DUMPER_NAME)
 		field_append_text(out, model_text(model, shape == DUMPER_NAME ? id : model_string(model, id)),
@@ -295,6 +308,8 @@ static void make_text(const void *context, uint64_t key, struct buffer *out)
 		add_process(model, model_thread(model, id)->process, id == THREAD_IDLE, out);
 	else if (shape == DUMPER_FUNCTION)
 		add_function(model, id, out);
+	else if (shape == DUMPER_HANDLER)
+		add_handler(model, detail, id, out);
 	else {
 		const struct frame *frame = stacks_frame(model, id);
 		if (shape == CALL_ROW)
@@ -312,17 +327,19 @@ static inline char *put(char *at, struct string text)
 	return at + text.length;
 }
 
+// The digits are counted first, so that they go straight to their place.
 static inline char *put_number(char *at, int64_t value, int width)
 {
 	static const char padding[COPY_BYTES] = ",                                                               ";
-	char digits[2 * DECIMAL_MOST_BYTES];
-	digits[0] = '-';
-	value = value == MISSING ? -1 : value;
-	int length = (int)(put_decimal(digits + (value < 0), llabs(value)) - digits);
+	static const uint64_t powers[] = {0,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+	                                  1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+	uint64_t size = value == MISSING ? 1 : llabs(value);
+	int guess = (64 - __builtin_clzll(size | 1)) * 1233 >> 12; // log10(2) is 1233 / 4096
+	int length = guess + (size >= powers[guess]) + (value < 0);
 	memcpy(at, padding, COPY_BYTES);
 	at += 2 + MAX(width - length, 0);
-	memcpy(at, digits, DECIMAL_MOST_BYTES);
-	return at + length;
+	*at = '-';
+	return put_decimal(at + (value < 0), size);
 }
 
 static inline char *put_word(char *at, const char *word, int width)
@@ -374,8 +391,16 @@ static inline const struct frame *innermost(const struct model *model, uint32_t 
 	return stacks_frame(model, model->stacks->all.items[stack].frame);
 }
 
-static char *put_cell(const struct model *model, const struct plan *plan, const struct dumper_cell *cell,
-                      const char *event, struct event_page *page, char *at)
+static uint64_t handler_key(const struct model *model, const struct interrupt_event *event)
+{
+	if (event->handler)
+		return make_key(DUMPER_FUNCTION, 0, innermost(model, event->handler)->function);
+	return make_key(DUMPER_HANDLER, event->module <= MOST_DETAIL ? event->module : 0,
+	                event->function ? event->function : event->name);
+}
+
+static inline char *put_cell(const struct model *model, const struct plan *plan, const struct dumper_cell *cell,
+                             const char *event, struct event_page *page, char *at)
 {
 	int64_t value = cell->shape == DUMPER_TEXT ? 0 : read_value(model, cell, event);
 	switch (cell->shape) {
@@ -395,6 +420,9 @@ static char *put_cell(const struct model *model, const struct plan *plan, const 
 		page->text.count = at - page->text.items;
 		field_append_text(&page->text, *(const struct string *)(event + cell->offset), 0);
 		return make_room(page, page->text.items + page->text.count, plan->most_bytes);
+	case DUMPER_HANDLER:
+		return put_cached(model, page, at, handler_key(model, (const struct interrupt_event *)event),
+		                  plan->most_bytes);
 	case DUMPER_FUNCTION:
 		return put_cached(model, page, at, make_key(cell->shape, 0, innermost(model, value)->function),
 		                  plan->most_bytes);
@@ -406,31 +434,65 @@ static char *put_cell(const struct model *model, const struct plan *plan, const 
 	}
 }
 
+struct stack_maker {
+	const struct dumper_lines *lines;
+	struct cell_cache *calls;
+};
+
+static void end_piece(struct buffer *out, size_t start)
+{
+	buffer_add_char(out, '\n');
+	uint32_t length = out->count - start - sizeof(length);
+	memcpy(out->items + start, &length, sizeof(length));
+}
+
+// A piece for each row: its length, and then what follows the thread id.
+static void make_stack(const void *context, uint64_t index, struct buffer *out)
+{
+	const struct stack_maker *maker = context;
+	const struct model *model = maker->lines->model;
+	bool one_line = maker->lines->one_line_stacks;
+	size_t start = 0;
+	int64_t number = 0;
+	for (; index > STACK_INCOMPLETE; index = model->stacks->all.items[index].parent) {
+		uint32_t frame = model->stacks->all.items[index].frame;
+		for (uint32_t call = stacks_frame(model, frame)->call_count; call--; number++) {
+			if (number && !one_line)
+				end_piece(out, start);
+			if (!number || !one_line) {
+				start = out->count;
+				vec_reserve(out, NUMBER_BYTES);
+				char *at = out->items + start + sizeof(uint32_t);
+				out->count = (one_line ? at : put_number(at, number + 1, 3)) - out->items;
+			}
+			uint64_t key = make_key(one_line ? CALL_NAME : CALL_ROW, call, frame);
+			struct string text = cell_cache_get(maker->calls, key, make_text, model);
+			buffer_add(out, text.text, text.length);
+		}
+	}
+	if (number)
+		end_piece(out, start);
+}
+
 static void add_stack(const struct dumper_lines *lines, int64_t time_ns, uint32_t thread, uint32_t index,
                       struct event_page *page)
 {
-	const struct model *model = lines->model;
-	const struct stack *stacks = model->stacks->all.items;
-	char start[NAME_WIDTH + 2 * NUMBER_BYTES] = "                  Stack";
-	char *start_end = put_number(put_number(start + NAME_WIDTH, microseconds(time_ns), TIME_WIDTH),
-	                             tid_of(model, thread), TIME_WIDTH);
-	char *at = page->text.items + page->text.count;
-	int64_t number = 0;
-	for (; index > STACK_INCOMPLETE; index = stacks[index].parent) {
-		uint32_t frame = stacks[index].frame;
-		for (uint32_t call = stacks_frame(model, frame)->call_count; call--; number++) {
-			if (!number || !lines->one_line_stacks) {
-				at = make_room(page, at, 2 * NUMBER_BYTES);
-				*at = '\n';
-				at = put(at + (number > 0), (struct string){start, start_end - start});
-				at = lines->one_line_stacks ? at : put_number(at, number + 1, 3);
-			}
-			uint64_t key = make_key(lines->one_line_stacks ? CALL_NAME : CALL_ROW, call, frame);
-			at = put_cached(model, page, at, key, COPY_BYTES);
-		}
+	char start[NAME_WIDTH + NUMBER_BYTES];
+	char *at = put_number(mempcpy(start, "                  Stack", NAME_WIDTH), microseconds(time_ns), TIME_WIDTH);
+	size_t start_length = put_number(at, tid_of(lines->model, thread), TIME_WIDTH) - start;
+	struct string pieces =
+	        cell_cache_get(&page->stacks, index, make_stack, &(struct stack_maker){lines, &page->cache});
+	// A piece is longer than a fourth of a row's start.
+	vec_reserve(&page->text, 5 * pieces.length + 3 * COPY_BYTES);
+	at = page->text.items + page->text.count;
+	for (const char *piece = pieces.text; piece < pieces.text + pieces.length;) {
+		uint32_t length;
+		memcpy(&length, piece, sizeof(length));
+		memcpy(at, start, COPY_BYTES);
+		at = put(at + start_length, (struct string){piece + sizeof(length), length});
+		piece += sizeof(length) + length;
 	}
 	page->text.count = at - page->text.items;
-	buffer_add(&page->text, "\n", number > 0);
 }
 
 static void add_event_name(const struct model *model, const struct plan *plan, const struct event_event *event,

@@ -117,10 +117,10 @@ CELLS(context_switch, THREAD_AS("New " PROCESS_HEADING, "New TID", switch, next)
 CELLS(wakeup, THREAD(wakeup, thread), THREAD_AS("Rdy " PROCESS_HEADING, "Rdy TID", wakeup, wakee),
       FIXED("AdjustReason", "Unwait"), FIXED("AdjustIncrement", "0"), CPU(wakeup), GOT("InDPC", 0, NUMBER, in_interrupt));
 
-#define HANDLER CELL("ServiceAddr", 18, ADDRESS, interrupt, handler), CELL("Image!Function", 0, FUNCTION, interrupt, handler)
+#define SERVICE CELL("ServiceAddr", 18, ADDRESS, interrupt, handler), CELL("Image!Function", 0, HANDLER, interrupt, handler)
 CELLS(interrupt, CELL("ElapsedTime", 0, MICROSECONDS, interrupt, own_ns), CPU(interrupt),
-      CELL("Vector", 0, NUMBER, interrupt, number), NO_NUMBER("MessageIndex"), NO_FLAGS("Status"), HANDLER);
-CELLS(deferred, CELL("ElapsedTime", 0, MICROSECONDS, interrupt, own_ns), CPU(interrupt), HANDLER);
+      CELL("Vector", 0, NUMBER, interrupt, number), NO_NUMBER("MessageIndex"), NO_FLAGS("Status"), SERVICE);
+CELLS(deferred, CELL("ElapsedTime", 0, MICROSECONDS, interrupt, own_ns), CPU(interrupt), SERVICE);
 CELLS(call_start, THREAD(syscall, thread), NO_POINTER("ServiceAddr"), CELL("Image!Function", 0, STRING, syscall, name));
 CELLS(call_end, THREAD(syscall, thread), CELL("Status", 10, HEX, syscall, result));
 

@@ -20,6 +20,7 @@ enum dumper_shape {
 	DUMPER_PROCESS,        // a process as "name ( pid)"
 	DUMPER_THREAD_PROCESS, // a thread's
 	DUMPER_TID,
+	DUMPER_HANDLER, // an interrupt's function, which may have a name but no frame
 	DUMPER_ADDRESS, // of a stack's innermost frame
 	DUMPER_FUNCTION,
 };

@@ -359,7 +359,7 @@ static char *put_unbounded(const struct event_lines *lines, const struct plan *p
 {
 	size_t start = page->text.count = at - page->text.items;
 	if (step->operation == PUT_STACK)
-		cell_add_cached(&page->text, &page->cache, lines->model, path_value(*(const uint32_t *)field),
+		cell_add_cached(&page->text, &page->stacks, lines->model, path_value(*(const uint32_t *)field),
 		                lines->syntax);
 	else
 		add_value(lines, &page->text, read_other(lines->model, step->kind, field));

@@ -123,6 +123,7 @@ bool event_pages_write(struct event_order *order, const struct event_layout *lay
 	bool done = write_batches(&writing, err);
 	for (struct worker *worker = workers; worker < workers + parallel_width(); worker++) {
 		buffer_cleanup(&worker->page.text);
+		cell_cache_cleanup(&worker->page.stacks);
 		cell_cache_cleanup(&worker->page.cache);
 		vec_free(&worker->held);
 		buffer_cleanup(&worker->scratch);

@@ -8,7 +8,7 @@
 // Each worker has one.
 struct event_page {
 	struct buffer text;
-	struct cell_cache cache;
+	struct cell_cache stacks, cache; // the second is for any other texts
 };
 
 struct event_layout {

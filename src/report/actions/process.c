@@ -84,12 +84,13 @@ static bool write_list(const struct action_request *request, struct output *out,
 	return true;
 }
 
-// Taking the deepest first makes SQLite walk the tree from each process to its children.
+// Taking the deepest first makes SQLite walk from each process to its children. It would drop that order in a join.
 static const char tree_query[] =
-        "WITH RECURSIVE tree(key, depth) AS (SELECT process_key, 0 FROM processes WHERE creator_key IS NULL OR "
-        "creator_key NOT IN (SELECT process_key FROM processes) UNION ALL SELECT process_key, depth + 1 FROM tree JOIN "
-        "processes ON creator_key = key ORDER BY 2 DESC, 1) "
-        "SELECT depth, process, pid, command_line FROM tree CROSS JOIN processes ON process_key = key";
+        "WITH RECURSIVE tree(key, depth, process, pid, command_line) AS ("
+        "SELECT process_key, 0, process, pid, command_line FROM processes "
+        "WHERE creator_key IS NULL OR creator_key NOT IN (SELECT process_key FROM processes) UNION ALL "
+        "SELECT process_key, depth + 1, p.process, p.pid, p.command_line FROM tree JOIN processes p ON creator_key = key "
+        "ORDER BY 2 DESC, 1) SELECT * FROM tree";
 
 static bool write_tree(const struct action_request *request, struct output *out, struct error *err)
 {

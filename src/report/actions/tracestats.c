@@ -93,7 +93,8 @@ static bool write_stack_counts(const struct action_request *request, struct outp
 {
 	fields_print(out, "\nTotalCount, StackCount, Table");
 	for (size_t i = 0; i < table_decl_count; i++) {
-		if (column_decl_index(table_decls[i], "stack") < 0)
+		// The critical path has no events of its own.
+		if (column_decl_index(table_decls[i], "stack") < 0 || !strcmp(table_decls[i]->name, "critical_path"))
 			continue;
 		SCOPED(result) struct result *counts = NULL;
 		struct pivot pivot = {{table_decls[i]->name}, .show = "count, count(stack) as stacks"};
