@@ -29,6 +29,8 @@ sample 600ms cpu=1 thread=3 weight_ns=10ms stack=x!main in_interrupt=1
 heap_change 10ms thread=2 op=malloc address=0x100 size=2048 stack=app!main;app!leak
 heap_change 20ms thread=2 op=malloc address=0x1100 size=4096 stack=app!main;app!churn
 heap_change 30ms thread=2 op=free frees=1 address=0x1100
+event 390ms thread=2 provider=Shop name=open
+event 590ms thread=2 provider=Shop name=close
 mark 350ms text=from
 mark 550ms text=to
 checkpoint 1s
@@ -94,14 +96,16 @@ def test_keys_aggregates_and_units(export):
                                       ["app (10)", "2", "150.000000", "7.50"]],
         "CPU_Usage_(Precise)_My_waits.csv": [["New Thread Stack", "Waits (ms) Sum", "Waits (µs) Max", "Count: Waits"],
                                              ["[Root]/app!main/app!lock", "200.000000", "200000.000", "1"]]}
-    assert "columns left out: Rank" in messages and "the table 1234" in messages
+    assert "'P' lacks Rank" in messages and "the table 1234" in messages
 
 
 TIMES = profile(graph(column("TimeStamp") + column("Process Name")))
 
 
-@pytest.mark.parametrize("words", ["-range 350000000 550ms", "–Marks from to"])
-def test_ranges_and_delimiters(export, words):
+@pytest.mark.parametrize("words", ["-range 350000000 550ms", "–Marks from to", "-region Visit -regionsxml {}/r"])
+def test_ranges_and_delimiters(export, tmp_path, words):
+    (tmp_path / "r").write_text("Visit=open..close")
+    words = words.format(tmp_path)
     files, _ = export(TIMES, *words.split(), "-delimiter", "|", "-prefix", "a_", delimiter="|")
     assert files == {"a_CPU_Usage_(Sampled)_P.csv": [
         ["TimeStamp (s)", "Process Name"], ["0.400000000", "app"], ["0.500000000", "'=x|y"]]}

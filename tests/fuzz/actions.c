@@ -15,9 +15,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	SCOPED(model) struct model *model = fuzz_model(data, size);
 	if (!model)
 		return 0;
-	// An hour keeps the reports by interval short.
+	// Ten seconds keep the reports by interval short.
 	struct range range = model->options.range;
-	range.to_ns = range.from_ns + MIN((uint64_t)range.to_ns - range.from_ns - 1, 3600000000000ULL) + 1;
+	range.to_ns = range.from_ns + MIN((uint64_t)range.to_ns - range.from_ns - 1, 10000000000ULL) + 1;
 	SCOPED(fd) int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	for (const struct action *const *action = actions; *action; action++) {
 		struct action_request request = {*action,  .model = model, range, "fuzz.wtr",

@@ -191,7 +191,7 @@ static void read_filter(struct wpa_profile *profile, const struct xml_element *p
 	              is_true(preset, "InitialFilterShouldKeep") ? "" : "NOT ");
 	struct error cause;
 	if (!wpa_query_to_sql(graph->table, query, &sql, &cause)) {
-		wpa_profile_note(profile, "%s, '%.100s': its filter is left out: %s", graph->table->name, graph->preset,
+		wpa_profile_note(profile, "%s '%.100s' lacks its filter: %s", graph->table->name, graph->preset,
 		                 cause.text);
 		return;
 	}
@@ -233,13 +233,13 @@ static void read_graph(struct wpa_profile *profile, const struct xml_element *el
 		index++;
 	}
 	if (reading.left_out.count)
-		wpa_profile_note(profile, "%s, '%.100s': columns left out: %s", graph.table->name, graph.preset,
+		wpa_profile_note(profile, "%s '%.100s' lacks %s", graph.table->name, graph.preset,
 		                 buffer_text(&reading.left_out));
 	if (reading.graph.shown_count)
 		vec_push(&profile->graphs, reading.graph);
 	else
-		wpa_profile_note(profile, "%s, '%.100s' is left out: it shows no column that we have",
-		                 graph.table->name, graph.preset);
+		wpa_profile_note(profile, "%s '%.100s' is left out: it shows no column that we have", graph.table->name,
+		                 graph.preset);
 }
 
 static void read_reference(struct wpa_profile *profile, const struct xml_element *element)

@@ -11,6 +11,7 @@ import { MOST_PANELS, MOST_TABS, type Chart, type Panel, type Tab, type View } f
 // In hex, this fits in one request.
 const MOST_PROFILE_BYTES = 2_000_000;
 const MOST_NAME_LENGTH = 200;
+const MOST_NOTES = 12;
 
 export interface OpenedProfile {
 	/** Null if the profile shows nothing that we have. */
@@ -21,7 +22,8 @@ export interface OpenedProfile {
 const unique = <T>(items: T[]) => [...new Set(items)];
 
 function chartFor(table: Table, graph: WpaGraph, graphed: string | undefined): Chart | null {
-	const declared = table.graphs.find(({ kind }) => kind === graph.chart) ?? table.graphs[0];
+	const alike = table.graphs.filter(({ kind }) => kind === graph.chart);
+	const declared = alike.find(({ group }) => group[0] === graph.group[0]) ?? alike[0] ?? table.graphs[0];
 	if (!graph.chart || !declared) return null;
 	if (!graphed || graph.chart === "spans") return chartOf(declared);
 	const group = graph.group.filter((column) => columnType(table.columns, column) !== "stack").slice(0, 1);
@@ -73,7 +75,9 @@ export async function openProfile(file?: File): Promise<OpenedProfile> {
 	const ids = unique(graphs.map(({ tab }) => tab));
 	const tabs = ids.slice(0, MOST_TABS).map((id) => tabFor(graphs.filter(({ tab }) => tab === id)));
 	const shown = tabs.reduce((count, tab) => count + tab.panels.length, 0);
-	const leftOut = [...notes, ...(shown < graphs.length ? [`${graphs.length - shown} graphs did not fit`] : [])];
+	const leftOut = notes.slice(0, MOST_NOTES);
+	if (notes.length > MOST_NOTES) leftOut.push("more is left out, which view --profile prints");
+	if (shown < graphs.length) leftOut.push(`${graphs.length - shown} graphs did not fit`);
 	const view: View = { wholetrace_view: 1, tabs, activeTab: tabs[0]?.id ?? 0, explorer: true, split: 0.5 };
 	return { view: tabs.length ? view : null, leftOut: leftOut.map(readable) };
 }
