@@ -147,6 +147,8 @@ static bool set_option(struct record_options *options, const char *name, const c
 
 bool record_options_set(struct record_options *options, const char *name, const char *value, struct error *err)
 {
+	if (!options->folder)
+		options->folder = getcwd(NULL, 0);
 	if (!strcmp(name, "profile"))
 		return add_profile(options, value, err);
 	return set_option(options, name, value, err) || fail_while(err, "%s", name);
@@ -160,4 +162,5 @@ void record_options_cleanup(struct record_options *options)
 	name_list_cleanup(&options->sources);
 	name_list_cleanup(&options->stacks);
 	vec_free(&options->pids);
+	free(MOVE(options->folder));
 }

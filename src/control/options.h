@@ -46,6 +46,7 @@ struct record_options {
 	int64_t keep_files; // the newest of those that rotate; 0 for all
 	bool only_command;
 	VEC(pid_t) pids;
+	char *folder; // where paths in the sources count from, since a detached recorder leaves it; or NULL
 };
 
 // Sets one of "profile", "sources", "stacks", "frequency", "buffer", "duration", "pid", "ring", "max-size", "keep" and

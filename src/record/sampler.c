@@ -161,6 +161,8 @@ static bool await_round(struct sampler *sampler, int64_t until_ns)
 
 static void *run(void *context)
 {
+	// On a busy machine an ordinary thread waits out others' turns, which last for many periods.
+	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1});
 	prctl(PR_SET_TIMERSLACK, 1);
 	for (int64_t until_ns = 0; await_round(context, until_ns);)
 		until_ns = run_round(context);

@@ -18,7 +18,8 @@ enum {
 	MOST_SINGLE_UPROBES = 1000
 };
 
-static bool add_wish(struct target_files *files, const char *word, bool is_required, struct error *err)
+static bool add_wish(struct target_files *files, const struct session *session, const char *word, bool is_required,
+                     struct error *err)
 {
 	if (word != files->kind->fixed_wish && (files->kind->fixed_wish || choice_source(word) != files->kind->id))
 		return true;
@@ -26,7 +27,12 @@ static bool add_wish(struct target_files *files, const char *word, bool is_requi
 		return fail_usage(err, "a recording takes %d names for each source: use a pattern", MOST_WISHES);
 	vec_push(files->wishes, (struct listed_wish){.is_required = is_required});
 	struct wish *wish = &files->wishes->items[files->wishes->count - 1].wish;
-	return wish_parse(word, wish, err);
+	const char *folder = session->options->folder;
+	if (!wish_parse(word, wish, err))
+		return false;
+	if (folder && wish->file && *wish->file != '/' && strchr(wish->file, '/'))
+		free(EXCHANGE(wish->file, mem_printf("%s/%s", folder, wish->file)));
+	return true;
 }
 
 static bool has_subject(const struct session *session)
@@ -37,14 +43,14 @@ static bool has_subject(const struct session *session)
 bool target_files_configure(struct target_files *files, struct session *session, struct error *err)
 {
 	files->wishes = mem_zalloc(sizeof(*files->wishes));
-	if (files->kind->fixed_wish && !add_wish(files, files->kind->fixed_wish, false, err))
+	if (files->kind->fixed_wish && !add_wish(files, session, files->kind->fixed_wish, false, err))
 		return false;
 	VEC_FOR(word, &session->options->sources)
-		if (!add_wish(files, *word, true, err))
+		if (!add_wish(files, session, *word, true, err))
 			return false;
 	VEC_FOR(profile, &session->options->profiles)
 		VEC_FOR(word, &profile->sources)
-			if (!add_wish(files, word->text, false, err))
+			if (!add_wish(files, session, word->text, false, err))
 				return false;
 	VEC_FOR(item, files->wishes)
 		if (!has_subject(session) && !files->kind->fixed_wish &&

@@ -72,13 +72,17 @@ static bool find_address(Dwarf_Die *variable, uint64_t *address_out)
 	Dwarf_Attribute location, indexed;
 	Dwarf_Op *steps;
 	size_t count;
-	if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &steps, &count) || !count)
-		return false;
+	Dwarf_Block block;
 	*address_out = 0;
-	if (steps[count - 1].atom == DW_OP_form_tls_address || steps[count - 1].atom == DW_OP_GNU_push_tls_address)
+	if (dwarf_formblock(dwarf_attr(variable, DW_AT_location, &location), &block))
+		return false;
+	// Go writes it in a form that libdw does not take for a location.
+	if ((block.length == 5 || block.length == 9) && *block.data == DW_OP_addr)
+		memcpy(address_out, block.data + 1, block.length - 1);
+	else if (dwarf_getlocation(&location, &steps, &count) || !count)
+		return false;
+	else if (steps[count - 1].atom == DW_OP_form_tls_address || steps[count - 1].atom == DW_OP_GNU_push_tls_address)
 		return true;
-	if (count == 1 && steps->atom == DW_OP_addr)
-		*address_out = steps->number;
 	else if (count == 1 && steps->atom == DW_OP_addrx && !dwarf_getlocation_attr(&location, steps, &indexed))
 		dwarf_formaddr(&indexed, address_out);
 	return !address_is_discarded(*address_out);

@@ -110,6 +110,8 @@ def test_samples_inside_probes_have_whole_stacks(lab):
 
 @host_only
 def test_go_moves_its_stacks_unharmed(lab):
+    listing = lab.run([WHOLETRACE, "sources", "variable:runtime.memstats.numgc", *workload("probed-go")])
+    assert "uint32" in listing.stdout
     calls = lab.record(workload("probed-go"), "-e", "function:main.descend").trace.rows(CALLS)
     assert Counter((ending(row), row["duration_ns"] is None) for row in calls) == {(None, False): 400}
 
