@@ -96,6 +96,7 @@ def test_report_gives_counts_and_cost(run):
     assert rows["job_leaf"]["probe_ns"] > 70 * 100
     tree = run.trace.report("calls", "--tree")
     assert tree.index("job_catch") < tree.index("job_pass") < tree.index("job_throw") < tree.index("The probes added")
+    assert "10 of the calls of job_tail_pointer ended by jumping" in tree
 
 
 @host_only

@@ -46,6 +46,19 @@ static void write_cost(const struct result *cost, struct output *out)
 	                 format_duration(sheet_integer(cost, 0, "inside_ns")).text);
 }
 
+static void write_doubt(const struct request *request, const char *where, const char *ending, const char *doubt,
+                        struct output *out)
+{
+	SCOPED(mem) char *chosen = mem_printf("%s AND ended = '%s'", where, ending);
+	struct pivot pivot = {{"events", request->range, chosen}, "name", "count", "count", .limit = 1};
+	SCOPED(result) struct result *result = NULL;
+	if (pivot_run(request->model, &pivot, &result, &(struct error){0}) && result->row_count)
+		output_paragraph(out, INK_WARM, "%s of the calls of %s%s %s.",
+		                 format_count(sheet_integer(result, 0, "count")).text,
+		                 sheet_text(result, 0, "name").text,
+		                 result->full_row_count > 1 ? ", and some of other functions," : "", doubt);
+}
+
 static bool write_groups(const struct request *request, bool knows_cost, struct output *out, struct error *err)
 {
 	const struct grouping_text *text = &groupings[request->by];
@@ -69,8 +82,13 @@ static bool run(const struct request *request, struct output *out, struct error 
 	if (!(request->options[OPTION_TREE] ? spans_report.run(&calls_alone, out, err)
 	                                    : write_groups(request, cost, out, err)))
 		return false;
-	if (cost && out->format == FORMAT_TEXT)
+	if (out->format != FORMAT_TEXT)
+		return true;
+	if (cost)
 		write_cost(cost, out);
+	write_doubt(request, where, "tail call", "ended by jumping to code without probes, whose time is not included",
+	            out);
+	write_doubt(request, where, "unseen", "were left unseen, and may have been shorter", out);
 	return true;
 }
 
