@@ -135,10 +135,11 @@ static bool find_recorded(struct model *model, const struct asking *asking, stru
 	SCOPED(buffer) struct buffer busiest = {0};
 	if (!asking_suggest(model, asking->range, 0, 0, &busiest, err))
 		return false;
-	return fail_usage(err,
-	                  "no command was recorded, so say whose time to explain with --tid, --pid, --process or "
-	                  "--span%s%s",
-	                  busiest.count ? ". The busiest threads: " : "", buffer_text(&busiest));
+	return fail_usage(
+	        err,
+	        "this trace holds no command of its own, so say whose time to explain with --tid, --pid, --process or "
+	        "--span%s%s",
+	        busiest.count ? ". The busiest threads: " : "", buffer_text(&busiest));
 }
 
 static void keep_longest(struct question *question)

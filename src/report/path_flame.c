@@ -5,6 +5,7 @@
 enum {
 	// Any more waiters stand as one box. Chains that differ only there would each need nodes of their own.
 	MOST_WAITERS = 6,
+	WAIT_FUNCTIONS = 6,
 	MOST_NODES = 4 << 20 // from here on, new chains get no stacks of waiters
 };
 
@@ -48,15 +49,34 @@ static uint32_t find_thread(struct path_flame *flame, uint32_t parent, uint32_t 
 	return *child;
 }
 
-// A wait ends at the call that the program made. Only a kernel thread's has the kernel's functions.
-static uint32_t trim_wait(struct glance *glance, uint32_t path)
+struct functions {
+	uint32_t *items; // the innermost first
+	size_t count, capacity;
+};
+
+// Stacks stand on each other here, so a wait has only the call that the program made and its nearest callers with
+// names. A kernel thread's has the outermost functions, which say what it is doing.
+static void choose_of_wait(struct glance *glance, struct functions *functions)
 {
-	const struct path *paths = glance->model->stacks->paths.items;
-	uint32_t at = path, call = path;
-	for (; at && glance_owner(glance, paths[at].function) != OWNER_PROGRAM; at = paths[at].parent)
-		if (glance_owner(glance, paths[at].function) == OWNER_RUNTIME)
-			call = at;
-	return at && call == path && glance_owner(glance, paths[path].function) == OWNER_KERNEL ? at : call;
+	const struct model *model = glance->model;
+	uint32_t *all = functions->items;
+	size_t first = 0, count = 0;
+	while (first < functions->count && glance_owner(glance, all[first]) != OWNER_PROGRAM)
+		first++;
+	if (first == functions->count) {
+		functions->count = MIN(first, WAIT_FUNCTIONS);
+		memmove(all, all + first - functions->count, functions->count * sizeof(*all));
+		return;
+	}
+	if (first && glance_owner(glance, all[first - 1]) == OWNER_RUNTIME)
+		all[count++] = all[first - 1];
+	for (size_t i = first; i < functions->count && count < WAIT_FUNCTIONS; i++) {
+		const char *name = model_text(model, model->stacks->functions.items[all[i]].name).text;
+		if (glance_owner(glance, all[i]) == OWNER_PROGRAM && name && !strstr(name, "+0x") &&
+		    strcmp(name, "_start") != 0)
+			all[count++] = all[i];
+	}
+	functions->count = count;
 }
 
 static uint32_t find_stack(struct path_flame *flame, uint32_t parent, uint32_t stack, bool waits)
@@ -65,10 +85,11 @@ static uint32_t find_stack(struct path_flame *flame, uint32_t parent, uint32_t s
 	uint32_t *end = idmap_slot(&flame->end_by_stack, idmap_pair(parent, 2 * stack + waits));
 	if (*end)
 		return *end;
-	SCOPED(vec) VEC(uint32_t) functions = {0};
-	uint32_t path = stacks->all.items[stack].path;
-	for (path = waits ? trim_wait(&flame->glance, path) : path; path; path = stacks->paths.items[path].parent)
+	SCOPED(vec) struct functions functions = {0};
+	for (uint32_t path = stacks->all.items[stack].path; path; path = stacks->paths.items[path].parent)
 		vec_push(&functions, stacks->paths.items[path].function);
+	if (waits && functions.count)
+		choose_of_wait(&flame->glance, &functions);
 	while (functions.count)
 		parent = find_child(flame, parent, functions.items[--functions.count]);
 	return *end = parent;

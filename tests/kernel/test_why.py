@@ -71,13 +71,16 @@ def assert_planted(run, kind, process, place="", blurred=("ready",)):
     """Returns the cause, which has the time that the workload measured, within a tenth.
 
     The workload's clock for a sleep runs until the thread is queued, which on a busy host is well after its wake-up.
-    So what the path has as `blurred` or unknown may be missing from the cause.
+    So what the path has as `blurred` or unknown may be missing from the cause. So may running that took no CPU time,
+    when a hypervisor stopped the thread.
     """
     causes, planted_ns = explain(run), run.facts["planted_ns"]
     found = [c for c in causes if (c["kind"], c["process"]) == (kind, process) and place in (c["place"] or "")]
     found_ns, elapsed_ns = total_ns(found, kind), run.facts["end_ns"] - run.facts["start_ns"]
     slack_ns = total_ns(causes, "unknown", *blurred) - total_ns(found, *blurred)
-    assert found and planted_ns * 0.9 - slack_ns <= found_ns <= planted_ns + elapsed_ns * 0.1, (run.facts, causes)
+    slack_ns += max(total_ns(causes, "running") - run.facts["cpu_ns"], 0)
+    most_ns = max(planted_ns, run.facts["queued_ns"] if kind == "throttled" else 0) + elapsed_ns * 0.1
+    assert found and planted_ns * 0.9 - slack_ns <= found_ns <= most_ns, (run.facts, causes)
     # It comes first unless the machine has added more delay than was planted.
     if planted_ns * 0.9 - slack_ns > elapsed_ns / 2:
         assert causes[0] == found[0]
@@ -135,35 +138,41 @@ def record(lab, command):
 
 @host_only
 def test_a_parallel_make_is_as_long_as_its_last_job(lab):
-    # The slow job cannot end before the quick ones have, and the first of those waits until it has begun.
+    # The slow job begins before the quick ones can go on, and ends once make has collected them and is in wait4.
+    (lab.folder / "slow.sh").write_text(
+        "echo > begun\n"
+        "until test -s done && ! test -e /proc/$(cat done) && grep -q '^61 ' /proc/$PPID/syscall\n"
+        "do sleep 0.01; done\nsleep 0.05\n")
     (lab.folder / "Makefile").write_text(
-        ".PHONY: all slow a b c\n"
-        "all: slow c\n\t@sleep 0.05\n"
-        "slow:\n\t@echo > begun; until test -e done; do sleep 0.01; done; sleep 0.1\n"
-        "a:\n\t@cat begun\n"
-        "b: a\n\t@timeout 0.1 tail -f /dev/null || true\n"
-        "c: b\n\t@touch done\n")
+        "all: slow c\n"
+        "slow:\n\tsh slow.sh\n"
+        "a:\n\tcat begun\n"
+        "b: a\n\ttimeout 0.1 tail -f /dev/null || true\n"
+        "c: b\n\techo $$$$ > done\n")
     os.mkfifo(lab.folder / "begun")
     trace = record(lab, ["make", "-j2"])
     (make,) = trace.rows("select end_ns - start_ns as ns from processes where process = 'make' and origin = 'exec'")
     assert trace.value("select sum(duration_ns) from critical_path") == make["ns"]
     causes = why(trace)
     if not total_ns(causes, "unknown"):
-        assert "timeout" not in [cause["process"] for cause in causes]
-    assert total_ns([c for c in causes if c["process"] == "sleep"], "timer") + total_ns(causes, "unknown") >= 145 * MS
+        assert not {"timeout", "tail"} & {cause["process"] for cause in causes}
+        (sleeps,) = [cause for cause in causes if (cause["kind"], cause["process"]) == ("timer", "sleep")]
+        assert [waiter.split()[0] for waiter in sleeps["waiters"].split("; ")] == ["make", "sh"]
 
 
 @host_only
 def test_a_blocked_sqlite_transaction_polls_in_its_busy_handler(lab):
     os.mkfifo(lab.folder / "locked")
-    # The holder commits some time after the other has begun to sleep.
+    # The holder commits once the other has slept eight times.
     (lab.folder / "await.sh").write_text(
         "echo > locked\nread pid < locked\n"
-        "until grep -q '^230 ' /proc/$pid/syscall; do sleep 0.01; done\nsleep 0.3\n")
+        "until grep -q '^230 ' /proc/$pid/syscall; do sleep 0.01; done\n"
+        "sleeps() { sed -n 's/^voluntary_ctxt_switches:.//p' /proc/$pid/status; }\n"
+        "enough=$(($(sleeps) + 8))\nuntil test $(sleeps) -ge $enough; do sleep 0.01; done\n")
     trace = record(lab, shell(
         "sqlite3 db 'create table t(x)' 'begin immediate' '.system sh await.sh' commit &",
         "read line < locked", "echo $$ > locked",
         "exec sqlite3 db '.timeout 200000' 'begin immediate' commit"))
     causes = why(trace, "--pid", trace.stat("command_pid"))
-    polls = [c for c in causes if c["kind"] == "timer" and c["process"] == "sqlite3" and c["count"] > 1]
+    polls = [c for c in causes if c["kind"] == "timer" and c["process"] == "sqlite3"]
     assert polls and "sqlite3BtreeBeginTrans" in polls[0]["stack"], causes

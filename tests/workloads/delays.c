@@ -28,7 +28,7 @@ enum {
 	PAGE = 4096
 };
 
-static int64_t start_ns, end_ns, planted_ns, queued_before_ns, queued_ns;
+static int64_t start_ns, end_ns, planted_ns, queued_before_ns, queued_ns, cpu_ns;
 
 static int64_t now_ns(void)
 {
@@ -49,10 +49,12 @@ static void begin(void)
 {
 	queued_before_ns = time_queued_ns();
 	start_ns = now_ns();
+	cpu_ns = -clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 static void end(void)
 {
+	cpu_ns += clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	end_ns = now_ns();
 	queued_ns = time_queued_ns() - queued_before_ns;
 }
@@ -278,7 +280,7 @@ int main(int count, char **arguments)
 		plant_sleep();
 	while (wait(NULL) > 0)
 		continue;
-	report(", \"start_ns\": %lld, \"end_ns\": %lld, \"planted_ns\": %lld, \"queued_ns\": %lld", (long long)start_ns,
-	       (long long)end_ns, (long long)planted_ns, (long long)queued_ns);
+	report(", \"start_ns\": %lld, \"end_ns\": %lld, \"planted_ns\": %lld, \"queued_ns\": %lld, \"cpu_ns\": %lld",
+	       (long long)start_ns, (long long)end_ns, (long long)planted_ns, (long long)queued_ns, (long long)cpu_ns);
 	return 0;
 }

@@ -120,6 +120,7 @@ static void add_stack(struct buffer *out, const struct model *model, struct wait
 	uint32_t path = model->stacks->all.items[waiter.stack].path;
 	JSON_OBJECT(out, NULL) {
 		add_name(out, model, waiter.thread, true);
+		json_add_integer(out, "tid", model_thread(model, waiter.thread)->tid);
 		json_add_value(out, "stack", model, value_of(model, TYPE_STACK, path ? (int64_t)path : MISSING));
 	}
 }
@@ -130,6 +131,9 @@ static void add_cause(struct buffer *out, const struct model *model, const struc
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "kind", cause_kind_name(longest->blame.kind));
 		add_name(out, model, longest->blame.thread, cause_has_one_name(cause));
+		json_add_integer(out, "tid",
+		                 cause_has_one_thread(cause) ? model_thread(model, longest->blame.thread)->tid
+		                                             : MISSING);
 		json_add_text(out, "place", cause->place);
 		json_add_integer(out, "duration_ns", cause->time_ns);
 		json_add_integer(out, "count", cause->count);

@@ -11,13 +11,14 @@ export interface Question {
 export interface Cause {
 	kind: string;
 	name: string; // "program" or "program/thread"
+	tid: number | null; // if nearly all of it is one thread's
 	place: string; // may be empty
 	duration_ns: number;
 	count: number;
 	details: { text: string; duration_ns: number }[];
 	longest: Range;
 	/** Of the longest stretch: the waiting threads from the first on, and then the one to blame. */
-	chain: { name: string; stack: string | null }[];
+	chain: { name: string; tid: number; stack: string | null }[];
 	waiter_count: number; // if the chain has fewer, those from its middle are left out
 }
 

@@ -12,7 +12,7 @@ import { readable } from "../text/names";
 import { formatDuration, formatShare } from "../text/values";
 import type { Tip } from "../widgets/Tooltip";
 import { answer, askAboutSelection, chosenCause, course, noteLane, question } from "./asking";
-import { paintPath } from "./paint";
+import { paintPath, paintWaiting } from "./paint";
 
 const MOST_LANES = 7;
 
@@ -37,10 +37,11 @@ function Lanes({ reply, pieces }: { reply: WhyReply; pieces: Piece[] }) {
 	const indexes = new Map(lanes.flatMap(({ keys }, index) => keys.map((key) => [key, index])));
 	const topOf = (thread: number) => (indexes.get(thread) ?? lanes.length - 1) * LANE_PX;
 	const labelOf = ({ kind, cause }: Piece) => [kind, reply.causes[cause]?.place].filter(Boolean).join(" in ");
+	const threadOf = (wanted: number | undefined) => reply.threads.find(({ key }) => key === wanted);
 	const pieceAt = ({ time }: Spot) => pieces.find((piece) => time >= piece.from_ns && time < piece.to_ns);
 	const tipAt = (spot: Spot): Tip | null => {
 		const piece = pieceAt(spot);
-		const thread = reply.threads.find(({ key }) => key === piece?.thread);
+		const thread = threadOf(piece?.thread);
 		if (!piece) return null;
 		const lines = [{ label: "Length", value: formatDuration(piece.to_ns - piece.from_ns) }];
 		if (thread) lines.unshift({ label: "Thread", value: `${readable(thread.name)} ${thread.tid}` });
@@ -50,16 +51,21 @@ function Lanes({ reply, pieces }: { reply: WhyReply; pieces: Piece[] }) {
 	return (
 		<div class="chart" style={{ height: lanes.length * LANE_PX }}>
 			<div class="gutter path-names">
-				{lanes.map(({ name, time }) => (
+				{lanes.map(({ name, keys, time }) => (
 					<div>
-						<span class="cut">{readable(name)}</span>
+						<span class="cut">
+							{readable(name)} <small>{keys.length === 1 && threadOf(keys[0])?.tid}</small>
+						</span>
 						<small>{formatShare(time, elapsedOf(reply))}</small>
 					</div>
 				))}
 			</div>
 			<Plot
 				label="Critical path"
-				paint={(surface) => paintPath(surface, { pieces, topOf, labelOf, chosen })}
+				paint={(surface) => {
+					paintWaiting(surface, reply.range);
+					paintPath(surface, { pieces, topOf, labelOf, chosen });
+				}}
 				tipAt={tipAt}
 				onClick={(spot) => (chosenCause.value = pieceAt(spot)?.cause ?? null)}
 			/>

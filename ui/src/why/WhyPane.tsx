@@ -1,7 +1,7 @@
 // In place of the table: the causes of a critical path, with the stacks of one of them or the flame graph of all.
 import { useState } from "preact/hooks";
 import type { Cause, WhyReply } from "../api/why";
-import { useCommands } from "../commands/registry";
+import { runCommand, useCommands } from "../commands/registry";
 import { Stack } from "../detail/Inspector";
 import { MaximiseButton } from "../detail/Toolbar";
 import { palette } from "../draw/palette";
@@ -30,11 +30,12 @@ function CauseRow({ cause, at, elapsed }: { cause: Cause; at: number; elapsed: n
 				{cause.kind}
 			</span>
 			<span class="cut">
-				<b>{readable(cause.name)}</b> {cause.place && `in ${readable(cause.place)}`}
+				<b>{readable(cause.name)}</b> <small>{cause.tid}</small> {cause.place && `in ${readable(cause.place)}`}
 			</span>
 			{cause.details.slice(0, chosen ? undefined : SHOWN_DETAILS).map(({ text, duration_ns: time }) => (
 				<small class="cut" title={readable(text)}>
-					{time < cause.duration_ns && formatShare(time, elapsed)} {readable(text)}
+					{time < cause.duration_ns && `${formatShare(time, elapsed)} `}
+					{readable(text)}
 				</small>
 			))}
 		</button>
@@ -76,12 +77,12 @@ function Chain({ cause }: { cause: Cause }) {
 				</button>
 			</p>
 			<div class="stacks">
-				{cause.chain.map(({ name, stack }, at) => (
+				{cause.chain.map(({ name, tid, stack }, at) => (
 					<Stack
 						key={at}
 						name="stack"
-						title={`${readable(name)} ${at < cause.chain.length - 1 ? "waits →" : `· ${cause.kind}`}`}
-						stack={stack ?? "[no stack]"}
+						title={`${readable(name)} ${tid} ${at < cause.chain.length - 1 ? "waits →" : `· ${cause.kind}`}`}
+						stack={stack ?? ""}
 					/>
 				))}
 			</div>
@@ -123,7 +124,12 @@ export function WhyPane() {
 						</button>
 					))}
 				</div>
-				<button class="tool" aria-label="Copy as a command" title="Copy as a command" onClick={copyCommand}>
+				<button
+					class="tool"
+					aria-label="Copy as a command"
+					title="Copy as a command"
+					onClick={() => runCommand("copyCommand")}
+				>
 					<Icon name="copy" />
 				</button>
 				<MaximiseButton />

@@ -1,5 +1,5 @@
 // A critical path over lanes: a bar for each piece, and a line wherever it goes from one thread to another.
-import type { LanesReply } from "../api/types";
+import type { LanesReply, Range } from "../api/types";
 import type { Piece } from "../api/why";
 import type { Palette } from "../draw/palette";
 import { fitText, type TimeSurface } from "../draw/shapes";
@@ -28,7 +28,7 @@ export interface PathPicture {
 
 const LEAST_JOINED_PX = 2;
 
-function extentOf({ x, width }: TimeSurface, piece: Piece) {
+function extentOf({ x, width }: TimeSurface, piece: Range) {
 	const left = Math.max(x(piece.from_ns), -2);
 	return [left, Math.min(x(piece.to_ns), width + 2) - left] as const;
 }
@@ -44,6 +44,13 @@ function paintJoints(surface: TimeSurface, { pieces, topOf }: PathPicture) {
 		if (!before || from === undefined || to === undefined || !(isWide(before) || isWide(piece))) return;
 		context.fillRect(x(piece.from_ns), Math.min(from, to) + LANE_PX / 2, 1, Math.abs(to - from));
 	});
+}
+
+/** In the first lane, which is waiting wherever the path is not on it. */
+export function paintWaiting(surface: TimeSurface, range: Range) {
+	const [left, wide] = extentOf(surface, range);
+	surface.context.fillStyle = colourOfKind(surface.palette, "waiting");
+	surface.context.fillRect(left, LANE_PX / 2 - 2, Math.max(wide, 0), 5);
 }
 
 export function paintPath(surface: TimeSurface, picture: PathPicture) {

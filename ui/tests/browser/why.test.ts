@@ -37,9 +37,9 @@ test("why follows a wait to its cause, for a command, a selection and an event",
 	withViewer(browser, trace, async (viewer) => {
 		const { page } = viewer;
 		await viewer.press("y");
-		assert.equal((await causes(viewer))[0], "500 ms 50.0% timer app/<b>saver in save → usleep");
-		assert.match(await page.locator(".chain").innerText(), /app waits.*draw.*saver · timer.*usleep/s);
-		assert.match(await page.locator(".path-names").innerText(), /app\s+40.0%\s+app\/<b>saver\s+60.0%/);
+		assert.equal((await causes(viewer))[0], "500 ms 50.0% timer app/<b>saver 11 in save → usleep");
+		assert.match(await page.locator(".chain").innerText(), /app 10 waits.*draw.*saver 11 · timer.*usleep/s);
+		assert.match(await page.locator(".path-names").innerText(), /app 10\s+40.0%\s+app\/<b>saver 11\s+60.0%/);
 
 		await viewer.press("2");
 		await page.mouse.move(...(await viewer.point(page.getByRole("img", { name: /elapsed time/ }), 0.1, 0.01)));
@@ -52,7 +52,7 @@ test("why follows a wait to its cause, for a command, a selection and an event",
 		await viewer.drag(await viewer.point(lanes, 0.1, 0.75), await viewer.point(lanes, 0.6, 0.75));
 		const plain = await viewer.picture(lanes);
 		await viewer.press("y");
-		assert.match((await causes(viewer)).join(), /^[\d.]+ ms 100.0% timer app\/<b>saver in save → usleep$/);
+		assert.match((await causes(viewer)).join(), /^[\d.]+ ms 100.0% timer app\/<b>saver 11 in save → usleep$/);
 		await viewer.settle();
 		assert.notEqual(await viewer.picture(lanes), plain);
 		await viewer.press("Escape", "Escape");

@@ -2,21 +2,35 @@
 import xml.etree.ElementTree as xml
 
 import pytest
-from conftest import SERVER
 
 MS = 1_000_000
 
+# Its main thread with spans, beside a client that ends at 800 ms and a daemon that never wakes.
 SPANS = """
+process pid=10 name=server origin=existing
+process pid=20 name=client origin=existing
+process pid=30 name=daemon origin=existing
+thread process=1 tid=10 name=server origin=existing
+thread process=1 tid=11 name=saver origin=existing
+thread process=2 tid=20 name=client origin=existing
+thread process=3 tid=30 name=daemon origin=existing
+thread_state cpu=0 thread=2 state=running
+thread_state cpu=1 thread=4 state=running
+thread_state thread=3 state=ready
+thread_state thread=5 state=sleeping
+thread_end 800ms thread=4
+switch 800ms cpu=1 prev=4 next=3 state=dead
 event 200ms duration_ns=150ms thread=2 provider=app kind=span name=request
 event 390ms duration_ns=10ms thread=2 provider=app kind=span name=request
 event 500ms duration_ns=250ms thread=2 provider=app kind=span name=request
 event 900ms duration_ns=500ms thread=3 provider=app kind=span name=flush
+checkpoint 1s
 """
 
 
 @pytest.fixture(scope="module")
 def spans(make_trace):
-    return make_trace(SERVER + SPANS)
+    return make_trace(SPANS)
 
 
 def test_the_default_is_the_recorded_command(server):
@@ -64,7 +78,7 @@ def test_mistakes(spans, arguments, message):
     assert message in spans.error("why", *arguments)
 
 
-def test_traces_that_cannot_answer(make_trace, server):
+def test_traces_that_cannot_answer(make_trace, server, spans):
     assert "no spans" in server.error("why", "--span", "request")
-    assert "--tid 10 (server)" in make_trace(SERVER.replace("command_pid", "other")).error("why")
+    assert "--tid 10 (server)" in spans.error("why")
     assert "no context switches" in make_trace("checkpoint 1s").error("why", status=1)
