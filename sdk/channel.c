@@ -18,16 +18,19 @@ static void *segments[CHANNEL_SLOTS][CHANNEL_SEGMENTS];
 // With no descriptor, the way to the rest of the file is to map its first page again, longer.
 static void *map_segment(unsigned slot, unsigned segment)
 {
-	size_t offset =
-	        CHANNEL_PAGE_BYTES + (size_t)slot * CHANNEL_AREA_BYTES + (size_t)segment * CHANNEL_SEGMENT_BYTES;
+	size_t offset = channel_area_offset(slot) + (size_t)segment * CHANNEL_SEGMENT_BYTES;
 	// The copy would be locked too, and so filled.
 	munlock(&wt_page_, sizeof(wt_page_));
 	char *whole = mremap(&wt_page_, 0, offset + CHANNEL_SEGMENT_BYTES, MREMAP_MAYMOVE);
 	if (whole == MAP_FAILED)
 		return NULL;
 	munmap(whole, offset);
-	madvise(whole + offset, CHANNEL_SEGMENT_BYTES, MADV_DONTDUMP);
-	return whole + offset;
+	void *start = whole + offset, *aligned = channel_reserve(CHANNEL_SEGMENT_BYTES);
+	if (aligned != MAP_FAILED && mremap(start, CHANNEL_SEGMENT_BYTES, CHANNEL_SEGMENT_BYTES,
+	                                    MREMAP_MAYMOVE | MREMAP_FIXED, aligned) == aligned)
+		start = aligned;
+	madvise(start, CHANNEL_SEGMENT_BYTES, MADV_DONTDUMP);
+	return start;
 }
 
 void *channel_segment(unsigned slot, unsigned segment)

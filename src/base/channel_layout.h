@@ -9,7 +9,9 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 #define CHANNEL_MAGIC 0x316e616863747721ULL
 #define CHANNEL_FILE_NAME "wholetrace-channel"
@@ -34,6 +36,7 @@ enum {
 	CHANNEL_SLOTS = 4,
 	CHANNEL_SLOT_BITS = (1 << CHANNEL_SLOTS) - 1,
 	CHANNEL_PAGE_BYTES = 4096,
+	CHANNEL_HUGE_BYTES = 2 << 20, // areas start at multiples of this, in the file and in memory
 	CHANNEL_CHUNK_BYTES = 64 << 10,
 	CHANNEL_SEGMENT_CHUNKS = 64,
 	CHANNEL_SEGMENT_BYTES = CHANNEL_SEGMENT_CHUNKS * CHANNEL_CHUNK_BYTES, // the program maps this much at a time
@@ -43,7 +46,7 @@ enum {
 	CHANNEL_CHUNKS = CHANNEL_POOL_SEGMENTS * CHANNEL_SEGMENT_CHUNKS,
 	CHANNEL_DICTIONARY_BYTES = CHANNEL_DICTIONARY_SEGMENTS * CHANNEL_SEGMENT_BYTES,
 	CHANNEL_AREA_BYTES = CHANNEL_SEGMENTS * CHANNEL_SEGMENT_BYTES,
-	CHANNEL_FILE_BYTES = CHANNEL_PAGE_BYTES + CHANNEL_SLOTS * CHANNEL_AREA_BYTES,
+	CHANNEL_FILE_BYTES = CHANNEL_HUGE_BYTES + CHANNEL_SLOTS * CHANNEL_AREA_BYTES,
 	CHANNEL_MOST_PAYLOAD_BYTES = 32 << 10, // of a record or a definition
 	CHANNEL_REQUEST_BYTES = 16 << 10,
 };
@@ -119,6 +122,23 @@ struct channel_offer {
 	uint64_t token;
 	uint32_t kind, clock;
 };
+
+static inline size_t channel_area_offset(unsigned slot)
+{
+	return CHANNEL_HUGE_BYTES + (size_t)slot * CHANNEL_AREA_BYTES;
+}
+
+// Unused addresses at which huge pages can be mapped; MAP_FAILED if there are none.
+static inline void *channel_reserve(size_t size_bytes)
+{
+	char *start = mmap(NULL, size_bytes + CHANNEL_HUGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (start == MAP_FAILED)
+		return start;
+	size_t skipped = -(uintptr_t)start % CHANNEL_HUGE_BYTES;
+	munmap(start, skipped);
+	munmap(start + skipped + size_bytes, CHANNEL_HUGE_BYTES - skipped);
+	return start + skipped;
+}
 
 static inline uint32_t channel_record_bytes(uint32_t payload_bytes)
 {

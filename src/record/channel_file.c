@@ -87,10 +87,14 @@ bool channel_file_open(int fd, struct channel_file *file_out)
 
 static bool map_area(struct channel_file *file, int fd, unsigned slot)
 {
-	void *area = mmap(NULL, CHANNEL_AREA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd,
-	                  CHANNEL_PAGE_BYTES + (off_t)slot * CHANNEL_AREA_BYTES);
+	void *area = channel_reserve(CHANNEL_AREA_BYTES);
 	if (area == MAP_FAILED)
 		return false;
+	if (mmap(area, CHANNEL_AREA_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_NORESERVE, fd,
+	         (off_t)channel_area_offset(slot)) == MAP_FAILED) {
+		munmap(area, CHANNEL_AREA_BYTES);
+		return false;
+	}
 	madvise(area, CHANNEL_AREA_BYTES, MADV_DONTDUMP);
 	madvise(area, CHANNEL_AREA_BYTES, MADV_DONTFORK);
 	file->control = area;

@@ -23,6 +23,7 @@ struct channel_reader {
 	struct channel_control *control;
 	uint64_t known[CHANNEL_POOL_SEGMENTS]; // a bit for each chunk that has a run
 	VEC(struct channel_run) runs;
+	size_t paged_until;    // the offset in the pool up to which channel_pager has come
 	uint64_t lost_count;   // as the program last told it
 	uint64_t spoilt_count; // of records that could not be read; the caller may reset it
 };

@@ -288,10 +288,11 @@ bool recorder_run(struct recorder *recorder, int64_t duration_ns, int wake_fd, s
 	struct session *session = &recorder->session;
 	int64_t now_ns = probe_clock_ns(), until_ns = now_ns + duration_ns;
 	for (bool woken = false; !woken && now_ns < until_ns;) {
-		int64_t pause_ns = session->rings.stalled ? 100 * NS_PER_US
-		                   : saving_is_gathering(recorder->saving) || transport_is_busy(session) ? 2 * NS_PER_MS
-		                   : recorder->saving ? 10 * NS_PER_MS
-		                                      : DRAIN_EVERY_NS;
+		int64_t pause_ns = session->rings.stalled                  ? 100 * NS_PER_US
+		                   : saving_is_gathering(recorder->saving) ? 2 * NS_PER_MS
+		                   : recorder->saving                      ? 10 * NS_PER_MS
+		                                                           : DRAIN_EVERY_NS;
+		pause_ns = MIN(pause_ns, transport_pause_ns(session));
 		if (EXCHANGE(session->is_in_a_hurry, false))
 			pause_ns = MIN(pause_ns, NS_PER_MS);
 		woken = wait_for_work(recorder, wake_fd, MIN(pause_ns, until_ns - probe_clock_ns()));

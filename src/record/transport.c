@@ -1,6 +1,7 @@
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 
+#include "base/units.h"
 #include "record/clock.h"
 #include "record/transport_state.h"
 
@@ -217,6 +218,7 @@ static void free_link(struct transport *transport, struct transport_link *link)
 	count_down(&transport->link_count_by_pid, link->pid);
 	count_down(&transport->link_count_by_uid, link->uid);
 	count_down(&transport->inodes, link->file.inode);
+	transport->pager.given_bytes -= link->reader.paged_until;
 	transport->robust_count -= link->is_robust;
 	channel_file_close(&link->file);
 	channel_reader_cleanup(&link->reader);
@@ -226,8 +228,9 @@ static void free_link(struct transport *transport, struct transport_link *link)
 
 void transport_sweep(struct transport *transport)
 {
-	if (!EXCHANGE(transport->has_ended_links, false))
+	if (!transport->has_ended_links || !channel_pager_is_idle(&transport->pager, 0))
 		return;
+	transport->has_ended_links = false;
 	// The kernel may walk the list at any moment. Links are in it from the newest to the oldest.
 	struct robust_list *older = &transport->robust.list;
 	VEC_FOR(link, &transport->links)
@@ -248,6 +251,8 @@ void transport_stop(struct transport *transport)
 {
 	if (EXCHANGE(transport->is_stopped, true))
 		return;
+	while (!channel_pager_is_idle(&transport->pager, NS_PER_S))
+		continue;
 	VEC_FOR(link, &transport->links)
 		channel_file_release(&(*link)->file, (*link)->listener->post.offer.token);
 	for (struct transport_listener *each = transport->listeners; each < transport->listeners + CHANNEL_KINDS;

@@ -79,8 +79,8 @@ void transport_end(struct session *session);
 // Before the handler of a record of fork, exec or exit.
 void transport_before_task(struct session *session, const struct ring_entry *entry);
 
-// Whether programs write so much that the next pass should come soon.
-bool transport_is_busy(const struct session *session);
+// How soon the next pass should come, as far as programs are concerned.
+int64_t transport_pause_ns(const struct session *session);
 
 // Turns the programs off.
 void transport_stop(struct transport *transport);

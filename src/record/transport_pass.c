@@ -6,11 +6,14 @@
 #include "record/clock.h"
 #include "record/transport_state.h"
 
+#define BUSY_PAUSE_NS (2 * NS_PER_MS)
+#define QUIET_PAUSE_NS (20 * NS_PER_MS)
 #define LONGEST_PASS_NS (5 * NS_PER_S)
 
 enum {
 	BUSY_RECORDS = 512, // in one pass
 	RECORDS_BETWEEN_CHECKS = 4096,
+	FLOOD_BACKLOG_BYTES = 1 << 20,
 	HARMLESS_BACKLOG_BYTES = 16 << 20
 };
 
@@ -53,6 +56,28 @@ static int64_t read_ns(const struct session *session)
 	return session->origin_ns + session->now_ns;
 }
 
+// The link with the most waiting, if all together have more than that; else NULL.
+static struct transport_link *find_busiest(const struct transport *transport, uint64_t least_bytes)
+{
+	struct transport_link *busiest = NULL;
+	uint64_t most_bytes = 0, all_bytes = 0;
+	VEC_FOR(link, &transport->links) {
+		uint64_t bytes = channel_reader_backlog_bytes(&(*link)->reader);
+		all_bytes += bytes;
+		if (bytes > most_bytes) {
+			most_bytes = bytes;
+			busiest = *link;
+		}
+	}
+	return all_bytes > least_bytes ? busiest : NULL;
+}
+
+static void feed_busiest(struct transport *transport)
+{
+	if (transport->busiest && transport->busiest->program.process && !transport->busiest->is_over)
+		channel_pager_run_ahead(&transport->pager, &transport->busiest->reader);
+}
+
 void transport_begin(struct session *session)
 {
 	struct transport *transport = session->transport;
@@ -65,6 +90,7 @@ void transport_begin(struct session *session)
 		channel_reader_refresh(&(*link)->reader);
 	cycle_clock_update(&transport->clock, read_ns(session));
 	transport->pass_began_ns = probe_clock_ns();
+	transport->busiest = find_busiest(transport, FLOOD_BACKLOG_BYTES);
 	build_heap(transport);
 }
 
@@ -181,17 +207,8 @@ static bool is_holding_up_others(const struct session *session)
 static void shed_flood(struct session *session)
 {
 	struct transport *transport = session->transport;
-	struct transport_link *worst = NULL;
-	uint64_t most_bytes = 0, all_bytes = 0;
-	VEC_FOR(link, &transport->links) {
-		uint64_t bytes = channel_reader_backlog_bytes(&(*link)->reader);
-		all_bytes += bytes;
-		if (bytes > most_bytes) {
-			most_bytes = bytes;
-			worst = *link;
-		}
-	}
-	if (all_bytes <= HARMLESS_BACKLOG_BYTES)
+	struct transport_link *worst = find_busiest(transport, HARMLESS_BACKLOG_BYTES);
+	if (!worst)
 		return;
 	if (worst->program.process)
 		check_process(session, worst);
@@ -220,7 +237,10 @@ void transport_deliver(struct session *session, int64_t until_ns)
 		else
 			*top = transport->heap.items[--transport->heap.count];
 		sift_down(transport, 0);
-		if (transport->pass_records / RECORDS_BETWEEN_CHECKS != checks && is_holding_up_others(session))
+		if (transport->pass_records / RECORDS_BETWEEN_CHECKS == checks)
+			continue;
+		feed_busiest(transport);
+		if (is_holding_up_others(session))
 			shed_flood(session);
 	}
 }
@@ -277,8 +297,11 @@ void transport_before_task(struct session *session, const struct ring_entry *ent
 	}
 }
 
-bool transport_is_busy(const struct session *session)
+// Programs have no way to wake the recorder that is as cheap as they need it to be.
+int64_t transport_pause_ns(const struct session *session)
 {
 	const struct transport *transport = session->transport;
-	return transport && (transport->has_new_links || transport->pass_records >= BUSY_RECORDS);
+	if (!transport || !transport->links.count)
+		return INT64_MAX;
+	return transport->has_new_links || transport->pass_records >= BUSY_RECORDS ? BUSY_PAUSE_NS : QUIET_PAUSE_NS;
 }

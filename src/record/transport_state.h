@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/channel_file.h"
+#include "record/channel_pager.h"
 #include "record/channel_post.h"
 #include "record/channel_reader.h"
 #include "record/cycle_clock.h"
@@ -45,6 +46,8 @@ struct transport {
 
 	struct cycle_clock clock;
 	VEC(struct transport_next) heap; // the runs that have a record, the oldest first
+	struct channel_pager pager;
+	struct transport_link *busiest; // in this pass, if any floods
 	int64_t pass_began_ns;
 	uint64_t pass_records;
 	bool has_new_links;

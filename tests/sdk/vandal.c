@@ -28,8 +28,7 @@ static void map_channel(void)
 	WT_EVENT("test", "vandal");
 	anchor = mremap((void *)&wt_gate, 0, CHANNEL_FILE_BYTES, MREMAP_MAYMOVE);
 	REQUIRE(anchor != MAP_FAILED && anchor->gate);
-	control = (void *)((char *)anchor + CHANNEL_PAGE_BYTES +
-	                   (size_t)__builtin_ctz(anchor->gate) * CHANNEL_AREA_BYTES);
+	control = (void *)((char *)anchor + channel_area_offset(__builtin_ctz(anchor->gate)));
 }
 
 // A copy of its own first record, in the name of a thread of another process.
