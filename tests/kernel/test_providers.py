@@ -6,7 +6,8 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import BUILD, MS, PATIENCE_SECONDS, ROOT, WHOLETRACE, Run, Trace, assert_whole, shell, wait_until, witnessed
+from harness import (BUILD, MS, PATIENCE_SECONDS, ROOT, WHOLETRACE, Run, Trace, assert_whole, shell, wait_until,
+                     witnessed)
 
 PROVIDED = BUILD / "tests/sdk/provided"
 STATIC = BUILD / "tests/sdk/provided_static"
@@ -31,7 +32,8 @@ def unprivileged_copy(lab):
 def runs(module_lab):
     commands = {name: [PROVIDED, name] for name in ("kinds", "sleeps", "threads", "family")}
     commands["crash"] = shlex.join([*NOBODY, str(unprivileged_copy(module_lab)), "crash"]) + " || true"
-    return module_lab.record_each(commands, "-e", "switches,provider:test,provider:game.r*,provider:Game.Sound:0x5:warning")
+    sources = "switches,provider:test,provider:game.r*,provider:Game.Sound:0x5:warning"
+    return module_lab.record_each(commands, "-e", sources)
 
 
 def test_a_span_encloses_its_sleep_on_every_cpu(runs):
@@ -93,7 +95,8 @@ def test_threads_and_signal_handlers_lose_nothing(runs):
             select thread_key, tid, fields ->> 'i' as i, fields ->> 'writer' as writer,
                 row_number() over (partition by thread_key order by time_ns, fields ->> 'i') - 1 as place
             from events where pid = {run.pid} and name = 'count') group by thread_key""")
-    assert Counter(tuple(row.values()) for row in rows) == {(facts["each"],) * 3: facts["threads"], (1,) * 3: facts["brief"]}
+    assert Counter(tuple(row.values()) for row in rows) == {
+        (facts["each"],) * 3: facts["threads"], (1,) * 3: facts["brief"]}
     signals = f"select count(*) from events where pid = {run.pid} and name = 'signal' and not unfinished"
     assert run.trace.value(signals) == facts["signals"] > 0
     assert run.trace.stat("lost_events") == 0
@@ -135,8 +138,8 @@ def test_a_vandal_spoils_only_its_own_events(lab):
 def test_containers_that_run_already_or_start_later(lab):
     """Each has its own mounts, PIDs, users, network and clocks, and cannot see /run."""
     program = unprivileged_copy(lab)
-    container = ["unshare", "--user", "--map-root-user", "--mount", "--pid", "--net", "--time", "--boottime=5000", "--fork",
-                 *shell("mount -t tmpfs none /run", ["exec", program, "serve"])]
+    container = ["unshare", "--user", "--map-root-user", "--mount", "--pid", "--net", "--time", "--boottime=5000",
+                 "--fork", *shell("mount -t tmpfs none /run", ["exec", program, "serve"])]
     server = lab.serve(shell(container, container))
     assert server.facts["gate"] == 0
     recorder = lab.start_recording("--pid", server.process.pid, "-e", "provider:test")
@@ -206,7 +209,8 @@ def test_a_ring_keeps_levels_and_open_spans_from_its_past(lab):
         wait_until(has_dropped_its_past, "the ring to fill")
     finally:
         lab.run([WHOLETRACE, "cancel", "ring"])
-    assert trace.rows("select unfinished, tid from events where name = 'long'") == [{"unfinished": 1, "tid": server.pid}]
+    assert trace.rows("select unfinished, tid from events where name = 'long'") == [
+        {"unfinished": 1, "tid": server.pid}]
     assert set(trace.column("select value from counters where name = 'test:level'")) == {2.5}
 
 
@@ -246,8 +250,10 @@ def test_the_installed_library_from_cmake_pkg_config_and_python(lab):
         ("c", "main", "span", {}),
         ("c", "hello", None, {"count": 1}),
         ("user", "thrower", "span", {}),
-        ("user", "hello", None, {"text": "a temporary that is too long to be short", "mood": 1, "size": 3, "no": False}),
+        ("user", "hello", None, {"text": "a temporary that is too long to be short", "mood": 1,
+                                 "size": 3, "no": False}),
         ("python3", "checkout", "span", {"items": 3}),
-        ("python3", "paid", None, {"amount": 9.5, "by": "cärd", "big": str(2**70), "debt": -1, "ok": True, "tip": None})]
+        ("python3", "paid", None, {"amount": 9.5, "by": "cärd", "big": str(2**70), "debt": -1,
+                                   "ok": True, "tip": None})]
     assert trace.rows("select name, value from counters") == [{"name": "user:load", "value": 0.75}]
     assert trace.value("select sum(unfinished) from events") == 0
