@@ -126,17 +126,18 @@ static inline void store_details(struct replay *replay, const struct tracked *th
 	struct store *stores = replay->build->stores;
 	struct model *model = replay->model;
 	uint32_t row = thread->row;
-	struct waker waker = wait->woken ? thread->waker : (struct waker){0};
+	static const struct waker nobody;
+	const struct waker *waker = wait->woken ? &thread->waker : &nobody;
 	SET_CELL(int64_t, stores[SWITCH_TIME], row, wait->in_ns);
 	SET_CELL(int64_t, stores[SWITCH_OUT], row, wait->out_ns);
 	SET_CELL(uint16_t, stores[SWITCH_CPU], row, cpu + 1);
 	SET_CELL(uint8_t, stores[SWITCH_STATE], row, wait->state);
 	SET_CELL(uint8_t, stores[SWITCH_PRIORITY], row, thread->priority);
-	SET_CELL(uint8_t, stores[SWITCH_WAKER_KIND], row, waker.context);
+	SET_CELL(uint8_t, stores[SWITCH_WAKER_KIND], row, waker->context);
 	SET_CELL(uint32_t, stores[SWITCH_STACK], row,
 	         wait->out_ns == MISSING ? 0 : resolve_stack(model, thread->stack, wait->out_ns));
-	SET_CELL(uint32_t, stores[SWITCH_WAKER_STACK], row, resolve_stack(model, waker.stack, waker.time_ns));
-	store_set(&stores[SWITCH_WAKER], row, waker_code(model, waker.thread, waker.context, waker.by_sender));
+	SET_CELL(uint32_t, stores[SWITCH_WAKER_STACK], row, resolve_stack(model, waker->stack, waker->time_ns));
+	store_set(&stores[SWITCH_WAKER], row, waker_code(model, waker->thread, waker->context, waker->by_sender));
 	store_set(&stores[SWITCH_PREVIOUS], row, wait->previous);
 }
 

@@ -10,7 +10,7 @@ static uint64_t hash_blame(const struct blame *blame)
 	               0x9e3779b97f4a7c15ULL;
 }
 
-static __attribute__((noinline)) uint32_t find_tally(struct causes *causes, const struct blame *blame)
+uint32_t causes_find_tally(struct causes *causes, const struct blame *blame)
 {
 	for (uint64_t key = hash_blame(blame);; key++) {
 		uint32_t *id = idmap_slot(&causes->tally_by_blame, key);
@@ -24,7 +24,7 @@ static __attribute__((noinline)) uint32_t find_tally(struct causes *causes, cons
 	}
 }
 
-static __attribute__((noinline)) void keep_example(struct example *example, const struct stretch *stretch)
+void example_keep(struct example *example, const struct stretch *stretch)
 {
 	uint32_t count = stretch->waiter_count;
 	*example = (struct example){stretch->from_ns, stretch->to_ns - stretch->from_ns, stretch->blame, count};
@@ -35,30 +35,10 @@ static __attribute__((noinline)) void keep_example(struct example *example, cons
 	}
 }
 
-uint32_t causes_note(struct causes *causes, const struct stretch *stretch)
-{
-	const struct blame *blame = &stretch->blame;
-	uint32_t *recent = &causes->recent[(blame->thread * 67 + blame->stack * 13 + blame->other * 5 +
-	                                    blame->kind * 331 + blame->is_awaited * 512) %
-	                                   RECENT_TALLIES];
-	if (!*recent || !is_same_blame(&causes->tallies.items[*recent - 1].blame, blame))
-		*recent = find_tally(causes, blame);
-	uint32_t id = *recent;
-	struct tally *tally = &causes->tallies.items[id - 1];
-	int64_t length_ns = stretch->to_ns - stretch->from_ns;
-	tally->time_ns += length_ns;
-	tally->count++;
-	if (length_ns > tally->longest_ns) {
-		tally->longest_ns = length_ns;
-		keep_example(&causes->examples.items[id - 1], stretch);
-	}
-	return id - 1;
-}
-
 void causes_absorb(struct causes *causes, const struct causes *other)
 {
 	VEC_FOR(added, &other->tallies) {
-		uint32_t index = find_tally(causes, &added->blame) - 1;
+		uint32_t index = causes_find_tally(causes, &added->blame) - 1;
 		struct tally *tally = &causes->tallies.items[index];
 		tally->time_ns += added->time_ns;
 		tally->count += added->count;
@@ -71,7 +51,7 @@ void causes_absorb(struct causes *causes, const struct causes *other)
 
 void causes_join(struct causes *causes, const struct blame *blame, int64_t from_ns, int64_t to_ns)
 {
-	uint32_t index = find_tally(causes, blame) - 1;
+	uint32_t index = causes_find_tally(causes, blame) - 1;
 	struct tally *tally = &causes->tallies.items[index];
 	tally->count--;
 	if (to_ns - from_ns > tally->longest_ns) {

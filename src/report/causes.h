@@ -66,8 +66,38 @@ struct causes {
 	struct strings texts;
 };
 
+static inline bool is_same_blame(const struct blame *a, const struct blame *b)
+{
+	return !((a->thread ^ b->thread) | (a->stack ^ b->stack) | (a->other ^ b->other) | (a->op ^ b->op) |
+	         (a->object ^ b->object) | (a->kind ^ b->kind) | (a->outside ^ b->outside) |
+	         (a->is_awaited ^ b->is_awaited));
+}
+
+// For causes_note. The first gives an index plus 1.
+uint32_t causes_find_tally(struct causes *causes, const struct blame *blame);
+void example_keep(struct example *example, const struct stretch *stretch);
+
 // Start from `{model}`, note each stretch, and then merge. Noting gives the index of the stretch's tally.
-uint32_t causes_note(struct causes *causes, const struct stretch *stretch);
+static inline uint32_t causes_note(struct causes *causes, const struct stretch *stretch)
+{
+	const struct blame *blame = &stretch->blame;
+	uint32_t *recent = &causes->recent[(blame->thread * 67 + blame->stack * 13 + blame->other * 5 +
+	                                    blame->kind * 331 + blame->is_awaited * 512) %
+	                                   RECENT_TALLIES];
+	if (!*recent || !is_same_blame(&causes->tallies.items[*recent - 1].blame, blame))
+		*recent = causes_find_tally(causes, blame);
+	uint32_t id = *recent;
+	struct tally *tally = &causes->tallies.items[id - 1];
+	int64_t length_ns = stretch->to_ns - stretch->from_ns;
+	tally->time_ns += length_ns;
+	tally->count++;
+	if (length_ns > tally->longest_ns) {
+		tally->longest_ns = length_ns;
+		example_keep(&causes->examples.items[id - 1], stretch);
+	}
+	return id - 1;
+}
+
 void causes_merge(struct causes *causes);
 
 // Adds what another has noted.
@@ -75,13 +105,6 @@ void causes_absorb(struct causes *causes, const struct causes *other);
 
 // Two stretches that were noted with this blame were one, which is now known to be this long.
 void causes_join(struct causes *causes, const struct blame *blame, int64_t from_ns, int64_t to_ns);
-
-static inline bool is_same_blame(const struct blame *a, const struct blame *b)
-{
-	return !((a->thread ^ b->thread) | (a->stack ^ b->stack) | (a->other ^ b->other) | (a->op ^ b->op) |
-	         (a->object ^ b->object) | (a->kind ^ b->kind) | (a->outside ^ b->outside) |
-	         (a->is_awaited ^ b->is_awaited));
-}
 
 void causes_cleanup(struct causes *causes);
 

@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 
 enum {
-	MOST_PARTS = 8,
+	MOST_PARTS = 4,
 	PART_ROWS = 1 << 18
 };
 
@@ -58,6 +58,8 @@ static void walk_part(void *parts, size_t job, unsigned worker)
 // A stretch that crosses from one part into the next counts once.
 static void join_parts(const struct part *parts, unsigned count, struct causes *causes)
 {
+	vec_reserve(&causes->tallies, count * parts->causes.tallies.count);
+	vec_reserve(&causes->examples, count * parts->causes.tallies.count);
 	for (unsigned i = 0; i < count; i++)
 		causes_absorb(causes, &parts[i].causes);
 	int64_t from_ns = parts->latest.from_ns;

@@ -70,11 +70,12 @@ static void sort_switches(void *context, size_t job, unsigned worker)
 static bool gather_switches(struct model *model, struct evidence *evidence, struct error *err)
 {
 	__auto_type switches = &evidence->switches;
+	switches->has_losses = model->trace->row_counts[EVENT_lost] || model->trace->damage.count;
 	struct table *table;
 	if (!load(model, "switches",
-	          WANTED({"time_ns"}, {"switch_out_ns"}, {"cpu"}, {"thread_key"}, {"state"}, {"wait_ns"}, {"ready_ns"},
-	                 {"on_cpu_ns"}, {"stack"}, {"waker_kind"}, {"waker_thread_key"}, {"waker_stack"},
-	                 {"previous_thread_key"}, {"woke_another"}),
+	          WANTED({"time_ns"}, {"switch_out_ns"}, {"cpu"}, {"thread_key"}, {"state"}, {"wait_ns"},
+	                 {switches->has_losses ? "ready_ns" : "wait_ns"}, {"on_cpu_ns"}, {"stack"}, {"waker_kind"},
+	                 {"waker_thread_key"}, {"waker_stack"}, {"previous_thread_key"}, {"woke_another"}),
 	          &table, &switches->in_ns, err))
 		return false;
 	switches->stores = table->stores;

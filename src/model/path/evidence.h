@@ -16,6 +16,7 @@ struct evidence {
 		struct strands by_thread; // in order of switch-out
 		struct strands by_cpu;    // of switch-in; the key is the store's code
 		uint32_t cpu_codes;
+		bool has_losses; // if not, SWITCH_READY is left out: it is known wherever SWITCH_WAIT is
 	} switches;
 	struct {
 		const struct store *thread, *weight, *stack;

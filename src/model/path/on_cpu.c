@@ -101,5 +101,14 @@ void explain_ready(struct walker *walker, uint32_t row, int64_t from_ns)
 	uint32_t process = evidence->model->threads.items[walker->top->thread].process;
 	if (evidence->throttles.by_process.starts[process] < evidence->throttles.by_process.starts[process + 1])
 		explain_throttles(walker, row, process, from_ns);
-	explain_queue(walker, switch_cell(walker, SWITCH_CPU, row), MAX(from_ns, walker->top->floor_ns));
+	uint32_t cpu_code = switch_cell(walker, SWITCH_CPU, row);
+	from_ns = MAX(from_ns, walker->top->floor_ns);
+	// Where threads take turns quickly, the row before is the one run that it was behind.
+	const int64_t *in_ns = evidence->switches.in_ns;
+	if (row && cpu_code && switch_cell(walker, SWITCH_CPU, row - 1) == cpu_code &&
+	    (uint64_t)in_ns[row - 1] <= (uint64_t)from_ns &&
+	    switch_cell(walker, SWITCH_ON_CPU, row - 1) >= walker->now_ns - in_ns[row - 1])
+		blame_rival(walker, from_ns, switch_cell(walker, SWITCH_THREAD, row - 1));
+	else
+		explain_queue(walker, cpu_code, from_ns);
 }

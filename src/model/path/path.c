@@ -76,8 +76,7 @@ static inline void fetch_ahead(struct walker *walker, uint32_t row)
 	row -= AHEAD_ROWS;
 	__builtin_prefetch(switches->in_ns + row);
 	__builtin_prefetch(switches->out_ns + row);
-	static const enum switch_store words[] = {SWITCH_WAIT, SWITCH_READY, SWITCH_ON_CPU, SWITCH_STACK,
-	                                          SWITCH_WAKER_STACK};
+	static const enum switch_store words[] = {SWITCH_WAIT, SWITCH_ON_CPU, SWITCH_STACK, SWITCH_WAKER_STACK};
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		__builtin_prefetch((const uint32_t *)switches->stores[words[i]].cells + row);
 }
@@ -101,7 +100,7 @@ static inline void walk_row(struct walker *walker, uint32_t row)
 		return;
 	int64_t wait_ns = switch_cell(walker, SWITCH_WAIT, row);
 	int64_t woken_ns = wait_ns == MISSING ? in_ns : out_ns + wait_ns;
-	if (walker->now_ns > woken_ns && switch_cell(walker, SWITCH_READY, row) != MISSING)
+	if (walker->now_ns > woken_ns && (!switches->has_losses || switch_cell(walker, SWITCH_READY, row) != MISSING))
 		explain_ready(walker, row, woken_ns);
 	else
 		walker_blame(walker, woken_ns, (struct blame){.kind = CAUSE_UNKNOWN});
