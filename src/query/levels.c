@@ -305,14 +305,6 @@ static int64_t mean_of(const struct level_index *index, area amount, struct rang
 	return (int64_t)MIN(mean, INT64_MAX) * (amount == magnitude(amount) ? 1 : -1);
 }
 
-// Real numbers are readings. Before the first and after the last they are unknown rather than 0.
-static struct range measured_part(const struct level_index *index, const struct profile *profile, struct range range)
-{
-	struct range known = {MAX(range.from_ns, profile->points[0].time_ns),
-	                      MIN(range.to_ns, profile->points[profile->count - 1].time_ns)};
-	return index->real_scale > 0 ? known : range;
-}
-
 static void read_areas(const struct profile *profile, struct buckets buckets, area *areas_out)
 {
 	area before = area_until(profile, buckets_range(buckets).from_ns);
@@ -337,9 +329,7 @@ void levels_read(const struct level_index *index, struct buckets buckets, uint32
 		for (uint32_t bucket = 0; bucket < buckets.count; bucket++) {
 			struct range range = bucket_range(buckets, bucket);
 			set_out->values[i * buckets.count + bucket] =
-			        lasts_into(&chosen[i], range)
-			                ? mean_of(index, own[bucket], measured_part(index, &chosen[i], range))
-			                : MISSING;
+			        lasts_into(&chosen[i], range) ? mean_of(index, own[bucket], range) : MISSING;
 			rest[bucket] -= own[bucket];
 		}
 	}

@@ -1,7 +1,7 @@
 // Scatter plots.
 import type { ScatterReply } from "../api/types";
 import { roundTop } from "../time/ticks";
-import { levelOf } from "./axis";
+import { levelOf, partOf, type Axis } from "./axis";
 import { placeLevel } from "./places";
 import type { TimeSurface } from "./shapes";
 
@@ -10,20 +10,18 @@ export type Colours = (series: number) => string | null;
 
 const POINT_PX = 3;
 
-export const topOf = ({ points }: ScatterReply, colourOf: Colours) =>
-	roundTop(
-		points.value.reduce<number>(
-			(most, value, at) => (value !== null && value > most && colourOf(points.series[at] ?? 0) ? value : most),
-			0,
-		),
-	);
+export function axisOf({ points }: ScatterReply, colourOf: Colours): Axis {
+	const shown = points.value.map((value, at) => (colourOf(points.series[at] ?? 0) ? (value ?? 0) : 0));
+	const most = shown.reduce((greatest, value) => Math.max(greatest, Math.abs(value)), 0);
+	return { top: roundTop(most), signed: shown.some((value) => value < 0) };
+}
 
 /** How far down each point is. */
 export function pointLevels(surface: Parameters<typeof levelOf>[0], reply: ScatterReply, colourOf: Colours) {
 	const { points, places } = reply;
 	if (places) return (at: number) => placeLevel(surface, places, places.level[at] ?? 0);
-	const top = topOf(reply, colourOf);
-	return (at: number) => Math.min(levelOf(surface, (points.value[at] ?? 0) / top), surface.height - POINT_PX / 2);
+	const axis = axisOf(reply, colourOf);
+	return (at: number) => Math.min(levelOf(surface, partOf(axis, points.value[at] ?? 0)), surface.height - POINT_PX / 2);
 }
 
 export function paintScatter(surface: TimeSurface, reply: ScatterReply, colourOf: Colours) {

@@ -1,7 +1,7 @@
 // Lines, stacked areas and stacked bars.
 import type { SeriesReply } from "../api/types";
 import { length, type Range } from "../time/range";
-import { levelOf } from "./axis";
+import { levelOf, partOf, type Axis } from "./axis";
 import { bucketsIn, bucketStart, type TimeSurface } from "./shapes";
 
 export type SeriesKind = "lines" | "areas" | "bars";
@@ -19,17 +19,20 @@ export function heightOf(reply: SeriesReply, whole: Range, value: number, bucket
 	return value / Math.max(length(inside), 1);
 }
 
-export function peakOf(reply: SeriesReply, layers: Layer[], kind: SeriesKind, range: Range): number {
+/** The axis that just holds the layers. What is below zero stacks downwards. */
+export function extentOf(reply: SeriesReply, layers: Layer[], kind: SeriesKind, range: Range): Axis {
 	const [first, end] = bucketsIn(reply, range);
-	let peak = 0;
+	let [least, most] = [0, 0];
 	for (let bucket = first; bucket < end; bucket++) {
-		let sum = 0;
+		let [down, up] = [0, 0];
 		for (const { values } of layers) {
-			sum = (kind === "lines" ? 0 : sum) + (values[bucket] ?? 0);
-			peak = Math.max(peak, sum);
+			down = (kind === "lines" ? 0 : down) + Math.min(values[bucket] ?? 0, 0);
+			up = (kind === "lines" ? 0 : up) + Math.max(values[bucket] ?? 0, 0);
+			least = Math.min(least, down);
+			most = Math.max(most, up);
 		}
 	}
-	return reply.spread ? peak / reply.step_ns : peak / reply.scale;
+	return { top: Math.max(most, -least) / (reply.spread ? reply.step_ns : reply.scale), signed: least < 0 };
 }
 
 interface Picture {
@@ -37,11 +40,10 @@ interface Picture {
 	layers: Layer[];
 	kind: SeriesKind;
 	whole: Range;
-	/** The height at the top of the axis. */
-	top: number;
+	axis: Axis;
 }
 
-function paintLines(surface: TimeSurface, { reply, layers, whole, top }: Picture) {
+function paintLines(surface: TimeSurface, { reply, layers, whole, axis }: Picture) {
 	const { context, x } = surface;
 	const [first, end] = bucketsIn(reply, surface.range);
 	context.lineWidth = 1.25;
@@ -52,7 +54,7 @@ function paintLines(surface: TimeSurface, { reply, layers, whole, top }: Picture
 		for (let bucket = first; bucket < end; bucket++) {
 			const value = values[bucket] ?? null;
 			if (value === null) continue;
-			const y = Math.min(levelOf(surface, heightOf(reply, whole, value, bucket) / top), surface.height - 1);
+			const y = Math.min(levelOf(surface, partOf(axis, heightOf(reply, whole, value, bucket))), surface.height - 1);
 			const [left, right] = [x(bucketStart(reply, bucket)), x(bucketStart(reply, bucket + 1))];
 			if (bucket === first || values[bucket - 1] === null) context.moveTo(left, y);
 			context.lineTo((left + right) / 2, y);
@@ -62,23 +64,23 @@ function paintLines(surface: TimeSurface, { reply, layers, whole, top }: Picture
 	}
 }
 
-function paintStacks(surface: TimeSurface, { reply, layers, kind, whole, top }: Picture) {
+function paintStacks(surface: TimeSurface, { reply, layers, kind, whole, axis }: Picture) {
 	const { context, x, dot } = surface;
 	const [first, end] = bucketsIn(reply, surface.range);
-	const below = new Float64Array(reply.count);
+	const [ups, downs] = [new Float64Array(reply.count), new Float64Array(reply.count)];
 	for (const { colour, values } of layers) {
 		context.fillStyle = colour;
 		for (let bucket = first; bucket < end; bucket++) {
 			const value = values[bucket];
 			if (!value) continue;
-			const base = below[bucket] ?? 0;
-			const reached = base + heightOf(reply, whole, value, bucket) / top;
-			below[bucket] = reached;
+			const stacked = value < 0 ? downs : ups;
+			const base = stacked[bucket] ?? 0;
+			const reached = (stacked[bucket] = base + heightOf(reply, whole, value, bucket));
 			const [left, right] = [x(bucketStart(reply, bucket)), x(bucketStart(reply, bucket + 1))];
 			const gap = kind === "bars" && right - left > 3 ? 1 : 0;
 			// Whatever is there shows, however little.
-			const y = Math.min(levelOf(surface, reached), surface.height - dot);
-			context.fillRect(left, y, Math.max(right - left - gap, dot), levelOf(surface, base) - y);
+			const y = Math.min(levelOf(surface, partOf(axis, reached)), surface.height - dot);
+			context.fillRect(left, y, Math.max(right - left - gap, dot), levelOf(surface, partOf(axis, base)) - y);
 		}
 	}
 }

@@ -6,7 +6,7 @@ import { inspectEvent } from "../detail/Inspector";
 import { paintLevelLabels, paintLevels } from "../draw/axis";
 import { coloursOf, palette } from "../draw/palette";
 import { paintPlaceGrid, paintPlaceLabels } from "../draw/places";
-import { paintLengths, paintScatter, pointLevels, topOf, type Colours } from "../draw/scatter";
+import { axisOf, paintLengths, paintScatter, pointLevels, type Colours } from "../draw/scatter";
 import type { TimeSurface } from "../draw/shapes";
 import { chartSource } from "../state/panels";
 import { changeTab, selectTime, visible } from "../state/store";
@@ -130,14 +130,13 @@ export function ScatterChart({ panel, chart, column, width, height }: Props) {
 
 	const paint = (surface: TimeSurface) => {
 		if (reply?.places) paintPlaceGrid(surface, reply.places);
-		else paintLevels(surface);
+		else paintLevels(surface, reply !== null && axisOf(reply, colourOf).signed);
 		if (reply) (bars ? paintLengths : paintScatter)(surface, reply, colourOf);
 	};
 	const paintOver = (surface: TimeSurface) => {
 		if (!reply?.points.value.length) return;
-		const top = topOf(reply, colourOf);
 		if (reply.places) paintPlaceLabels(surface, reply.places, reply.type);
-		else paintLevelLabels(surface, (part) => formatValue(top * part, reply.type));
+		else paintLevelLabels(surface, axisOf(reply, colourOf), (value) => formatValue(value, reply.type));
 	};
 	const tipAt = (spot: Spot): Tip | null => {
 		const at = pointAt(spot);

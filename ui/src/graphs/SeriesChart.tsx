@@ -1,6 +1,6 @@
 import type { SeriesReply } from "../api/types";
 import { paintLevelLabels, paintLevels } from "../draw/axis";
-import { heightOf, paintSeries, peakOf, type SeriesKind } from "../draw/series";
+import { extentOf, heightOf, paintSeries, type SeriesKind } from "../draw/series";
 import { bucketAt, bucketsIn, bucketStart, fade, type TimeSurface } from "../draw/shapes";
 import { activePanel, chosen, selection, visible } from "../state/store";
 import { trace } from "../state/trace";
@@ -61,7 +61,7 @@ function tipOf(reply: SeriesReply, layers: NamedLayer[], spot: Spot): Tip {
 	const bucket = bucketAt(reply, spot.time);
 	const lines = layers.flatMap(({ name, colour, values, unit }) => {
 		const value = values[bucket];
-		return value
+		return value || (value === 0 && reply.type === "real")
 			? [
 					{
 						label: name,
@@ -101,10 +101,11 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 
 	const unit = sharedUnit(shown);
 	const inBytes = reply?.type === "size" || unit === "bytes" || unit === "bytes/s";
-	const peak = topOf(reply ? peakOf(reply, shown, kind, range) : 0, inBytes);
-	const picture = { kind, whole: trace.whole, top: peak };
+	const extent = reply ? extentOf(reply, shown, kind, range) : { top: 0, signed: false };
+	const axis = { ...extent, top: topOf(extent.top, inBytes) };
+	const picture = { kind, whole: trace.whole, axis };
 	const paint = (surface: TimeSurface) => {
-		paintLevels(surface);
+		paintLevels(surface, axis.signed);
 		if (reply) paintSeries(surface, { ...picture, reply, layers: shown });
 		if (!lit) return;
 		fade(surface, 0, surface.width);
@@ -114,7 +115,11 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 		if (!reply || !layers.length) return;
 		const per = reply.spread || !isAdditive(measure) ? "" : ` per ${formatDuration(reply.step_ns)}`;
 		const which = chart.measures.length > 1 ? ` · ${measure}` : "";
-		paintLevelLabels(surface, (part) => formatHeight(reply, peak * part, unit) + (part === 1 ? per + which : ""));
+		paintLevelLabels(
+			surface,
+			axis,
+			(value) => formatHeight(reply, value, unit) + (value === axis.top ? per + which : ""),
+		);
 	};
 	const tipAt = (spot: Spot) => {
 		if (!reply) return null;

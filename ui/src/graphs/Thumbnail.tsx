@@ -6,7 +6,7 @@ import { useQuery } from "../api/useQuery";
 import { Canvas } from "../draw/Canvas";
 import { paintLanes } from "../draw/lanes";
 import { paintLengths, paintScatter } from "../draw/scatter";
-import { paintSeries, peakOf, type SeriesKind } from "../draw/series";
+import { extentOf, paintSeries, type SeriesKind } from "../draw/series";
 import { overTime, type TimeSurface } from "../draw/shapes";
 import { chartOf, chartSource, newPanel } from "../state/panels";
 import { trace } from "../state/trace";
@@ -33,8 +33,9 @@ function SmallSeries({ panel, chart, graph, kind }: Props & { kind: SeriesKind }
 	const options = { measure: graph.measure ?? "count", range, buckets: kind === "bars" ? 40 : 120, top: 6 };
 	const { reply, layers } = useSeries(panel, chart, { ...options, urgency: "aside" });
 	const paint = (surface: TimeSurface) => {
-		if (reply)
-			paintSeries(surface, { reply, layers, kind, whole: range, top: peakOf(reply, layers, kind, range) || 1 });
+		if (!reply) return;
+		const { top, signed } = extentOf(reply, layers, kind, range);
+		paintSeries(surface, { reply, layers, kind, whole: range, axis: { top: top || 1, signed } });
 	};
 	return <Picture paint={paint} />;
 }
