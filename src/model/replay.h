@@ -245,8 +245,9 @@ static inline void replay_switch(struct replay *replay, const struct switch_even
 static inline void replay_wakeup(struct replay *replay, uint32_t wakee, struct waker waker)
 {
 	struct tracked *thread = &replay->threads[wakee];
-	if ((waker.context == CONTEXT_THREAD || waker.by_sender) && waker.thread != wakee)
-		replay->threads[waker.thread].has_woken = true;
+	if (replay->detailed)
+		replay->threads[waker.thread].has_woken |=
+		        ((waker.context == CONTEXT_THREAD) | waker.by_sender) & (waker.thread != wakee);
 	// The first wake-up after the switch-out ends the wait. Of those before it, the last one counts.
 	if (thread->phase != PHASE_OFF || thread->waker.time_ns <= thread->since_ns)
 		thread->waker = waker;

@@ -34,7 +34,7 @@ static inline uint32_t waker_code(const struct model *model, uint32_t thread, en
 {
 	if (by_sender)
 		return MAX(thread, THREAD_IDLE) + model->threads.count;
-	return context == CONTEXT_THREAD && thread > THREAD_IDLE ? thread : 0;
+	return ((context == CONTEXT_THREAD) & (thread > THREAD_IDLE)) * thread; // no branch could be predicted
 }
 
 // 0 if there is none.

@@ -6,12 +6,13 @@
 
 enum {
 	MOST_PARTS = 4,
+	USUAL_MOST_TALLIES = 1 << 18,
 	PART_ROWS = 1 << 18
 };
 
 struct edge {
 	int64_t from_ns, to_ns;
-	uint32_t tally;
+	struct blame blame;
 };
 
 struct part {
@@ -28,9 +29,9 @@ unsigned causes_part_count(const struct evidence *evidence)
 	return MIN(1 + rows / PART_ROWS, MOST_PARTS);
 }
 
-static __attribute__((noinline)) void note_edge(struct part *part, const struct stretch *stretch, uint32_t tally)
+static __attribute__((noinline)) void note_edge(struct part *part, const struct stretch *stretch)
 {
-	struct edge edge = {stretch->from_ns, stretch->to_ns, tally};
+	struct edge edge = {stretch->from_ns, stretch->to_ns, stretch->blame};
 	if (stretch->to_ns == part->episode.to_ns)
 		part->latest = edge;
 	if (stretch->from_ns != part->episode.from_ns)
@@ -43,29 +44,32 @@ static __attribute__((noinline)) void note_edge(struct part *part, const struct 
 static void note_in_part(void *context, const struct stretch *stretch)
 {
 	struct part *part = context;
-	uint32_t tally = causes_note(&part->causes, stretch);
+	causes_note(&part->causes, stretch);
 	if (stretch->to_ns == part->episode.to_ns || stretch->from_ns == part->episode.from_ns)
-		note_edge(part, stretch, tally);
+		note_edge(part, stretch);
 }
 
 static void walk_part(void *parts, size_t job, unsigned worker)
 {
 	(void)worker;
 	struct part *part = (struct part *)parts + job;
+	// Room that is never used costs nothing, and growing a large array stops the other cores.
+	vec_reserve(&part->causes.tallies, USUAL_MOST_TALLIES);
+	vec_reserve(&part->causes.examples, USUAL_MOST_TALLIES);
 	path_walk(part->evidence, &(struct question){&part->episode, 1}, note_in_part, part);
 }
 
 // A stretch that crosses from one part into the next counts once.
-static void join_parts(const struct part *parts, unsigned count, struct causes *causes)
+static void join_parts(struct part *parts, unsigned count, struct causes *causes)
 {
-	vec_reserve(&causes->tallies, count * parts->causes.tallies.count);
-	vec_reserve(&causes->examples, count * parts->causes.tallies.count);
-	for (unsigned i = 0; i < count; i++)
+	parts->causes.model = causes->model;
+	*causes = EXCHANGE(parts->causes, (struct causes){0});
+	for (unsigned i = 1; i < count; i++)
 		causes_absorb(causes, &parts[i].causes);
 	int64_t from_ns = parts->latest.from_ns;
 	for (const struct part *part = parts + 1; part < parts + count; part++) {
-		const struct blame *before = &part[-1].causes.tallies.items[part[-1].latest.tally].blame;
-		bool goes_on = is_same_blame(before, &part->causes.tallies.items[part->earliest.tally].blame);
+		const struct blame *before = &part[-1].latest.blame;
+		bool goes_on = is_same_blame(before, &part->earliest.blame);
 		if (goes_on)
 			causes_join(causes, before, from_ns, part->earliest.to_ns);
 		if (!goes_on || part->latest.from_ns != part->episode.from_ns)
