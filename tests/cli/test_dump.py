@@ -7,7 +7,7 @@ import pytest
 
 def test_text(server):
     assert server.lines("report", "dump", "--range", "400ms..500ms", "--no-stacks") == [
-        "   0.400000000 wakeup   cpu=1 wakee=server[10] thread=saver[10/11] context=thread",
+        "   0.400000000 wakeup   cpu=1 wakee=server[10] thread=saver[10/11] context=thread by_sender=0",
         "   0.450000000 switch   cpu=0 prev=client[20] next=server[10] state=ready",
     ]
     assert server.lines("report", "dump")[0] == (
