@@ -1,1 +1,1 @@
-add_layer(import USES symbols PACKAGES yajl)
+add_layer(import USES symbols PACKAGES libfwnt yajl)

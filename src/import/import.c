@@ -7,7 +7,7 @@
 
 // clang-format off
 #define IMPORTERS(I) \
-	/* none */
+	I(etl)
 // clang-format on
 
 #define DECLARE_IMPORTER(name) extern const struct importer name##_importer;

@@ -1,0 +1,98 @@
+#include "import/etl/stream.h"
+
+#define MOST_ROOM_BYTES (4ULL << 30)
+
+struct etl_lane {
+	struct etl_record record;
+	const struct etl_file *file;
+	const struct etl_buffer *next, *end;
+	struct cursor rest;
+	struct buffer room;
+};
+
+static bool advance(struct etl_stream *stream, struct etl_lane *lane)
+{
+	int64_t last_ns = lane->record.time_ns;
+	bool is_damaged = false, follows_loss = false, has_record;
+	while (!(has_record = etl_record_read(&lane->rest, &lane->record))) {
+		is_damaged |= lane->rest.failed && !lane->next[-1].is_cut;
+		if (lane->next == lane->end)
+			break;
+		follows_loss |= lane->next->follows_loss;
+		lane->rest = etl_file_records(lane->file, lane->next++, &lane->room);
+	}
+	lane->record.file = lane->file;
+	lane->record.cpu = lane->end[-1].cpu;
+	lane->record.time_ns = has_record ? etl_time_ns(lane->file, lane->record.ticks) : ETL_FARTHEST_NS;
+	if (is_damaged || follows_loss)
+		vec_push(&stream->gaps, (struct etl_gap){last_ns, lane->record.time_ns, lane->record.cpu, is_damaged});
+	return has_record;
+}
+
+static bool is_before(const struct etl_lane *a, const struct etl_lane *b)
+{
+	return a->record.time_ns != b->record.time_ns ? a->record.time_ns < b->record.time_ns : a < b;
+}
+
+static void sift_down(struct etl_stream *stream, size_t at)
+{
+	struct etl_lane **heap = stream->heap.items, *lane = heap[at];
+	for (size_t child; (child = 2 * at + 1) < stream->heap.count; at = child) {
+		child += child + 1 < stream->heap.count && is_before(heap[child + 1], heap[child]);
+		if (!is_before(heap[child], lane))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = lane;
+}
+
+// Returns the most room that they will need.
+static uint64_t add_lanes(struct etl_stream *stream, const struct etl_file *file)
+{
+	uint64_t room_bytes = 0;
+	for (size_t first = 0, end; first < file->buffers.count; first = end) {
+		const struct etl_buffer *buffers = file->buffers.items;
+		uint32_t largest = 0;
+		for (end = first; end < file->buffers.count && buffers[end].cpu == buffers[first].cpu; end++)
+			largest = MAX(largest, buffers[end].is_compressed ? buffers[end].size : 0);
+		room_bytes += largest;
+		vec_push(&stream->lanes,
+		         (struct etl_lane){{.ticks = file->origin_ticks}, file, buffers + first, buffers + end});
+	}
+	return room_bytes;
+}
+
+bool etl_stream_open(struct etl_stream *stream, const struct etl_file *files, size_t count, struct error *err)
+{
+	uint64_t room_bytes = 0;
+	for (size_t i = 0; i < count; i++)
+		room_bytes += add_lanes(stream, &files[i]);
+	if (room_bytes > MOST_ROOM_BYTES)
+		return fail(err, "one buffer for each CPU would take more than %llu GiB", MOST_ROOM_BYTES >> 30);
+	VEC_FOR(lane, &stream->lanes)
+		if (advance(stream, lane))
+			vec_push(&stream->heap, lane);
+	for (size_t at = stream->heap.count / 2; at--;)
+		sift_down(stream, at);
+	return true;
+}
+
+const struct etl_record *etl_stream_next(struct etl_stream *stream)
+{
+	struct etl_lane **heap = stream->heap.items;
+	if (EXCHANGE(stream->has_started, true) && stream->heap.count) {
+		if (!advance(stream, heap[0]))
+			heap[0] = heap[--stream->heap.count];
+		sift_down(stream, 0);
+	}
+	return stream->heap.count ? &heap[0]->record : NULL;
+}
+
+void etl_stream_cleanup(struct etl_stream *stream)
+{
+	VEC_FOR(lane, &stream->lanes)
+		buffer_cleanup(&lane->room);
+	vec_free(&stream->lanes);
+	vec_free(&stream->heap);
+	vec_free(&stream->gaps);
+}

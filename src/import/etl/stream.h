@@ -1,0 +1,27 @@
+// The records of some .etl files in time order. Each CPU's buffers are in order already, so this merges them, and
+// holds one expanded buffer for each CPU of each file.
+#pragma once
+
+#include "import/etl/file.h"
+
+// A stretch of one CPU's records that is missing.
+struct etl_gap {
+	int64_t start_ns, end_ns;
+	uint16_t cpu;
+	bool is_damage; // rather than dropped by Windows
+};
+
+struct etl_stream {
+	VEC(struct etl_lane) lanes;
+	VEC(struct etl_lane *) heap; // those that have a record, the earliest first
+	VEC(struct etl_gap) gaps;    // so far
+	bool has_started;
+};
+
+// Starts from a zeroed stream, and borrows the files.
+bool etl_stream_open(struct etl_stream *stream, const struct etl_file *files, size_t count, struct error *err);
+
+// Valid until the next call; NULL at the end.
+const struct etl_record *etl_stream_next(struct etl_stream *stream);
+
+void etl_stream_cleanup(struct etl_stream *stream);
