@@ -18,6 +18,7 @@ def assert_untouched(guest):
 @pytest.mark.parametrize("state, runs", [("s2idle", 1), ("deep", 2)])
 def test_suspend_and_resume(guest, state, runs):
     guest.await_end()
+    guest.run("echo enabled >/sys/bus/serio/devices/serio0/power/wakeup")
     guest.run(f"echo {state} >/sys/power/mem_sleep; {ARM} suspend --yes --runs {runs} --wake-after 15s")
     if state == "s2idle":  # QEMU's clock wakes a machine only from S3
         guest.press_key_when_asleep()
