@@ -10,6 +10,7 @@
 
 #define DRIVERS_PROVIDER "drivers"
 #define SLEEP_STEP_EVENT "sleep_step"
+#define LAST_SLEEP_STEP "thaw_processes"
 
 // Of the `lost` event that lasts while the machine sleeps.
 #define SLEEP_REASON "the machine was suspended"

@@ -156,7 +156,7 @@ static void add_sleep_phases(struct gathering *gathering, const struct losses *l
 			continue;
 		first_ns = first_ns == MISSING ? step[TIME] : first_ns;
 		take_out_sleep(model, losses, &next_loss, step, &sleep);
-		if (!is(model, step[NAME], "thaw_processes"))
+		if (!is(model, step[NAME], LAST_SLEEP_STEP))
 			continue;
 		add_phase(gathering, "suspend", first_ns, sleep.to_ns ? sleep.from_ns : end_ns);
 		add_phase(gathering, ASLEEP_PHASE, sleep.from_ns, sleep.to_ns);

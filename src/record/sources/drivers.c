@@ -8,6 +8,7 @@ struct drivers {
 		uint64_t key;
 		int64_t start_ns; // by the probes' clock
 		char *fields;
+		bool is_step;
 	}) open;
 };
 
@@ -91,15 +92,17 @@ static void on_driver(struct session *session, const struct ring_entry *entry)
 	struct drivers *drivers = session->states[SOURCE_drivers];
 	const struct driver_record *record = (const void *)entry->record;
 	struct driver_call call = record->call;
+	// The kernel does not report the end of every step that fails, but all are over once processes are thawed.
+	bool is_step = call.work == DRIVER_SLEEP_STEP, is_awake = is_step && !strcmp(call.subject, LAST_SLEEP_STEP);
 	for (size_t i = drivers->open.count; i--;)
-		if (drivers->open.items[i].key == call.key)
+		if (drivers->open.items[i].key == call.key || (is_awake && drivers->open.items[i].is_step))
 			drop_call(session, i);
 
 	bool has_ended = record->head.detail;
 	const char *name = name_of(&call);
 	SCOPED(buffer) struct buffer fields = {0};
 	add_fields(&call, &fields);
-	if (has_ended && call.work != DRIVER_MODULE_UNLOAD && call.work != DRIVER_SLEEP_STEP)
+	if (has_ended && call.work != DRIVER_MODULE_UNLOAD && !is_step)
 		fields_add_integer(&fields, call.work == DRIVER_MODULE_LOAD ? "failed" : "result", record->result);
 	struct event_event event = {
 	        .time_ns = session->now_ns,
@@ -119,7 +122,7 @@ static void on_driver(struct session *session, const struct ring_entry *entry)
 		return;
 	}
 	*(struct event_event *)span_begin(&session->spans, EVENT_event, call.key, sizeof(event), 0) = event;
-	vec_push(&drivers->open, (struct open_call){call.key, (int64_t)call.start_ns, MOVE(fields.items)});
+	vec_push(&drivers->open, (struct open_call){call.key, (int64_t)call.start_ns, MOVE(fields.items), is_step});
 }
 
 // A call whose end may have been lost must not seem to hang. If it has yet to end, that record says all.
