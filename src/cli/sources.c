@@ -6,8 +6,8 @@
 #include "record/recorder.h"
 #include "record/study.h"
 #include "record/tracefs.h"
-#include "record/tracepoint_format.h"
 #include "report/sheet.h"
+#include "symbols/tracepoint_format.h"
 
 static void add_text(struct result *result, const char *text)
 {

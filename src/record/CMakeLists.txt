@@ -1,4 +1,4 @@
-add_layer(record USES control symbols PACKAGES libbpf libtraceevent xcb)
+add_layer(record USES control symbols PACKAGES libbpf xcb)
 
 # All probes form one BPF object, so that they share their maps and the kernel's types are read once.
 find_program(BPF_CLANG clang REQUIRED)

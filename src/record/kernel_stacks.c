@@ -92,12 +92,6 @@ static enum role role_of(const char *function)
 		const char *prefix;
 		enum role role;
 	} roles[] = {
-	        {"bpf_prog_", ROLE_PROBE},
-	        {"bpf_get_stack", ROLE_PROBE},
-	        {"bpf_trace_run", ROLE_PROBE},
-	        {"__bpf_trace_", ROLE_PROBE},
-	        {"__traceiter_", ROLE_PROBE},
-	        {"perf_trace_", ROLE_PROBE},
 	        {"handle_softirqs", ROLE_INTERRUPT_ENTRY},
 	        {"__do_softirq", ROLE_INTERRUPT_ENTRY},
 	        {"__softirqentry_text_start", ROLE_INTERRUPT_ENTRY},
@@ -112,7 +106,7 @@ static enum role role_of(const char *function)
 	for (size_t i = 0; i < COUNT_OF(roles); i++)
 		if (!strncmp(function, roles[i].prefix, strlen(roles[i].prefix)))
 			return roles[i].role;
-	return ROLE_PLAIN;
+	return kernel_function_is_tracer(function) ? ROLE_PROBE : ROLE_PLAIN;
 }
 
 static struct kernel_module *module_of(struct kernel_stacks *stacks, const struct kernel_symbol *symbol)

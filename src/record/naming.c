@@ -9,6 +9,7 @@
 #include "record/session.h"
 #include "record/spaces.h"
 #include "symbols/addresses.h"
+#include "symbols/frame_name.h"
 
 #define STUCK_AFTER_NS (3 * NS_PER_S)
 
@@ -147,20 +148,10 @@ void naming_start(struct naming *naming, struct session *session, enum naming_sc
 	naming->round->job = job_start(run_round, naming->round);
 }
 
-void naming_write(struct trace_writer *writer, uint32_t frame, const struct frame_name *name)
-{
-	for (uint32_t depth = 0; depth < name->count; depth++) {
-		const struct location *location = &name->locations[depth];
-		TRACE_ADD(writer, symbol, .frame = frame, .depth = depth,
-		          .function = trace_writer_string(writer, location->function),
-		          .file = trace_writer_string(writer, location->file), .line = location->line);
-	}
-}
-
 static void write_elf_names(const struct naming_task *task, struct trace_writer *writer)
 {
 	for (size_t i = task->first; i < task->count; i++)
-		naming_write(writer, task->frames[i], &task->names[i]);
+		frame_name_write(writer, task->frames[i], &task->names[i]);
 	if (task->deeply)
 		TRACE_ADD(writer, naming, .binary = task->binary_id, .detail = names_detail(task->binary->names));
 }

@@ -36,8 +36,5 @@ bool naming_is_stuck(const struct naming *naming);
 // Writes what that round has found so far, and lets others start. The binary that it is busy with stays unnamed.
 void naming_abandon(struct naming *naming);
 
-// Writes a frame's names.
-void naming_write(struct trace_writer *writer, uint32_t frame, const struct frame_name *name);
-
 // Drops the last round's names. False if it is stuck, and so still uses the binaries.
 bool naming_discard(struct naming *naming);

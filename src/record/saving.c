@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "record/clock.h"
 #include "record/session.h"
+#include "symbols/frame_name.h"
 #include "symbols/rename.h"
 #include "trace/segments.h"
 
@@ -97,7 +98,7 @@ static void improve_names(void *context, const struct frame_set *frames, struct 
 	    !renamer_improve(saving->renamer, &subject, frames->addresses.items, count, &arena, names))
 		return;
 	for (size_t i = 0; i < count; i++)
-		naming_write(writer, idmap_get(&frames->ids, frames->addresses.items[i]), &names[i]);
+		frame_name_write(writer, idmap_get(&frames->ids, frames->addresses.items[i]), &names[i]);
 	TRACE_ADD(writer, naming, .binary = frames->binary, .detail = subject.detail);
 }
 

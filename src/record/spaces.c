@@ -94,18 +94,11 @@ void spaces_clear(struct session *session, struct process *process)
 	process->generation = ++session->tasks.generation;
 }
 
-// Shared anonymous memory has a path, but no file.
-static bool is_anonymous(const char *path)
-{
-	return path[0] != '/' || path[1] == '/' || !strcmp(path, "/dev/zero") || !strncmp(path, "/SYSV", 5) ||
-	       !strcmp(path, "/anon_hugepage");
-}
-
 static struct binary *find_binary(struct session *session, struct process *process, const struct mapping_notice *notice)
 {
 	if (!strcmp(notice->path, "[vdso]"))
 		return binaries_find_vdso(&session->binaries, notice->start <= UINT32_MAX);
-	if (is_anonymous(notice->path))
+	if (mapping_is_anonymous(notice->path))
 		return jit_of(session, process, notice);
 	struct binary *binary = binaries_find_file(&session->binaries, notice, &process->mapper);
 	// Memory files hold either a program or a JIT's code.

@@ -1,4 +1,4 @@
-add_layer(symbols USES trace unwind PACKAGES libelf libdw zlib libdeflate liblzma libzstd)
+add_layer(symbols USES trace unwind PACKAGES libelf libdw zlib libdeflate liblzma libzstd libtraceevent)
 
 # Distributions ship libiberty as a static archive only; see NOTICE.
 find_library(IBERTY_LIBRARY iberty REQUIRED)

@@ -239,6 +239,21 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 	return true;
 }
 
+uint64_t kallsyms_module_start(const struct kallsyms *kallsyms, const char *module)
+{
+	return kallsyms->extents.items[strings_find(&kallsyms->modules, module, strlen(module))].start;
+}
+
+bool kernel_function_is_tracer(const char *function)
+{
+	static const char *const prefixes[] = {"bpf_prog_",    "bpf_get_stack", "bpf_trace_run", "__bpf_trace_",
+	                                       "__traceiter_", "perf_trace_",   "trace_event_"};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (!strncmp(function, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
 void kallsyms_free(struct kallsyms *kallsyms)
 {
 	if (!kallsyms)

@@ -26,5 +26,11 @@ bool kallsyms_refresh(struct kallsyms **kallsyms, uint64_t address);
 // False for an address outside all known code. The strings belong to `kallsyms`.
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol_out);
 
+// The lowest address of a module's code, or 0.
+uint64_t kallsyms_module_start(const struct kallsyms *kallsyms, const char *module);
+
+// Whether a function lies on the way from a tracepoint to whatever records it.
+bool kernel_function_is_tracer(const char *function);
+
 void kallsyms_free(struct kallsyms *kallsyms);
 DEFINE_CLEANUP(kallsyms, kallsyms_free)

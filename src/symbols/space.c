@@ -55,3 +55,9 @@ void space_cleanup(struct space *space)
 {
 	vec_free(&space->mappings);
 }
+
+bool mapping_is_anonymous(const char *path)
+{
+	return path[0] != '/' || path[1] == '/' || !strcmp(path, "/dev/zero") || !strncmp(path, "/SYSV", 5) ||
+	       !strcmp(path, "/anon_hugepage");
+}

@@ -33,3 +33,6 @@ enum space_change space_map(struct space *space, struct mapping mapping);
 const struct mapping *space_find(const struct space *space, uint64_t address);
 
 void space_cleanup(struct space *space);
+
+// By the kernel's name for it. Shared anonymous memory has a path, but no file.
+bool mapping_is_anonymous(const char *path);

@@ -2,8 +2,8 @@
 
 #include <yajl/yajl_tree.h>
 
-#include "record/tracepoint_json.h"
 #include "support/tracepoint_example.h"
+#include "symbols/tracepoint_json.h"
 
 static const char *function_at(void *context, uint64_t address)
 {

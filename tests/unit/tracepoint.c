@@ -1,9 +1,9 @@
 #include "support/unit.h"
 
 #include "record/tracefs.h"
-#include "record/tracepoint_json.h"
-#include "record/tracepoint_payloads.h"
 #include "support/tracepoint_example.h"
+#include "symbols/tracepoint_json.h"
+#include "symbols/tracepoint_payloads.h"
 
 #define CODE 0xffffffff81000010ULL
 #define HEAP 0xffff888000001000ULL

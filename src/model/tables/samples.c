@@ -1,6 +1,7 @@
 #include "model/lookups.h"
 #include "model/stacks.h"
 #include "model/stream.h"
+#include "trace/unknown_cpu.h"
 
 enum {
 	TIME,
@@ -63,7 +64,7 @@ static void add_samples(struct model *model, struct table_build *build, const st
 		size_t row = build->row_count++;
 		store_set(&stores[TIME], row, times[i]);
 		store_set(&stores[THREAD], row, threads[i]);
-		if (cpus) {
+		if (cpus && cpus[i] != UNKNOWN_CPU) {
 			store_set(&stores[CPU], row, cpus[i] + 1);
 			stores[CPU].code_count = MAX(stores[CPU].code_count, cpus[i] + 2U);
 		}

@@ -8,8 +8,8 @@
 #include "record/descriptors.h"
 #include "record/session.h"
 #include "record/tracefs.h"
-#include "record/tracepoint_json.h"
-#include "record/tracepoint_payloads.h"
+#include "symbols/tracepoint_json.h"
+#include "symbols/tracepoint_payloads.h"
 
 struct tracepoint {
 	char *group; // the name follows its terminator

@@ -1,4 +1,4 @@
-#include "record/tracepoint_format.h"
+#include "symbols/tracepoint_format.h"
 
 #include <event-parse.h>
 

@@ -2,7 +2,7 @@
 // any other a number such as "#12", which stays the same for as long as the address keeps turning up.
 #pragma once
 
-#include "record/tracepoint_format.h"
+#include "symbols/tracepoint_format.h"
 
 // Zero the rest.
 struct tracepoint_json {
@@ -18,5 +18,8 @@ struct tracepoint_json {
 // A field that lies beyond `size_bytes` is null. The result lasts until the next call.
 struct string tracepoint_json_write(struct tracepoint_json *json, const struct tracepoint_format *format,
                                     const uint8_t *data, size_t size_bytes);
+
+// Appends a string to `text`. The kernel's messages can spell out addresses, which are replaced likewise.
+void tracepoint_json_add_text(struct tracepoint_json *json, const char *text, size_t size_bytes);
 
 void tracepoint_json_cleanup(struct tracepoint_json *json);

@@ -1,4 +1,4 @@
-#include "record/tracepoint_json.h"
+#include "symbols/tracepoint_json.h"
 
 #include <arpa/inet.h>
 #include <inttypes.h>
@@ -99,8 +99,7 @@ static void add_number(struct tracepoint_json *json, uint64_t value, size_t size
 	}
 }
 
-// The kernel's messages can spell out addresses.
-static void add_text(struct tracepoint_json *json, const char *text, size_t size_bytes)
+void tracepoint_json_add_text(struct tracepoint_json *json, const char *text, size_t size_bytes)
 {
 	enum {
 		DIGITS = 16
@@ -255,7 +254,7 @@ static bool add_value(struct tracepoint_json *json, const struct tracepoint_fiel
 	if (field->meaning < MEANS_TEXT)
 		add_scalar(json, field, read_word(data, size_bytes));
 	else if (field->meaning == MEANS_TEXT)
-		add_text(json, (const char *)data, size_bytes);
+		tracepoint_json_add_text(json, (const char *)data, size_bytes);
 	else if (field->meaning == MEANS_ARRAY)
 		add_array(json, field, data, size_bytes);
 	else if (field->meaning == MEANS_BYTES || field->meaning == MEANS_IDENTIFIER)

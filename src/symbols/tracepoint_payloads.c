@@ -1,4 +1,4 @@
-#include "record/tracepoint_payloads.h"
+#include "symbols/tracepoint_payloads.h"
 
 #include <fnmatch.h>
 
