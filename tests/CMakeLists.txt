@@ -5,6 +5,8 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC wt_cli PkgConfig::cmocka)
+# Each test links much of the program, which takes the usual linker seconds.
+target_link_options(test_support PUBLIC -fuse-ld=lld)
 
 # Each unit/NAME.c is one cmocka program, unit_NAME.
 file(GLOB units CONFIGURE_DEPENDS unit/*.c)
