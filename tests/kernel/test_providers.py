@@ -6,7 +6,7 @@ import signal
 from collections import Counter
 
 import pytest
-from harness import (BUILD, MS, PATIENCE_SECONDS, ROOT, WHOLETRACE, Run, Trace, assert_whole, shell, wait_until,
+from harness import (BUILD, IN_VM, MS, PATIENCE_SECONDS, ROOT, WHOLETRACE, Run, Trace, assert_whole, shell, wait_until,
                      witnessed)
 
 PROVIDED = BUILD / "tests/sdk/provided"
@@ -30,14 +30,13 @@ def unprivileged_copy(lab):
 
 @pytest.fixture(scope="module")
 def runs(module_lab):
-    commands = {name: [PROVIDED, name] for name in ("kinds", "sleeps", "threads", "family")}
+    commands = {name: [PROVIDED, name] for name in ["sleeps"] + ([] if IN_VM else ["kinds", "threads", "family"])}
     commands["crash"] = shlex.join([*NOBODY, str(unprivileged_copy(module_lab)), "crash"]) + " || true"
     sources = "switches,provider:test,provider:game.r*,provider:Game.Sound:0x5:warning"
     return module_lab.record_each(commands, "-e", sources)
 
 
-def test_a_span_encloses_its_sleep_on_every_cpu(runs):
-    run = runs["sleeps"]
+def assert_spans_enclose_naps(run):
     spans, naps = events(run, "sleep"), run.naps()
     assert len(spans) == len(naps) == run.facts["count"]
     seen = witnessed(naps)
@@ -47,6 +46,19 @@ def test_a_span_encloses_its_sleep_on_every_cpu(runs):
     assert {nap["cpu"] for nap in seen} == {span["fields"]["on"] for span in spans}
 
 
+def test_a_span_encloses_its_sleep_on_every_cpu(runs):
+    assert_spans_enclose_naps(runs["sleeps"])
+
+
+@pytest.mark.host_only
+def test_the_same_without_a_cycle_counter_and_in_a_time_namespace(lab):
+    hide_clock = 'mount --bind /dev/null /sys/devices/system/clocksource/clocksource0/current_clocksource; exec "$@"'
+    assert_spans_enclose_naps(lab.record(
+        ["unshare", "--time", "--boottime=5000", "--fork", PROVIDED, "sleeps"], "-e", "switches,provider:test",
+        inside=["unshare", "--mount", "sh", "-ec", hide_clock, "sh"]))
+
+
+@pytest.mark.host_only
 def test_fields_keep_their_types(runs):
     (event,) = events(runs["kinds"], "fields")
     assert event["fields"] == {
@@ -56,6 +68,7 @@ def test_fields_keep_their_types(runs):
     assert events(runs["kinds"], "long")[0]["fields"] == {"text": "x" * 16384, "after": 7}
 
 
+@pytest.mark.host_only
 def test_levels_and_keywords_choose_events(runs):
     run = runs["kinds"]
     others = run.trace.column(f"select name from events where pid = {run.pid} and provider != 'test' order by time_ns")
@@ -63,6 +76,7 @@ def test_levels_and_keywords_choose_events(runs):
     assert run.facts["evaluated"] == 0
 
 
+@pytest.mark.host_only
 def test_spans_nest_in_frames(runs):
     frames, outers, inners = (events(runs["kinds"], name) for name in ("frame", "outer", "inner"))
     assert [(row["kind"], row["fields"]["number"], row["unfinished"]) for row in frames] == [
@@ -74,6 +88,7 @@ def test_spans_nest_in_frames(runs):
         assert (outer["kind"], outer["unfinished"], inner["unfinished"]) == ("span", 0, 0)
 
 
+@pytest.mark.host_only
 def test_counters(runs):
     run = runs["kinds"]
     rows = run.trace.rows(f"select name, value, unit from counters where pid = {run.pid} order by name, time_ns")
@@ -81,6 +96,7 @@ def test_counters(runs):
         [("test:part", step / 4, "volts") for step in range(5)] + [("test:whole", n, "count") for n in range(-2, 3)])
 
 
+@pytest.mark.host_only
 def test_only_events_that_ask_have_stacks(runs):
     stacked = events(runs["kinds"], "stacked")
     assert_whole(stacked, "kinds;with_stack", at_least=5)
@@ -88,6 +104,7 @@ def test_only_events_that_ask_have_stacks(runs):
     assert {row["stack"] for row in events(runs["kinds"], "outer")} == {None}
 
 
+@pytest.mark.host_only
 def test_threads_and_signal_handlers_lose_nothing(runs):
     run, facts = runs["threads"], runs["threads"].facts
     rows = run.trace.rows(f"""
@@ -102,6 +119,7 @@ def test_threads_and_signal_handlers_lose_nothing(runs):
     assert run.trace.stat("lost_events") == 0
 
 
+@pytest.mark.host_only
 def test_fork_and_exec(runs):
     run = runs["family"]
     assert [row["unfinished"] for row in events(run, "parent")] == [0]

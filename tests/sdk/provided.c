@@ -103,8 +103,7 @@ static void threads(void)
 	timer_t timer;
 	signal(SIGALRM, on_signal);
 	REQUIRE(!timer_create(CLOCK_MONOTONIC, NULL, &timer));
-	REQUIRE(!timer_settime(timer, 0, &(struct itimerspec){{0, getenv("WHOLETRACE_VM") ? 2000000 : 50000}, {0, 1}},
-	                       NULL));
+	REQUIRE(!timer_settime(timer, 0, &(struct itimerspec){{0, 50000}, {0, 1}}, NULL));
 	pthread_t all[THREADS];
 	for (int i = 0; i < THREADS; i++)
 		all[i] = start_thread(count_up, (void *)EACH);
