@@ -11,8 +11,8 @@
 #define LONGEST_PASS_NS (5 * NS_PER_S)
 
 enum {
-	BUSY_RECORDS = 512, // in one pass
-	RECORDS_BETWEEN_CHECKS = 4096,
+	BUSY_BYTES = 16 << 10, // in one pass
+	BYTES_BETWEEN_CHECKS = 128 << 10,
 	FLOOD_BACKLOG_BYTES = 1 << 20,
 	HARMLESS_BACKLOG_BYTES = 16 << 20
 };
@@ -82,7 +82,7 @@ void transport_begin(struct session *session)
 {
 	struct transport *transport = session->transport;
 	transport->has_new_links = false;
-	transport->pass_records = 0;
+	transport->pass_bytes = 0;
 	if (transport->is_stopped)
 		return;
 	transport_collect(transport);
@@ -160,13 +160,13 @@ static int64_t next_notice_ns(const struct mapping_queue *queue)
 }
 
 // Gives the run's next record, and those after it that come before `before_ns`. No thread or process can come or go
-// meanwhile. Returns how many they were.
-static inline unsigned deliver_some(struct session *session, struct channel_run *run, int64_t before_ns)
+// meanwhile.
+static inline void deliver_some(struct session *session, struct channel_run *run, int64_t before_ns)
 {
 	struct transport *transport = session->transport;
 	struct transport_link *link = link_of(run);
 	if (!check_process(session, link))
-		return 1;
+		return;
 	if (link->unheard_from_ns)
 		session_add_loss(session, EXCHANGE(link->unheard_from_ns, 0), link->arrived_ns, -1, 0,
 		                 link->listener->client->lost_bit,
@@ -178,7 +178,7 @@ static inline unsigned deliver_some(struct session *session, struct channel_run 
 	                                  .thread = session->tasks.by_tid[run->tid].id,
 	                                  .follows_loss = EXCHANGE(run->follows_loss, false)};
 	before_ns = MIN(before_ns, next_notice_ns(&session->mapping_queue));
-	for (unsigned count = 1;; count++) {
+	for (;;) {
 		record.type = run->head.type;
 		record.id = run->head.id;
 		record.payload = channel_run_take(run, transport->payload);
@@ -187,7 +187,7 @@ static inline unsigned deliver_some(struct session *session, struct channel_run 
 		int64_t time_ns =
 		        channel_run_load(run) ? cycle_clock_ns(&transport->clock, run->head.ticks) : INT64_MAX;
 		if (time_ns >= before_ns)
-			return count;
+			return;
 		session->now_ns = MAX(session->now_ns, time_ns - session->origin_ns);
 	}
 }
@@ -226,18 +226,20 @@ void transport_deliver(struct session *session, int64_t until_ns)
 		int64_t before_ns = until_ns;
 		for (size_t child = 1; child <= 2 && child < transport->heap.count; child++)
 			before_ns = MIN(before_ns, top[child].time_ns);
-		uint64_t checks = transport->pass_records / RECORDS_BETWEEN_CHECKS;
+		uint64_t checks = transport->pass_bytes / BYTES_BETWEEN_CHECKS;
 		// The rest of a link's records are skipped when it ends.
 		if (run->at != run->end) {
 			session_advance(session, top->time_ns);
-			transport->pass_records += deliver_some(session, run, before_ns);
+			uint32_t from = run->at;
+			deliver_some(session, run, before_ns);
+			transport->pass_bytes += run->at - from;
 		}
 		if (channel_run_peek(run))
 			top->time_ns = cycle_clock_ns(&transport->clock, run->head.ticks);
 		else
 			*top = transport->heap.items[--transport->heap.count];
 		sift_down(transport, 0);
-		if (transport->pass_records / RECORDS_BETWEEN_CHECKS == checks)
+		if (transport->pass_bytes / BYTES_BETWEEN_CHECKS == checks)
 			continue;
 		feed_busiest(transport);
 		if (is_holding_up_others(session))
@@ -303,5 +305,5 @@ int64_t transport_pause_ns(const struct session *session)
 	const struct transport *transport = session->transport;
 	if (!transport || !transport->links.count)
 		return INT64_MAX;
-	return transport->has_new_links || transport->pass_records >= BUSY_RECORDS ? BUSY_PAUSE_NS : QUIET_PAUSE_NS;
+	return transport->has_new_links || transport->pass_bytes >= BUSY_BYTES ? BUSY_PAUSE_NS : QUIET_PAUSE_NS;
 }

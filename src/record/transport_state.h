@@ -49,7 +49,7 @@ struct transport {
 	struct channel_pager pager;
 	struct transport_link *busiest; // in this pass, if any floods
 	int64_t pass_began_ns;
-	uint64_t pass_records;
+	uint64_t pass_bytes;
 	bool has_new_links;
 	struct process vanished; // stands in for one whose end was not seen
 	uint64_t payload[CHANNEL_MOST_PAYLOAD_BYTES / 8], definition[CHANNEL_MOST_PAYLOAD_BYTES / 8];

@@ -1,9 +1,12 @@
 """Programs' own events, through wholetrace.h."""
+import contextlib
 import json
+import os
 import shlex
 import shutil
 import signal
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import (BUILD, IN_VM, MS, PATIENCE_SECONDS, ROOT, WHOLETRACE, Run, Trace, assert_whole, shell, wait_until,
@@ -12,6 +15,7 @@ from harness import (BUILD, IN_VM, MS, PATIENCE_SECONDS, ROOT, WHOLETRACE, Run, 
 PROVIDED = BUILD / "tests/sdk/provided"
 STATIC = BUILD / "tests/sdk/provided_static"
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+FLOOD, PARENT_CALLS = 300_000, 9000  # as in provided.c
 
 
 def events(run, name):
@@ -139,6 +143,14 @@ def test_an_unprivileged_program_that_is_killed_at_once(runs):
     assert [row["unfinished"] for row in events(run, "doomed")] == [1]
 
 
+@contextlib.contextmanager
+def paused(recorder):
+    recorder.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: ") T " in Path(f"/proc/{recorder.process.pid}/stat").read_text(), "the recorder to stop")
+    yield
+    recorder.process.send_signal(signal.SIGCONT)
+
+
 def await_enabled(server):
     wait_until(lambda: server.order("?")["enabled"], "the program to be turned on")
 
@@ -198,15 +210,30 @@ def test_several_recordings_and_a_killed_one(lab):
 def test_a_stopped_recorder_blocks_nothing_and_counts_what_it_lost(lab):
     server = lab.serve([PROVIDED, "serve"])
     recorder = lab.start_recording("--pid", server.pid, "-e", "provider:test")
-    recorder.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: ") T " in open(f"/proc/{recorder.process.pid}/stat").read(), "the recorder to stop")
-    server.order("f")
-    recorder.process.send_signal(signal.SIGCONT)
+    with paused(recorder):
+        server.order("f")
     trace = recorder.stop()
     lost = trace.value("select sum(count) from lost")
-    assert lost > 0 and lost + trace.value("select count(*) from events") == 300_000
+    assert lost > 0 and lost + trace.value("select count(*) from events") == FLOOD
     after = server.order("?")
     assert after["gate"] == 0 and after["shared_kib"] <= 16
+
+
+@pytest.mark.host_only
+def test_a_flood_gives_way_to_the_kernel_and_to_other_programs(lab):
+    """The recorder wakes to a flood, and behind it to half a buffer of system calls and a modest program."""
+    flooder, modest = (lab.serve(["taskset", "-c", min(os.sched_getaffinity(0)), PROVIDED, "serve"]) for _ in range(2))
+    recorder = lab.start_recording("--pid", f"{flooder.pid},{modest.pid}", "-e", "syscalls,provider:test",
+                                   "--stacks", "none", "--buffer", "2M")
+    with paused(recorder):
+        flooder.order("f")
+        modest.order("p")
+        modest.order("w")
+    trace = recorder.stop()
+    assert trace.value("select count(*) from syscalls where name = 'getppid'") == PARENT_CALLS
+    assert trace.value(f"select count(*) from events where pid = {modest.pid}") == 100
+    assert trace.value("select sum(count) from lost where reason like '%faster than%'") > 0
+    assert trace.stat("lost_events") + trace.value(f"select count(*) from events where pid = {flooder.pid}") == FLOOD
 
 
 @pytest.mark.host_only

@@ -176,6 +176,8 @@ static void serve(void)
 			WT_COUNTER("test", "level", 2.5);
 		for (int i = 0; order == 'r' && i < 100000; i++)
 			WT_EVENT("test", "noise", "i", noise++, "random", random());
+		for (int i = 0; order == 'p' && i < 9000; i++)
+			getppid();
 		for (int i = 0; order == 'f' && i < 300000; i++)
 			WT_EVENT("test", "flood", "text", kilobyte);
 		report(", \"enabled\": %d, \"gate\": %u, \"shared_kib\": %ld", WT_ENABLED("test"), wt_gate,
