@@ -61,7 +61,7 @@ static struct sockaddr_un path_of(uint64_t token, const char *suffix)
 	char *at = address.sun_path + sizeof(CHANNEL_FOLDER);
 	for (int digit = TOKEN_DIGITS; digit--;)
 		*at++ = "0123456789abcdef"[token >> 4 * digit & 15];
-	memcpy(at, suffix, strlen(suffix));
+	memcpy(at, suffix, strlen(suffix) + 1);
 	return address;
 }
 

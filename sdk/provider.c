@@ -219,7 +219,7 @@ static inline __attribute__((always_inline)) bool put_record(struct wt_site *sit
 static __attribute__((noinline)) wt_span write_any(struct wt_site *site, const struct wt_value *values, uint32_t gate,
                                                    uint32_t choice, const void *frame)
 {
-	uint32_t lengths[PROVIDER_MOST_FIELDS], written = 0;
+	uint32_t lengths[PROVIDER_MOST_FIELDS] = {0}, written = 0;
 	struct content content = {values, lengths, measure_text(values, site->field_count, lengths)};
 	content.stack = choice >> CHANNEL_SLOTS ? stack_capture(gate, frame) : 0;
 	content.token = site->kind == WT_KIND_BEGIN ? next_token() : 0;

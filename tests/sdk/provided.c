@@ -101,7 +101,7 @@ static void *count_up(void *count)
 static void threads(void)
 {
 	timer_t timer;
-	signal(SIGALRM, on_signal);
+	sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_RESTART}, NULL);
 	REQUIRE(!timer_create(CLOCK_MONOTONIC, NULL, &timer));
 	REQUIRE(!timer_settime(timer, 0, &(struct itimerspec){{0, 50000}, {0, 1}}, NULL));
 	pthread_t all[THREADS];
