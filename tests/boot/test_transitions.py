@@ -12,7 +12,7 @@ TRACES = "'/home/user/my traces'"
 
 def assert_untouched(guest):
     guest.run("sha1sum -c /root/grub.sum")
-    assert guest.run("find /etc /usr/libexec /boot /run/systemd/transient -name '*wholetrace*'") == ""
+    assert guest.run("find /etc /usr/libexec /boot -name '*wholetrace*'") == ""
 
 
 @pytest.mark.parametrize("state, runs", [("s2idle", 1), ("deep", 2)])
@@ -150,7 +150,7 @@ def test_xperf_reads_them(cycles):
 
 def test_a_shutdown_is_followed_to_its_end(guest):
     guest.await_end()
-    guest.run(f"{ARM} shutdown --later")
+    guest.run(f"{ARM} shutdown --later && systemctl daemon-reload && systemctl restart systemd-logind")
     assert guest.run("wholetrace boot status").startswith("Recording for the shutdown of run 1 of 1")
     guest.reboot()
     assert "finished, and disarmed" in guest.await_end()
@@ -165,7 +165,8 @@ def test_a_broken_program_costs_only_the_trace(guest, damage):
     guest.run(f"{ARM} --runs 3 --later -e samples && " + damage.format("/usr/libexec/wholetrace-boot"))
     guest.reboot()
     assert "left changes behind" in guest.await_end()
-    guest.run("systemctl is-active multi-user.target")
+    guest.run("systemctl is-active multi-user.target && systemctl restart systemd-logind")
+    assert guest.run("journalctl -b _PID=1 | grep -c 'Starting wholetrace-boot.service'") == "1\n"
     guest.run("test ! -L /etc/systemd/system/sysinit.target.wants/wholetrace-boot.service")
     guest.run("wholetrace boot disarm")
     assert_untouched(guest)

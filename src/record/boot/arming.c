@@ -1,6 +1,7 @@
 #include "record/boot/arming.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/units.h"
@@ -18,6 +19,7 @@ static const char *const files[] = {LINK, UNIT_FOLDER "/" BOOT_EARLY_UNIT, UNIT_
                                     BOOT_PLAN_FILE};
 
 // With nothing to come after but the journal's socket, it can be part of no cycle that systemd would have to break.
+// Whatever needs sysinit.target asks for the unit again. Its runtime folder, which systemd makes, keeps it to one try.
 static bool write_early_unit(const struct boot_plan *plan, struct error *err)
 {
 	enum {
@@ -28,12 +30,15 @@ static bool write_early_unit(const struct boot_plan *plan, struct error *err)
 	                               "DefaultDependencies=no\n"
 	                               "IgnoreOnIsolate=yes\n"
 	                               "ConditionKernelCommandLine=!wholetrace.off\n"
+	                               "ConditionPathExists=!" BOOT_RUNTIME_FOLDER "\n"
 	                               "Before=systemd-udevd.service systemd-udev-trigger.service\n"
 	                               "Before=systemd-modules-load.service local-fs-pre.target sysinit.target\n"
 	                               "OnFailure=" FAILURE_UNIT "\n\n"
 	                               "[Service]\n"
 	                               "Type=notify\n"
 	                               "ExecStart=" BOOT_PROGRAM " boot service early\n"
+	                               "RuntimeDirectory=" BOOT_RUNTIME_NAME "\n"
+	                               "RuntimeDirectoryPreserve=yes\n"
 	                               "KillMode=mixed\n"
 	                               "TimeoutStartSec=30\n"
 	                               "TimeoutStartFailureMode=kill\n"
@@ -48,7 +53,9 @@ static bool write_early_unit(const struct boot_plan *plan, struct error *err)
 static bool write_failure_unit(struct error *err)
 {
 	SCOPED(buffer) struct buffer text = {0};
-	buffer_add_text(&text, HEADING "Description=Disarm the boot trace, which failed\n\n"
+	buffer_add_text(&text, HEADING "Description=Disarm the boot trace, which failed\n"
+	                               "DefaultDependencies=no\n"
+	                               "After=systemd-remount-fs.service\n\n"
 	                               "[Service]\n"
 	                               "ExecStart=rm -f " LINK "\n");
 	return boot_file_write(UNIT_FOLDER "/" FAILURE_UNIT, &text, 0644, err);
@@ -67,6 +74,9 @@ bool arming_install(const struct boot_plan *plan, struct error *err)
 	if (!boot_file_exists(boot_root_is_live() ? "/run/systemd/system" : UNIT_FOLDER))
 		return fail(err, "this needs systemd, which does not run the machine: have your init system run "
 		                 "'wholetrace start' early instead");
+	// This boot is not one to trace.
+	if (boot_root_is_live() && mkdir(BOOT_RUNTIME_FOLDER, 0755) && errno != EEXIST)
+		return fail_os(err, "making " BOOT_RUNTIME_FOLDER);
 	return arming_write_plan(plan, err) && copy_program(err) && write_failure_unit(err) &&
 	       write_early_unit(plan, err);
 }

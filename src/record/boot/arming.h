@@ -9,6 +9,8 @@
 #define BOOT_PROGRAM "/usr/libexec/wholetrace-boot"
 #define BOOT_PLAN_FILE "/etc/wholetrace/boot.plan"
 #define BOOT_STATE_FOLDER "/var/lib/wholetrace-boot"
+#define BOOT_RUNTIME_NAME "wholetrace-boot"
+#define BOOT_RUNTIME_FOLDER "/run/" BOOT_RUNTIME_NAME
 #define BOOT_EARLY_UNIT "wholetrace-boot.service"
 #define BOOT_LATE_UNIT "wholetrace-down.service" // transient
 

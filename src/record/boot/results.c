@@ -115,7 +115,7 @@ bool results_save(const struct boot_plan *plan, const struct take *take, struct 
 	struct invoker owner;
 	if (find_owner(plan, &owner, err) && save_in(plan->folder, &owner, plan, take, story, err))
 		return true;
-	static const char *const refuges[] = {BOOT_STATE_FOLDER, TAKE_FOLDER};
+	static const char *const refuges[] = {BOOT_STATE_FOLDER, BOOT_RUNTIME_FOLDER};
 	for (size_t i = 0; i < COUNT_OF(refuges); i++)
 		if (save_in(refuges[i], &(struct invoker){0}, plan, take, story, &(struct error){0}))
 			return fail_while(err, "the trace is in %s", refuges[i]);

@@ -9,11 +9,12 @@
 
 #include "base/file.h"
 #include "control/client.h"
+#include "record/boot/arming.h"
 #include "record/detached.h"
 #include "trace/merge.h"
 #include "trace/start_time.h"
 
-#define RAW_TRACE TAKE_FOLDER "/recording"
+#define RAW_TRACE BOOT_RUNTIME_FOLDER "/recording"
 
 #define DEFAULT_BOOT_BYTES (INT64_C(1) << 30)
 
@@ -21,8 +22,8 @@
 static bool choose_size(const struct boot_plan *plan, bool in_ring, int64_t *bytes_out, struct error *err)
 {
 	struct statvfs room;
-	if ((mkdir(TAKE_FOLDER, 0755) && errno != EEXIST) || statvfs(TAKE_FOLDER, &room))
-		return fail_os(err, "making " TAKE_FOLDER);
+	if ((mkdir(BOOT_RUNTIME_FOLDER, 0755) && errno != EEXIST) || statvfs(BOOT_RUNTIME_FOLDER, &room))
+		return fail_os(err, "making " BOOT_RUNTIME_FOLDER);
 	int64_t wanted = plan->size_bytes ? plan->size_bytes : in_ring ? 2 * DEFAULT_RING_BYTES : DEFAULT_BOOT_BYTES;
 	*bytes_out = MIN(wanted, (int64_t)(room.f_bavail * room.f_frsize / 3));
 	return *bytes_out >= LEAST_LIMIT_BYTES || fail(err, "/run is full");
@@ -131,6 +132,5 @@ void take_cleanup(struct take *take)
 	trace_cleanup(&take->trace);
 	fd_cleanup(&take->recorder_fd);
 	unlink(RAW_TRACE);
-	rmdir(TAKE_FOLDER);
 	*take = (struct take){0};
 }

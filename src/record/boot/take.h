@@ -7,7 +7,6 @@
 #include "trace/reader.h"
 
 #define TAKE_NAME "boot" // among the recordings
-#define TAKE_FOLDER "/run/wholetrace-boot"
 
 // Zeroed, it is not recording.
 struct take {
