@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/cursor.h"
 #include "symbols/image.h"
 #include "trace/events.h"
 
@@ -28,6 +29,12 @@ struct names_subject {
 	int root_fd;              // the process's root folder, searched before ours; borrowed, or -1
 };
 
+// A file that came in one archive with the trace.
+struct enclosed_file {
+	const char *name; // untrusted
+	struct cursor bytes;
+};
+
 // Where else to look. The usual places (beside the binary, /usr/lib/debug) are always tried.
 struct names_search {
 	const char *const *paths; // from --symbols: folders, searched in depth, and single files
@@ -35,6 +42,12 @@ struct names_search {
 	bool debuginfod; // ask the servers in DEBUGINFOD_URLS, if there are any; never set by the recorder
 	void (*on_download)(const char *module); // may be NULL
 	const struct symbol_index *index;        // of `paths`, so that many binaries share one walk; may be NULL
+
+	// For Windows binaries. `paths` may also name symbol servers, and with `debuginfod` so may _NT_SYMBOL_PATH.
+	void (*on_notice)(const char *sentence); // progress, and PDBs that cannot be used; any thread calls; may be NULL
+	bool offline;                            // symbol servers are not asked, but their caches are read
+	const struct enclosed_file *enclosed;    // for importers
+	size_t enclosed_count;
 };
 
 struct names;
