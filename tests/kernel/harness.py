@@ -217,7 +217,8 @@ class Lab:
 
     def spawn(self, command, env=None, **how):
         how = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": self.folder, **how}
-        how["env"] = ENVIRONMENT | {"WHOLETRACE_RUNTIME_DIR": self.runtime.name} | (env or {})
+        own = {"WHOLETRACE_RUNTIME_DIR": self.runtime.name, "WHOLETRACE_CACHE_DIR": str(self.folder / "cache")}
+        how["env"] = ENVIRONMENT | own | (env or {})
         process = subprocess.Popen(list(map(str, command)), start_new_session=True, **how)
         self.processes.append(process)
         return process
