@@ -1,12 +1,14 @@
 // Keeps the shim first in LD_PRELOAD for the programs that this one runs while it is recorded, whatever environment it
-// gives them. These may be called after vfork, so they use only the stack.
+// gives them, and takes it out where they could not load it, as in another root. These may be called after vfork, so
+// they use only the stack.
 #include <alloca.h>
 #include <dlfcn.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <string.h>
 
-#include "base/scope.h"
+#include "base/heap_preload.h"
 #include "heap/shim.h"
 
 #define VARIABLE "LD_PRELOAD="
@@ -25,14 +27,30 @@ static struct {
 } next;
 
 static const char *own_path;
+static char own_entry[PATH_MAX]; // as LD_PRELOAD had it, which may suit programs of other kinds too
+
+// Returns how many there are, and gives the first.
+static unsigned find_shims(const char *preloads, const char **first_out, size_t *length_out)
+{
+	unsigned count = 0;
+	for (size_t length; (length = preload_next(&preloads)); preloads += length) {
+		if (preload_is_shim(preloads, length) && !count++) {
+			*first_out = preloads;
+			*length_out = length;
+		}
+	}
+	return count;
+}
 
 // Early, since the loader is not to be called after fork.
 static __attribute__((constructor)) void find_next(void)
 {
 #define FIND_NEXT(name) next.name = dlsym(RTLD_NEXT, #name);
 	FUNCTIONS(FIND_NEXT)
-	Dl_info self;
-	own_path = dladdr(&next, &self) ? self.dli_fname : NULL;
+	const char *entry = own_path = shim_path(), *preloads = getenv("LD_PRELOAD");
+	size_t length = strlen(entry);
+	find_shims(preloads ? preloads : "", &entry, &length);
+	memcpy(own_entry, entry, MIN(length, sizeof(own_entry) - 1));
 }
 
 static bool is_preload(const char *variable)
@@ -50,38 +68,47 @@ static const char *find_preloads(char *const *environment, size_t *count_out)
 	return preloads;
 }
 
-// The room that a mended copy takes, or 0 if it is to be left alone. In another root the shim may not be there.
-static size_t mended_bytes(char *const *environment)
+struct mending {
+	size_t bytes; // that the copy takes, or 0 if the environment is to be left alone
+	const char *first;
+};
+
+static struct mending plan_mending(char *const *environment)
 {
 	if (!next.posix_spawnp)
 		find_next();
-	if (!channel_gate() || !own_path)
-		return 0;
-	size_t count, path_bytes = strlen(own_path);
-	const char *preloads = find_preloads(environment, &count);
-	if (!strncmp(preloads, own_path, path_bytes) || access(own_path, R_OK))
-		return 0;
-	size_t bytes = (count + 2) * sizeof(char *) + sizeof(VARIABLE ":") + path_bytes + strlen(preloads);
-	return bytes <= MOST_STACK_BYTES ? bytes : 0;
+	size_t count, length = 0;
+	const char *preloads = find_preloads(environment, &count), *shim = "";
+	unsigned shim_count = find_shims(preloads, &shim, &length);
+	bool is_own = length == strlen(own_entry) && !memcmp(shim, own_entry, length);
+	bool is_recorded = channel_gate();
+	if (!is_recorded && !is_own)
+		return (struct mending){0};
+	bool is_there = !access(own_path, R_OK);
+	if (is_there ? !is_recorded || (is_own && shim == preloads && shim_count == 1) : !is_own)
+		return (struct mending){0};
+	size_t bytes = (count + 2) * sizeof(char *) + sizeof(VARIABLE ":") + strlen(own_entry) + strlen(preloads);
+	return (struct mending){bytes <= MOST_STACK_BYTES ? bytes : 0, is_there ? own_entry : ""};
 }
 
-static char *const *mend(char *const *environment, char **copy)
+static char *const *mend(char *const *environment, const char *first, char **copy)
 {
 	size_t count, kept = 0;
 	const char *preloads = find_preloads(environment, &count);
 	for (size_t i = 0; i < count; i++)
 		if (!is_preload(environment[i]))
 			copy[kept++] = environment[i];
-	char *variable = copy[kept] = (char *)&copy[count + 2];
+	char *variable = (char *)&copy[count + 2], *list = stpcpy(variable, VARIABLE);
+	preloads_join(list, first, preloads);
+	copy[kept] = *list ? variable : NULL;
 	copy[kept + 1] = NULL;
-	stpcpy(stpcpy(stpcpy(stpcpy(variable, VARIABLE), own_path), *preloads ? ":" : ""), preloads);
 	return copy;
 }
 
 // Declares `mended`, which lasts as long as the function that uses this.
 #define MEND(environment) \
-	size_t bytes = mended_bytes(environment); \
-	char *const *mended = bytes ? mend(environment, alloca(bytes)) : (environment)
+	struct mending plan = plan_mending(environment); \
+	char *const *mended = plan.bytes ? mend(environment, plan.first, alloca(plan.bytes)) : (environment)
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
@@ -97,12 +124,12 @@ EXPORT int execvpe(const char *file, char *const arguments[], char *const enviro
 
 EXPORT int execv(const char *path, char *const arguments[])
 {
-	return mended_bytes(environ) ? execve(path, arguments, environ) : next.execv(path, arguments);
+	return plan_mending(environ).bytes ? execve(path, arguments, environ) : next.execv(path, arguments);
 }
 
 EXPORT int execvp(const char *file, char *const arguments[])
 {
-	return mended_bytes(environ) ? execvpe(file, arguments, environ) : next.execvp(file, arguments);
+	return plan_mending(environ).bytes ? execvpe(file, arguments, environ) : next.execvp(file, arguments);
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])

@@ -6,21 +6,15 @@
 #include "base/scope.h"
 #include "heap/shim.h"
 
-// clang-format off
-#define FUNCTIONS(F) \
-	F(malloc) F(calloc) F(realloc) F(reallocarray) F(memalign) F(aligned_alloc) F(posix_memalign) F(valloc) \
-	F(pvalloc) F(free)
-// clang-format on
-
 #define DECLARE_NEXT(name) __typeof__(name) *name;
 static struct {
-	FUNCTIONS(DECLARE_NEXT)
+	SHIM_C_FUNCTIONS(DECLARE_NEXT)
 } next;
 
 void shim_find_allocator(void)
 {
 #define FIND_NEXT(name) next.name = dlsym(RTLD_NEXT, #name);
-	FUNCTIONS(FIND_NEXT)
+	SHIM_C_FUNCTIONS(FIND_NEXT)
 }
 
 // For a dlsym that allocates, as some that are preloaded do.
@@ -39,25 +33,10 @@ static inline bool is_early(const void *block)
 	return (uintptr_t)block - (uintptr_t)early < sizeof(early);
 }
 
-// Returns whether the call is the program's own.
-static inline bool enter(enum shim_depth *depth_out)
-{
-	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
-	*depth_out = depth == DEPTH_IN_NEW ? DEPTH_OUTSIDE : depth;
-	return depth == DEPTH_OUTSIDE;
-}
-
-// The body of a function that gives the block which `call` does.
 #define GIVE(op, size, call) \
 	if (!shim_is_ready()) \
 		return allocate_early(size); \
-	enum shim_depth depth; \
-	bool counts = enter(&depth); \
-	void *given = (call); \
-	if (LIKELY(counts)) \
-		shim_note_given(op, given, size, __builtin_frame_address(0)); \
-	shim_thread.depth = depth; \
-	return given
+	SHIM_GIVE(op, size, call)
 
 EXPORT void *malloc(size_t size)
 {
@@ -94,7 +73,7 @@ EXPORT int posix_memalign(void **block_out, size_t alignment, size_t size)
 	if (!shim_is_ready())
 		return ENOMEM;
 	enum shim_depth depth;
-	bool counts = enter(&depth);
+	bool counts = shim_enter(&depth);
 	int error = next.posix_memalign(block_out, alignment, size);
 	if (counts && !error)
 		shim_note_given(HEAP_ALIGNED, *block_out, size, __builtin_frame_address(0));
@@ -119,16 +98,9 @@ static inline __attribute__((always_inline)) void *resize(void *old, bool is_arr
 		bytes = SIZE_MAX;
 	if (!shim_is_ready() || is_early(old))
 		return move_early(old, bytes);
-	enum shim_depth depth;
-	bool counts = enter(&depth);
-	if (counts)
-		shim_note_taken(HEAP_MOVED, old);
+	struct shim_resize resize = shim_begin_resize(old);
 	void *block = is_array ? next.reallocarray(old, count, size) : next.realloc(old, size);
-	if (counts && (block || !bytes))
-		shim_note_given(old ? HEAP_REALLOC : HEAP_MALLOC, block, bytes, frame);
-	else if (counts)
-		shim_note_given(HEAP_KEPT, old, 0, NULL);
-	shim_thread.depth = depth;
+	shim_end_resize(resize, block, bytes, frame);
 	return block;
 }
 
@@ -146,9 +118,7 @@ EXPORT void free(void *block)
 {
 	if (!block || is_early(block) || !shim_is_ready())
 		return;
-	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
-	if (LIKELY(depth != DEPTH_INSIDE))
-		shim_note_taken(HEAP_FREE, block);
+	enum shim_depth depth = shim_begin_free(block);
 	next.free(block);
 	shim_thread.depth = depth;
 }

@@ -22,24 +22,22 @@ static struct {
 
 static bool has_searched;
 
-// Not a part of shim_start, since it allocates: the program's own malloc may be waiting for that with a lock held.
-void shim_find_operators(void)
+static void find_operators(void)
 {
-	if (has_searched)
-		return;
-	int saved_errno = errno;
-	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
 	free(malloc(1)); // starts the shim, if it gets there
 #define FIND_NEXT(name, ...) next.name = dlsym(RTLD_NEXT, #name);
 	if (dlsym(RTLD_NEXT, "_Znwm")) {
 		HEAP_NEW_OPERATORS(FIND_NEXT)
 		HEAP_DELETE_OPERATORS(FIND_NEXT)
 	}
-	// The first call takes the message of a failed search, and the second frees it.
-	while (dlerror())
-		continue;
-	shim_thread.depth = depth;
-	errno = saved_errno;
+}
+
+// Not a part of shim_start, since it allocates: the program's own malloc may be waiting for that with a lock held.
+void shim_find_operators(void)
+{
+	if (has_searched)
+		return;
+	shim_search(find_operators);
 	__atomic_store_n(&has_searched, true, __ATOMIC_RELEASE);
 }
 

@@ -1,5 +1,7 @@
 #include "heap/shim.h"
 
+#include <dlfcn.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -20,9 +22,29 @@ bool shim_is_started;
 __attribute__((weak, visibility("default"))) void
 __sanitizer_print_stack_trace(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
+static uint64_t thread_count; // of those that have written and not ended
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void count_exit(void *unused)
+{
+	(void)unused;
+	__atomic_sub_fetch(&thread_count, 1, __ATOMIC_RELAXED);
+}
+
+static void count_thread(void)
+{
+	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
+	__atomic_add_fetch(&thread_count, 1, __ATOMIC_RELAXED);
+	if (has_exit_key)
+		pthread_setspecific(exit_key, &exit_key);
+	shim_thread.depth = depth;
+}
+
 static void open_channel(void)
 {
 	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
+	has_exit_key = !pthread_key_create(&exit_key, count_exit);
 	stack_capture_init();
 	channel_open(CHANNEL_HEAP);
 	shim_thread.depth = depth;
@@ -47,9 +69,29 @@ bool shim_start(void)
 	return true;
 }
 
+void shim_search(void (*step)(void))
+{
+	int saved_errno = errno;
+	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
+	step();
+	// The first call takes the message of a failed search, and the second frees it.
+	while (dlerror())
+		continue;
+	shim_thread.depth = depth;
+	errno = saved_errno;
+}
+
+const char *shim_path(void)
+{
+	Dl_info self;
+	return dladdr(&shim_is_started, &self) ? self.dli_fname : "";
+}
+
 static __attribute__((constructor)) void finish_starting(void)
 {
 	shim_find_operators();
+	if (shim_is_started)
+		shim_search(shim_redirect_extensions);
 	if (__sanitizer_print_stack_trace && shim_is_started)
 		open_channel();
 }
@@ -72,10 +114,9 @@ static void wait_for_reader(unsigned slot, unsigned spare_chunks)
 // Each thread holds on to the chunk that it wrote to last.
 void shim_keep_pace(uint32_t gate)
 {
-	static uint64_t threads_ever;
 	if (!EXCHANGE(shim_thread.is_counted, true))
-		__atomic_add_fetch(&threads_ever, 1, __ATOMIC_RELAXED);
-	uint64_t most_taken = MOST_WAITING_CHUNKS + __atomic_load_n(&threads_ever, __ATOMIC_RELAXED);
+		count_thread();
+	uint64_t most_taken = MOST_WAITING_CHUNKS + __atomic_load_n(&thread_count, __ATOMIC_RELAXED);
 	unsigned spare_chunks = CHANNEL_CHUNKS - MIN(most_taken, CHANNEL_CHUNKS - LEAST_SPARE_CHUNKS);
 	int saved_errno = errno;
 	CHANNEL_EACH_SLOT(slot, gate)

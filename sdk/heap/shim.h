@@ -6,12 +6,19 @@
 #include <sys/single_threaded.h>
 
 #include "base/heap_records.h"
+#include "base/scope.h"
 #include "channel.h"
 #include "stacks/capture.h"
 
 // Each that allocates passes its own frame on, so that stacks end in its caller.
 #define EXPORT __attribute__((visibility("default")))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+// clang-format off
+#define SHIM_C_FUNCTIONS(F) \
+	F(malloc) F(calloc) F(realloc) F(reallocarray) F(memalign) F(aligned_alloc) F(posix_memalign) F(valloc) \
+	F(pvalloc) F(free)
+// clang-format on
 
 #pragma GCC visibility push(hidden)
 
@@ -43,6 +50,13 @@ static inline bool shim_is_ready(void)
 
 void shim_find_allocator(void);
 void shim_find_operators(void);
+void shim_redirect_extensions(void);
+
+// Runs a step that uses the loader, and leaves the program no sign of it.
+void shim_search(void (*step)(void));
+
+// As the loader found it.
+const char *shim_path(void);
 
 // Waits for recorders that have fallen far behind, unless they have stopped.
 void shim_keep_pace(uint32_t gate);
@@ -88,4 +102,56 @@ static inline __attribute__((always_inline)) void shim_note_taken(enum heap_op o
 	uint32_t gate = channel_gate();
 	if (gate && address)
 		shim_write(gate, op, 0, shim_ticks(), address, 0);
+}
+
+// Returns whether the call is the program's own.
+static inline bool shim_enter(enum shim_depth *depth_out)
+{
+	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
+	*depth_out = depth == DEPTH_IN_NEW ? DEPTH_OUTSIDE : depth;
+	return depth == DEPTH_OUTSIDE;
+}
+
+// The body of a function that gives the block which `call` does.
+#define SHIM_GIVE(op, size, call) \
+	enum shim_depth depth; \
+	bool counts = shim_enter(&depth); \
+	void *given = (call); \
+	if (LIKELY(counts)) \
+		shim_note_given(op, given, size, __builtin_frame_address(0)); \
+	shim_thread.depth = depth; \
+	return given
+
+// Returns the depth to go back to.
+static inline __attribute__((always_inline)) enum shim_depth shim_begin_free(const void *block)
+{
+	enum shim_depth depth = EXCHANGE(shim_thread.depth, DEPTH_INSIDE);
+	if (LIKELY(depth != DEPTH_INSIDE))
+		shim_note_taken(HEAP_FREE, block);
+	return depth;
+}
+
+struct shim_resize {
+	const void *old;
+	enum shim_depth depth;
+	bool counts;
+};
+
+static inline __attribute__((always_inline)) struct shim_resize shim_begin_resize(const void *old)
+{
+	struct shim_resize resize = {old};
+	resize.counts = shim_enter(&resize.depth);
+	if (resize.counts)
+		shim_note_taken(HEAP_MOVED, old);
+	return resize;
+}
+
+static inline __attribute__((always_inline)) void shim_end_resize(struct shim_resize resize, const void *block,
+                                                                  size_t size, const void *frame)
+{
+	if (resize.counts && (block || !size))
+		shim_note_given(resize.old ? HEAP_REALLOC : HEAP_MALLOC, block, size, frame);
+	else if (resize.counts)
+		shim_note_given(HEAP_KEPT, resize.old, 0, NULL);
+	shim_thread.depth = resize.depth;
 }

@@ -37,8 +37,6 @@ static char *remark_on_program(const struct study *study, bool is_static, bool h
 
 static struct plan *make_plan(struct study *study)
 {
-	if (heap_shim_is_named(study->module))
-		return NULL;
 	struct heap_plan *plan = mem_zalloc(sizeof(*plan));
 	plan->module = mem_strdup(study->module);
 	plan->is_program = image_is_program(study->image);

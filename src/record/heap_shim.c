@@ -1,10 +1,12 @@
 #include "record/heap_shim.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <time.h>
 #include <xxhash.h>
 
 #include "base/channel_layout.h"
@@ -13,8 +15,15 @@
 #include "record/tasks.h"
 
 #define CACHE_FOLDER "/var/cache/wholetrace"
+#define CACHE_VARIABLE "WHOLETRACE_CACHE_DIR"
+#define STAND_IN_NAME "empty-32.so"
+
+enum {
+	KEPT_SECONDS = 30 * 24 * 3600 // since a version was last used
+};
 
 EMBED(shim, SHIM_FILE);
+EMBED(stand_in, STAND_IN_FILE);
 
 const struct mapping *heap_shim_mapping(const struct process *process)
 {
@@ -24,23 +33,22 @@ const struct mapping *heap_shim_mapping(const struct process *process)
 	return NULL;
 }
 
-static size_t shim_bytes(void)
+static size_t bytes_between(const char *start, const char *end)
 {
-	return (uintptr_t)shim_end - (uintptr_t)shim;
+	return (uintptr_t)end - (uintptr_t)start;
 }
 
-static bool holds_shim(const char *path)
+static bool put_file(const char *folder, const char *name, const char *start, const char *end, struct error *err)
 {
-	SCOPED(buffer) struct buffer bytes = {0};
-	return file_read_path(path, &bytes, shim_bytes() + 1) && bytes.count == shim_bytes() &&
-	       !memcmp(bytes.items, shim, bytes.count);
-}
-
-static bool write_shim(const char *path, struct error *err)
-{
+	size_t size_bytes = bytes_between(start, end);
+	SCOPED(mem) char *path = mem_printf("%s/%s", folder, name);
+	SCOPED(buffer) struct buffer old = {0};
+	if (file_read_path(path, &old, size_bytes + 1) && old.count == size_bytes &&
+	    !memcmp(old.items, start, size_bytes))
+		return true;
 	SCOPED(mem) char *draft = mem_printf("%s.XXXXXX", path);
 	SCOPED(fd) int fd = mkostemp(draft, O_CLOEXEC);
-	if (fd >= 0 && file_write(fd, shim, shim_bytes()) && !fchmod(fd, 0644) && !rename(draft, path))
+	if (fd >= 0 && file_write(fd, start, size_bytes) && !fchmod(fd, 0644) && !rename(draft, path))
 		return true;
 	fail_os(err, "writing %s", path);
 	if (fd >= 0)
@@ -48,25 +56,66 @@ static bool write_shim(const char *path, struct error *err)
 	return false;
 }
 
-static bool publish_in(const char *folder, char **path_out, struct error *err)
+// Whoever could replace the shim could run code in every program that is recorded.
+static bool make_folder(const char *folder, struct error *err)
 {
+	struct stat link, status;
 	struct statvfs system;
-	if ((mkdir(folder, 0755) ? errno != EEXIST : chmod(folder, 0755)) || statvfs(folder, &system))
+	if (*folder != '/' || strpbrk(folder, PRELOAD_SEPARATORS "$"))
+		return fail(err, "LD_PRELOAD cannot name %s: it must start with / and have no space, : or $", folder);
+	if ((mkdir(folder, 0755) ? errno != EEXIST : chmod(folder, 0755)) || lstat(folder, &link) ||
+	    stat(folder, &status) || statvfs(folder, &system))
 		return fail_os(err, "making %s", folder);
-	if (system.f_flag & ST_NOEXEC)
-		return fail(err, "no library can be loaded from %s, which is mounted noexec", folder);
+	if (link.st_uid || status.st_uid || status.st_mode & (S_IWGRP | S_IWOTH))
+		return fail(err, "%s is open to other users: it must be root's, with mode 0755", folder);
+	return !(system.f_flag & ST_NOEXEC) ||
+	       fail(err, "no library can be loaded from %s, which is mounted noexec", folder);
+}
+
+// Marks the files of this version as used, and removes those of others that have long not been.
+static void tend_folder(const char *folder, const char *stem)
+{
+	DIR *list = opendir(folder);
+	if (!list)
+		return;
+	for (const struct dirent *entry; (entry = readdir(list));) {
+		struct stat status;
+		if (!strncmp(entry->d_name, stem, strlen(stem)))
+			utimensat(dirfd(list), entry->d_name, NULL, AT_SYMLINK_NOFOLLOW);
+		else if (heap_shim_is_named(entry->d_name) &&
+		         !fstatat(dirfd(list), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&
+		         status.st_mtime < time(NULL) - KEPT_SECONDS)
+			unlinkat(dirfd(list), entry->d_name, 0);
+	}
+	closedir(list);
+}
+
+static bool publish_in(const char *folder, char **entry_out, struct error *err)
+{
+	static const char *const platforms[] = {"x86_64", "haswell", "xeon_phi", "i686", "i586"};
 	SCOPED(mem)
-	char *path =
-	        mem_printf("%s/" HEAP_SHIM_NAME "-%08" PRIx32 ".so", folder, (uint32_t)XXH3_64bits(shim, shim_bytes()));
-	if (!holds_shim(path) && !write_shim(path, err))
+	char *stem =
+	        mem_printf(HEAP_SHIM_NAME "-%08" PRIx32, (uint32_t)XXH3_64bits(shim, bytes_between(shim, shim_end)));
+	SCOPED(mem) char *name = mem_printf("%s.so", stem);
+	if (!make_folder(folder, err) || !put_file(folder, name, shim, shim_end, err) ||
+	    !put_file(folder, STAND_IN_NAME, stand_in, stand_in_end, err))
 		return false;
-	*path_out = MOVE(path);
+	for (size_t i = 0; i < COUNT_OF(platforms); i++) {
+		SCOPED(mem) char *path = mem_printf("%s/%s%s.so", folder, stem, platforms[i]);
+		if (symlink(*platforms[i] == 'i' ? STAND_IN_NAME : name, path) && errno != EEXIST)
+			return fail_os(err, "making %s", path);
+	}
+	tend_folder(folder, stem);
+	*entry_out = mem_printf("%s/%s${PLATFORM}.so", folder, stem);
 	return true;
 }
 
 // /run is more often writable, and less often allows code.
-bool heap_shim_publish(char **path_out, struct error *err)
+bool heap_shim_publish(char **entry_out, struct error *err)
 {
-	return publish_in(CACHE_FOLDER, path_out, err) || publish_in(CHANNEL_FOLDER, path_out, &(struct error){0}) ||
-	       fail_while(err, "putting the heap shim where programs can load it");
+	const char *chosen = secure_getenv(CACHE_VARIABLE);
+	bool is_chosen = chosen && *chosen;
+	return publish_in(is_chosen ? chosen : CACHE_FOLDER, entry_out, err) ||
+	       (!is_chosen && publish_in(CHANNEL_FOLDER, entry_out, &(struct error){0})) ||
+	       fail_while(err, "putting the heap shim where programs can load it (" CACHE_VARIABLE " names a folder)");
 }

@@ -2,11 +2,8 @@
 // build folder and installed, and puts it where every user can read it.
 #pragma once
 
-#include <string.h>
-
 #include "base/error.h"
-
-#define HEAP_SHIM_NAME "libwholetrace-heap"
+#include "base/heap_preload.h"
 
 static inline bool heap_shim_is_named(const char *module)
 {
@@ -18,5 +15,7 @@ struct process;
 // NULL unless the process has loaded it.
 const struct mapping *heap_shim_mapping(const struct process *process);
 
-// The caller frees the path. The file stays, since programs that outlive a recording go on starting others.
-bool heap_shim_publish(char **path_out, struct error *err);
+// Gives an entry for LD_PRELOAD, which the caller frees. In it the loader's ${PLATFORM} leads 32-bit programs to an
+// empty library, and those of musl, which the shim would stop from starting, to none. Without that it is the shim's
+// path. The files stay, since programs that outlive a recording go on starting others.
+bool heap_shim_publish(char **entry_out, struct error *err);

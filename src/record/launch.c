@@ -11,7 +11,9 @@
 static void preload(const char *library)
 {
 	const char *others = getenv("LD_PRELOAD");
-	SCOPED(mem) char *all = others && *others ? mem_printf("%s:%s", library, others) : mem_strdup(library);
+	others = others ? others : "";
+	SCOPED(mem) char *all = mem_alloc(strlen(library) + strlen(others) + 2);
+	preloads_join(all, library, others);
 	setenv("LD_PRELOAD", all, true);
 }
 

@@ -128,44 +128,25 @@ void transport_collect(struct transport *transport)
 			channel_post_collect(&transport->listeners[kind].post, take_sent, &transport->listeners[kind]);
 }
 
-bool transport_has_file(const struct session *session, uint64_t inode)
+static bool is_known(const void *transport, uint64_t inode)
 {
-	return idmap_get(&session->transport->inodes, inode);
+	return idmap_get(&((const struct transport *)transport)->inodes, inode);
 }
 
-static bool is_known(const void *session, uint64_t inode)
-{
-	return transport_has_file(session, inode);
-}
-
-unsigned transport_join(struct session *session, enum channel_purpose kind, uint32_t pid)
+void transport_join(struct session *session, enum channel_purpose kind, uint32_t pid)
 {
 	struct transport *transport = session->transport;
 	const struct process *process = pid < MOST_TIDS ? session->tasks.by_pid[pid] : NULL;
 	if (!process || process->ended)
-		return 0;
+		return;
 	SCOPED(vec) struct channel_fds fds = {0};
-	channel_files_find(pid, is_known, session, &fds);
+	channel_files_find(pid, is_known, transport, &fds);
 	VEC_FOR(fd, &fds) {
 		struct channel_caller caller = {*fd, pid, process->mapper.uid, probe_clock_ns()};
 		if (channel_file_is_sound(*fd))
 			transport_admit(&transport->listeners[kind], &caller, process);
 		close(*fd);
 	}
-	unsigned count = 0;
-	for (size_t i = 0; idmap_get(&transport->link_count_by_pid, pid) && i < transport->links.count; i++) {
-		const struct transport_link *link = transport->links.items[i];
-		count += link->pid == pid && link->listener->client->kind == kind && !link->is_over;
-	}
-	return count;
-}
-
-void transport_join_late(struct session *session, enum channel_purpose kind, uint32_t pid, int64_t opened_ns)
-{
-	size_t first = session->transport->links.count;
-	transport_join(session, kind, pid);
-	for (size_t i = first; i < session->transport->links.count; i++)
-		session->transport->links.items[i]->unheard_from_ns = opened_ns;
 }
 
 static void list_threads(const struct tasks *tasks, struct transport_link *link)
@@ -275,6 +256,8 @@ void transport_free(struct transport *transport)
 		free(transport->listeners[kind].request);
 	vec_free(&transport->links);
 	vec_free(&transport->heap);
+	vec_free(&transport->openings);
+	idmap_cleanup(&transport->opening_pids);
 	idmap_cleanup(&transport->link_count_by_pid);
 	idmap_cleanup(&transport->link_count_by_uid);
 	idmap_cleanup(&transport->inodes);

@@ -52,15 +52,12 @@ struct transport_client {
 bool transport_listen(struct session *session, const struct transport_client *client, const char *request,
                       struct error *err);
 
-// Joins the channels that a running process has open, whatever its namespaces. Returns how many of them are now heard.
-unsigned transport_join(struct session *session, enum channel_purpose kind, uint32_t pid);
+// Joins the channels that a running process has open, whatever its namespaces.
+void transport_join(struct session *session, enum channel_purpose kind, uint32_t pid);
 
-// The same for a channel that was opened at that time, by the probes' clock. If it turns out to have records, the trace
-// says that the first may be missing.
-void transport_join_late(struct session *session, enum channel_purpose kind, uint32_t pid, int64_t opened_ns);
-
-// Whether the memfd with this inode number is heard already.
-bool transport_has_file(const struct session *session, uint64_t inode);
+// For RECORD_CHANNEL (probe/channel.h). If such a program turns out to have records, the trace says that the first may
+// be missing.
+void transport_on_opening(struct session *session, const struct ring_entry *entry);
 
 // What the program gave to channel_define, in a private copy at a multiple of 8 that lasts until the next call. It can
 // be read again at any time, as after `forget`.

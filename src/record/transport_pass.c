@@ -259,6 +259,7 @@ void transport_end(struct session *session)
 			note_losses(session, link);
 	}
 	transport_sweep(transport);
+	transport_join_openings(transport);
 }
 
 static void on_exit_of(struct session *session, struct transport_link *link, const struct exit_record *record)

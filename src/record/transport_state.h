@@ -40,6 +40,11 @@ struct transport {
 	struct transport_listener listeners[CHANNEL_KINDS];
 	VEC(struct transport_link *) links;
 	struct idmap link_count_by_pid, link_count_by_uid, inodes;
+	VEC(struct transport_opening {
+		uint32_t pid;
+		int64_t time_ns;
+	}) openings; // of channels that have not been sent to us, the oldest first
+	struct idmap opening_pids;
 	struct robust_list_head robust, *robust_before;
 	size_t robust_count;
 	bool has_ended_links, is_stopped;
@@ -63,6 +68,9 @@ void transport_admit(struct transport_listener *listener, const struct channel_c
 
 // Takes in the channels that programs have sent.
 void transport_collect(struct transport *transport);
+
+// Joins as many of the `openings` as there is time for.
+void transport_join_openings(struct transport *transport);
 
 // Finds the link's process, as of now. False if there is none in the scope.
 bool transport_bind(struct session *session, struct transport_link *link);

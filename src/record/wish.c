@@ -159,6 +159,9 @@ bool wish_fits_module(const struct wish *wish, const char *module)
 {
 	if (wish->file && strcmp(wish->file, "*") != 0)
 		return names_module(basename(wish->file), module);
+	// Our own libraries have functions with common names, such as `run`.
+	if (names_module("libwholetrace", module))
+		return false;
 	return !wish->is_for_code || !name_has_wildcards(wish->name) || !is_runtime(module);
 }
 

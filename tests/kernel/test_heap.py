@@ -1,13 +1,15 @@
 """The source heap, through the shim and through probes, on programs whose blocks are known by their sizes."""
+import os
 import re
 import resource
 import shutil
 import signal
+import time
 from collections import Counter
 
 import pytest
-from harness import (WHOLETRACE, WORKLOADS, Run, Trace, assert_whole, functions, has_calls, shell, wait_until,
-                     workload)
+from harness import (WHOLETRACE, WORKLOADS, Run, Trace, assert_whole, functions, has_calls, own_mounts, shell,
+                     wait_until, workload)
 
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
 ALLOCATORS = {"glibc": "", "jemalloc": f"{LIBRARIES}/libjemalloc.so.2",
@@ -20,6 +22,10 @@ OPERATORS = {201: ("new", "delete"), 202: ("new", "delete"), 203: ("new", "delet
              204: ("new", None)}
 QUERY = ("create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n where i < 3000) "
          "insert into t select i, printf('%x', i * 7919) from n; create index i on t(b)")
+EXTENSIONS = {"glibc": {}, "tcmalloc": {306: ("malloc", "free"), 307: ("malloc", "free")},
+              "jemalloc": {301: ("malloc", "free"), 302: ("malloc", "realloc"), 100303: ("realloc", "free"),
+                           304: ("malloc", "realloc"), 305: ("realloc", None)}}
+SHIM = WHOLETRACE.parent / "libwholetrace-heap.so"
 ROUNDS = 5
 
 
@@ -57,6 +63,8 @@ def runs(module_lab):
     for name in ALLOCATORS:
         commands[f"kinds {name}"] = over(name, workload("heap", "kinds"))
         commands[f"operators {name}"] = over(name, workload("heap-operators"))
+        commands[f"extensions {name}"] = over(name, workload("heap", "extensions"))
+    commands["second shim"] = ["env", f"LD_PRELOAD={SHIM}", *workload("heap", "kinds")]
     commands["sanitized"] = ["env", "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0",
                              *workload("heap-sanitized", "kinds")]
     runs = module_lab.record_each(commands, "-e", "heap")
@@ -74,6 +82,16 @@ class TestShim:
             assert_fates(run, function, expected)
             modules = " ".join(run.trace.column(f"select path from modules where pid = {run.pid} and path not null"))
             assert allocator == "glibc" or allocator in modules
+
+    @pytest.mark.parametrize("allocator, function_count", [("glibc", 0), ("jemalloc", 2), ("tcmalloc", 1)])
+    def test_an_allocators_own_functions(self, runs, allocator, function_count):
+        run = runs[f"extensions {allocator}"]
+        assert run.facts["has"] == function_count
+        assert fates(made_in(run, "extensions")) == sorted(
+            (size, *calls) for size, calls in EXTENSIONS[allocator].items())
+
+    def test_another_copy_of_the_shim_counts_nothing_twice(self, runs):
+        assert_fates(runs["second shim"], "each_kind", KINDS)
 
     def test_a_program_with_a_sanitizer(self, runs):
         assert_fates(runs["sanitized"], "each_kind", KINDS)
@@ -150,6 +168,50 @@ def test_what_cannot_be_traced_is_named(lab):
         [*record, *shell(["prlimit", "--fsize=4096", *workload("heap", "kinds")], "true")]).stderr
 
 
+@pytest.mark.host_only
+def test_programs_that_cannot_load_the_shim_run_without_a_word(lab):
+    """One is 32-bit, and the other cannot see the shim's folder. Old versions go from that."""
+    cache = lab.folder / "cache"
+    cache.mkdir(0o755)
+    for name, days in (("libwholetrace-heap-old.so", 31), ("libwholetrace-heap-recent.so", 29), ("other", 99)):
+        (cache / name).touch()
+        os.utime(cache / name, (time.time() - days * 86400,) * 2)
+    script = shell("exec 2> complaints", workload("heap-32", "kinds"),
+                   own_mounts(["mount", "-t", "tmpfs", "none", cache], "! printenv LD_PRELOAD"))
+    lab.record(script, "-e", "heap")
+    assert (lab.folder / "complaints").read_text() == ""
+    assert [(cache / name).exists() for name in ("libwholetrace-heap-old.so", "libwholetrace-heap-recent.so", "other")
+            ] == [False, True, True]
+
+
+@pytest.mark.host_only
+def test_a_folder_in_which_others_could_replace_the_shim_is_refused(lab):
+    (lab.folder / "cache").mkdir()
+    os.chown(lab.folder / "cache", 65534, 65534)
+    done = lab.run([WHOLETRACE, "record", "--only", "-e", "heap", "-o", lab.new_path(), "--", "true"], status=125)
+    assert "cache is open to other users" in done.stderr
+
+
+@pytest.mark.host_only
+def test_a_container_that_cannot_see_the_recorders_offer(lab):
+    """Its shim's functions are not the program's, though one has the name that is asked for."""
+    container = ["unshare", "--user", "--map-root-user", "--pid", "--fork",
+                 *own_mounts("mount -t tmpfs none /run", ["exec", *workload("heap", "serve")])]
+    path = lab.new_path()
+    server = lab.serve([WHOLETRACE, "record", "--only", "-e", "heap,function:*:shim_keep_pace", "-o", path, "--",
+                        *container])
+
+    def is_heard():
+        server.order("k")
+        return Trace(lab, path).value("select count(*) from heap where size = 100007")
+
+    wait_until(is_heard, "the recorder to join")
+    server.finish()
+    trace = Trace(lab, path)
+    assert trace.value("select count(*) from lost where affects = 'heap' and reason like '%was starting'") > 0
+    assert "shim_keep_pace: no file that was loaded has it" in remarks(trace)
+
+
 def test_attaching(lab):
     server = lab.serve(workload("heap", "serve"))
     recorder = lab.start_recording("-e", "heap", "--pid", server.pid)
@@ -183,14 +245,17 @@ def test_attaching_spares_exceptions_and_a_killed_recorder_leaves_nothing(lab):
 @pytest.mark.host_only
 def test_dropped_frees_are_not_leaks(lab):
     """A program with the shim is joined later. It waits for a stopped recorder only so long."""
-    shim = shutil.copy(WHOLETRACE.parent / "libwholetrace-heap.so", lab.folder)
+    shim = shutil.copy(SHIM, lab.folder)
     flooder, bystander = (lab.serve(["env", f"LD_PRELOAD={shim}", *workload("heap", "serve")]) for _ in range(2))
     recorder = lab.start_recording("-e", "heap", "--pid", flooder.pid, "--pid", bystander.pid)
     flooder.order("a")
+    flooder.order("t")
     bystander.order("a")
     recorder.process.send_signal(signal.SIGSTOP)
     wait_until(lambda: open(f"/proc/{recorder.process.pid}/stat").read().split(") ")[1][0] == "T", "it to stop")
+    began = time.monotonic()
     flooder.order("m")
+    assert time.monotonic() - began > 2, "threads that have ended must not let it run further ahead"
     resource.prlimit(flooder.pid, resource.RLIMIT_AS, (0, resource.RLIM_INFINITY))  # so that its buffer cannot grow
     flooder.order("m")
     flooder.order("r")

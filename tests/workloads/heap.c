@@ -1,4 +1,4 @@
-// Usage: heap kinds|family|threads|stacks|plugins FOLDER|serve
+// Usage: heap kinds|extensions|family|threads|stacks|plugins FOLDER|serve
 //
 // Allocates blocks whose sizes say where they come from. 32-bit too.
 #include <alloca.h>
@@ -58,6 +58,30 @@ static FRAME void each_kind(void)
 	REQUIRE(!malloc(too_much) && errno == ENOMEM && !realloc(kept = text, too_much) && !strcmp(kept, "still here"));
 	errno = EDOM;
 	REQUIRE((kept = reallocarray(malloc(109), 10, 11)) && errno == EDOM);
+}
+
+// Those that the allocator lacks are NULL.
+#define WEAK __attribute__((weak))
+WEAK void *mallocx(size_t size, int flags);
+WEAK void *rallocx(void *block, size_t size, int flags);
+WEAK size_t xallocx(void *block, size_t size, size_t extra, int flags);
+WEAK void dallocx(void *block, int flags);
+WEAK void sdallocx(void *block, size_t size, int flags);
+WEAK void *tc_malloc(size_t size);
+WEAK void tc_free(void *block);
+
+static FRAME void extensions(void)
+{
+	if (mallocx) {
+		sdallocx(malloc(301), 301, 0);
+		dallocx(rallocx(mallocx(302, 0), 100303, 0), 0);
+		REQUIRE(xallocx(kept = mallocx(304, 0), 305, 0, 0) >= 305 && xallocx(kept, 1 << 20, 0, 0) < 1 << 20);
+	}
+	if (tc_malloc) {
+		tc_free(malloc(306));
+		free(tc_malloc(307));
+	}
+	report(", \"has\": %d", !!mallocx + !!sdallocx + !!tc_malloc);
 }
 
 static void await_child(pid_t child)
@@ -203,7 +227,14 @@ static FRAME void *use_plugin(const char *folder, char letter)
 	return work;
 }
 
+static void *use_one_block(void *unused)
+{
+	free(malloc(5004));
+	return unused;
+}
+
 // On `k` it allocates each kind, on `a` one block, which `r` frees, and on `m` more than fill 16 MiB of records.
+// On `t` a hundred threads come and go.
 static void serve(void)
 {
 	void *first = malloc(5001);
@@ -215,6 +246,8 @@ static void serve(void)
 			first = malloc(5002);
 		for (int i = 0; order == 'm' && i < 300000; i++)
 			free(malloc(5003));
+		for (int i = 0; order == 't' && i < 100; i++)
+			pthread_join(start_thread(use_one_block, NULL), NULL);
 		if (order == 'r')
 			free(first);
 	}
@@ -227,6 +260,8 @@ int main(int argc, char **argv)
 		leak(30, 1003);
 	} else if (!strcmp(argv[1], "family")) {
 		family();
+	} else if (!strcmp(argv[1], "extensions")) {
+		extensions();
 	} else if (!strcmp(argv[1], "serve")) {
 		serve();
 	} else if (!strcmp(argv[1], "plugins")) {

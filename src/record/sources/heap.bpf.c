@@ -4,6 +4,7 @@
 // A block is known only when the call returns. The kernel's return probes would replace the return address, which
 // breaks exceptions and stack walks. So the return instructions have breakpoints instead, and the one that ends a call
 // is the one reached with the stack pointer that it began with.
+#include "record/probe/channel.h"
 #include "record/probe/uprobe.h"
 
 struct heap_call {
@@ -131,4 +132,10 @@ int heap_breakpoint(void *context)
 		heap_return(call, regs, arguments[0]);
 	}
 	return 0;
+}
+
+SEC("tp_btf/locks_get_lock_context")
+int heap_opening(__u64 *context)
+{
+	return note_channel_opening(context);
 }

@@ -144,6 +144,7 @@ static bool configure(struct session *session, struct probe_config *config, stru
 {
 	struct heap *heap = session->states[SOURCE_heap] = mem_zalloc(sizeof(*heap));
 	heap->wants_stacks = config->stacks & SOURCE_BIT(heap);
+	config->channel_bytes = CHANNEL_FILE_BYTES;
 	struct error why;
 	heap->has_probes = has_subject(session) && uprobes_check(&session->kernel, &why);
 	if (heap->has_probes)
@@ -166,7 +167,8 @@ static bool explain_lack_of_subject(struct session *session, struct error *err)
 	if (!heap_shim_publish(&shim, err))
 		return false;
 	session_remark(session,
-	               "heap: without a command or --pid, it has only the programs that run with LD_PRELOAD=%s", shim);
+	               "heap: without a command or --pid, it has only the programs that run with LD_PRELOAD='%s'",
+	               shim);
 	return true;
 }
 
@@ -246,7 +248,7 @@ const struct source heap_source = {
         .about = "Each malloc, new and free of a command and its children, or of --pid, with its lifetime",
         .stacks_by_default = true,
         .lost_bit = LOST_HEAP,
-        .handlers = {[RECORD_HEAP] = on_probe_record},
+        .handlers = {[RECORD_HEAP] = on_probe_record, [RECORD_CHANNEL] = transport_on_opening},
         .configure = configure,
         .prepare = prepare,
         .start = start,
