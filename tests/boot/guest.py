@@ -154,13 +154,16 @@ class Guest:
         self.qemu.kill()
         self.qemu.communicate()
 
+    def console(self):
+        return (self.folder / "console").read_text(errors="replace")
+
     def hear(self, pattern):
         """Returns what came before it, and the match."""
         deadline = time.monotonic() + PATIENCE_S
         while not (match := re.search(pattern, self.heard)):
             ready = select.select([self.qemu.stdout], [], [], max(deadline - time.monotonic(), 0))[0]
             more = self.qemu.stdout.read(65536) if ready else b""
-            assert more, f"no {pattern} after: {self.heard}\n{(self.folder / 'console').read_text()[-4000:]}"
+            assert more, f"no {pattern} after: {self.heard}\n{self.console()[-4000:]}"
             self.heard += more.decode(errors="replace")
         before, self.heard = self.heard[:match.start()], self.heard[match.end():]
         return before, match

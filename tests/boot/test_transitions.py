@@ -162,11 +162,12 @@ def test_a_shutdown_is_followed_to_its_end(guest):
 
 @pytest.mark.parametrize("damage", ["rm {}", "printf '#!/bin/sh\\nexec sleep 1000\\n' >{}"], ids=["gone", "hangs"])
 def test_a_broken_program_costs_only_the_trace(guest, damage):
+    failures = guest.console().count("FAILED")
     guest.run(f"{ARM} --runs 3 --later -e samples && " + damage.format("/usr/libexec/wholetrace-boot"))
     guest.reboot()
     assert "left changes behind" in guest.await_end()
     guest.run("systemctl is-active multi-user.target && systemctl restart systemd-logind")
-    assert guest.run("journalctl -b _PID=1 | grep -c 'Starting wholetrace-boot.service'") == "1\n"
+    assert guest.console().count("FAILED") == failures + 1
     guest.run("test ! -L /etc/systemd/system/sysinit.target.wants/wholetrace-boot.service")
     guest.run("wholetrace boot disarm")
     assert_untouched(guest)
