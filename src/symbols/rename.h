@@ -8,7 +8,7 @@
 // A binary as a trace describes it. The text is untrusted, and any of it may be NULL.
 struct rename_subject {
 	const char *module, *path;
-	const char *build_id;    // in hex
+	const char *build_id;    // in hex, or a PDB's: see pdb/pdb.h
 	bool finished;           // whether the recorder got to the end of naming it
 	enum name_detail detail; // the best source that it then found
 };
@@ -16,6 +16,7 @@ struct rename_subject {
 struct renamer;
 
 // Fails, with a usage error, if a path of `search` cannot be read. Without paths it touches no file. Copies `search`.
+// Its enclosed files are not searched: see import/enclosed.h.
 bool renamer_open(const struct names_search *search, struct renamer **renamer_out, struct error *err);
 
 // Whether renamer_improve could find anything. It makes no system call, so ask before gathering addresses.

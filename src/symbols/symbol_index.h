@@ -1,4 +1,5 @@
-// The ELF files under the paths that the user named, by build id. Never changes once built.
+// The ELF files under the paths that the user named, by build id, and the files that may be PDBs. Never changes once
+// built.
 #pragma once
 
 #include "base/vec.h"
@@ -11,6 +12,10 @@ struct indexed_file {
 
 struct symbol_index {
 	VEC(struct indexed_file) files;
+	VEC(struct indexed_pdb {
+		char *path;
+		bool is_named_by_user;
+	}) pdbs;
 };
 
 // Adds a file, or a folder in depth. What cannot be read, or has no build id, is passed over.

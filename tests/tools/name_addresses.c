@@ -59,6 +59,11 @@ static void announce(const char *module)
 	fprintf(stderr, "downloading %s\n", module);
 }
 
+static void notify(const char *sentence)
+{
+	fprintf(stderr, "%s\n", sentence);
+}
+
 static bool name_as_recorder(struct job *job, const struct names_search *search, struct error *err)
 {
 	SCOPED(image) struct image *image = NULL;
@@ -96,7 +101,7 @@ int main(int argc, char **argv)
 	job.results = arena_alloc(&job.arena, job.addresses.count * sizeof(*job.results));
 
 	bool renaming = job.subject.build_id;
-	struct names_search search = {job.paths.items, job.paths.count, renaming, announce};
+	struct names_search search = {job.paths.items, job.paths.count, renaming, announce, .on_notice = notify};
 	struct error err;
 	if (!(renaming ? name_as_analysis : name_as_recorder)(&job, &search, &err)) {
 		fprintf(stderr, "%s\n", err.text);
