@@ -176,6 +176,11 @@ static void say_download(const char *module)
 	say("asking debuginfod for the symbols of %s", module);
 }
 
+static void say_notice(const char *sentence)
+{
+	say("%s", sentence);
+}
+
 // Adds the name of a trace in the same folder, if one is near. Returns false.
 static bool fail_with_nearest_trace(const char *path, struct error *err)
 {
@@ -211,8 +216,9 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 	int64_t typed_end_ns = analysis->range.to_ns;
 	if (!analysis_read_stack_tags(analysis, err))
 		return false;
-	struct model_options options = {analysis->range, analysis->symbol_paths.items, analysis->symbol_paths.count,
-	                                say_download, analysis->has_regions};
+	struct model_options options = {analysis->range,  analysis->symbol_paths.items, analysis->symbol_paths.count,
+	                                say_download,     analysis->has_regions,        say_notice,
+	                                analysis->offline};
 	struct names_search search = model_names_search(&options);
 	if (analysis->bytes.at && !import_open_memory(analysis->bytes, &search, &trace, err))
 		return fail_while(err, "reading %s", analysis->path);

@@ -18,8 +18,8 @@
 #define ANALYSIS_HELP \
 	"  --range FROM..TO  only this stretch, such as 1.5s..2s, ..2s or 1.5s..\n" \
 	"  --format FORMAT   text, csv, json or xml; all but text are exact and whole\n" \
-	"  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP STACK_TAGS_HELP \
-	"  -o FILE           write to a file\n"
+	"  --symbols PATH    more symbols: a folder, a file, or srv*CACHE*URL; may be repeated\n" REGIONS_HELP \
+	        STACK_TAGS_HELP "  -o FILE           write to a file\n"
 
 enum {
 	ANALYSIS_MOST_OPTIONS = 24
@@ -33,6 +33,7 @@ struct analysis {
 	struct cursor bytes; // if set, the trace as the command has mapped it
 	struct range range;
 	VEC(const char *) symbol_paths;
+	bool offline; // symbol servers are not asked
 	struct regions regions;
 	bool has_regions;
 	VEC(const char *) stack_tag_paths; // that have yet to be read

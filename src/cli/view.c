@@ -209,8 +209,8 @@ const struct command view_command = {
                 "  --port N          listen on this port instead of a free one\n"
                 "  --no-open         do not start a browser\n"
                 "  --range FROM..TO  load only this stretch, such as 1.5s..2s\n"
-                "  --symbols PATH    a folder or file with more symbols; may be repeated\n" REGIONS_HELP STACK_TAGS_HELP
-                "  --profile FILE    open on the views of a .wpaProfile\n"
+                "  --symbols PATH    more symbols: a folder, a file, or srv*CACHE*URL; may be repeated\n" REGIONS_HELP
+                        STACK_TAGS_HELP "  --profile FILE    open on the views of a .wpaProfile\n"
                 "  --before FILE     an earlier trace to compare with, in the Compare tab\n"
                 "  --source FOLDER   where the programs' source is, if they were built elsewhere\n\n"
                 "Example, for a trace on another machine:\n"

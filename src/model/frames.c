@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/search.h"
+#include "symbols/pdb/pdb.h"
 #include "symbols/rename.h"
 
 enum {
@@ -151,6 +152,14 @@ static struct rename_subject describe_binary(const struct model *model, uint32_t
 	                               model_text(model, binary->build_id).text, binary->named, binary->detail};
 }
 
+// Linux's kernel is named by the recorder alone.
+static bool can_be_renamed(const struct model *model, uint32_t id)
+{
+	const struct binary *binary = model_binary(model, id);
+	return binary->kind == CODE_ELF ||
+	       (binary->kind == CODE_KERNEL && build_id_is_pdb(model_text(model, binary->build_id).text));
+}
+
 static int compare_places(const void *left, const void *right)
 {
 	const struct place *a = left, *b = right;
@@ -163,8 +172,8 @@ static void list_places(struct namer *namer)
 	SCOPED(mem) bool *wanted = mem_zarray(model->binaries.count, sizeof(*wanted));
 	for (uint32_t id = 1; id < model->binaries.count; id++) {
 		struct rename_subject subject = describe_binary(model, id);
-		enum code_kind kind = model->binaries.items[id].kind;
-		wanted[id] = kind == CODE_JIT || (kind == CODE_ELF && renamer_may_improve(model->renamer, &subject));
+		wanted[id] = model->binaries.items[id].kind == CODE_JIT ||
+		             (can_be_renamed(model, id) && renamer_may_improve(model->renamer, &subject));
 	}
 	for (uint32_t id = 1; id < model->stacks->frames.count; id++) {
 		const struct frame *frame = &model->stacks->frames.items[id];
@@ -214,7 +223,7 @@ static void rename_binaries(const struct namer *namer)
 	struct model *model = namer->model;
 	SCOPED(vec) VEC(struct renaming) jobs = {0};
 	VEC_FOR(place, &namer->places) {
-		if (model_binary(model, place->binary)->kind != CODE_ELF)
+		if (!can_be_renamed(model, place->binary))
 			continue;
 		if (!jobs.count || jobs.items[jobs.count - 1].places->binary != place->binary)
 			vec_push(&jobs, (struct renaming){model, place, 0, describe_binary(model, place->binary)});

@@ -216,7 +216,9 @@ static bool load_definitions(struct model *model, struct error *err)
 
 struct names_search model_names_search(const struct model_options *options)
 {
-	return (struct names_search){options->symbol_paths, options->symbol_path_count, true, options->on_download};
+	return (struct names_search){
+	        options->symbol_paths, options->symbol_path_count,      true,
+	        options->on_download,  .on_notice = options->on_notice, .offline = options->offline};
 }
 
 bool model_adopt(struct trace *trace, const struct model_options *options, struct model **model_out, struct error *err)

@@ -57,6 +57,8 @@ struct model_options {
 	size_t symbol_path_count;
 	void (*on_download)(const char *module); // before asking a debuginfod server; may be NULL
 	bool keeps_all_events; // in the table `events`, whatever the range: a region may start long before it
+	void (*on_notice)(const char *sentence); // these two are as in struct names_search
+	bool offline;
 };
 
 struct model {

@@ -12,9 +12,12 @@
 
 void take_symbols(struct words *words, struct analysis *analysis)
 {
-	while (words_take_keyword(words, "cacheonly") || words_take_keyword(words, "verbose") ||
-	       words_take_keyword(words, "dbghelplog"))
-		continue;
+	analysis->offline = false;
+	for (bool taken = true; taken;) {
+		taken = words_take_keyword(words, "cacheonly");
+		analysis->offline |= taken;
+		taken = taken || words_take_keyword(words, "verbose") || words_take_keyword(words, "dbghelplog");
+	}
 	const char *variable = getenv("_NT_SYMBOL_PATH");
 	char *rest = variable ? arena_text(&words->arena, variable, strlen(variable)) : NULL;
 	for (const char *folder; rest && (folder = strtok_r(rest, ";", &rest));)

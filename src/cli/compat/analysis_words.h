@@ -4,7 +4,8 @@
 #include "cli/analysis.h"
 #include "cli/compat/words.h"
 
-// For -symbols: passes over its words, and adds the folders of _NT_SYMBOL_PATH that exist here.
+// For -symbols: allows symbol servers, unless `cacheonly` follows, and adds the folders of _NT_SYMBOL_PATH that exist
+// here.
 void take_symbols(struct words *words, struct analysis *analysis);
 
 // The range between two times, each "N[s|ms|us|ns]" or "YYYY/MM/DD:hh:mm:ss[.ffff][+UTC]", fitted to the trace.

@@ -47,7 +47,7 @@ struct line {
 	struct export_job job;
 	const char *config, *folder, *prefix, *delimiter, *marks[2], *region;
 	VEC(const char *) region_paths, tag_paths;
-	struct analysis symbols; // holds only their paths
+	struct analysis symbols; // holds only where they come from
 	struct strings written;
 };
 
@@ -200,6 +200,7 @@ static bool export_graph(struct line *line, const struct export_job *job, const 
 static bool read_files(const struct line *line, const struct export_job *job, struct wpa_profile *profile,
                        struct analysis *analysis, struct error *err)
 {
+	analysis->offline = line->symbols.offline;
 	VEC_FOR(path, &line->symbols.symbol_paths)
 		vec_push(&analysis->symbol_paths, *path);
 	VEC_FOR(path, &line->tag_paths)
@@ -251,7 +252,7 @@ static bool run_line(struct line *line, struct error *err)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	SCOPED(line) struct line line = {.prefix = "", .delimiter = ","};
+	SCOPED(line) struct line line = {.prefix = "", .delimiter = ",", .symbols.offline = true};
 	words_init(&line.words, argc, argv);
 	if (words_ask_help(&line.words))
 		return show_help(command);

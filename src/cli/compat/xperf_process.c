@@ -31,7 +31,7 @@ static const struct tool_option options[] = {
         {"ao", ACTION_OUTPUT, "FILE", "write this action's report there"},
         {"ae", ACTION_ERRORS, "FILE", "and its messages there"},
         {"range", RANGE, "T1 T2", "in microseconds, or with s, ms or ns; before the first -a, for all"},
-        {"symbols", SYMBOLS, "[verbose]", "profile -detail by function; more names from _NT_SYMBOL_PATH"},
+        {"symbols", SYMBOLS, "[cacheonly]", "profile -detail by function; more names from _NT_SYMBOL_PATH"},
         {"target", TARGET, "human|machine", "for machine, the dumper writes a stack on one row"},
         {"tle", TOLERATE_LOSSES, NULL, "go on although events were lost"},
         {"tti", ALWAYS_SO},
@@ -284,7 +284,8 @@ static bool run_line(struct line *line, struct error *err)
 
 int xperf_process(int argc, char **argv)
 {
-	SCOPED(line) struct line line = {.analysis.out = {STDOUT_FILENO, .width = WIDTH_UNLIMITED}};
+	SCOPED(line)
+	struct line line = {.analysis.out = {STDOUT_FILENO, .width = WIDTH_UNLIMITED}, .analysis.offline = true};
 	words_init(&line.words, argc, argv);
 	signal(SIGPIPE, SIG_IGN);
 	struct error err;
