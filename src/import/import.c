@@ -7,7 +7,8 @@
 
 // clang-format off
 #define IMPORTERS(I) \
-	I(etl)
+	I(etl) \
+	I(etl_archive)
 // clang-format on
 
 #define DECLARE_IMPORTER(name) extern const struct importer name##_importer;
