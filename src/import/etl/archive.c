@@ -120,7 +120,7 @@ static bool read_member(struct unpacker *unpacker, struct archive_entry *entry, 
 	bool has_more = read_piece(unpacker, &bytes, HEAD_BYTES);
 	struct cursor head = cursor_over(bytes.items, bytes.count);
 	bool is_trace = etl_file_recognises(head);
-	if (!is_trace && !starts_with(head, "Microsoft C/C++ MSF 7.00") && !starts_with(head, "MZ"))
+	if (!is_trace && !starts_with(head, "Microsoft C/C++ MSF 7.00"))
 		return true;
 	while (has_more) {
 		// What a failing read had unpacked is lost, so pieces start small.
