@@ -7,7 +7,7 @@
 
 // clang-format off
 #define IMPORTERS(I) \
-	I(etl) \
+	I(etl) I(perf) I(trace_dat) I(ftrace) \
 	I(etl_archive)
 // clang-format on
 
