@@ -32,11 +32,20 @@ static bool open_inputs(const char *const *paths, struct inputs *inputs, struct 
 	for (size_t count = 0; paths[count]; count++)
 		if (count == MOST_INPUTS)
 			return fail_usage(err, "at most %d traces can be merged at once", MOST_INPUTS);
-	for (struct trace *trace; *paths; paths++) {
-		if (!import_open(*paths, NULL, &trace, err))
+	SCOPED(vec) VEC(const char *) parts = {0};
+	struct trace *trace;
+	for (; *paths; paths++) {
+		if (import_is_part(*paths))
+			vec_push(&parts, *paths);
+		else if (import_open(*paths, NULL, &trace, err))
+			vec_push(inputs, (struct merge_source){trace, *paths});
+		else
 			return false;
-		vec_push(inputs, (struct merge_source){trace, *paths});
 	}
+	if (parts.count && !import_open_parts(parts.items, parts.count, &trace, err))
+		return false;
+	if (parts.count)
+		vec_push(inputs, (struct merge_source){trace, *parts.items});
 	return true;
 }
 

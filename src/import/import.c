@@ -1,8 +1,11 @@
 #include "import/import.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
+#include "base/file.h"
 #include "import/importer.h"
 
 // clang-format off
@@ -42,16 +45,22 @@ static void import_cleanup(struct import *import)
 	trace_writer_cleanup(&import->writer);
 }
 
-bool import_run(const struct importer *importer, struct cursor bytes, const struct names_search *search, int fd,
-                struct error *err)
+static bool run(const struct importer *importer, struct import start, int fd, struct error *err)
 {
 	static const struct names_search nowhere;
-	SCOPED(import) struct import import = {bytes, search ? search : &nowhere};
+	SCOPED(import) struct import import = start;
+	import.search = import.search ? import.search : &nowhere;
 	if (!trace_writer_create(fd, &import.writer, err))
 		return false;
 	import.tree.writer = import.writer;
 	trace_writer_fact(import.writer, FACT_FORMAT, importer->name);
 	return importer->read(&import, err) && trace_writer_finish(import.writer, err);
+}
+
+bool import_run(const struct importer *importer, struct cursor bytes, const struct names_search *search, int fd,
+                struct error *err)
+{
+	return run(importer, (struct import){bytes, search}, fd, err);
 }
 
 static const struct importer *importer_of(struct cursor bytes)
@@ -81,4 +90,50 @@ bool import_open_memory(struct cursor bytes, const struct names_search *search, 
                         struct error *err)
 {
 	return trace_open_memory_with(bytes, &(struct converter){recognises, convert, search}, trace_out, err);
+}
+
+struct parts {
+	struct import_part *items;
+	size_t count, capacity;
+};
+
+static void parts_cleanup(struct parts *parts)
+{
+	VEC_FOR(part, parts)
+		munmap((void *)part->bytes.at, part->bytes.left);
+	vec_free(parts);
+}
+
+static bool add_part(struct parts *parts, const char *path)
+{
+	SCOPED(fd) int fd = file_open_regular(AT_FDCWD, path);
+	size_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
+	void *bytes = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes != MAP_FAILED)
+		vec_push(parts, (struct import_part){path, cursor_over(bytes, size)});
+	return bytes != MAP_FAILED;
+}
+
+bool import_is_part(const char *path)
+{
+	SCOPED(parts) struct parts parts = {0};
+	const struct importer *importer = add_part(&parts, path) ? importer_of(parts.items->bytes) : NULL;
+	return importer && importer->has_parts;
+}
+
+static bool convert_parts(const void *context, struct cursor first, int fd, struct error *err)
+{
+	const struct parts *parts = context;
+	return run(importer_of(first), (struct import){first, .parts = parts->items, .part_count = parts->count}, fd,
+	           err);
+}
+
+bool import_open_parts(const char *const *paths, size_t count, struct trace **trace_out, struct error *err)
+{
+	SCOPED(parts) struct parts parts = {0};
+	for (size_t i = 0; i < count; i++)
+		if (!add_part(&parts, paths[i]))
+			return fail_os(err, "opening %s", paths[i]);
+	return trace_open_memory_with(parts.items->bytes, &(struct converter){recognises, convert_parts, &parts},
+	                              trace_out, err);
 }

@@ -8,12 +8,19 @@
 #include "symbols/names.h"
 #include "trace/stack_tree.h"
 
+struct import_part {
+	const char *path;
+	struct cursor bytes;
+};
+
 struct import {
 	struct cursor bytes; // the whole file
 	const struct names_search *search;
 	struct trace_writer *writer;
 	struct stack_tree tree;
 	struct strings warnings;
+	const struct import_part *parts; // if several files were given, all of them
+	size_t part_count;
 };
 
 struct importer {
@@ -22,6 +29,7 @@ struct importer {
 	bool (*recognises)(struct cursor head);
 	// Writes each type of event in time order, with times from 0. Fails only if nothing useful can be read.
 	bool (*read)(struct import *import, struct error *err);
+	bool has_parts; // one recording may be several files, which must be read together
 };
 
 // Tells the user, once for each text and every time that the trace is opened.
