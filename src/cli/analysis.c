@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "report/facts.h"
 #include "report/filter.h"
+#include "symbols/pdb/symbol_path.h"
 
 enum {
 	FLAG_RANGE = 256,
@@ -57,7 +58,7 @@ static bool take_option(struct analysis *analysis, int flag, const struct option
 		return parse_format(optarg, &analysis->out.format, err);
 	case FLAG_SYMBOLS:
 		vec_push(&analysis->symbol_paths, optarg);
-		return !access(optarg, R_OK) || fail_os(err, "--symbols %s", optarg);
+		return is_symbol_path(optarg) || !access(optarg, R_OK) || fail_os(err, "--symbols %s", optarg);
 	case FLAG_STACK_TAGS:
 		vec_push(&analysis->stack_tag_paths, optarg);
 		return true;
