@@ -27,7 +27,7 @@ enum {
 static int64_t lookup_folder(struct model *model, uint32_t cell)
 {
 	struct string path = cell ? model_text(model, cell) : (struct string){0};
-	const char *slash = path.length ? memrchr(path.text, '/', path.length) : NULL;
+	const char *slash = path.length ? memrchr(path.text, model->is_windows ? '\\' : '/', path.length) : NULL;
 	if (!slash)
 		return MISSING;
 	SCOPED(mem) char *folder = mem_printf("%.*s", (int)MAX(slash - path.text, 1), path.text);

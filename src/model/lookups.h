@@ -9,7 +9,7 @@ static inline int64_t known_id(uint32_t id)
 	return id ? (int64_t)id : MISSING;
 }
 
-static inline int64_t known_number(int32_t number)
+static inline int64_t known_number(int64_t number)
 {
 	return number >= 0 ? number : MISSING;
 }

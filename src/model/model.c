@@ -4,6 +4,7 @@
 #include "model/stacks.h"
 #include "model/table.h"
 #include "symbols/rename.h"
+#include "trace/system.h"
 
 #define LATEST_NS (1LL << 60)
 
@@ -146,7 +147,7 @@ static void end_process(void *context, const void *row)
 		return;
 	struct process *process = &model->processes.items[event->process];
 	process->end_ns = MAX(model_time(model, event->time_ns), process->start_ns);
-	process->exit_code = MAX(event->exit_code, -1);
+	process->exit_code = model->is_windows ? (int64_t)(uint32_t)event->exit_code : MAX(event->exit_code, -1);
 	process->signal = event->signal > 0 ? event->signal : -1;
 }
 
@@ -165,6 +166,8 @@ static void add_thread(void *context, const void *row)
 	thread->tid = MAX(event->tid, -1);
 	thread->process = model_process_id(model, event->process);
 	thread->name = model_string(model, event->name);
+	if (thread->process && thread->tid >= 0 && !model_process(model, thread->process)->first_thread)
+		model->processes.items[thread->process].first_thread = event->id;
 }
 
 static struct thread *find_thread(struct model *model, uint32_t id)
@@ -190,14 +193,24 @@ static void end_thread(void *context, const void *row)
 		thread->end_ns = MAX(model_time(loader->model, event->time_ns), thread->start_ns);
 }
 
+static void note_system(void *context, const void *row)
+{
+	struct model *model = ((const struct loader *)context)->model;
+	const struct fact_event *event = row;
+	if (!strcmp(model_text(model, model_string(model, event->name)).text ?: "", FACT_SYSTEM))
+		model->is_windows =
+		        !strcmp(model_text(model, model_string(model, event->value)).text ?: "", SYSTEM_WINDOWS);
+}
+
 // In the order in which they depend on each other.
 static const struct step {
 	enum event_id id;
 	void (*apply)(void *context, const void *row);
 } steps[] = {
-        {EVENT_string, add_string},   {EVENT_binary, add_binary},           {EVENT_naming, add_naming},
-        {EVENT_process, add_process}, {EVENT_process_name, rename_process}, {EVENT_process_end, end_process},
-        {EVENT_thread, add_thread},   {EVENT_thread_name, rename_thread},   {EVENT_thread_end, end_thread},
+        {EVENT_string, add_string},       {EVENT_fact, note_system},    {EVENT_binary, add_binary},
+        {EVENT_naming, add_naming},       {EVENT_process, add_process}, {EVENT_process_name, rename_process},
+        {EVENT_process_end, end_process}, {EVENT_thread, add_thread},   {EVENT_thread_name, rename_thread},
+        {EVENT_thread_end, end_thread},
 };
 
 static bool load_definitions(struct model *model, struct error *err)

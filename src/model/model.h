@@ -27,10 +27,12 @@ static inline bool range_has(struct range range, int64_t time_ns)
 
 // Names below are ids in the model's pool of strings, for model_text; 0 is unknown.
 struct process {
-	int64_t start_ns, end_ns;                   // MISSING if outside the trace
-	int32_t pid, parent_pid, exit_code, signal; // -1 if unknown
-	uint32_t creator;                           // a process with a lower id, or 0
-	uint32_t name, command_line, cgroup;        // the name is its last
+	int64_t start_ns, end_ns;            // MISSING if outside the trace
+	int64_t exit_code;                   // -1 if unknown
+	int32_t pid, parent_pid, signal;     // likewise
+	uint32_t first_thread;               // in the file
+	uint32_t creator;                    // a process with a lower id, or 0
+	uint32_t name, command_line, cgroup; // the name is its last
 	enum origin origin;
 	bool defined;
 };
@@ -65,6 +67,7 @@ struct model {
 	struct trace *trace;
 	struct model_options options;
 	int64_t end_ns; // of the trace; small enough that times can be added
+	bool is_windows;
 	struct strings strings;
 	VEC(uint32_t) string_ids;      // the pool's id for each of the file's
 	VEC(struct process) processes; // these three are indexed by the file's ids, which tables show as keys

@@ -116,13 +116,14 @@ static bool find_threads(struct model *model, const struct asking *asking, struc
 	SCOPED(result) struct result *threads = NULL;
 	if (!add_filters(model, asking, &where, err))
 		return false;
-	buffer_add_text(&where, asking->tid ? "" : " AND tid = pid");
 	struct pivot pivot = {{"threads", .where = buffer_text(&where)}, NULL, "thread_key"};
 	if (!pivot_run(model, &pivot, &threads, err))
 		return false;
-	for (size_t row = 0; row < threads->row_count; row++)
-		question_add_thread(question, model, sheet_integer(threads, row, "thread_key"), !asking->process,
-		                    asking->range);
+	for (size_t row = 0; row < threads->row_count; row++) {
+		uint32_t thread = sheet_integer(threads, row, "thread_key");
+		if (asking->tid || thread_is_main(model, model_thread(model, thread)))
+			question_add_thread(question, model, thread, !asking->process, asking->range);
+	}
 	drop_overlaps(question);
 	return true;
 }

@@ -25,7 +25,7 @@ TEST(process_began, process, event->origin != ORIGIN_EXISTING);
 TEST(thread_existed, thread, event->origin == ORIGIN_EXISTING);
 TEST(thread_began, thread, event->origin != ORIGIN_EXISTING);
 TEST(mapping_existed, mapping, !event->time_ns);
-TEST(mapping_began, mapping, event->time_ns);
+TEST(mapping_began, mapping, event->time_ns && event->binary);
 TEST(is_finished, syscall, !event->unfinished);
 TEST(is_request, disk_io, event->is_request);
 TEST(is_completed, disk_io, event->is_request && !event->unfinished && !event->end_unseen);

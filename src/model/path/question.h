@@ -29,5 +29,7 @@ int64_t question_elapsed_ns(const struct question *question);
 // Whether it is the thread that its process began with.
 static inline bool thread_is_main(const struct model *model, const struct thread *thread)
 {
-	return thread->defined && thread->tid == model_process(model, thread->process)->pid;
+	const struct process *process = model_process(model, thread->process);
+	return thread->defined &&
+	       (model->is_windows ? thread == model_thread(model, process->first_thread) : thread->tid == process->pid);
 }

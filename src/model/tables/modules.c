@@ -18,15 +18,21 @@ static int64_t symbols(struct model *model, uint32_t cell)
 	return binary->named ? model_intern(model, field_label(KIND_DETAIL, binary->detail)) : MISSING;
 }
 
+static int64_t kind(struct model *model, uint32_t cell)
+{
+	enum code_kind code = model_binary(model, cell)->kind;
+	return known_id(
+	        model_intern(model, model->is_windows && code == CODE_ELF ? "pe" : field_label(KIND_CODE, code)));
+}
+
 static DEFINE_LOOKUP(module, known_id(model_binary(model, cell)->name));
 static DEFINE_LOOKUP(path, known_id(model_binary(model, cell)->path));
 static DEFINE_LOOKUP(build_id, known_id(model_binary(model, cell)->build_id));
-static DEFINE_LOOKUP(kind, known_id(model_intern(model, field_label(KIND_CODE, model_binary(model, cell)->kind))));
 
 static const struct column_decl columns[] = {
         PROCESS_COLUMNS(PROCESS),
         {"module", TYPE_TEXT, BINARY, module, "Name in stacks"},
-        {"kind", TYPE_TEXT, BINARY, kind, "elf, kernel or jit"},
+        {"kind", TYPE_TEXT, BINARY, kind, "elf, pe, kernel or jit"},
         {"start_ns", TYPE_TIME, START, NULL, "When it was mapped; NULL if that was before the trace"},
         {"end_ns", TYPE_TIME, END, NULL, "When other code replaced it or the program ended"},
         {"address", TYPE_ADDRESS, ADDRESS, NULL, "Start of the mapping"},
@@ -92,6 +98,9 @@ static void add_mapping(void *context, const void *row)
 	event->size = MIN(MIN(event->size, UINT64_MAX - event->address), INT64_MAX);
 	if (event->size) {
 		if (!make_room(mapper, event))
+			return;
+		// Windows says when a library is unloaded.
+		if (!event->binary && model->is_windows)
 			return;
 		mem_checked(tsearch(mem_copy(&mapping, sizeof(mapping)), &mapper->live, compare_mappings));
 	}

@@ -23,10 +23,11 @@ enum cause {
 	CAUSE_NICE,
 	CAUSE_INHERIT,
 	CAUSE_RESTORE,
+	CAUSE_BOOST,
 	CAUSE_COUNT
 };
 
-static const char *const causes[CAUSE_COUNT] = {NULL, "initial", "policy", "nice", "inherit", "restore"};
+static const char *const causes[CAUSE_COUNT] = {NULL, "initial", "policy", "nice", "inherit", "restore", "boost"};
 
 static DEFINE_LOOKUP(cause, known_id(model_intern(model, causes[cell])));
 
@@ -86,7 +87,9 @@ static enum cause cause_of(const struct latest *latest, const struct priority_ev
 		return CAUSE_NICE;
 	if (event->priority == old->priority)
 		return CAUSE_NONE;
-	return event->priority == event->base ? CAUSE_RESTORE : CAUSE_INHERIT;
+	return event->priority == event->base ? CAUSE_RESTORE
+	       : event->nice == UNKNOWN_I64   ? CAUSE_BOOST
+	                                      : CAUSE_INHERIT;
 }
 
 static void end_row(const struct history *history, const struct latest *latest, int64_t end_ns)
@@ -109,8 +112,9 @@ static uint32_t level_of(struct model *model, int64_t priority)
 	if (priority < 0)
 		return priority == -1 ? model_intern(model, "deadline") : 0;
 	SCOPED(mem)
-	char *text = priority > LAST_REAL_TIME ? mem_printf("nice %" PRId64, priority - PRIORITY_OF_NICE_0)
-	                                       : mem_printf("real time %" PRId64, LAST_REAL_TIME - priority);
+	char *text = model->is_windows           ? mem_printf("%" PRId64, priority)
+	             : priority > LAST_REAL_TIME ? mem_printf("nice %" PRId64, priority - PRIORITY_OF_NICE_0)
+	                                         : mem_printf("real time %" PRId64, LAST_REAL_TIME - priority);
 	return model_intern(model, text);
 }
 

@@ -175,7 +175,9 @@ static int64_t idle_until(struct survey *survey, int64_t holder, int64_t time_ns
 static int64_t starved_time(const struct survey *survey, uint32_t position, uint32_t end, struct range wait)
 {
 	int64_t holder = get(survey, HOLDER, position), priority = get(survey, PRIORITY, position);
-	if (priority == MISSING || get(survey, PRIORITY, survey->positions[end - 1]) <= priority)
+	int64_t other = get(survey, PRIORITY, survey->positions[end - 1]);
+	if (priority == MISSING || other == MISSING ||
+	    (survey->rows.model->is_windows ? other >= priority : other <= priority))
 		return 0;
 	uint32_t first = index_after(survey, holder, wait.from_ns);
 	if (first >= end)
