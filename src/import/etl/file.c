@@ -148,6 +148,7 @@ static void find_buffers(struct etl_file *file, struct cursor bytes, uint32_t us
 		        .cpu = cpu_of(&header),
 		        .is_compressed = header.flags & BUFFER_IS_COMPRESSED,
 		        .is_cut = header.stored_size > bytes.left,
+		        .is_header = !file->buffers.count,
 		        .follows_loss = header.flags & BUFFER_FOLLOWS_LOSS,
 		};
 		file->is_cut |= buffer.is_cut;
@@ -170,7 +171,7 @@ static void order_buffers(struct etl_file *file)
 	bool is_ring = file->mode & (MODE_CIRCULAR | MODE_IN_MEMORY);
 	int64_t highest = 0;
 	VEC_FOR(buffer, &file->buffers) {
-		buffer->sequence = is_ring && buffer > file->buffers.items ? buffer->sequence : 0;
+		buffer->sequence = is_ring && !buffer->is_header ? buffer->sequence : 0;
 		highest = MAX(highest, buffer->sequence);
 	}
 	file->has_wrapped = highest > (int64_t)file->buffers.count && !file->is_cut;
@@ -215,21 +216,27 @@ struct cursor etl_file_records(const struct etl_file *file, const struct etl_buf
 int64_t etl_wall_ns(int64_t from, int64_t to)
 {
 	__int128_t ns = ((__int128_t)to - from) * (SECOND_NS / WALL_FREQUENCY);
-	return (int64_t)MIN(MAX(ns, -ETL_FARTHEST_NS), ETL_FARTHEST_NS);
+	return (int64_t)MIN(MAX(ns, -4 * ETL_FARTHEST_NS), 4 * ETL_FARTHEST_NS);
 }
 
 // The time of boot moves when the clock is set.
 bool etl_file_shares_boot(const struct etl_file *a, const struct etl_file *b)
 {
-	return a->cpu_count == b->cpu_count && llabs(etl_wall_ns(a->wall_boot, b->wall_boot)) < 5LL * SECOND_NS;
+	return llabs(etl_wall_ns(a->wall_boot, b->wall_boot)) < 5LL * SECOND_NS;
 }
 
+// A header's end is only roughly that of the records, and is 0 while the file is being written.
 void etl_file_align(struct etl_file *file, const struct etl_file *first)
 {
-	if (file->clock == first->clock && file->frequency == first->frequency && etl_file_shares_boot(file, first))
+	int64_t header_ticks = file->origin_ticks, length_ns = etl_wall_ns(file->wall_start, file->wall_end);
+	int64_t later_ns = etl_wall_ns(first->wall_start, file->wall_start);
+	if (file->clock == first->clock && file->frequency == first->frequency)
 		file->origin_ticks = first->origin_ticks;
 	else
-		file->origin_ns = etl_wall_ns(first->wall_start, file->wall_start);
+		file->origin_ns = MIN(later_ns, ETL_FARTHEST_NS);
+	file->start_ns = etl_time_ns(file, header_ticks);
+	length_ns = length_ns > 0 ? length_ns + 7 * ETL_DAY_NS : 3650 * ETL_DAY_NS;
+	file->latest_ns = MIN(file->start_ns + length_ns, ETL_FARTHEST_NS - 1);
 }
 
 void etl_file_cleanup(struct etl_file *file)

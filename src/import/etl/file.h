@@ -13,6 +13,7 @@ struct etl_buffer {
 	uint16_t cpu;
 	bool is_compressed, is_cut;
 	bool follows_loss; // Windows dropped events or buffers before it
+	bool is_header;
 };
 
 // ETW's times in wall_start, wall_end and wall_boot count 100 ns from 1601.
@@ -29,6 +30,7 @@ struct etl_file {
 
 	uint64_t frequency, tick_ns, tick_fraction;
 	int64_t origin_ticks, origin_ns; // one moment on its clock and on the recording's
+	int64_t start_ns, latest_ns;     // on the recording's: its header, and the last time that is plausible
 };
 
 bool etl_file_recognises(struct cursor head);
@@ -45,10 +47,11 @@ void etl_file_align(struct etl_file *file, const struct etl_file *first);
 // Whether both were written between one boot and the next.
 bool etl_file_shares_boot(const struct etl_file *a, const struct etl_file *b);
 
-// Nanoseconds from one of ETW's wall times to another.
+// Nanoseconds from one of ETW's wall times to another, within about 140 years.
 int64_t etl_wall_ns(int64_t from, int64_t to);
 
 #define ETL_FARTHEST_NS (1LL << 60)
+#define ETL_DAY_NS (86400 * 1000000000LL)
 
 static inline int64_t etl_duration_ns(const struct etl_file *file, uint64_t ticks)
 {

@@ -8,24 +8,52 @@ struct etl_lane {
 	const struct etl_buffer *next, *end;
 	struct cursor rest;
 	struct buffer room;
+	bool is_past_header;
 };
+
+// Returns what is missing before it.
+static enum etl_gap_cause open_next_buffer(struct etl_lane *lane)
+{
+	const struct etl_buffer *buffer = lane->next++;
+	lane->rest = etl_file_records(lane->file, buffer, &lane->room);
+	if (!buffer->is_header && !EXCHANGE(lane->is_past_header, true) && lane->file->has_wrapped)
+		return GAP_OVERWRITTEN;
+	return buffer->follows_loss ? GAP_DROPPED : GAP_NONE;
+}
+
+// Sessions that are merged may have begun long before the header's.
+static bool read_record(struct etl_stream *stream, struct etl_lane *lane)
+{
+	struct etl_record *record = &lane->record;
+	while (etl_record_read(&lane->rest, record)) {
+		record->file = lane->file;
+		record->cpu = lane->end[-1].cpu;
+		record->time_ns = etl_time_ns(lane->file, record->ticks);
+		if (record->time_ns <= lane->file->latest_ns && record->time_ns > -365 * ETL_DAY_NS)
+			return true;
+		stream->untimely_count++;
+	}
+	return false;
+}
 
 static bool advance(struct etl_stream *stream, struct etl_lane *lane)
 {
-	int64_t last_ns = lane->record.time_ns;
-	bool is_damaged = false, follows_loss = false, has_record;
-	while (!(has_record = etl_record_read(&lane->rest, &lane->record))) {
-		is_damaged |= lane->rest.failed && !lane->next[-1].is_cut;
+	struct etl_gap gap = {lane->record.time_ns, ETL_FARTHEST_NS, lane->end[-1].cpu};
+	bool has_record;
+	while (!(has_record = read_record(stream, lane))) {
+		if (lane->rest.failed && !lane->next[-1].is_cut)
+			gap.cause = GAP_DAMAGED;
 		if (lane->next == lane->end)
 			break;
-		follows_loss |= lane->next->follows_loss;
-		lane->rest = etl_file_records(lane->file, lane->next++, &lane->room);
+		enum etl_gap_cause cause = open_next_buffer(lane);
+		gap.cause = MAX(gap.cause, cause);
 	}
-	lane->record.file = lane->file;
-	lane->record.cpu = lane->end[-1].cpu;
-	lane->record.time_ns = has_record ? etl_time_ns(lane->file, lane->record.ticks) : ETL_FARTHEST_NS;
-	if (is_damaged || follows_loss)
-		vec_push(&stream->gaps, (struct etl_gap){last_ns, lane->record.time_ns, lane->record.cpu, is_damaged});
+	if (has_record)
+		gap.end_ns = lane->record.time_ns;
+	else if (lane->file->is_cut)
+		gap.cause = MAX(gap.cause, GAP_CUT);
+	if (gap.cause)
+		vec_push(&stream->gaps, gap);
 	return has_record;
 }
 

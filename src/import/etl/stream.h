@@ -4,17 +4,24 @@
 
 #include "import/etl/file.h"
 
-// A stretch of one CPU's records that is missing.
+// A stretch of one CPU's records that is missing. Its end is ETL_FARTHEST_NS if no record follows.
 struct etl_gap {
 	int64_t start_ns, end_ns;
 	uint16_t cpu;
-	bool is_damage; // rather than dropped by Windows
+	enum etl_gap_cause {
+		GAP_NONE,
+		GAP_DROPPED,
+		GAP_OVERWRITTEN,
+		GAP_CUT,
+		GAP_DAMAGED
+	} cause;
 };
 
 struct etl_stream {
 	VEC(struct etl_lane) lanes;
 	VEC(struct etl_lane *) heap; // those that have a record, the earliest first
 	VEC(struct etl_gap) gaps;    // so far
+	uint64_t untimely_count;     // of records that were left out for their times
 	bool has_started;
 };
 
