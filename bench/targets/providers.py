@@ -20,7 +20,7 @@ def own_event(bench: Bench) -> Iterator[Result]:
     ours, theirs = BUILD / "bench/event_loop", bench.folder / "lttng_loop"
     run(["cc", "-O2", "-DWITH_LTTNG", "-I", ROOT / "src", "-I", PROGRAMS, PROGRAMS / "event_loop.c", "-o", theirs,
          "-llttng-ust"])
-    count = bench.size(5_000_000)
+    count = bench.size(10_000_000)
     made = count + count // 10
     path = bench.folder / "events.wtr"
 
@@ -42,8 +42,8 @@ def own_event(bench: Bench) -> Iterator[Result]:
     yield times_less("A program's event with two fields", "{:.1f} ns", event_ns(our_runs), event_ns(their_runs), 3,
                      peer="LTTng-UST", notes=[note], sound=not our_lost and kept == made)
 
-    our_ns, their_ns = map(event_ns, bench.interleave(lambda: run_alone(bench, on_its_own_cpu([ours, 60 * count])),
-                                                      lambda: run_alone(bench, on_its_own_cpu([theirs, 60 * count]))))
+    our_ns, their_ns = map(event_ns, bench.interleave(lambda: run_alone(bench, on_its_own_cpu([ours, 30 * count])),
+                                                      lambda: run_alone(bench, on_its_own_cpu([theirs, 30 * count]))))
     # LTTng's is one load and one branch too.
     yield Result("The same while nothing records", f"{our_ns:.2f} ns", f"{their_ns:.2f} ns", "LTTng-UST", "", "1 load",
                  our_ns < their_ns + 0.5)

@@ -118,28 +118,61 @@ static void encode_text(struct trace_writer *writer, const char *texts, char *fi
 			              EXCHANGE(numbers->count, 0) / sizeof(uint64_t), &writer->column);
 }
 
+static void shift_times(char *rows, size_t row_bytes, size_t count, int64_t origin_ns, struct chunk_header *header)
+{
+	int64_t first_ns = header->first_ns, last_ns = header->last_ns;
+	for (size_t i = 0; i < count; i++) {
+		int64_t *time_ns = (int64_t *)(rows + i * row_bytes);
+		if (origin_ns)
+			*time_ns = MAX(*time_ns, origin_ns) - origin_ns;
+		first_ns = MIN(first_ns, MAX(*time_ns, 0));
+		last_ns = MAX(last_ns, *time_ns);
+	}
+	header->first_ns = first_ns;
+	header->last_ns = last_ns;
+}
+
+// Goes through rows that start with a time, a cacheful at a time. `varying` gets the bits in which they differ.
+static void survey_rows(const struct trace_writer *writer, char *rows, size_t row_bytes, struct chunk_header *header,
+                        uint64_t *varying)
+{
+	enum {
+		STRETCH_ROWS = 128
+	};
+	size_t word_count = row_bytes / sizeof(uint64_t);
+	const uint64_t *first = (const void *)rows;
+	memset(varying + 1, 0, row_bytes - sizeof(uint64_t));
+	header->first_ns = INT64_MAX;
+	for (size_t start = 0; start < header->row_count; start += STRETCH_ROWS) {
+		size_t end = MIN(start + STRETCH_ROWS, header->row_count);
+		shift_times(rows + start * row_bytes, row_bytes, end - start, writer->options.origin_ns, header);
+		for (size_t word = 1; word < word_count; word++) {
+			uint64_t bits = 0;
+			for (size_t i = start; i < end; i++)
+				bits |= first[i * word_count + word] ^ first[word];
+			varying[word] |= bits;
+		}
+	}
+}
+
 static void add_event_chunk(struct trace_writer *writer, const struct batch *batch, struct chunk_header header)
 {
 	char *rows = batch->rows[header.type].items;
 	const struct event_type *type = &event_types[header.type];
-	if (type->fields[0].kind == KIND_TIME) {
-		header.first_ns = INT64_MAX;
-		for (size_t i = 0; i < header.row_count; i++) {
-			int64_t *time_ns = (int64_t *)(rows + i * type->size), origin_ns = writer->options.origin_ns;
-			if (origin_ns)
-				*time_ns = MAX(*time_ns, origin_ns) - origin_ns;
-			header.first_ns = MIN(header.first_ns, MAX(*time_ns, 0));
-			header.last_ns = MAX(header.last_ns, *time_ns);
-		}
-	}
+	SCOPED(mem) char *varying = memset(mem_alloc(type->size), 0xff, type->size);
+	if (type->fields[0].kind == KIND_TIME)
+		survey_rows(writer, rows, type->size, &header, (uint64_t *)varying);
 	size_t start = begin_chunk(&writer->out);
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++) {
 		writer->column.count = 0;
+		size_t width = field_kinds[field->kind].size;
+		// A column with one value is the same for any number of rows.
 		if (field->kind == KIND_TEXT)
 			encode_text(writer, batch->text.items, rows + field->offset, type->size, header.row_count);
 		else
-			column_encode(&writer->encoder, rows + field->offset, field_kinds[field->kind].size, type->size,
-			              header.row_count, &writer->column);
+			column_encode(&writer->encoder, rows + field->offset, width, type->size,
+			              memcmp(varying + field->offset, &(uint64_t){0}, width) ? header.row_count : 1,
+			              &writer->column);
 		buffer_add_uleb(&writer->out, writer->column.count);
 		buffer_add(&writer->out, writer->column.items, writer->column.count);
 	}
@@ -307,20 +340,27 @@ static inline void end_row(struct trace_writer *writer, enum event_id id)
 		hand_over(writer);
 }
 
-static void add_with_text(struct trace_writer *writer, enum event_id id, const void *event)
+static inline void make_room_for_text(struct trace_writer *writer)
 {
-	const struct event_type *type = &event_types[id];
 	if (writer->filling->text.count > CHUNK_MOST_TEXT_BYTES - TRACE_LONGEST_STRING)
 		hand_over(writer);
+}
+
+// For the row that has just been added. Text from trace_writer_begin_text is in its place already.
+static inline void keep_texts(struct trace_writer *writer, enum event_id id)
+{
+	const struct event_type *type = &event_types[id];
 	struct batch *batch = writer->filling;
-	buffer_add(&batch->rows[id], event, type->size);
 	char *row = batch->rows[id].items + batch->rows[id].count - type->size;
 	for (uint64_t left = writer->text_fields[id]; left; left &= left - 1) {
-		size_t offset = type->fields[__builtin_ctzll(left)].offset;
-		const struct string *text = (const void *)((const char *)event + offset);
+		struct string *text = (void *)(row + type->fields[__builtin_ctzll(left)].offset);
 		struct kept_text kept = {batch->text.count, MIN(text->length, TRACE_LONGEST_STRING)};
-		memcpy(row + offset, &kept, sizeof(kept));
-		buffer_add(&batch->text, text->text, kept.length);
+		if ((uintptr_t)text->text == (uintptr_t)batch->text.items + batch->text.count &&
+		    kept.length <= batch->text.capacity - batch->text.count)
+			batch->text.count += kept.length;
+		else
+			buffer_add(&batch->text, text->text, kept.length);
+		memcpy(text, &kept, sizeof(kept));
 		writer->text_bytes += kept.length;
 	}
 }
@@ -329,9 +369,9 @@ static __attribute__((noinline)) void add_with_extra_work(struct trace_writer *w
                                                           const void *event)
 {
 	if (writer->extra_work[id] & HAS_TEXT)
-		add_with_text(writer, id, event);
-	else
-		buffer_add(&writer->filling->rows[id], event, event_types[id].size);
+		make_room_for_text(writer);
+	buffer_add(&writer->filling->rows[id], event, event_types[id].size);
+	keep_texts(writer, id);
 	end_row(writer, id);
 	if (writer->extra_work[id] & IS_TAPPED)
 		writer->tap.visit(writer->tap.context, id, event);
@@ -347,22 +387,48 @@ void trace_writer_add(struct trace_writer *writer, enum event_id id, const void 
 	end_row(writer, id);
 }
 
+// A batch is larger than the cache.
+static inline char *room_in(struct buffer *buffer, size_t size)
+{
+	vec_reserve(buffer, size);
+	char *room = buffer->items + buffer->count;
+	__builtin_prefetch((const void *)((uintptr_t)room + 1024), 1);
+	return room;
+}
+
+char *trace_writer_begin_text(struct trace_writer *writer, size_t length)
+{
+	make_room_for_text(writer);
+	return room_in(&writer->filling->text, length);
+}
+
 void *trace_writer_begin_row(struct trace_writer *writer, enum event_id id)
 {
-	struct buffer *rows = &writer->filling->rows[id];
-	vec_reserve(rows, event_types[id].size);
-	return rows->items + rows->count;
+	return room_in(&writer->filling->rows[id], event_types[id].size);
+}
+
+static __attribute__((noinline)) void add_copy(struct trace_writer *writer, enum event_id id, const void *row)
+{
+	const struct event_type *type = &event_types[id];
+	SCOPED(mem) char *event = mem_copy(row, type->size);
+	uint64_t fields = writer->text_fields[id];
+	struct string *text = fields ? (void *)(event + type->fields[__builtin_ctzll(fields)].offset) : NULL;
+	SCOPED(mem) char *copy = text ? mem_copy(text->text, text->length) : NULL;
+	if (text)
+		text->text = copy;
+	add_with_extra_work(writer, id, event);
 }
 
 void trace_writer_end_row(struct trace_writer *writer, enum event_id id)
 {
 	struct buffer *rows = &writer->filling->rows[id];
-	if (writer->extra_work[id]) {
-		SCOPED(mem) void *event = mem_copy(rows->items + rows->count, event_types[id].size);
-		add_with_extra_work(writer, id, event);
+	// A tap gets a copy with its own text, since ending the row may give both away.
+	if (writer->extra_work[id] & IS_TAPPED) {
+		add_copy(writer, id, rows->items + rows->count);
 		return;
 	}
 	rows->count += event_types[id].size;
+	keep_texts(writer, id);
 	end_row(writer, id);
 }
 

@@ -33,7 +33,9 @@ void trace_writer_add(struct trace_writer *writer, enum event_id id, const void 
 // TRACE_ADD(writer, sample, .time_ns = 5, .thread = 2)
 #define TRACE_ADD(writer, event, ...) trace_writer_add(writer, EVENT_##event, &(struct event##_event){__VA_ARGS__})
 
-// For an event that comes millions of times a second: it is filled in place, with no other call in between.
+// For an event that comes millions of times a second: it is filled in place, with no other call in between. If it
+// has a TEXT, it has just one, and begin_text comes first and gives the room for that.
+char *trace_writer_begin_text(struct trace_writer *writer, size_t length);
 void *trace_writer_begin_row(struct trace_writer *writer, enum event_id id);
 void trace_writer_end_row(struct trace_writer *writer, enum event_id id);
 
