@@ -63,6 +63,16 @@ static void add_condition(struct reader *reader, struct region_end *end, const c
 	end->where = end->where ? SQL("%s AND %s", end->where, condition) : condition;
 }
 
+// A span of a Windows trace has the header of its start, and must not count as another.
+static void add_number(struct reader *reader, struct region_end *end, const struct xml_element *event, const char *name,
+                       const char *in_header)
+{
+	if (xml_attribute(event, name))
+		add_condition(reader, end,
+		              SQL("coalesce(iif(kind IS NULL, %s, NULL), %s, '0') = %Q", in_header,
+		                  field_sql(reader, name), xml_attribute(event, name)));
+}
+
 static void read_end(struct reader *reader, const struct xml_element *element, struct region_end *end)
 {
 	const struct xml_element *event = xml_child(element, "Event"), *duration = xml_child(element, "Duration");
@@ -75,11 +85,13 @@ static void read_end(struct reader *reader, const struct xml_element *element, s
 	}
 	end->provider = literal_pattern(reader, xml_attribute(event, "Provider"));
 	end->name = literal_pattern(reader, xml_attribute(event, "Name"));
-	static const char *const numbers[] = {"Id", "Opcode"};
-	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		if (xml_attribute(event, numbers[i]))
-			add_condition(reader, end,
-			              SQL("%s = %Q", field_sql(reader, numbers[i]), xml_attribute(event, numbers[i])));
+	add_number(reader, end, event, "Id", field_sql(reader, "etw_id"));
+	add_number(reader, end, event, "Opcode", field_sql(reader, "etw_opcode"));
+	// A Windows trace has the opcode in the name too.
+	if (end->name && xml_attribute(event, "Opcode")) {
+		add_condition(reader, end, SQL("lower(name || '/') GLOB lower('%q/*')", end->name));
+		end->name = SQL("%s*", end->name);
+	}
 	size_t count = 0;
 	XML_FOR(identifier, element, "PayloadIdentifier")
 		if (++count <= MOST_IDENTIFIERS)
@@ -99,8 +111,10 @@ static void read_keys(struct reader *reader, const struct xml_element *match, st
 	if (is_true(match, "TID") || is_true(match, "PID"))
 		region->start.keys[count++] = region->stop.keys[0] =
 		        is_true(match, "TID") ? "thread_key" : "process_key";
-	if (is_true(match, "AID"))
-		reader->obstacle = "activity ids";
+	if (is_true(match, "AID")) {
+		region->start.keys[count] = region->stop.keys[count] = field_sql(reader, "etw_activity");
+		count++;
+	}
 	XML_FOR(payload, match, "Payload") {
 		if (count == MOST_REGION_KEYS) {
 			reader->obstacle = "too many keys";

@@ -2,10 +2,12 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <strings.h>
 
 #include "model/regions.h"
 #include "query/database.h"
 #include "query/select.h"
+#include "trace/provider_names.h"
 
 void regions_cleanup(struct regions *regions)
 {
@@ -111,16 +113,34 @@ static void add_boundary(struct pairing *pairing, const struct rows *rows, sqlit
 	                           text_at(pairing->model, statement, AT_FIELDS), .starts = starts});
 }
 
+struct alias {
+	const struct model *model;
+	const char *guid, *name;
+};
+
+static void find_alias(void *context, const void *row)
+{
+	struct alias *alias = context;
+	const struct fact_event *fact = row;
+	const char *name = model_text(alias->model, model_string(alias->model, fact->name)).text;
+	if (name && !strncmp(name, FACT_PROVIDER, strlen(FACT_PROVIDER)) &&
+	    !strcasecmp(name + strlen(FACT_PROVIDER), alias->guid))
+		alias->name = model_text(alias->model, model_string(alias->model, fact->value)).text;
+}
+
 // The names are tested apart from the rest, since that is done once for all events that share them.
 static bool find_boundaries(struct pairing *pairing, const struct region *region, bool starts, struct error *err)
 {
 	const struct region_end *end = starts ? &region->start : &region->stop;
 	struct model *model = pairing->model;
+	struct alias alias = {model, end->provider ? end->provider : "*"};
+	if (!model_each(model, EVENT_fact, find_alias, &alias, err))
+		return false;
 	struct selection named = {
-	        "events",
-	        .where = regions_printf(pairing->regions,
-	                                "lower(ifnull(provider, '')) GLOB lower(%Q) AND lower(name) GLOB lower(%Q)",
-	                                end->provider ? end->provider : "*", end->name ? end->name : "*")};
+	        "events", .where = regions_printf(pairing->regions,
+	                                          "(lower(ifnull(provider, '')) GLOB lower(%Q) OR provider = %Q) AND "
+	                                          "lower(name) GLOB lower(%Q)",
+	                                          alias.guid, alias.name, end->name ? end->name : "*")};
 	const struct table_decl *decl;
 	SCOPED(rows) struct rows rows = {0};
 	if (!table_find(model, "events", &decl, err) || !select_rows(model, decl, &named, 0, &rows, err))

@@ -54,7 +54,7 @@ static const struct column_decl columns[] = {
          "A program's provider, a tracepoint's group, `drivers` or `input`"},
         {"name", TYPE_TEXT, NAME, lookup_id, "What happened"},
         {"subject", TYPE_TEXT, SUBJECT, lookup_id, "The module, function, device or window that it is about"},
-        {"kind", TYPE_TEXT, KIND, lookup_id, "span, call (of a probed function) or frame; otherwise NULL"},
+        {"kind", TYPE_TEXT, KIND, lookup_id, "span, call (probed), frame or activity (across threads); else NULL"},
         {"depth", TYPE_NUMBER, DEPTH, NULL, "How many spans and calls of its thread enclose it; NULL for a frame"},
         {"cpu", TYPE_NUMBER, CPU, lookup_cpu, "CPU"},
         THREAD_COLUMNS(THREAD),
