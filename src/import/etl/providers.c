@@ -6,8 +6,7 @@
 #include "import/etl/providers/clr.h"
 #include "import/etl/providers/payload.h"
 #include "import/etl/providers/spans.h"
-
-#define FACT_PROVIDER "provider_"
+#include "trace/provider_names.h"
 
 struct entry {
 	const struct etl_record *record;

@@ -28,7 +28,7 @@
 #define IO_THREADS "u32 IOThreadCount, u32 RetiredIOThreadCount" AND_CLR
 #define OVERLAPPED "ptr NativeOverlapped, ptr Overlapped"
 #define MANAGED_THREAD \
-	"u64 ManagedThreadID, u64 AppDomainID, u32 Flags&GCSpecial|Finalizer|ThreadPoolWorker, " \
+	"u64 ManagedThreadID, u64 AppDomainID, u32 Flags, " \
 	"u32 ManagedThreadIndex, u32 OSThreadID" AND_CLR
 #define HANDLER "x64 EntryEIP, u64 MethodID, wz MethodName" AND_CLR
 #define CONTENTION "u8 ContentionFlags=Managed|Native" AND_CLR
