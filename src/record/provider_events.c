@@ -144,12 +144,12 @@ static void write_level(struct session *session, const struct transport_program 
 }
 
 static bool on_counter(struct session *session, const struct transport_program *program, const struct site *site,
-                       struct cursor *values)
+                       struct cursor values)
 {
 	struct provider_program *own = program->state;
 	enum provider_field type = site->shape.field_types[0];
-	uint64_t word = cursor_u64(values);
-	if (site->shape.field_count != 1 || type == PROVIDER_TEXT || values->failed || values->left)
+	uint64_t word = cursor_u64(&values);
+	if (site->shape.field_count != 1 || type == PROVIDER_TEXT || values.failed || values.left)
 		return false;
 	vec_extend_to(&own->levels, site->label + 1);
 	struct level *level = &own->levels.items[site->label];
@@ -167,14 +167,14 @@ static bool on_counter(struct session *session, const struct transport_program *
 	return true;
 }
 
-static bool on_end(struct session *session, struct provider_program *own, struct cursor *values)
+static bool on_end(struct session *session, struct provider_program *own, struct cursor values)
 {
-	uint64_t token = cursor_u64(values);
+	uint64_t token = cursor_u64(&values);
 	// A span can have begun before the recording, or in the parent of a fork.
 	uint32_t number = token < FRAME_TOKENS ? idmap_get(&own->open_by_token, token) : 0;
 	if (number)
 		end_span(session, own, number - 1, false);
-	return !values->failed;
+	return !values.failed;
 }
 
 static struct site *find_site(struct session *session, const struct transport_record *record)
@@ -191,7 +191,35 @@ static struct site *find_site(struct session *session, const struct transport_re
 	return site;
 }
 
-static bool on_event(struct session *session, const struct transport_record *record, const struct site *site)
+// Field by field: a whole struct would be built on the stack and copied, which takes three times as long.
+static inline void describe(struct event_event *event, const struct session *session,
+                            const struct transport_record *record, const struct site *site, struct string fields)
+{
+	*event = (struct event_event){.duration_ns = UNKNOWN_I64, .cpu = -1};
+	event->time_ns = session->now_ns;
+	event->thread = record->thread;
+	event->provider = site->provider_id;
+	event->name = site->name_id;
+	event->fields = fields;
+}
+
+// One with no stack and no text, which a program can write tens of millions of times a second.
+static inline bool on_plain_event(struct session *session, const struct transport_record *record,
+                                  const struct site *site)
+{
+	if (record->payload.left != site->shape.field_count * sizeof(uint64_t))
+		return false;
+	size_t length = site->stencil.length + record->payload.left;
+	char *text = trace_writer_begin_text(session->writer, length);
+	site_write_numbers(site, record->payload.at, text);
+	describe(trace_writer_begin_row(session->writer, EVENT_event), session, record, site,
+	         (struct string){text, length});
+	trace_writer_end_row(session->writer, EVENT_event);
+	return true;
+}
+
+static __attribute__((noinline)) bool on_event(struct session *session, const struct transport_record *record,
+                                               const struct site *site)
 {
 	struct provider_program *own = record->program->state;
 	struct cursor values = record->payload;
@@ -201,14 +229,9 @@ static bool on_event(struct session *session, const struct transport_record *rec
 	uint64_t token = type == PROVIDER_BEGIN ? cursor_u64(&values) % FRAME_TOKENS : FRAME_TOKENS | site->label;
 	if (type > PROVIDER_FRAME || !site_read_fields(site, &values, &own->fields))
 		return false;
-	struct event_event event = {.time_ns = session->now_ns,
-	                            .duration_ns = UNKNOWN_I64,
-	                            .cpu = -1,
-	                            .thread = record->thread,
-	                            .provider = site->provider_id,
-	                            .name = site->name_id,
-	                            .stack = has_stack ? program_stacks_get(&own->stacks, session, record, stack) : 0,
-	                            .fields = {own->fields.items, own->fields.count}};
+	struct event_event event;
+	describe(&event, session, record, site, (struct string){own->fields.items, own->fields.count});
+	event.stack = has_stack ? program_stacks_get(&own->stacks, session, record, stack) : 0;
 	if (type == PROVIDER_EVENT) {
 		trace_writer_add(session->writer, EVENT_event, &event);
 		return true;
@@ -227,15 +250,16 @@ static struct provider_program *state_of(struct transport_program *program)
 static bool on_record(struct session *session, const struct transport_record *record)
 {
 	struct provider_program *own = state_of(record->program);
-	struct cursor values = record->payload;
 	if (record->follows_loss)
 		note_loss(own, session->now_ns, session->now_ns - 1);
 	if (record->type == STACK_RECORD)
 		return program_stacks_define(&own->stacks, record);
 	if (record->type == PROVIDER_END)
-		return on_end(session, own, &values);
+		return on_end(session, own, record->payload);
 	const struct site *site = find_site(session, record);
-	return site && (record->type == PROVIDER_COUNTER ? on_counter(session, record->program, site, &values)
+	if (site && record->type == PROVIDER_EVENT && !site->has_text)
+		return on_plain_event(session, record, site);
+	return site && (record->type == PROVIDER_COUNTER ? on_counter(session, record->program, site, record->payload)
 	                                                 : on_event(session, record, site));
 }
 

@@ -125,9 +125,13 @@ bool site_read_fields(const struct site *site, struct cursor *values, struct buf
 	if (site->has_text) {
 		fill_in_text(site, values, room);
 	} else {
-		buffer_add(room, site->stencil.text, site->stencil.length);
-		for (unsigned i = 0; i < site->shape.field_count; i++)
-			buffer_add(room, &(uint64_t){cursor_u64(values)}, sizeof(uint64_t));
+		size_t number_bytes = site->shape.field_count * sizeof(uint64_t);
+		struct cursor numbers = cursor_split(values, number_bytes);
+		if (numbers.failed)
+			return false;
+		vec_reserve(room, site->stencil.length + number_bytes);
+		site_write_numbers(site, numbers.at, room->items);
+		room->count = site->stencil.length + number_bytes;
 	}
 	return !values->failed && !values->left;
 }
