@@ -19,6 +19,7 @@ static void find_new_runs(struct channel_reader *reader)
 		     left &= left - 1) {
 			size_t index = word * CHANNEL_SEGMENT_CHUNKS + __builtin_ctzll(left);
 			struct channel_chunk *chunk = (void *)(pool_of(reader) + index * CHANNEL_CHUNK_BYTES);
+			reader->pool_reach = MAX(reader->pool_reach, index + 1);
 			if (LOAD(chunk->state) == CHUNK_UNUSED)
 				continue;
 			reader->known[word] |= left & -left;
@@ -123,12 +124,13 @@ struct channel_loss channel_reader_take_loss(struct channel_reader *reader)
 	return (struct channel_loss){count > UINT32_MAX ? 1 : count, first ? first : last, last};
 }
 
-bool channel_reader_definition(const struct channel_reader *reader, uint32_t id, void *room, struct cursor *bytes_out)
+bool channel_reader_definition(struct channel_reader *reader, uint32_t id, void *room, struct cursor *bytes_out)
 {
 	uint64_t offset = (uint64_t)id * 8, start = offset + sizeof(struct channel_definition);
 	if (offset < sizeof(struct channel_control) || start > CHANNEL_DICTIONARY_BYTES)
 		return false;
 	const struct channel_definition *definition = (const void *)((const char *)reader->control + offset);
+	reader->dictionary_reach = MAX(reader->dictionary_reach, start / CHANNEL_CHUNK_BYTES + 1);
 	uint64_t size_bytes = LOAD(definition->size_bytes);
 	if (size_bytes > CHANNEL_MOST_PAYLOAD_BYTES || size_bytes > CHANNEL_DICTIONARY_BYTES - start)
 		return false;

@@ -23,9 +23,10 @@ struct channel_reader {
 	struct channel_control *control;
 	uint64_t known[CHANNEL_POOL_SEGMENTS]; // a bit for each chunk that has a run
 	VEC(struct channel_run) runs;
-	size_t paged_until;    // the offset in the pool up to which channel_pager has come
-	uint64_t lost_count;   // as the program last told it
-	uint64_t spoilt_count; // of records that could not be read; the caller may reset it
+	uint32_t pool_reach, dictionary_reach; // how far into each reading has gone, in chunks
+	size_t paged_until;                    // the offset in the pool up to which channel_pager has come
+	uint64_t lost_count;                   // as the program last told it
+	uint64_t spoilt_count;                 // of records that could not be read; the caller may reset it
 };
 
 // Looks for what is new. Runs move, and all that they offer was written before this returns.
@@ -47,7 +48,7 @@ struct channel_loss {
 struct channel_loss channel_reader_take_loss(struct channel_reader *reader);
 
 // Each `room` has CHANNEL_MOST_PAYLOAD_BYTES.
-bool channel_reader_definition(const struct channel_reader *reader, uint32_t id, void *room, struct cursor *bytes_out);
+bool channel_reader_definition(struct channel_reader *reader, uint32_t id, void *room, struct cursor *bytes_out);
 
 // Loads `head`. False if there is no sound record for now.
 static inline bool channel_run_load(struct channel_run *run)

@@ -16,6 +16,7 @@ struct transport *transport_create(struct session *session)
 {
 	struct transport *transport = mem_zalloc(sizeof(*transport));
 	transport->session = session;
+	transport->most_user_chunks = sysconf(_SC_PHYS_PAGES) / 4 / (CHANNEL_CHUNK_BYTES / CHANNEL_PAGE_BYTES);
 	cycle_clock_init(&transport->clock);
 	// The C library's own list is for robust mutexes, and this thread has none.
 	transport->robust = (struct robust_list_head){{&transport->robust.list}, CHANNEL_PAGE_BYTES};
@@ -174,7 +175,7 @@ bool transport_bind(struct session *session, struct transport_link *link)
 bool transport_definition(struct session *session, const struct transport_program *program, uint32_t id,
                           struct cursor *bytes_out)
 {
-	const struct transport_link *link = (const struct transport_link *)program;
+	struct transport_link *link = (struct transport_link *)program;
 	return channel_reader_definition(&link->reader, id, session->transport->definition, bytes_out);
 }
 

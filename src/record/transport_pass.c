@@ -78,6 +78,20 @@ static void feed_busiest(struct transport *transport)
 		channel_pager_run_ahead(&transport->pager, &transport->busiest->reader);
 }
 
+// Reading a page that a program has only claimed to have written makes that page, at the recorder's expense.
+static void refresh_links(struct transport *transport)
+{
+	SCOPED(idmap) struct idmap chunks_by_uid = {0};
+	VEC_FOR(each, &transport->links) {
+		struct transport_link *link = *each;
+		uint32_t *chunks = idmap_slot(&chunks_by_uid, link->uid);
+		link->is_excess |= *chunks > transport->most_user_chunks;
+		if (!link->is_excess)
+			channel_reader_refresh(&link->reader);
+		*chunks += 1 + link->reader.pool_reach + link->reader.dictionary_reach;
+	}
+}
+
 void transport_begin(struct session *session)
 {
 	struct transport *transport = session->transport;
@@ -86,8 +100,7 @@ void transport_begin(struct session *session)
 	if (transport->is_stopped)
 		return;
 	transport_collect(transport);
-	VEC_FOR(link, &transport->links)
-		channel_reader_refresh(&(*link)->reader);
+	refresh_links(transport);
 	cycle_clock_update(&transport->clock, read_ns(session));
 	transport->pass_began_ns = probe_clock_ns();
 	transport->busiest = find_busiest(transport, FLOOD_BACKLOG_BYTES);
@@ -127,6 +140,8 @@ static void end_link(struct session *session, struct transport_link *link)
 	link->is_over = session->transport->has_ended_links = true;
 	link->reader.spoilt_count += channel_reader_skip(&link->reader);
 	note_losses(session, link);
+	add_loss(session, link, read_ns(session), probe_clock_ns(), link->is_excess,
+	         "a program was turned off, since its user's programs had too much waiting");
 	if (link->program.process && link->listener->client->on_end)
 		link->listener->client->on_end(session, &link->program);
 }
@@ -256,7 +271,7 @@ void transport_end(struct session *session)
 	VEC_FOR(each, &transport->links) {
 		struct transport_link *link = *each;
 		if ((link->program.process || link->arrived_ns <= read_ns(session)) && check_process(session, link))
-			note_losses(session, link);
+			(link->is_excess ? end_link : note_losses)(session, link);
 	}
 	transport_sweep(transport);
 	transport_join_openings(transport);

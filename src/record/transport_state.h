@@ -28,6 +28,7 @@ struct transport_link {
 	int64_t process_start_ns;
 	struct idmap tids; // the kernel's by its own, if it is in a PID namespace
 	bool is_robust, is_over;
+	bool is_excess; // its user has too much memory in channels
 };
 
 struct transport_next {
@@ -47,6 +48,7 @@ struct transport {
 	struct idmap opening_pids;
 	struct robust_list_head robust, *robust_before;
 	size_t robust_count;
+	uint32_t most_user_chunks;
 	bool has_ended_links, is_stopped;
 
 	struct cycle_clock clock;

@@ -165,6 +165,13 @@ def test_a_vandal_spoils_only_its_own_events(lab):
 
 
 @pytest.mark.host_only
+def test_a_user_cannot_make_the_recorder_take_all_memory(lab):
+    run = lab.record([BUILD / "tests/sdk/vandal", "hoard"], "-e", "provider:test")
+    assert [row["fields"]["i"] for row in events(run, "honest")] == list(range(run.facts["count"]))
+    assert run.trace.value("select count(*) from lost where reason like '%was turned off%'") > 0
+
+
+@pytest.mark.host_only
 def test_containers_that_run_already_or_start_later(lab):
     """Each has its own mounts, PIDs, users, network and clocks, and cannot see /run."""
     program = unprivileged_copy(lab)
@@ -265,12 +272,14 @@ def test_watch_catches_a_span_that_hangs(lab):
     (lab.folder / "rules").write_text("sources = switches\nafter = 0\n[hang]\nwhen = Span TEST : lo* > 20 ms\n")
     watch = lab.spawn([WHOLETRACE, "watch", "rules", "--pid", server.pid])
     await_enabled(server)
+    server.order("w")
     server.order("b")
     trace = Trace(lab, watch.stdout.readline().decode().strip())
     watch.send_signal(signal.SIGINT)
     assert watch.wait(PATIENCE_SECONDS) == 0
     assert f"provided (pid {server.pid}) was in the span test:long for " in trace.value("select text from marks")
     assert trace.value("select duration_ns from events where name = 'long' and unfinished") > 20 * MS
+    assert trace.column("select fields ->> 'i' from events where name = 'count' order by 1") == list(range(100))
 
 
 @pytest.mark.host_only

@@ -1,4 +1,6 @@
-// Mistreats its own channel in every way that it can, while its parent's events must come through whole.
+// Mistreats its own channel in every way that it can, while its parent's events must come through whole. With an
+// argument it claims too much memory instead.
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,7 +14,8 @@
 #include "workload.h"
 
 enum {
-	ROUNDS = 40
+	ROUNDS = 40,
+	MOST_HOARDERS = 4000
 };
 
 static struct channel_anchor *anchor;
@@ -111,11 +114,34 @@ static void vandalise(void)
 	nap(60000);
 }
 
-int main(void)
+// As another user, has ever more processes claim the whole of their memory, until the recorder turns one off.
+static void hoard(void)
 {
+	int ends[2], count = 0;
+	REQUIRE(!setuid(65534) && !pipe2(ends, O_NONBLOCK));
+	do {
+		if (++count > MOST_HOARDERS || fork()) {
+			nap(5000);
+			continue;
+		}
+		close(ends[1]);
+		await_sole_recorder();
+		anchor = mremap((void *)&wt_gate, 0, CHANNEL_FILE_BYTES, MREMAP_MAYMOVE);
+		control = (void *)((char *)anchor +
+		                   channel_area_offset(__builtin_ctz(wt_gate | 1 << (CHANNEL_SLOTS - 1))));
+		control->taken[CHANNEL_POOL_SEGMENTS - 1] = 1ULL << 63;
+		while (wt_gate && read(ends[0], &(char){0}, 1))
+			nap(20000);
+		_exit(0);
+	} while (!waitpid(-1, NULL, WNOHANG));
+}
+
+int main(int argc, char **argv)
+{
+	(void)argv;
 	int vandal = fork(), status, count = 0;
 	if (!vandal) {
-		vandalise();
+		(argc > 1 ? hoard : vandalise)();
 		_exit(0);
 	}
 	for (; !waitpid(vandal, &status, WNOHANG); count++) {
