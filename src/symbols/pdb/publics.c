@@ -16,7 +16,7 @@ struct public
 	bool is_code;
 };
 
-// NGEN writes "[COLD] System.String.Concat(System.String[])$##6000123". Returns the length of the name in that.
+// NGEN writes "[COLD] System.String.Concat(System.String[])". Returns the length of the name in that.
 static size_t managed_name(const char **symbol)
 {
 	static const char cold[] = "[COLD] ";
