@@ -24,10 +24,9 @@ static bool add_to_index(void *context, const char *path, struct error *err)
 	return true;
 }
 
-// A file whose name happens to look like a symbol path is a file.
 static bool add_path(struct renamer *renamer, const char *path, struct error *err)
 {
-	if ((!strpbrk(path, "*;") && !strstr(path, "://")) || !access(path, F_OK))
+	if (!is_symbol_path(path))
 		return add_to_index(renamer, path, err) || fail_usage(err, "--symbols %s: %s", path, strerror(errno));
 	return symbol_path_add(&renamer->symbol_path, path, add_to_index, renamer, err) || fail_while(err, "--symbols");
 }

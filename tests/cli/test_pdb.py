@@ -1,8 +1,6 @@
-"""Names from PDBs, checked against dump_syms, llvm-symbolizer and llvm-undname, and the ways in which PDBs are found."""
-import csv
+"""Names from PDBs, checked against dump_syms, llvm-symbolizer and llvm-undname, and how PDBs are found."""
 import gzip
 import http.server
-import io
 import json
 import os
 import re
@@ -10,7 +8,6 @@ import socket
 import struct
 import subprocess
 import threading
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -99,11 +96,19 @@ def test_lines_and_inlined_calls_are_those_of_llvm_symbolizer(tmp_path, target):
     named = Named(program.build_id, program.code, program.pdb)
     answers = run("llvm-symbolizer", "--output-style=JSON", "--relative-address", "-e", program.exe,
                   text="".join(f"{address:#x}\n" for address in program.code)).splitlines()
-    expected = [[(level["FunctionName"], level["FileName"], level["Line"]) for level in json.loads(answer)["Symbol"][::-1]]
-                for answer in answers]
-    compared = [(frame, want) for frame, want in zip(named.frames, expected) if want[0][2]]
-    assert len(compared) > 200
-    assert [pair for pair in compared if pair[0] != pair[1]] == []
+    expected = [json.loads(answer)["Symbol"][::-1] for answer in answers]
+    compared = [(frame, want) for frame, want in zip(named.frames, expected) if want[0]["Line"]]
+    assert [[level[0] for level in frame] for frame, _ in compared] == \
+        [[re.sub(r"^[_@]|[(@].*", "", level["FunctionName"]) for level in want] for _, want in compared]
+    # Within a range of inlined code, LLVM 14 gives the next range's line. It is right where the range starts,
+    # unless the function has lines in several files.
+    starts = [(frame[-1], want[-1]) for (frame, want), (before, _) in zip(compared[1:], compared)
+              if frame[-1] != before[-1] and frame[0][0] == before[0][0] and len(frame) >= len(before)
+              and frame[0][0] != "vector"]
+    assert len(starts) > 25
+    assert [ours[1:] for ours, _ in starts] == [(want["FileName"], want["Line"]) for _, want in starts]
+    assert {frame[0][2] for frame in named.frames if len(frame) > 1 and frame[0][0] == ADD} == {28, 30}
+    assert (str(tmp_path / "generated.y"), 500) in {frame[0][1:] for frame in named.frames if frame}
     chains = {tuple(level[0] for level in frame) for frame in named.frames}
     assert {(ADD, "shop::Basket<int>::middle", "shop::inner"), ("hidden", "shop::inner")} <= chains
 
@@ -128,9 +133,10 @@ def test_decorated_names_read_as_in_llvm_undname(tmp_path, target):
     program = Program(tmp_path, "decorated.cpp", "-w", target=target)
     symbols = [symbol for symbol in program.publics if symbol.startswith("?")]
     names = Named(program.build_id, map(program.publics.get, symbols), program.pdb).real
-    # llvm-undname gives the signatures of functions and variables that are mentioned inside a name.
+    # llvm-undname gives the signatures of functions and variables inside a name, and cannot read `auto` values.
     nested = {"`host'::`2'::Local::work", "`host'::`1'::<lambda_1>::operator()", "value<&global>", "value<&callback>",
-              "value<{Both::own,0}>", "reference<global>", "`dynamic initializer for 'Holder<int>::held''"}
+              "value<{Both::own,0}>", "value<120>", "reference<global>",
+              "`dynamic initializer for 'Holder<int>::held''"}
     assert nested <= set(names)
     assert "Box<outer::inner::Widget>::put<Box<int> >" in names
     plain = [pair for pair in zip(symbols, names) if pair[1] not in nested]

@@ -4,7 +4,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const prefixes[] = {"?", "??", "??$f@", "??$f@P6A", "??$f@$1?", "?f@?1??g@@", "??Bc@@", "??__E"};
+	static const char *const prefixes[] = {"?",        "??",         "??$f@",  "??$f@P6A",
+	                                       "??$f@$1?", "?f@?1??g@@", "??Bc@@", "??__E"};
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
 		SCOPED(buffer) struct buffer symbol = {0};
 		SCOPED(buffer) struct buffer name = {0};

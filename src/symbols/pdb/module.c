@@ -41,6 +41,8 @@ enum {
 	MOST_INLINED = 127
 };
 
+#define NO_FILE UINT32_MAX
+
 struct source_line {
 	uint32_t file, line; // the file is an offset into the module's list
 };
@@ -77,25 +79,35 @@ static struct location locate(const struct module *module, const char *function,
 }
 
 // Each file has a block, and blocks may interleave. So a line marks the first spot at or after it, and a spot that is
-// left without a mark shares the line of the one before.
+// left without a mark shares the line of the one before. Inlined code can come before the first line, and gets that.
 static void read_lines(struct module *module, struct cursor lines)
 {
 	struct pdb_lookup *lookup = module->lookup;
 	uint64_t start = cursor_place(&lines);
 	cursor_u16(&lines);
 	struct pdb_spots spots = pdb_spots_in(lookup, start, cursor_u32(&lines));
+	uint64_t first_place = UINT64_MAX;
+	struct source_line first = {NO_FILE};
 	while (spots.first < spots.end && lines.left) {
 		uint32_t file = cursor_u32(&lines), count = cursor_u32(&lines);
 		struct cursor block = cursor_split(&lines, (uint64_t)cursor_u32(&lines) - 12);
 		while (count-- && block.left >= 8) {
 			uint64_t place = start + cursor_u32(&block);
 			struct source_line source = {file, cursor_u32(&block) & LINE_MASK};
+			if (place < first_place) {
+				first_place = place;
+				first = source;
+			}
 			struct pdb_spot *spot = pdb_spot_from(lookup, place);
 			if (spot < spots.end && place >= spot->line_place) {
 				spot->line_place = place;
 				spot->real = locate(module, spot->real.function, source);
 			}
 		}
+	}
+	if (spots.first < spots.end && spots.first->place < first_place) {
+		spots.first->line_place = start;
+		spots.first->real = locate(module, spots.first->real.function, first);
 	}
 	SPOTS_FOR(spot, lookup, spots)
 		if (spot > spots.first && spot->line_place < spot[-1].line_place) {
@@ -204,7 +216,7 @@ static void read_inlined_call(struct module *module, uint32_t id, struct cursor 
 		}
 		offset += advance;
 		end_range(module, id, &range, offset > range.offset ? offset - range.offset : 0);
-		range = (struct inlined_range){true, offset, known ? source : (struct source_line){UINT32_MAX}};
+		range = (struct inlined_range){true, offset, known ? source : (struct source_line){NO_FILE}};
 		if (step == STEP_LENGTH_AND_OFFSET)
 			end_range(module, id, &range, operand);
 	}

@@ -79,6 +79,11 @@ static bool add_chain(struct symbol_path *path, char *chain, struct error *err)
 	return true;
 }
 
+bool is_symbol_path(const char *text)
+{
+	return (strpbrk(text, "*;") || strstr(text, "://")) && access(text, F_OK);
+}
+
 bool symbol_path_add(struct symbol_path *path, const char *text,
                      bool (*on_plain)(void *context, const char *part, struct error *err), void *context,
                      struct error *err)

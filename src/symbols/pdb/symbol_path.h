@@ -21,6 +21,9 @@ struct symbol_path {
 	struct arena arena;
 };
 
+// Whether the text is more than the name of a file. It is not if there is a file of that name.
+bool is_symbol_path(const char *text);
+
 // Calls `on_plain`, unless it is NULL, for the parts that are only a folder or file; they are sources too. Touches no
 // file, and fails only if `on_plain` does or a part cannot be understood.
 bool symbol_path_add(struct symbol_path *path, const char *text,

@@ -443,8 +443,10 @@ static struct type read_qualified_type(struct parser *parser, const char **class
 	bool is_member = next_is(parser, "QRST");
 	const char *qualifier = by_letter(parser, qualifiers);
 	*class_out = is_member ? read_qualified(parser) : "";
+	bool is_repeated = next_is(parser, "QRS"); // a pointer has its own qualifiers in its letter too
 	struct type type = read_type(parser);
-	type.left = text(parser, "%s%s", type.left, qualifier);
+	if (*qualifier && !is_repeated)
+		type.left = text(parser, "%s%s", type.left, qualifier);
 	return type;
 }
 
