@@ -114,7 +114,8 @@ static void parse(struct printed *printed, const struct tracepoint_kind *kind, c
 {
 	const char *name = kind->name;
 	if (tracepoint_is_marker(kind)) {
-		add(printed, "buf", text);
+		const char *raw = strncmp(text, "ip=", 3) ? NULL : strstr(text, " buf="); // by trace-cmd report -R
+		add(printed, "buf", raw ? raw + 5 : text);
 	} else if (!strcmp(name, "sched_switch") && strncmp(text, "prev_comm=", 10) != 0) {
 		parse_short_switch(printed, text);
 	} else if (!strncmp(name, "sched_wak", 9) && strncmp(text, "comm=", 5) != 0 && strstr(text, " CPU:")) {

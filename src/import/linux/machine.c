@@ -178,11 +178,11 @@ void machine_switch(struct machine *machine, struct switch_event event)
 void machine_lose(struct machine *machine, int cpu, uint64_t count, uint32_t affects, const char *reason)
 {
 	int64_t since_ns = machine->now_ns;
+	if (since_ns != BACKLOG_ALREADY)
+		backlog_reach(&machine->backlog, since_ns);
 	if (cpu >= 0 && since_ns != BACKLOG_ALREADY) {
 		struct machine_cpu *state = machine_cpu(machine, cpu);
-		since_ns = state->last_ns               ? state->last_ns
-		           : machine->backlog.has_times ? machine->backlog.first_ns
-		                                        : since_ns;
+		since_ns = state->last_ns ? state->last_ns : machine->backlog.first_ns;
 		state->handlers.count = 0;
 		state->is_idle = false;
 	}

@@ -2,13 +2,15 @@
 
 #include <fnmatch.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "symbols/elf_file.h"
 #include "symbols/kallsyms.h"
 
 enum {
 	// Each fork copies its parent's, so a small file could ask for any number.
-	MOST_MAPPINGS = 1 << 25,
+	INHERITED_PER_RECORD = 64,
+	INHERITED_BESIDES = 1 << 20,
 	MOST_MAPPINGS_EACH = 1 << 17
 };
 
@@ -24,6 +26,10 @@ void code_init(struct code *code, struct perf_file *file)
 	*code = (struct code){file, file->tracepoints->machine, .search = *file->import->search,
 	                      .unknown_kernel = {CODE_KERNEL, "[unknown]"}};
 	code->is_x86 = !file->architecture || !fnmatch("@(x86*|i?86|amd64)", file->architecture, FNM_EXTMATCH);
+	// Each binary stays open, and perf inject --jit makes one for each function.
+	struct rlimit files;
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 	for (size_t i = 0; !code->search.index && i < code->search.path_count; i++)
 		symbol_index_add(&code->index, code->search.paths[i]);
 	code->search.index = code->search.index ? code->search.index : &code->index;
@@ -89,8 +95,9 @@ static struct binary *jit_of(struct code *code, uint32_t process)
 static void place(struct code *code, uint32_t process, struct mapping mapping)
 {
 	struct process_code *owner = code_of_process(code, process);
-	if (code->mapping_count++ >= MOST_MAPPINGS || owner->space.mappings.count >= MOST_MAPPINGS_EACH) {
-		import_warn(code->file->import, "it has too many mappings, and the later ones were left out");
+	if (owner->space.mappings.count >= MOST_MAPPINGS_EACH) {
+		import_warn(code->file->import, "a process has over %d mappings, and its later ones were left out",
+		            MOST_MAPPINGS_EACH);
 		return;
 	}
 	if (space_map(&owner->space, mapping) == SPACE_SAME)
@@ -104,7 +111,12 @@ static void place(struct code *code, uint32_t process, struct mapping mapping)
 void code_inherit(struct code *code, uint32_t parent, uint32_t child)
 {
 	struct space space = code_of_process(code, parent)->space;
-	for (size_t i = 0; parent != child && i < space.mappings.count && code->mapping_count <= MOST_MAPPINGS; i++) {
+	code->inherited_count += space.mappings.count;
+	if (code->inherited_count > code->file->entries.count * INHERITED_PER_RECORD + INHERITED_BESIDES) {
+		import_warn(code->file->import, "its forks copy too many mappings, so the later processes lack theirs");
+		return;
+	}
+	for (size_t i = 0; parent != child && i < space.mappings.count; i++) {
 		struct mapping mapping = space.mappings.items[i];
 		mapping.binary = mapping.binary->frames.kind == CODE_JIT ? jit_of(code, child) : mapping.binary;
 		place(code, child, mapping);

@@ -41,7 +41,7 @@ struct code {
 		uint64_t generation; // changes whenever an address may have come to mean something else
 	}) processes;                // by id
 	uint64_t generation, kernel_generation;
-	size_t mapping_count;
+	size_t inherited_count; // of mappings
 	struct frame_set unknown, unknown_kernel;
 
 	bool sought_kallsyms;
