@@ -64,9 +64,10 @@ static void add_samples(struct model *model, struct table_build *build, const st
 		size_t row = build->row_count++;
 		store_set(&stores[TIME], row, times[i]);
 		store_set(&stores[THREAD], row, threads[i]);
-		if (cpus && cpus[i] != UNKNOWN_CPU) {
-			store_set(&stores[CPU], row, cpus[i] + 1);
-			stores[CPU].code_count = MAX(stores[CPU].code_count, cpus[i] + 2U);
+		if (cpus) {
+			uint32_t code = cpus[i] == UNKNOWN_CPU ? 0 : cpus[i] + 1;
+			store_set(&stores[CPU], row, code);
+			stores[CPU].code_count = MAX(stores[CPU].code_count, code + 1);
 		}
 		if (weights)
 			store_set(&stores[WEIGHT], row, known_id(weights[i]));
