@@ -132,15 +132,22 @@ void measure_terminal(struct output *out, bool to_terminal)
 	out->colour = to_terminal && !(no_colour && *no_colour) && !(term && !strcmp(term, "dumb"));
 }
 
+bool analysis_check_output(const struct analysis *analysis, struct error *err)
+{
+	struct stat input, output;
+	if (analysis->output_path && !stat(analysis->path, &input) && !stat(analysis->output_path, &output) &&
+	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+		return fail_usage(err, "writing %s would overwrite the trace", analysis->output_path);
+	return true;
+}
+
 // An older file is cut only once there is something to put in its place.
 bool analysis_open_output(struct analysis *analysis, struct error *err)
 {
-	struct stat input, output;
 	if (!analysis->output_path)
 		return true;
-	if (!stat(analysis->path, &input) && !stat(analysis->output_path, &output) && input.st_dev == output.st_dev &&
-	    input.st_ino == output.st_ino)
-		return fail_usage(err, "writing %s would overwrite the trace", analysis->output_path);
+	if (!analysis_check_output(analysis, err))
+		return false;
 	int fd = open(analysis->output_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return fail_os(err, "creating %s", analysis->output_path);

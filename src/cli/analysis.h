@@ -63,6 +63,9 @@ bool analysis_open(struct analysis *analysis, struct error *err);
 // Reads the files of --stacktags, which analysis_open does otherwise.
 bool analysis_read_stack_tags(struct analysis *analysis, struct error *err);
 
+// Fails if `output_path` is the trace itself.
+bool analysis_check_output(const struct analysis *analysis, struct error *err);
+
 // For a command that reads its own arguments, or writes several files. The first opens `output_path`, if that is set.
 // The second writes what is pending if the work was `done`, and returns whether all went well.
 bool analysis_open_output(struct analysis *analysis, struct error *err);

@@ -11,7 +11,7 @@
 // clang-format off
 #define IMPORTERS(I) \
 	I(etl) I(perf) I(trace_dat) I(ftrace) \
-	I(etl_archive)
+	I(etl_archive) I(chrome) I(folded)
 // clang-format on
 
 #define DECLARE_IMPORTER(name) extern const struct importer name##_importer;

@@ -50,11 +50,10 @@ static void add_pseudo_function(struct model *model, const char *label)
 
 static uint32_t find_function(struct model *model, uint32_t module, uint32_t name)
 {
-	module = module ? module : model->stacks->functions.items[FUNCTION_UNKNOWN].name;
 	uint32_t *id = idmap_slot(&model->stacks->function_by_name, idmap_pair(module, name));
 	if (!*id) {
 		SCOPED(buffer) struct buffer label = {0};
-		function_add_label(&label, model_known_text(model, module).text, model_known_text(model, name).text);
+		function_add_label(&label, model_text(model, module).text, model_known_text(model, name).text);
 		*id = add_function(model, (struct function){module, name, model_intern(model, buffer_text(&label))});
 	}
 	return *id;

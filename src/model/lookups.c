@@ -1,6 +1,6 @@
 #include "model/lookups.h"
 
-#include "model/stacks.h"
+#include "model/frames.h"
 
 DEFINE_LOOKUP(lookup_id, known_id(cell));
 DEFINE_LOOKUP(lookup_cpu, known_number((int32_t)cell - 1));
@@ -34,8 +34,8 @@ int64_t lookup_module(struct model *model, uint32_t cell)
 
 int64_t lookup_function(struct model *model, uint32_t cell)
 {
-	const struct function *function = &model->stacks->functions.items[innermost(model, cell)->function];
-	return function->module ? function->name : MISSING;
+	uint32_t function = innermost(model, cell)->function;
+	return function > FUNCTION_UNKNOWN ? model->stacks->functions.items[function].name : MISSING;
 }
 
 DEFINE_LOOKUP(lookup_file, known_id(innermost(model, cell)->file));

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "model/plain_weights.h"
 #include "model/stacks.h"
 
 // Only the plain way of writing an integer counts, so that text such as "007" is not changed.
@@ -63,7 +64,8 @@ struct result *result_create(struct model *model)
 
 void result_add_column(struct result *result, const char *name, enum column_type type)
 {
-	vec_push(&result->columns, (struct result_column){result_keep(result, name, strlen(name)).text, type});
+	vec_push(&result->columns,
+	         (struct result_column){result_keep(result, name, strlen(name)).text, shown_type(result->model, type)});
 }
 
 void result_add(struct result *result, struct value value)

@@ -4,6 +4,7 @@
 
 #include "base/cancel.h"
 #include "base/suggest.h"
+#include "model/plain_weights.h"
 #include "model/stacks.h"
 #include "query/aggregate.h"
 #include "query/order.h"
@@ -211,7 +212,7 @@ static bool grow(struct growth *growth, const struct tree_columns *columns, cons
 	grouping_init(&grouping, rows, column_bit(columns->stack) | optional_bit(columns->group));
 	struct aggregate sum = {columns->weight < 0 ? AGGREGATE_ROWS : AGGREGATE_SUM, MAX(columns->weight, 0)};
 	SCOPED(summary) struct summary *summary = summary_create(&grouping, &sum, 1);
-	tree->weight_type = aggregate_type(columns->decl, &sum);
+	tree->weight_type = shown_type(growth->model, aggregate_type(columns->decl, &sum));
 
 	vec_extend_to(&growth->nodes, 1);
 	for (uint32_t slot = 0; slot < grouping.slot_count; slot++) {

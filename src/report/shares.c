@@ -1,5 +1,6 @@
 #include "report/shares.h"
 
+#include "model/plain_weights.h"
 #include "report/cell.h"
 #include "report/sheet.h"
 
@@ -17,7 +18,7 @@ bool shares_run(struct model *model, const struct pivot *pivot, struct result **
 		return false;
 	const struct result_column *columns = groups->columns.items;
 	size_t amount = 0;
-	while (columns[amount].type != TYPE_DURATION)
+	while (columns[amount].type != shown_type(model, TYPE_DURATION))
 		amount++;
 	int64_t whole = shares_total(groups, columns[amount].name);
 

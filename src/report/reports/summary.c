@@ -4,6 +4,7 @@
 
 #include "base/shell.h"
 #include "base/units.h"
+#include "model/plain_weights.h"
 #include "report/activity.h"
 #include "report/call_rows.h"
 #include "report/facts.h"
@@ -136,7 +137,9 @@ static void write_cpu(const struct summary *summary, struct output *out)
 	output_end_line(out);
 	output_printf(out, INK_STRONG, "CPU");
 	double cpus = duration_ns ? (double)cpu_ns / (double)duration_ns : 0;
-	if (cpus > 1)
+	if (has_plain_weights(summary->request->model))
+		output_printf(out, INK_PLAIN, ": a weight of %s, in the file's own unit", format_count(cpu_ns).text);
+	else if (cpus > 1)
 		output_printf(out, INK_PLAIN, ": %s, or %.2f CPUs on average", format_duration(cpu_ns).text, cpus);
 	else if (cpu_ns)
 		output_printf(out, INK_PLAIN, ": %s, or %.1f%% of one CPU", format_duration(cpu_ns).text, 100 * cpus);

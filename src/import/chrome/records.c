@@ -1,0 +1,253 @@
+#include "import/chrome/records.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <yajl/yajl_parse.h>
+
+#include "base/text.h"
+#include "import/text_file.h"
+
+enum {
+	DEEPEST = 100,
+	LONGEST_VALUE = 256 << 20,
+	NO_MEMBER = -1
+};
+
+#define LIST_MEMBER(name) {#name, sizeof(#name) - 1, offsetof(struct chrome_record, name)},
+static const struct member {
+	const char *name;
+	size_t length, offset;
+} members[] = {CHROME_MEMBERS(LIST_MEMBER)};
+
+struct reader {
+	struct import *import;
+	void (*visit)(void *context, const struct chrome_record *record);
+	void *context;
+	yajl_handle parser;
+	uint64_t offset, stalled_bytes;
+
+	unsigned depth, record_depth; // that of a record's members; 0 outside the sections
+	enum chrome_section section;
+	bool is_array, is_in_record;
+	int member; // whose value is being read
+	struct buffer values[COUNT_OF(members)], key;
+	uint32_t present; // a bit for each member
+};
+
+static bool is_word(const unsigned char *text, size_t length, const char *word)
+{
+	return length == strlen(word) && !memcmp(text, word, length);
+}
+
+// Where the next token goes, after a comma if it needs one; NULL if nobody wants it.
+static struct buffer *begin_token(struct reader *reader)
+{
+	reader->stalled_bytes = 0;
+	if (!reader->is_in_record || reader->member == NO_MEMBER)
+		return NULL;
+	struct buffer *value = &reader->values[reader->member];
+	reader->present |= 1U << reader->member;
+	if (value->count && !strchr("{[:", value->items[value->count - 1]))
+		buffer_add_char(value, ',');
+	return value;
+}
+
+static int on_literal(void *context, const char *text, size_t length)
+{
+	struct buffer *value = begin_token(context);
+	if (value)
+		buffer_add(value, text, length);
+	return !value || value->count < LONGEST_VALUE;
+}
+
+static int on_null(void *context)
+{
+	struct reader *reader = context;
+	return reader->depth == reader->record_depth || on_literal(reader, "null", 4);
+}
+
+static int on_boolean(void *context, int truth)
+{
+	return on_literal(context, truth ? "true" : "false", truth ? 4 : 5);
+}
+
+static int on_string(void *context, const unsigned char *text, size_t length)
+{
+	struct reader *reader = context;
+	if (reader->depth == reader->record_depth)
+		return on_literal(reader, (const char *)text, length);
+	struct buffer *value = begin_token(reader);
+	if (value)
+		text_add_value(value, (struct string){(const char *)text, length}, SYNTAX_JSON);
+	return !value || value->count < LONGEST_VALUE;
+}
+
+static void begin_section(struct reader *reader, const unsigned char *name, size_t length)
+{
+	reader->section = is_word(name, length, "traceEvents")   ? SECTION_EVENTS
+	                  : is_word(name, length, "samples")     ? SECTION_SAMPLES
+	                  : is_word(name, length, "stackFrames") ? SECTION_FRAMES
+	                  : is_word(name, length, "otherData")   ? SECTION_DATA
+	                                                         : SECTION_OTHER;
+	reader->record_depth = reader->section == SECTION_DATA ? 2 : reader->section ? 3 : 0;
+	if (is_word(name, length, "systemTraceEvents"))
+		import_warn(reader->import, "the kernel's events in `systemTraceEvents` are not read");
+}
+
+static void begin_member(struct reader *reader, const unsigned char *name, size_t length)
+{
+	reader->member = COUNT_OF(members) - 1;
+	while (reader->member != NO_MEMBER &&
+	       (members[reader->member].length != length || memcmp(members[reader->member].name, name, length) != 0))
+		reader->member--;
+	if (reader->member != NO_MEMBER)
+		reader->values[reader->member].count = 0;
+}
+
+static int on_key(void *context, const unsigned char *text, size_t length)
+{
+	struct reader *reader = context;
+	if (reader->depth == 1) {
+		begin_section(reader, text, length);
+	} else if (!reader->is_in_record) {
+		reader->key.count = 0;
+		buffer_add(&reader->key, text, length);
+	} else if (reader->depth == reader->record_depth) {
+		begin_member(reader, text, length);
+	} else if (reader->member != NO_MEMBER) {
+		on_string(reader, text, length);
+		buffer_add_char(&reader->values[reader->member], ':');
+	}
+	return true;
+}
+
+static int on_open(struct reader *reader, const char *bracket)
+{
+	if (!reader->depth) {
+		reader->is_array = *bracket == '[';
+		reader->section = reader->is_array ? SECTION_EVENTS : SECTION_OTHER;
+		reader->record_depth = reader->is_array ? 2 : 0;
+	}
+	bool fits = on_literal(reader, bracket, 1);
+	if (++reader->depth == reader->record_depth && *bracket == '{') {
+		reader->is_in_record = true;
+		reader->member = NO_MEMBER;
+		reader->present = 0;
+	}
+	return fits && reader->depth < DEEPEST;
+}
+
+static void end_record(struct reader *reader)
+{
+	struct chrome_record record = {reader->section};
+	for (size_t i = 0; i < COUNT_OF(members); i++)
+		if (reader->present & 1U << i)
+			*(const char **)((char *)&record + members[i].offset) = buffer_text(&reader->values[i]);
+	if (reader->section == SECTION_FRAMES)
+		record.id = buffer_text(&reader->key);
+	reader->is_in_record = false;
+	reader->visit(reader->context, &record);
+}
+
+static int on_close(struct reader *reader, char bracket)
+{
+	if (reader->is_in_record && reader->depth == reader->record_depth)
+		end_record(reader);
+	else if (reader->is_in_record && reader->member != NO_MEMBER)
+		buffer_add_char(&reader->values[reader->member], bracket);
+	reader->depth--;
+	return true;
+}
+
+static int on_open_object(void *context)
+{
+	return on_open(context, "{");
+}
+
+static int on_close_object(void *context)
+{
+	return on_close(context, '}');
+}
+
+static int on_open_array(void *context)
+{
+	return on_open(context, "[");
+}
+
+static int on_close_array(void *context)
+{
+	return on_close(context, ']');
+}
+
+static bool is_between_events(const struct reader *reader)
+{
+	return reader->section == SECTION_EVENTS && reader->depth + 1 == reader->record_depth;
+}
+
+// Programs that print each event with a comma leave one before the closing bracket, where the parser stops. A new one
+// is brought to the same place, and goes on from that bracket.
+static void restart(struct reader *reader)
+{
+	static const yajl_callbacks callbacks = {on_null,         on_boolean,    NULL,           NULL,
+	                                         on_literal,      on_string,     on_open_object, on_key,
+	                                         on_close_object, on_open_array, on_close_array};
+	const char *opening = !reader->parser ? "" : reader->is_array ? "[" : "{\"traceEvents\":[";
+	if (reader->parser)
+		yajl_free(reader->parser);
+	reader->parser = mem_checked(yajl_alloc(&callbacks, NULL, reader));
+	reader->depth = 0;
+	yajl_config(reader->parser, yajl_dont_validate_strings, 1);
+	yajl_config(reader->parser, yajl_allow_multiple_values, 1);
+	yajl_parse(reader->parser, (const unsigned char *)opening, strlen(opening));
+}
+
+static bool parse(void *context, const char *text, size_t size)
+{
+	struct reader *reader = context;
+	// The parser keeps a token that has not ended.
+	yajl_status status = reader->stalled_bytes < LONGEST_VALUE ? yajl_status_ok : yajl_status_client_canceled;
+	while (status == yajl_status_ok) {
+		reader->stalled_bytes += size;
+		status = yajl_parse(reader->parser, (const unsigned char *)text, size);
+		size_t used = status == yajl_status_ok ? size : MIN(yajl_get_bytes_consumed(reader->parser), size);
+		reader->offset += used;
+		if (status == yajl_status_ok)
+			return true;
+		if (status == yajl_status_error && used > 1 && text[used - 1] == ']' && is_between_events(reader)) {
+			restart(reader);
+			status = yajl_status_ok;
+			reader->offset--;
+			text += used - 1;
+			size -= used - 1;
+		}
+	}
+	import_warn(reader->import, "the JSON %s near byte %" PRIu64 ": only what comes before that is shown",
+	            status == yajl_status_error ? "is not valid" : "has too deep or too long a value", reader->offset);
+	return false;
+}
+
+void chrome_each_record(struct import *import, void (*visit)(void *context, const struct chrome_record *record),
+                        void *context)
+{
+	struct reader reader = {import, visit, context};
+	restart(&reader);
+	// The format lets an array go without its closing bracket.
+	if (text_file_each(import, parse, &reader) && reader.depth && !(reader.is_array && is_between_events(&reader)))
+		import_warn(import, "the file is cut short: the events that are whole are shown");
+	yajl_free(reader.parser);
+	for (size_t i = 0; i < COUNT_OF(members); i++)
+		buffer_cleanup(&reader.values[i]);
+	buffer_cleanup(&reader.key);
+}
+
+bool chrome_parse_time(const char *text, int64_t *ns_out)
+{
+	if (!text)
+		return false;
+	char *end;
+	long double ns = strtold(text, &end) * 1000;
+	if (end == text || *end || !(fabsl(ns) < 0x1p61L))
+		return false;
+	*ns_out = llroundl(ns);
+	return true;
+}

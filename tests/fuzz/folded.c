@@ -1,0 +1,13 @@
+// Folded stacks, in any of the encodings of text files.
+#include "import/importer.h"
+#include "support/unit.h"
+
+extern const struct importer folded_importer;
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	SCOPED(fd) int fd = memory_file("", 0);
+	folded_importer.recognises(cursor_over(data, size));
+	import_run(&folded_importer, cursor_over(data, size), NULL, fd, &(struct error){0});
+	return 0;
+}
