@@ -131,15 +131,15 @@ static void describe_modules(struct pdb_lookup *lookup)
 static enum name_detail describe_spots(struct pdb_lookup *lookup)
 {
 	describe_modules(lookup);
-	size_t named = 0;
+	bool lacks_names = false;
 	VEC_FOR(spot, &lookup->spots)
-		named += spot->real.function != NULL;
-	if (named < lookup->spots.count)
+		lacks_names |= !spot->real.function;
+	if (lacks_names)
 		pdb_describe_publics(lookup);
-	enum name_detail detail = named ? DETAIL_SYMBOLS : DETAIL_NONE;
+	enum name_detail detail = DETAIL_NONE;
 	VEC_FOR(spot, &lookup->spots)
 		if (spot->real.function)
-			detail = MAX(detail, spot->real.line ? DETAIL_LINES : DETAIL_EXPORTS);
+			detail = MAX(detail, spot->real.line ? DETAIL_LINES : DETAIL_SYMBOLS);
 	return detail;
 }
 
