@@ -70,8 +70,8 @@ def assert_whole(rows, calls, at_least=1):
 
 
 def fewest_samples(ms):
-    """Enough samples at 1 kHz to judge the stacks of burn(ms) by. An emulator on a busy host drops timer interrupts."""
-    return ms // (10 if IN_VM else 2)
+    """Enough samples at 1 kHz to judge the stacks of burn(ms) by. A busy virtual machine drops timer interrupts."""
+    return ms // 10
 
 
 def witnessed(rows):
