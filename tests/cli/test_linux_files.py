@@ -181,6 +181,13 @@ def test_switch_records_and_losses(opened):
     assert sql(trace, "select time_ns, duration_ns, cpu, count from lost") == [(11 * MS, 8 * MS, 3, 42)]
 
 
+def test_a_loss_that_perf_sums_up_counts_once(opened):
+    event = Event()
+    trace = opened(piped([event], event.sample(1), event.other(2, words(1, 5), ms=3), event.sample(9),
+                         event.other(13, words(7))))
+    assert sorted(sql(trace, "select count, duration_ns from lost")) == [(2, 8 * MS), (5, 2 * MS)]
+
+
 def test_cut_and_unfinished_perf_files(opened):
     event = Event()
     samples = [event.sample(ms) for ms in range(1, 6)]

@@ -12,6 +12,8 @@ struct replay {
 	struct perf_file file;
 	struct code code;
 	uint32_t provider, losable; // the latter has LOST_ bits
+	uint64_t timed_losses, summed_losses;
+	uint32_t summed_affects;
 	bool has_switch_tracepoint;
 	struct buffer fields;
 };
@@ -167,18 +169,30 @@ static void on_switch(struct replay *replay, struct perf_record record)
 
 static void on_lost(struct replay *replay, struct perf_record record)
 {
-	bool are_samples = record.type == PERF_RECORD_LOST_SAMPLES;
-	// At its end, perf repeats as lost samples what the kernel has reported already.
-	if (are_samples && replay->machine.now_ns == BACKLOG_ALREADY && replay->file.counts[PERF_RECORD_LOST])
-		return;
 	struct perf_stamp stamp = perf_read_stamp(&replay->file, record.body);
+	bool are_samples = record.type == PERF_RECORD_LOST_SAMPLES;
 	cursor_take(&record.body, are_samples ? 0 : sizeof(uint64_t));
 	uint64_t count = cursor_u64(&record.body);
-	if (are_samples)
-		machine_lose(&replay->machine, -1, count, stamp.event->is_cpu_time ? LOST_SAMPLES : LOST_EVENTS,
-		             "the kernel could not take some samples");
-	else
+	uint32_t affects = stamp.event->is_cpu_time ? LOST_SAMPLES : LOST_EVENTS;
+	if (!are_samples) {
+		replay->timed_losses += count;
 		machine_lose(&replay->machine, stamp.cpu, count, replay->losable, "perf's buffer was full");
+	} else if (replay->machine.now_ns == BACKLOG_ALREADY) {
+		replay->summed_losses += count;
+		replay->summed_affects |= affects;
+	} else {
+		machine_lose(&replay->machine, -1, count, affects, "the kernel could not take some samples");
+	}
+}
+
+// As it ends, perf sums up each event's losses without a time. The kernel may have reported them already.
+static void add_untimed_losses(struct replay *replay)
+{
+	struct backlog *backlog = &replay->machine.backlog;
+	if (replay->summed_losses > replay->timed_losses)
+		BACKLOG_ADD(backlog, lost, BACKLOG_ALREADY, backlog->last_ns - backlog->first_ns, -1,
+		            replay->summed_losses - replay->timed_losses, replay->summed_affects,
+		            trace_writer_string(replay->file.import->writer, "perf lost them, and does not say when"));
 }
 
 static void take_record(struct replay *replay, struct perf_record record)
@@ -274,6 +288,7 @@ static bool read_file(struct import *import, struct error *err)
 		take_record(&replay, perf_record_at(entries[i].bytes));
 	}
 	tracepoints_finish(&replay.tracepoints);
+	add_untimed_losses(&replay);
 	code_write_names(&replay.code);
 	if (replay.file.clock.wall_ns && machine->backlog.has_times)
 		start_time_write(import->writer, machine->backlog.first_ns,
