@@ -182,7 +182,7 @@ void machine_lose(struct machine *machine, int cpu, uint64_t count, uint32_t aff
 		backlog_reach(&machine->backlog, since_ns);
 	if (cpu >= 0 && since_ns != BACKLOG_ALREADY) {
 		struct machine_cpu *state = machine_cpu(machine, cpu);
-		since_ns = state->last_ns ? state->last_ns : machine->backlog.first_ns;
+		since_ns = state->last_ns > 0 ? state->last_ns : machine->backlog.first_ns;
 		state->handlers.count = 0;
 		state->is_idle = false;
 	}
