@@ -58,6 +58,7 @@ def test_failure_names_its_cause_and_leaves_an_existing_output_intact(lab, exist
     assert os.listdir(lab.folder) == [existing.name]
 
 
+@pytest.mark.host_only
 def test_command_does_not_run_if_the_output_cannot_be_made(lab):
     done = record(lab, "missing/out.wtr", "touch", "ran", status=125)
     assert "missing/out.wtr" in done.stderr
@@ -108,6 +109,7 @@ def test_under_sudo_the_command_and_the_file_are_the_users(lab, home):
 
 
 @pytest.mark.parametrize("name, cause", [("new.wtr", "Permission denied"), ("existing.wtr", "another user")])
+@pytest.mark.host_only
 def test_under_sudo_nothing_is_written_where_the_user_cannot_write(lab, existing, name, cause):
     done = record(lab, name, "true", env=SUDO, status=125)
     assert cause in done.stderr
@@ -116,6 +118,7 @@ def test_under_sudo_nothing_is_written_where_the_user_cannot_write(lab, existing
 
 
 @pytest.mark.parametrize("link", ["out.wtr", "out.wtr.partial"])
+@pytest.mark.host_only
 def test_under_sudo_a_link_does_not_lead_into_roots_file(lab, existing, home, link):
     """The recording may replace the link or refuse it."""
     (home / link).symlink_to(existing)

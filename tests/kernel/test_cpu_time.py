@@ -78,6 +78,7 @@ def test_example_hot(lab):
     assert "high_cpu" in trace.report("cpu")
 
 
+@pytest.mark.host_only
 def test_example_stall(lab):
     trace, _ = lab.record_runs([BUILD / "examples/stall"])
     long_waits = trace.rows(f"select * from switches where state = 'sleeping' and wait_ns > {50 * MS}")

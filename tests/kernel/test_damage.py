@@ -6,6 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
 from harness import WHOLETRACE, Run, Server, Trace, assert_whole, own_mounts, through, wait_until, workload
 
 
@@ -86,6 +87,7 @@ def test_killed_recorder_leaves_a_readable_trace_and_no_probe(lab):
     await_removal(lab, probes)
 
 
+@pytest.mark.host_only
 def test_full_disk_leaves_a_readable_trace_and_no_probe(lab):
     (lab.folder / "disk").mkdir()
     owner = lab.serve(own_mounts("mount -t tmpfs -o size=1m small disk", f"exec {workload('server')[0]}"))

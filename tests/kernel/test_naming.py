@@ -47,6 +47,7 @@ def test_module_has_its_path_and_build_id(links, module_lab):
     assert ids == [build_id(module_lab, "chain-bfd")]
 
 
+@pytest.mark.host_only
 def test_names_survive_deleting_the_program(lab):
     program = install(lab, "chain-bfd", "program")
     run = lab.record([program])
@@ -101,6 +102,7 @@ def test_program_that_is_deleted_or_replaced_keeps_its_names(lab, when):
         assert_chain(Run(trace, facts))
 
 
+@pytest.mark.host_only
 def test_program_that_is_rebuilt_between_runs_has_each_builds_names(lab):
     program = install(lab, "chain-bfd", "program")
     runs = lab.record_each(
@@ -133,6 +135,7 @@ def test_container_has_its_own_file_at_a_path_of_the_host(lab):
     assert_chain(runs["root"], OTHER_CALLS)
 
 
+@pytest.mark.host_only
 def test_libraries_at_the_same_address_split_the_time(lab):
     run = lab.record(workload("dlopen", WORKLOADS / "plugin-a.so", WORKLOADS / "plugin-b.so"))
     samples = through(run.samples(), "burn")
@@ -163,6 +166,7 @@ def test_debug_link_is_followed(lab):
     assert_chain(lab.record([install(lab, "chain-debuglink", "program")]))
 
 
+@pytest.mark.host_only
 def test_stale_debug_file_is_refused(lab):
     install(lab, "chain-other.debug", "chain-bfd.debug")
     install(lab, "chain-other.debug", "debug/" + by_build_id(lab, "chain-bfd"))
@@ -174,11 +178,13 @@ def with_debug_folder(lab):
     return ["unshare", "--mount", "sh", "-c", f'mount --bind {lab.folder}/debug /usr/lib/debug && exec "$@"', "sh"]
 
 
+@pytest.mark.host_only
 def test_build_id_directory_is_searched(lab):
     install(lab, "chain-bfd.debug", "debug/" + by_build_id(lab, "chain-bfd"))
     assert_chain(lab.record([install(lab, "chain-stripped", "program")], inside=with_debug_folder(lab)))
 
 
+@pytest.mark.host_only
 def test_minidebuginfo_is_read(lab):
     assert_chain(lab.record([install(lab, "chain-minidebuginfo", "program")]), "main;outer;inner")
 
@@ -194,6 +200,7 @@ def test_stripped_program_can_be_named_later(lab):
 
 
 @pytest.mark.parametrize("kind, first_name", [("dump", "jit_first"), ("map", "jit_second")])
+@pytest.mark.host_only
 def test_jit_names_one_address_twice(lab, kind, first_name):
     """A jitdump says when each name held. A perf map does not, so its later name wins."""
     run = lab.record(workload("jit", kind))

@@ -5,6 +5,7 @@ from harness import (
 )
 
 
+@pytest.mark.host_only
 def test_thousands_of_brief_processes_are_named_and_unwound(lab):
     count = 100 if IN_VM else 2000
     trace = lab.record(workload("churn", "many", count, WORKLOADS / "chain-bfd")).trace

@@ -51,6 +51,7 @@ def test_redis_under_load(lab):
     assert "epoll_wait" in run.trace.report("waits", "--by", "stack")
 
 
+@pytest.mark.host_only
 def test_python(lab):
     script = """if True:
         import os, time

@@ -168,6 +168,7 @@ def test_rotating_files_stay_within_their_size_when_events_stop_compressing(lab)
     assert merge(lab, *(Trace(lab, path) for path in parts)).value("select count(*) from marks") == notes
 
 
+@pytest.mark.host_only
 def test_simultaneous_recordings_merge(lab):
     with turnover(lab) as server:
         recorders = [lab.start_recording("--pid", server.pid, "-e", sources)

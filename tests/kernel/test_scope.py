@@ -85,6 +85,7 @@ def test_whole_machine_from_a_pid_namespace_gives_no_pid_to_outsiders(lab):
     assert set(trace.column("select process from processes where pid is not null")) <= {"wholetrace", "chain-bfd"}
 
 
+@pytest.mark.host_only
 def test_duration_ends_the_recording(lab):
     server = lab.serve(workload("server"))
     trace = lab.start_recording("--pid", server.pid, "-d", "500ms").wait()
@@ -92,6 +93,7 @@ def test_duration_ends_the_recording(lab):
     assert server.process.poll() is None
 
 
+@pytest.mark.host_only
 def test_ctrl_c_ends_the_command_and_saves(lab):
     recorder = lab.start_recording("--only", "--", *workload("server"))
     server = Server(recorder.process)

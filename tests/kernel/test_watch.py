@@ -46,6 +46,7 @@ def trigger_ns(trace, rule):
     return trace.value(f"select time_ns from marks where text like '{rule}: %'")
 
 
+@pytest.mark.host_only
 def test_cpu_spike_gives_one_incident_with_its_lead_up(lab):
     watch = Watch(lab, "cool-down = 0\nafter = 300ms\n[spike]\nwhen = cpu > 0.05 cpus for 500ms\nprocess = awk\n"
                        "run = cp {summary} '{rule} ran'\n")
