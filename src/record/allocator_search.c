@@ -51,6 +51,7 @@ struct search {
 	struct plan *plan;
 	struct symtab all; // with aliases
 	unsigned jumps;
+	bool has_return, has_blind_jump;
 	struct elf_symbol found[COUNT_OF(prefixes)][COUNT_OF(known)];
 	struct idmap by_offset; // an index in the plan's `uprobes`, plus 1
 	struct idmap followed;  // functions whose returns have breakpoints
@@ -137,10 +138,13 @@ static void follow_jump(struct search *search, const struct function_exit *jump)
 	const struct elf_symbol *own = stub ? find_named(search, stub->target) : NULL;
 	struct code_part body;
 	SCOPED(function_code) struct function_code code = {0};
-	if ((own || !stub) && find_function(search, own ? own->address : target, &body) &&
-	    !EXCHANGE(*idmap_slot(&search->followed, body.start), 1) &&
-	    function_code_read(search->files.image, search->files.symbols, body.start, body.end - body.start, &code,
-	                       &(struct error){0}))
+	if (stub && !own)
+		return;
+	if (!find_function(search, own ? own->address : target, &body))
+		search->has_blind_jump = true;
+	else if (!EXCHANGE(*idmap_slot(&search->followed, body.start), 1) &&
+	         function_code_read(search->files.image, search->files.symbols, body.start, body.end - body.start,
+	                            &code, &(struct error){0}))
 		add_returns(search, &code);
 }
 
@@ -148,6 +152,7 @@ static void follow_jump(struct search *search, const struct function_exit *jump)
 static void add_returns(struct search *search, const struct function_code *code)
 {
 	VEC_FOR(exit, &code->exits) {
+		search->has_return |= exit->kind == LEAVES_BY_RETURN;
 		if (exit->kind == LEAVES_BY_RETURN)
 			add_breakpoint(search, exit->address, (union heap_site){.returns = true});
 		else if (exit->kind != LEAVES_BY_POINTER && search->jumps++ < MOST_JUMPS)
@@ -167,7 +172,8 @@ static bool add_function(struct search *search, const struct elf_symbol *symbol,
 	        (union heap_site){.signature = function->signature, .op = function->op, .has_prefix = has_prefix});
 	if (function->signature != TAKES_BLOCK)
 		add_returns(search, &code);
-	return true;
+	return search->has_return || !search->has_blind_jump ||
+	       fail(err, "%s jumps to code that has no symbol: install its debug symbols", symbol->name);
 }
 
 // Whatever frees comes first, and whatever completes an allocation comes last.

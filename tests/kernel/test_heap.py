@@ -164,6 +164,11 @@ def test_what_cannot_be_traced_is_named(lab):
     record = [WHOLETRACE, "record", "--only", "-e", "heap", "-o", lab.new_path(), "--"]
     assert "bare is not traced: it is statically linked, and has no symbol for malloc" in lab.run(
         [*record, "./bare", "kinds"]).stderr
+    (lab.folder / "blind.s").write_text(""".globl _start, malloc; _start: mov $60, %eax; xor %edi, %edi; syscall
+        .type malloc, @function; malloc: jmp 1f; .size malloc, . - malloc; .skip 16; 1: ret
+        """)
+    lab.run(["gcc", "-static", "-nostdlib", "blind.s", "-o", "blind"])
+    assert "malloc jumps to code that has no symbol" in lab.run([*record, "./blind"]).stderr
     assert "the shim in heap was never heard" in lab.run(
         [*record, *shell(["prlimit", "--fsize=4096", *workload("heap", "kinds")], "true")]).stderr
 

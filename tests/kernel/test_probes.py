@@ -48,6 +48,7 @@ def run(module_lab):
     return module_lab.record(workload("probed"), "-e", f"switches,{functions},{ORDER},usdt:idle", "--stacks", "all")
 
 
+@host_only
 def test_calls_nest_however_they_end(run):
     found = paths(run.trace)
     tens = [
@@ -79,6 +80,7 @@ def test_a_call_encloses_its_wait_and_stacks_stay_whole(run):
     assert all(call["time_ns"] < nap["switch_out_ns"] < call["time_ns"] + call["duration_ns"] for nap in run.naps())
 
 
+@host_only
 def test_usdt_arguments(run):
     orders = run.trace.rows("select * from events where name = 'order' order by time_ns")
     assert [json.loads(row["fields"]) for row in orders] == [
@@ -203,11 +205,14 @@ def test_variables(lab):
 @pytest.mark.vm_only
 def test_the_whole_machine(lab):
     program = WORKLOADS / "probed"
-    recorder = lab.start_recording("-e", f"function:{program}:job_nap,variable:{program}:stats.mode")
+    recorder = lab.start_recording("-e", f"function:{program}:job_nap,variable:{program}:stats.mode",
+                                   "-e", f"usdt:{program}:shop:order(number, item:str)")
     lab.run(shell(workload("probed"), workload("probed")))
     lab.serve(workload("probed", "serve")).order("v")
     await_rows(recorder, "select * from counters where value = -3")
-    assert recorder.stop().value("select count(distinct pid) from events where name = 'job_nap'") == 2
+    assert recorder.stop().rows("""select name, count(distinct pid) as pids, count(*) as count from events
+        where duration_ns > 0 or fields ->> 'item' = 'tea "green"' group by 1 order by 1""") == [
+        {"name": "job_nap", "pids": 2, "count": 2}, {"name": "order", "pids": 2, "count": 20}]
 
 
 @host_only
