@@ -393,7 +393,7 @@ bool export_chrome(const struct request *request, const struct chosen_tasks *tas
 		return fail(err,
 		            "there is nothing to export: no switches, events, counters, marks or samples were found");
 	add_names(&chrome);
-	add_time(&chrome, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"wholetrace_from\":", chrome.bounds.from_ns);
+	add_time(&chrome, "\n],\"otherData\":{\"wholetrace_from\":", chrome.bounds.from_ns);
 	add_time(&chrome, ",\"wholetrace_to\":", chrome.bounds.to_ns);
 	add(&chrome, "}}\n");
 	return true;

@@ -89,8 +89,7 @@ static uint32_t function_id(struct pprof *pprof, struct frame_call call)
 	return id;
 }
 
-// Addresses are as linked, which pprof understands of a mapping that covers all memory. It takes the first mapping that
-// is neither a library nor in brackets for the program.
+// Addresses are as linked, which pprof understands of a mapping that covers all memory.
 static uint32_t mapping_id(struct pprof *pprof, uint32_t binary_id)
 {
 	const struct binary *binary = model_binary(pprof->model, binary_id);
@@ -216,6 +215,24 @@ static void add_header(struct pprof *pprof, const struct request *request, const
 	add_number(pprof->out, PROFILE_COMMENT, string_id(pprof, facts_text(facts, "command")));
 }
 
+// pprof takes the first mapping for the program. That is the outermost binary of the heaviest stack, libraries aside.
+static void add_program_mapping(struct pprof *pprof, const struct stack_profile *profile)
+{
+	const struct stacks *stacks = pprof->model->stacks;
+	const struct weighed_stack *heaviest = profile->stacks.items;
+	VEC_FOR(stack, &profile->stacks)
+		heaviest = stack->weight > heaviest->weight ? stack : heaviest;
+	uint32_t program = 0;
+	for (uint32_t at = heaviest->stack; at > STACK_INCOMPLETE; at = stacks->all.items[at].parent) {
+		uint32_t id = stacks->frames.items[stacks->all.items[at].frame].binary;
+		const struct binary *binary = model_binary(pprof->model, id);
+		const char *name = model_text(pprof->model, binary->name).text;
+		if (name && binary->kind != CODE_KERNEL && !strstr(name, ".so") && !strcasestr(name, ".dll"))
+			program = id;
+	}
+	mapping_id(pprof, program);
+}
+
 static void pprof_cleanup(struct pprof *pprof)
 {
 	strings_cleanup(&pprof->strings);
@@ -235,6 +252,7 @@ bool export_pprof(const struct request *request, struct sink *sink, struct error
 	SCOPED(pprof) struct pprof pprof = {request->model, &sink->pending};
 	struct value_types types = choose_types(request, &profile.measure);
 	add_header(&pprof, request, &facts, &types);
+	add_program_mapping(&pprof, &profile);
 	VEC_FOR(stack, &profile.stacks) {
 		add_sample(&pprof, stack, &types);
 		sink_drain(sink);
