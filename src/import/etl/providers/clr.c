@@ -24,7 +24,7 @@ bool etw_clr_take_stack(struct etw_clr *clr, const struct layout_set *set, const
 	if (frames.failed || !ticket)
 		return false;
 	idmap_remove(&clr->stack_by_tid, (uint32_t)record->tid);
-	//OFFER
+	etl_offer_stack(clr->etl, ticket, record, frames);
 	return true;
 }
 
@@ -58,6 +58,8 @@ static void name_method(struct etw_clr *clr, const struct etl_record *record, bo
 		return;
 	clr->name.count = clr->signature.count = 0;
 	etl_add_wide(&clr->name, &rest);
+	if (!strcmp(buffer_text(&clr->name), "NULL")) // the runtime's helpers have no class
+		clr->name.count = 0;
 	if (clr->name.count)
 		buffer_add_char(&clr->name, '.');
 	etl_add_wide(&clr->name, &rest);

@@ -225,10 +225,23 @@ static void add_array(struct decoder *decoder, struct etw_field *field)
 	etw_json_close(decoder->json, ']');
 }
 
+// A copy of a fixed size needs no call.
+static void add_key(struct buffer *out, struct string key)
+{
+	vec_reserve(out, key.length + ETW_KEY_STEP);
+	char *to = out->items + out->count;
+	out->count += key.length;
+	for (size_t done = 0; done < key.length; done += ETW_KEY_STEP)
+		memcpy(to + done, key.text + done, ETW_KEY_STEP);
+}
+
 static void add_field(struct decoder *decoder, struct etw_field *field)
 {
-	buffer_add(&decoder->json->text, field->key.text, field->key.length);
-	(field->count.source ? add_array : add_value)(decoder, field);
+	add_key(&decoder->json->text, field->key);
+	if (field->count.source)
+		add_array(decoder, field);
+	else
+		add_value(decoder, field);
 	end_value(decoder);
 }
 

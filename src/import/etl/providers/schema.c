@@ -85,7 +85,8 @@ struct etw_field *etw_field_add(struct etw_store *store, struct etw_fields *list
 
 	struct etw_field *field = arena_alloc(&store->arena, sizeof(*field));
 	field->key.length = store->text.count - sizeof(list->serial);
-	field->key.text = arena_text(&store->arena, store->text.items + sizeof(list->serial), field->key.length);
+	field->key.text = memcpy(arena_alloc(&store->arena, field->key.length + ETW_KEY_STEP),
+	                         store->text.items + sizeof(list->serial), field->key.length);
 	vec_push(&store->fields, field);
 	*(list->last ? &list->last->next : &list->first) = field;
 	return list->last = field;

@@ -77,7 +77,7 @@ struct etw_map {
 };
 
 struct etw_field {
-	struct string key; // `"name":`
+	struct string key; // `"name":`, and then ETW_KEY_STEP spare bytes
 	enum in_type in;
 	enum out_type out;
 	struct amount count, length; // of an array's items; of a string's characters or a binary's bytes
@@ -115,6 +115,7 @@ struct etw_schema {
 };
 
 enum {
+	ETW_KEY_STEP = 32,
 	ETW_MOST_DEPTH = 16,      // of structs
 	ETW_LONGEST_NAME = 200,   // of anything; the rest is cut off
 	ETW_MOST_BIT_LABELS = 256 // in a map
