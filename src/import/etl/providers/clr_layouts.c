@@ -14,6 +14,7 @@
 	"SuspendForDebugger|SuspendForGCPrep|SuspendForDebuggerSweep"
 #define ALLOCATION_KIND "u32 AllocationKind=Small|Large|Pinned"
 #define GENERATION(n) "u64 GenerationSize" #n ", u64 TotalPromotedSize" #n
+#define GENERATIONS GENERATION(0) ", " GENERATION(1) ", " GENERATION(2) ", " GENERATION(3)
 #define BULK(values) "u32 Index, u32 Count, " CLR ", { Values[Count], " values ", }"
 #define MARK "u32 HeapNum" AND_CLR
 #define SAMPLED_ALLOCATION "ptr Address, ptr TypeID, u32 ObjectCountForTypeSample, u64 TotalSizeForTypeSample" AND_CLR
@@ -50,8 +51,8 @@
 	METHOD_NAME("MethodBeingCompiled") ", " METHOD_NAME("Caller") ", " METHOD_NAME("Callee") ", bool TailPrefix"
 
 #define MODULE_FILES \
-	"u32 ModuleFlags&DomainNeutral|Native|Dynamic|Manifest|IbcOptimized|ReadyToRunModule|PartialReadyToRunModule, " \
-	"u32 Reserved, wz ModuleILPath, wz ModuleNativePath" AND_CLR
+	"u32 ModuleFlags&DomainNeutral|Native|Dynamic|Manifest|IbcOptimized|ReadyToRunModule|" \
+	"PartialReadyToRunModule, u32 Reserved, wz ModuleILPath, wz ModuleNativePath" AND_CLR
 #define PDB(kind) "guid " kind "PdbSignature, u32 " kind "PdbAge, wz " kind "PdbBuildPath"
 #define MODULE "u64 ModuleID, u64 AssemblyID, " MODULE_FILES ", " PDB("Managed") ", " PDB("Native") ", wz NativeBuildId"
 #define DOMAIN_MODULE "u64 ModuleID, u64 AssemblyID, u64 AppDomainID, " MODULE_FILES
@@ -65,13 +66,13 @@
 	CLR ", wz AssemblyName, wz AssemblyPath, wz RequestingAssembly, wz AssemblyLoadContext, " \
 	    "wz RequestingAssemblyLoadContext"
 #define VERSION(of) "u16 " of "MajorVersion, u16 " of "MinorVersion, u16 " of "BuildNumber, u16 " of "QfeNumber"
-#define RUNTIME \
-	CLR ", u16 Sku=1:DesktopClr|CoreClr|4:Mono, " VERSION("Bcl") ", " VERSION( \
-	        "VM") ", u32 StartupFlags&CONCURRENT_GC|LOADER_OPTIMIZATION_SINGLE_DOMAIN|LOADER_OPTIMIZATION_MULTI_DOMAIN|" \
-	              "4:LOADER_SAFEMODE|8:LOADER_SETPREFERENCE|12:SERVER_GC|HOARD_GC_VM|SINGLE_VERSION_HOSTING_INTERFACE|" \
-	              "16:LEGACY_IMPERSONATION|DISABLE_COMMITTHREADSTACK|ALWAYSFLOW_IMPERSONATION|TRIM_GC_COMMIT|ETW|SERVER_BUILD|ARM, " \
-	              "u8 StartupMode&ManagedExe|HostedClr|IjwDll|ComActivated|Other, wz CommandLine, guid ComObjectGuid, " \
-	              "wz RuntimeDllPath"
+#define VERSIONS VERSION("Bcl") ", " VERSION("VM")
+#define STARTUP \
+	"u32 StartupFlags&CONCURRENT_GC|LOADER_OPTIMIZATION_SINGLE_DOMAIN|LOADER_OPTIMIZATION_MULTI_DOMAIN|" \
+	"4:LOADER_SAFEMODE|8:LOADER_SETPREFERENCE|12:SERVER_GC|HOARD_GC_VM|SINGLE_VERSION_HOSTING_INTERFACE|" \
+	"16:LEGACY_IMPERSONATION|DISABLE_COMMITTHREADSTACK|ALWAYSFLOW_IMPERSONATION|TRIM_GC_COMMIT|ETW|SERVER_BUILD|" \
+	"ARM, u8 StartupMode&ManagedExe|HostedClr|IjwDll|ComActivated|Other, wz CommandLine, guid ComObjectGuid"
+#define RUNTIME CLR ", u16 Sku=1:DesktopClr|CoreClr|4:Mono, " VERSIONS ", " STARTUP ", wz RuntimeDllPath"
 #define BINDING \
 	"u32 AppDomainID, u32 LoadContextID, u32 FromLoaderCache, u32 DynamicLoad, wz AssemblyCodebase, " \
 	"wz AssemblyName" AND_CLR
@@ -92,9 +93,8 @@ static const struct layout runtime[] = {
         {2, "GC/Stop", "u32 Count, u32 Depth" AND_CLR, .stops = "GC", .key_size = 4},
         {3, "GC/RestartEEStop", CLR, .stops = "GC/Suspension"},
         {4, "GC/HeapStats",
-         GENERATION(0) ", " GENERATION(1) ", " GENERATION(2) ", " GENERATION(
-                 3) ", u64 FinalizationPromotedSize, u64 FinalizationPromotedCount, u32 PinnedObjectCount, u32 SinkBlockCount, "
-                    "u32 GCHandleCount" AND_CLR ", " GENERATION(4)},
+         GENERATIONS ", u64 FinalizationPromotedSize, u64 FinalizationPromotedCount, "
+                     "u32 PinnedObjectCount, u32 SinkBlockCount, u32 GCHandleCount" AND_CLR ", " GENERATION(4)},
         {5, "GC/CreateSegment",
          "x64 Address, u64 Size, u32 Type=SmallObjectHeap|LargeObjectHeap|ReadOnlyHeap|PinnedObjectHeap" AND_CLR},
         {6, "GC/FreeSegment", "x64 Address" AND_CLR},

@@ -7,6 +7,11 @@
 	"size PeakWorkingSetSize, size PeakPagefileUsage, size QuotaPeakPagedPoolUsage, " \
 	"size QuotaPeakNonPagedPoolUsage, size VirtualSize, size WorkingSetSize, size PagefileUsage, " \
 	"size QuotaPagedPoolUsage, size QuotaNonPagedPoolUsage, size PrivatePageCount"
+#define DEVICE_NAMES "wz DeviceID, wz DeviceDescription, wz FriendlyName, wz PdoName"
+#define DEVICE_CLASS "guid ClassGuid, u32 UpperFiltersCount, u32 LowerFiltersCount"
+#define DEVICE_DRIVERS "wz ServiceName, wz UpperFilters[UpperFiltersCount], wz LowerFilters[LowerFiltersCount]"
+#define INTERRUPT "u32 IRQNum, u32 DeviceDescriptionLen, wz DeviceDescription"
+#define CONFIG(opcode, name) LAYOUT_KERNEL(0x0b, opcode), "SystemConfig/" name
 
 static const struct layout layouts[] = {
         {LAYOUT_KERNEL(0x00, 5), "EventTrace/Extension", MASKS},
@@ -15,6 +20,49 @@ static const struct layout layouts[] = {
         {LAYOUT_KERNEL(0x03, 11), "Process/Terminate", "u32 ProcessID"},
         {LAYOUT_KERNEL(0x03, 32), "Process/PerfCtr", PROCESS_COUNTERS},
         {LAYOUT_KERNEL(0x03, 33), "Process/PerfCtrRundown", PROCESS_COUNTERS},
+        {CONFIG(10, "CPU"), "u32 MHz, u32 NumberOfProcessors, u32 MemSize, u32 PageSize, u32 AllocationGranularity, "
+                            "wz ComputerName(256), wz DomainName(134), size HyperThreadingFlag"},
+        {CONFIG(11, "PhyDisk"),
+         "u32 DiskNumber, u32 BytesPerSector, u32 SectorsPerTrack, u32 TracksPerCylinder, u64 Cylinders, "
+         "u32 SCSIPort, u32 SCSIPath, u32 SCSITarget, u32 SCSILun, wz Manufacturer(256), u32 PartitionCount, "
+         "u8 WriteCacheEnabled, u8 Pad, wz BootDriveLetter(3), wz Spare(2)"},
+        {CONFIG(12, "LogDisk"),
+         "u64 StartOffset, u64 PartitionSize, u32 DiskNumber, u32 Size, u32 DriveType, wz DriveLetterString(4), "
+         "u32 Pad1, u32 PartitionNumber, u32 SectorsPerCluster, u32 BytesPerSector, u32 Pad2, "
+         "i64 NumberOfFreeClusters, i64 TotalNumberOfClusters, wz FileSystem(16), u32 VolumeExt, u32 Pad3",
+         .from_version = 2},
+        {CONFIG(13, "NIC"),
+         "x64 PhysicalAddr, u32 PhysicalAddrLen, u32 Ipv4Index, u32 Ipv6Index, wz NICDescription, "
+         "wz IpAddresses, wz DnsServerAddresses",
+         .from_version = 2},
+        {CONFIG(14, "Video"),
+         "u32 MemorySize, u32 XResolution, u32 YResolution, u32 BitsPerPixel, u32 VRefresh, wz ChipType(256), "
+         "wz DACType(256), wz AdapterString(256), wz BiosString(256), wz DeviceID(256), u32 StateFlags"},
+        {CONFIG(15, "Services"),
+         "u32 ProcessID, u32 ServiceState, u32 SubProcessTag, wz ServiceName, wz DisplayName, wz ProcessName, "
+         "wz LoadOrderGroup, wz SvchostGroup",
+         .from_version = 2},
+        {CONFIG(16, "Power"), "u8 S1, u8 S2, u8 S3, u8 S4, u8 S5, bytes Pad(3)"},
+        {CONFIG(17, "Network"), "u32 TcbTablePartitions, u32 MaxHashTableSize, u32 MaxUserPort, u32 TcpTimedWaitDelay"},
+        {CONFIG(21, "IRQ"), "x64 IRQAffinity, " INTERRUPT, .before_version = 3},
+        {CONFIG(21, "IRQ"), "x64 IRQAffinity, u16 IRQGroup, u16 Reserved, " INTERRUPT},
+        {CONFIG(22, "PnP"), "u32 IDLength, u32 DescriptionLength, u32 FriendlyNameLength, " DEVICE_NAMES,
+         .before_version = 4},
+        {CONFIG(22, "PnP"), DEVICE_CLASS ", " DEVICE_NAMES ", " DEVICE_DRIVERS, .before_version = 5},
+        {CONFIG(22, "PnP"), DEVICE_CLASS ", x32 DevStatus, u32 DevProblem, " DEVICE_NAMES ", " DEVICE_DRIVERS},
+        {CONFIG(23, "IDEChannel"),
+         "u32 TargetId, u32 DeviceType, u32 DeviceTimingMode, u32 LocationInformationLen, wz LocationInformation"},
+        {CONFIG(25, "Platform"), "wz SystemManufacturer, wz SystemProductName, wz BiosDate, wz BiosVersion"},
+        {CONFIG(28, "DPI"), "u32 MachineDPI, u32 UserDPI"},
+        {CONFIG(29, "CodeIntegrity"), "x32 CodeIntegrityInfo"},
+        {CONFIG(30, "TelemetryConfiguration"), "guid MachineId"},
+        {CONFIG(33, "DeviceFamily"), "u64 UAPInfo, u32 DeviceFamily, u32 DeviceForm"},
+        {CONFIG(34, "FlightIds"), "wz UpdateId, wz FlightIdList"},
+        {CONFIG(35, "Processors"), "u32 ProcessorIndex, x32 FeatureSet, u32 ProcessorSpeed, wz ProcessorName(64), "
+                                   "wz ProcessorIdentifier(128), wz VendorIdentifier(16)"},
+        {CONFIG(36, "VirtualizationConfigInfo"), "u8 VbsEnabled, u8 HvciEnabled, u8 HyperVisorEnabled, u8 Reserved"},
+        {CONFIG(37, "BootConfigInfo"),
+         "u64 BootFlags, u32 FirmwareType, u8 SecureBootEnabled, u8 SecureBootCapable, u16 Reserved"},
         {LAYOUT_KERNEL(0x14, 33), "Image/KernelBase", "ptr ImageBase"},
         {LAYOUT_KERNEL(0x14, 34), "Image/HypercallPage", "ptr HypercallPageVa"},
 };
