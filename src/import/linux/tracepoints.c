@@ -229,11 +229,11 @@ bool hit_number(const struct hit *hit, const char *name, int64_t *number_out)
 	}
 	struct cursor bytes;
 	const struct tracepoint_field *field = find_field(hit, name, &bytes);
-	if (!field || field->meaning >= MEANS_TEXT)
+	if (!field || field->meaning >= MEANS_TEXT || !bytes.left || bytes.left > sizeof(uint64_t))
 		return false;
 	uint64_t value = 0;
-	memcpy(&value, bytes.at, field->size_bytes);
-	unsigned unused_bits = 64 - 8 * field->size_bytes;
+	memcpy(&value, bytes.at, bytes.left);
+	unsigned unused_bits = 64 - 8 * bytes.left;
 	*number_out = field->is_signed ? (int64_t)(value << unused_bits) >> unused_bits : (int64_t)value;
 	return true;
 }

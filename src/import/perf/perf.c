@@ -14,7 +14,7 @@ struct replay {
 	uint32_t provider, losable; // the latter has LOST_ bits
 	uint64_t timed_losses, summed_losses;
 	uint32_t summed_affects;
-	bool has_switch_tracepoint;
+	bool has_switch_tracepoint, awaits_command;
 	struct buffer fields;
 };
 
@@ -76,6 +76,8 @@ static void on_comm(struct replay *replay, struct perf_record record)
 	if (record.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		code_forget(&replay->code, machine_process_of(machine, thread));
 		machine_exec(machine, thread, name);
+		if (EXCHANGE(replay->awaits_command, false))
+			machine_count_fact(machine, "", "command_pid", (uint32_t)pid);
 	} else {
 		machine_name(machine, thread, name);
 	}
@@ -254,6 +256,7 @@ static void prepare(struct replay *replay)
 			event->tracepoint->count += event->sample_count - 1;
 			replay->losable |= LOST_TRACEPOINTS;
 		}
+		replay->awaits_command |= event->attr.enable_on_exec;
 		replay->losable |= event->is_cpu_time ? LOST_SAMPLES : event->sample_count ? LOST_EVENTS : 0;
 	}
 	machine->has_switches = file->counts[PERF_RECORD_SWITCH] || file->counts[PERF_RECORD_SWITCH_CPU_WIDE];

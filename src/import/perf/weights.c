@@ -78,8 +78,9 @@ static void weigh(struct perf_file *file, struct perf_event *event)
 		return;
 	}
 	vec_sort_by_address(&event->gaps_ns);
+	size_t middle = event->gaps_ns.count / 2;
 	double usual_ns = attr->freq && attr->sample_freq ? (double)NS_PER_S / (double)attr->sample_freq
-	                  : event->gaps_ns.count          ? (double)event->gaps_ns.items[event->gaps_ns.count / 2]
+	                  : event->gaps_ns.count          ? (double)event->gaps_ns.items[middle]
 	                                                  : 0;
 	event->ns_per_count = usual_ns * (double)event->sample_count / MAX(event->period_sum, 1);
 	if (!attr->freq || fitness_of(event) == FIT_HARDWARE)
