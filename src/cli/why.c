@@ -95,19 +95,21 @@ static void write_heading(const struct model *model, struct asked *asked, struct
 	output_end_line(out);
 }
 
-// A server's main thread often sleeps through a trace while the others work.
+// A server's main thread often sleeps through a trace while its others work, and a supervisor polls other processes.
 static bool write_leads(struct analysis *analysis, const struct asked *asked, const struct causes *causes,
                         struct error *err)
 {
 	struct output *out = &analysis->out;
 	uint32_t thread = asked->question.items->thread;
 	SCOPED(buffer) struct buffer others = {0};
-	if (causes->by_kind_ns[CAUSE_UNFINISHED] > causes->elapsed_ns / 2 &&
-	    !asking_suggest(analysis->model, analysis->range, model_thread(analysis->model, thread)->process, thread,
-	                    &others, err))
+	bool sleeps = causes->by_kind_ns[CAUSE_UNFINISHED] > causes->elapsed_ns / 2;
+	uint32_t process = sleeps ? model_thread(analysis->model, thread)->process : 0;
+	if ((sleeps || causes_polled_ns(causes) > causes->elapsed_ns / 2) &&
+	    !asking_suggest(analysis->model, analysis->range, process, thread, &others, err))
 		return false;
 	if (others.count)
-		output_paragraph(out, INK_FAINT, "Try its busiest threads: %s.", buffer_text(&others));
+		output_paragraph(out, INK_FAINT, "Try %s threads: %s.", sleeps ? "its busiest" : "the busiest other",
+		                 buffer_text(&others));
 	if (asked->match_count > asked->question.count && !analysis->options[ALL])
 		output_paragraph(out, INK_FAINT, "This is the longest of %s; --all adds them up.",
 		                 format_count((int64_t)asked->match_count).text);

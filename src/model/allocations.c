@@ -1,6 +1,8 @@
 #include "model/allocations.h"
 
 #include <fnmatch.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
 #include "model/peaks.h"
 #include "model/stacks.h"
@@ -87,45 +89,90 @@ int64_t allocation_impact(const struct column *column, struct range range, uint3
 	return class == MISSING ? MISSING : class == FREED_OUTSIDE ? size : class == ALLOCATED_OUTSIDE ? -size : 0;
 }
 
-struct lives {
-	const struct column *start, *end, *size, *process;
+enum {
+	END = FREED, // the inputs of at_peak
+	PROCESS = UNFREED,
+	KEPT_RANGES = 64, // more than are ever asked about at once
+	RECENT_PEAKS = 64
 };
 
-static struct range life_of(const struct lives *lives, uint32_t row)
+// When each process had the most, in the ranges that were last asked about.
+struct peak_memo {
+	pthread_mutex_t lock;
+	uint64_t serial; // no other memo has it
+	struct range bounds, ranges[KEPT_RANGES];
+	size_t process_count, made_count;
+	int64_t times_ns[]; // by range and process; MISSING for one that had nothing
+};
+
+void *allocation_peaks_create(const struct model *model)
 {
-	int64_t end_ns = column_get(lives->end, row);
-	return (struct range){MAX(column_get(lives->start, row), 0), end_ns == MISSING ? INT64_MAX : end_ns};
+	static _Atomic uint64_t last_serial;
+	struct peak_memo *memo =
+	        mem_zalloc(sizeof(*memo) + KEPT_RANGES * (model->processes.count + 1) * sizeof(int64_t));
+	*memo = (struct peak_memo){PTHREAD_MUTEX_INITIALIZER, ++last_serial, model_range(model, model->options.range),
+	                           .process_count = model->processes.count + 1};
+	return memo;
 }
 
-static uint32_t process_of(const struct lives *lives, uint32_t row)
+static int64_t life_input(const struct column *column, unsigned which, uint32_t row)
 {
-	return MAX(column_get(lives->process, row), 0);
+	return column_get(column->inputs[which], row);
 }
 
-static struct peak *find_peaks(const struct model *model, const struct lives *lives, uint32_t row_count)
+static struct range life_of(const struct column *column, uint32_t row)
 {
-	SCOPED(edges) struct edges edges = edges_for(row_count);
-	struct range bounds = model_range(model, model->options.range);
-	for (uint32_t row = 0; row < row_count; row++)
-		edges_add(&edges, life_of(lives, row), bounds, column_get(lives->size, row), process_of(lives, row));
-	return edges_find_peaks(&edges, model->processes.count);
+	int64_t end_ns = life_input(column, END, row);
+	return (struct range){MAX(life_input(column, TIME, row), 0), end_ns == MISSING ? INT64_MAX : end_ns};
 }
 
-bool allocations_at_peak(struct model *model, struct table *table, struct store *store_out, struct error *err)
+static uint32_t process_of(const struct column *column, uint32_t row)
 {
-	const struct table_decl *decl = table->decl;
-	int start = column_decl_index(decl, decl->span.start), end = column_decl_index(decl, decl->span.end);
-	int size = column_decl_index(decl, "size"), process = column_decl_index(decl, "process_key");
-	if (!table_load(model, decl, 1ULL << start | 1ULL << end | 1ULL << size | 1ULL << process, &table, err))
-		return false;
-	struct lives lives = {&table->columns[start], &table->columns[end], &table->columns[size],
-	                      &table->columns[process]};
-	SCOPED(mem) struct peak *peaks = find_peaks(model, &lives, table->row_count);
-	store_init(store_out, STORE_SMALL, table->row_count);
-	for (uint32_t row = 0; row < table->row_count; row++) {
-		struct peak peak = peaks[process_of(&lives, row)];
-		if (peak.level && range_has(life_of(&lives, row), peak.time_ns))
-			store_set(store_out, row, column_get(lives.size, row));
+	return MAX(life_input(column, PROCESS, row), 0);
+}
+
+static bool is_same_range(struct range a, struct range b)
+{
+	return a.from_ns == b.from_ns && a.to_ns == b.to_ns;
+}
+
+// The caller holds the lock.
+static const int64_t *find_peaks(const struct column *column, struct range range)
+{
+	struct peak_memo *memo = column->memo;
+	for (size_t i = 0; i < MIN(memo->made_count, KEPT_RANGES); i++)
+		if (is_same_range(memo->ranges[i], range))
+			return memo->times_ns + i * memo->process_count;
+	SCOPED(edges) struct edges edges = edges_for(column->table->row_count);
+	struct range bounds = {MAX(range.from_ns, memo->bounds.from_ns), MIN(range.to_ns, memo->bounds.to_ns)};
+	for (uint32_t row = 0; row < column->table->row_count; row++)
+		edges_add(&edges, life_of(column, row), bounds, life_input(column, SIZE, row), process_of(column, row));
+	SCOPED(mem) struct peak *peaks = edges_find_peaks(&edges, memo->process_count);
+	size_t slot = memo->made_count++ % KEPT_RANGES;
+	int64_t *times_ns = memo->times_ns + slot * memo->process_count;
+	memo->ranges[slot] = range;
+	for (size_t process = 0; process < memo->process_count; process++)
+		times_ns[process] = peaks[process].level ? peaks[process].time_ns : MISSING;
+	return times_ns;
+}
+
+int64_t allocation_at_peak(const struct column *column, struct range range, uint32_t row)
+{
+	// These spare nearly every row the lock.
+	static _Thread_local struct recent_peak {
+		uint64_t serial;
+		struct range range;
+		uint32_t process;
+		int64_t time_ns;
+	} recents[RECENT_PEAKS];
+	struct peak_memo *memo = column->memo;
+	uint32_t process = process_of(column, row);
+	struct recent_peak *recent = &recents[process % RECENT_PEAKS];
+	if (recent->serial != memo->serial || recent->process != process || !is_same_range(recent->range, range)) {
+		pthread_mutex_lock(&memo->lock);
+		*recent = (struct recent_peak){memo->serial, range, process, find_peaks(column, range)[process]};
+		pthread_mutex_unlock(&memo->lock);
 	}
-	return true;
+	struct range life = life_of(column, row);
+	return life.from_ns <= recent->time_ns && recent->time_ns < life.to_ns ? life_input(column, SIZE, row) : 0;
 }

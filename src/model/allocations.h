@@ -11,7 +11,8 @@ lookup lookup_site;
 int64_t allocation_class(const struct column *column, struct range range, uint32_t row);
 int64_t allocation_outstanding(const struct column *column, struct range range, uint32_t row);
 int64_t allocation_impact(const struct column *column, struct range range, uint32_t row);
-bool allocations_at_peak(struct model *model, struct table *table, struct store *store_out, struct error *err);
+int64_t allocation_at_peak(const struct column *column, struct range range, uint32_t row);
+void *allocation_peaks_create(const struct model *model);
 
 #define ALLOCATION_INPUTS .inputs = {"time_ns", "freed_ns", "size", "unfreed"}
 
@@ -20,7 +21,8 @@ bool allocations_at_peak(struct model *model, struct table *table, struct store 
 #define IS_SHORT_LIVED "lifetime_ns < 1000000 AND unfreed = 0"
 
 // clang-format off
-#define ALLOCATION_COLUMNS(size_store, stack_store) \
+// `end` names the column at which the table's span ends.
+#define ALLOCATION_COLUMNS(size_store, stack_store, end) \
 	{"site", TYPE_TEXT, stack_store, lookup_site, "The program's function that allocated it"}, \
 	{"class", TYPE_TEXT, size_store, NULL, \
 	 "AIFI, AIFO, AOFI or AOFO: allocated inside or outside the range, and freed inside or outside it", \
@@ -29,8 +31,9 @@ bool allocations_at_peak(struct model *model, struct table *table, struct store 
 	 .in_range = allocation_outstanding, ALLOCATION_INPUTS}, \
 	{"impact", TYPE_BYTES, size_store, NULL, "Its change to the bytes in use: the size for AIFO, minus that for AOFI, or 0", \
 	 .in_range = allocation_impact, ALLOCATION_INPUTS}, \
-	{"at_peak", TYPE_BYTES, size_store, NULL, "The size if it was there when its process had the most, or 0", \
-	 .compute = allocations_at_peak}
+	{"at_peak", TYPE_BYTES, size_store, NULL, "The size if it was there when its process had the most in the range, or 0", \
+	 .in_range = allocation_at_peak, .inputs = {"time_ns", end, "size", "process_key"}, \
+	 .make_memo = allocation_peaks_create}
 
 enum {
 	ALLOCATIONS_BY_PROCESS,

@@ -188,20 +188,18 @@ static bool build_stores(struct model *model, struct table *table, uint32_t want
 	return true;
 }
 
-static bool load_column(struct model *model, struct table *table, struct column *column, struct error *err)
+static void load_column(struct model *model, struct table *table, struct column *column)
 {
 	const struct column_decl *decl = column->decl;
-	if (decl->compute && !decl->compute(model, table, &column->own, err))
-		return false;
-	column->store = decl->compute ? &column->own : &table->stores[decl->store];
+	column->store = &table->stores[decl->store];
+	column->memo = decl->make_memo ? decl->make_memo(model) : NULL;
 	for (size_t i = 0; i < MOST_LABELS; i++)
 		column->labels[i] = model_intern(model, decl->labels[i]);
 	if (!decl->lookup)
-		return true;
+		return;
 	column->values = mem_zarray(column->store->code_count, sizeof(*column->values));
 	for (uint32_t cell = 0; table->row_count && cell < column->store->code_count; cell++)
 		column->values[cell] = decl->lookup(model, cell);
-	return true;
 }
 
 static uint64_t with_inputs(const struct table *table, uint64_t columns)
@@ -224,7 +222,7 @@ bool table_load(struct model *model, const struct table_decl *decl, uint64_t col
 		if (!(columns >> i & 1) || table->columns[i].store)
 			continue;
 		loaded = false;
-		if (!decl->columns[i].compute && !table->stores[decl->columns[i].store].form)
+		if (!table->stores[decl->columns[i].store].form)
 			wanted |= 1U << decl->columns[i].store;
 	}
 	if (!loaded && model->frozen)
@@ -232,8 +230,8 @@ bool table_load(struct model *model, const struct table_decl *decl, uint64_t col
 	if ((wanted || !table->counted) && !build_stores(model, table, wanted, err))
 		return false;
 	for (size_t i = 0; i < decl->column_count; i++)
-		if (columns >> i & 1 && !table->columns[i].store && !load_column(model, table, &table->columns[i], err))
-			return false;
+		if (columns >> i & 1 && !table->columns[i].store)
+			load_column(model, table, &table->columns[i]);
 	return true;
 }
 
@@ -314,6 +312,7 @@ void table_free(struct table *table)
 {
 	for (size_t i = 0; i < table->decl->column_count; i++) {
 		free(table->columns[i].values);
+		free(table->columns[i].memo);
 		store_cleanup(&table->columns[i].own);
 	}
 	for (unsigned i = 0; i < TABLE_MOST_STORES; i++)

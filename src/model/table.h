@@ -82,8 +82,8 @@ struct column_decl {
 	// any thread may call. In a column of text it gives an index in `labels`.
 	int64_t (*in_range)(const struct column *column, struct range range, uint32_t row);
 	const char *inputs[MOST_INPUTS], *labels[MOST_LABELS];
-	// For a column that is worked out from others, which this loads. It then ignores `store`.
-	bool (*compute)(struct model *model, struct table *table, struct store *store_out, struct error *err);
+	// Makes the column's `memo`, in one allocation, for an `in_range` that has to look at more than one row.
+	void *(*make_memo)(const struct model *model);
 };
 
 enum {
@@ -158,7 +158,8 @@ struct column {
 	const struct column *whole;  // the one that `part_of` names
 	const struct column *inputs[MOST_INPUTS];
 	const struct table *table;
-	struct store own; // of one that is computed or added
+	struct store own; // of one that is added
+	void *memo;
 	uint32_t labels[MOST_LABELS];
 };
 

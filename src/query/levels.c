@@ -269,6 +269,12 @@ static bool lasts_into(const struct profile *profile, struct range range)
 	return profile->points[0].time_ns < range.to_ns && profile->points[profile->count - 1].time_ns > range.from_ns;
 }
 
+static struct range cut_to_life(const struct profile *profile, struct range range)
+{
+	return (struct range){MAX(range.from_ns, profile->points[0].time_ns),
+	                      MIN(range.to_ns, profile->points[profile->count - 1].time_ns)};
+}
+
 // Keeps the heaviest profiles in the range so far in order, by insertion. Returns how many.
 static uint32_t choose_profiles(const struct level_index *index, struct range range, uint32_t most,
                                 struct profile *chosen)
@@ -314,7 +320,7 @@ static void read_areas(const struct profile *profile, struct buckets buckets, ar
 	}
 }
 
-void levels_read(const struct level_index *index, struct buckets buckets, uint32_t most_series,
+void levels_read(const struct level_index *index, struct buckets buckets, uint32_t most_series, bool apart,
                  struct series_set *set_out)
 {
 	struct profile chosen[MOST_SERIES + 1] = {0};
@@ -328,6 +334,8 @@ void levels_read(const struct level_index *index, struct buckets buckets, uint32
 		read_areas(&chosen[i], buckets, own);
 		for (uint32_t bucket = 0; bucket < buckets.count; bucket++) {
 			struct range range = bucket_range(buckets, bucket);
+			if (apart && index->column >= 0)
+				range = cut_to_life(&chosen[i], range);
 			set_out->values[i * buckets.count + bucket] =
 			        lasts_into(&chosen[i], range) ? mean_of(index, own[bucket], range) : MISSING;
 			rest[bucket] -= own[bucket];

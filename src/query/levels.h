@@ -32,6 +32,7 @@ double level_index_scale(const struct level_index *index);
 // What all of a group's rows have in the table's column COLUMN_unit, or else `unit`; NULL if there is no such thing.
 const char *level_index_unit(const struct level_index *index, uint32_t slot);
 
-// A series is MISSING before its first row and after its last.
-void levels_read(const struct level_index *index, struct buckets buckets, uint32_t most_series,
+// A series is MISSING before its first row and after its last. Its means are over whole buckets, so that they can be
+// stacked; with `apart`, those of a column are over the time in which it has a value.
+void levels_read(const struct level_index *index, struct buckets buckets, uint32_t most_series, bool apart,
                  struct series_set *set_out);

@@ -231,8 +231,7 @@ static bool tag_table(struct tagging *tagging, const struct table_decl *decl, st
 {
 	for (const struct column_decl *column = decl->columns; column < decl->columns + decl->column_count; column++) {
 		SCOPED(mem) char *name = mem_printf("%s" STACK_TAG_SUFFIX, column->name);
-		if (column->lookup != lookup_stack || column->compute ||
-		    column_decl_index(table_decl_in(tagging->model, decl), name) >= 0)
+		if (column->lookup != lookup_stack || column_decl_index(table_decl_in(tagging->model, decl), name) >= 0)
 			continue;
 		struct column_decl added = {name, TYPE_TEXT, .about = "What that stack is doing, by the stack tags"};
 		if (!table_add_lookup(tagging->model, decl, &added, column->name, tag_of_cell, tagging, err))

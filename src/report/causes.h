@@ -90,7 +90,7 @@ static inline uint32_t causes_note(struct causes *causes, const struct stretch *
 	struct tally *tally = &causes->tallies.items[id - 1];
 	int64_t length_ns = stretch->to_ns - stretch->from_ns;
 	tally->time_ns += length_ns;
-	tally->count++;
+	tally->count += !stretch->is_more || !tally->count;
 	if (length_ns > tally->longest_ns) {
 		tally->longest_ns = length_ns;
 		example_keep(&causes->examples.items[id - 1], stretch);

@@ -7,6 +7,7 @@
 enum {
 	MOST_PARTS = 4,
 	USUAL_MOST_TALLIES = 1 << 18,
+	USUAL_ROWS_PER_TALLY = 16,
 	PART_ROWS = 1 << 18
 };
 
@@ -23,10 +24,14 @@ struct part {
 	bool starts_in_child;
 };
 
+static uint32_t count_switches(const struct evidence *evidence)
+{
+	return evidence->switches.by_thread.starts[evidence->model->threads.count];
+}
+
 unsigned causes_part_count(const struct evidence *evidence)
 {
-	uint32_t rows = evidence->switches.by_thread.starts[evidence->model->threads.count];
-	return MIN(1 + rows / PART_ROWS, MOST_PARTS);
+	return MIN(1 + count_switches(evidence) / PART_ROWS, MOST_PARTS);
 }
 
 static __attribute__((noinline)) void note_edge(struct part *part, const struct stretch *stretch)
@@ -54,8 +59,9 @@ static void walk_part(void *parts, size_t job, unsigned worker)
 	(void)worker;
 	struct part *part = (struct part *)parts + job;
 	// Room that is never used costs nothing, and growing a large array stops the other cores.
-	vec_reserve(&part->causes.tallies, USUAL_MOST_TALLIES);
-	vec_reserve(&part->causes.examples, USUAL_MOST_TALLIES);
+	size_t room = count_switches(part->evidence) / USUAL_ROWS_PER_TALLY;
+	vec_reserve(&part->causes.tallies, MIN(room, USUAL_MOST_TALLIES));
+	vec_reserve(&part->causes.examples, MIN(room, USUAL_MOST_TALLIES));
 	path_walk(part->evidence, &(struct question){&part->episode, 1}, note_in_part, part);
 }
 

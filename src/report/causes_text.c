@@ -178,19 +178,29 @@ static size_t write_causes(const struct causes *causes, size_t limit, bool with_
 	return count;
 }
 
+// By process: the command line of the first program on the way to it from the subject, or 0. A subshell is no program.
+static uint32_t *find_jobs(const struct model *model, uint32_t subject)
+{
+	int32_t pid = model_process(model, model_thread(model, subject)->process)->pid;
+	uint32_t *jobs = mem_zarray(model->processes.count, sizeof(*jobs));
+	SCOPED(mem) bool *is_launcher = mem_zarray(model->processes.count, sizeof(*is_launcher));
+	for (uint32_t id = 1; id < model->processes.count; id++) {
+		const struct process *process = model_process(model, id);
+		bool is_child = process->pid != pid && (process->parent_pid == pid || is_launcher[process->creator]);
+		is_launcher[id] = is_child && process->origin == ORIGIN_FORK;
+		bool is_job = is_child && process->origin == ORIGIN_EXEC && process->command_line;
+		jobs[id] = is_job ? process->command_line : jobs[process->creator];
+	}
+	return jobs;
+}
+
 // In a build, every job runs the same few programs, and only its command line says which one it was.
 static void write_jobs(const struct causes *causes, uint32_t subject, struct output *out)
 {
 	const struct model *model = causes->model;
-	int32_t pid = model_process(model, model_thread(model, subject)->process)->pid;
-	SCOPED(mem) uint32_t *jobs = mem_zarray(model->processes.count, sizeof(*jobs));
-	SCOPED(mem) int64_t *times_ns = mem_zarray(model->processes.count, sizeof(*times_ns));
-	for (uint32_t id = 1; id < model->processes.count; id++) {
-		const struct process *process = model_process(model, id);
-		bool is_job = process->parent_pid == pid && process->origin == ORIGIN_EXEC && process->command_line;
-		jobs[id] = is_job ? id : jobs[process->creator];
-	}
-	size_t count = 0;
+	SCOPED(mem) uint32_t *jobs = find_jobs(model, subject);
+	size_t count = 0, text_count = model->strings.all.count + 1;
+	SCOPED(mem) int64_t *times_ns = mem_zarray(text_count, sizeof(*times_ns));
 	VEC_FOR(tally, &causes->tallies) {
 		uint32_t job = jobs[model_thread(model, tally->blame.thread)->process];
 		count += job && !times_ns[job];
@@ -198,27 +208,35 @@ static void write_jobs(const struct causes *causes, uint32_t subject, struct out
 	}
 	for (size_t shown = 0; count > 1 && shown < MIN(count, MOST_JOBS); shown++) {
 		uint32_t longest = 0;
-		for (uint32_t id = 1; id < model->processes.count; id++)
-			longest = times_ns[id] > times_ns[longest] ? id : longest;
+		for (uint32_t job = 1; job < text_count; job++)
+			longest = times_ns[job] > times_ns[longest] ? job : longest;
+		if (times_ns[longest] < causes->elapsed_ns / FINEST_CAUSE)
+			break;
 		if (!shown)
 			output_paragraph(out, INK_FAINT, "The longest of the %s commands on the path:",
 			                 format_count((int64_t)count).text);
 		write_amount(causes, EXCHANGE(times_ns[longest], 0), INK_PLAIN, out);
-		write_fitted(model_text(model, model_process(model, longest)->command_line), out);
+		write_fitted(model_text(model, longest), out);
 	}
 }
 
 struct gaps_in_path {
-	int64_t outside_ns, unnamed_peer_ns, polled_ns;
+	int64_t outside_ns, unnamed_peer_ns;
 };
+
+int64_t causes_polled_ns(const struct causes *causes)
+{
+	int64_t polled_ns = 0;
+	VEC_FOR(cause, &causes->all)
+		if (cause->longest.blame.kind == CAUSE_TIMER && cause->count >= FEWEST_POLLS &&
+		    cause->longest.length_ns < cause->time_ns / 2)
+			polled_ns += cause->time_ns;
+	return polled_ns;
+}
 
 static struct gaps_in_path find_gaps(const struct causes *causes)
 {
 	struct gaps_in_path gaps = {0};
-	VEC_FOR(cause, &causes->all) {
-		enum cause_kind kind = cause->longest.blame.kind;
-		gaps.polled_ns += kind == CAUSE_TIMER && cause->count >= FEWEST_POLLS ? cause->time_ns : 0;
-	}
 	VEC_FOR(tally, &causes->tallies) {
 		const struct blame *blame = &tally->blame;
 		gaps.outside_ns += blame->outside ? tally->time_ns : 0;
@@ -246,7 +264,7 @@ void causes_advise(const struct causes *causes, void (*say)(void *context, const
 	         "is waits for the network. For the peers' addresses, record with -p general -e network."},
 	        {counts[EVENT_sample] ? 0 : causes->by_kind_ns[CAUSE_RUNNING],
 	         "is running. For its functions, record the source samples too."},
-	        {gaps.polled_ns,
+	        {causes_polled_ns(causes),
 	         "is repeated sleeps or timeouts. If those poll for something, the kernel cannot tell what."},
 	};
 	for (size_t i = 0; i < COUNT_OF(advice); i++) {

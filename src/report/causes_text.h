@@ -15,3 +15,6 @@ void causes_write(const struct causes *causes, struct causes_style style, struct
 
 // Calls `say` with a sentence for each sizeable part of the path that could not be followed to its end.
 void causes_advise(const struct causes *causes, void (*say)(void *context, const char *sentence), void *context);
+
+// The time of sleeps and timeouts that come again and again in one place.
+int64_t causes_polled_ns(const struct causes *causes);

@@ -175,15 +175,27 @@ bool glance_is_join(struct glance *glance, uint32_t path)
 	return false;
 }
 
+// Distributions strip the name take_gil, but the interpreter has no other use for a condition with a timeout.
+static bool is_gil(struct glance *glance, uint32_t caller, uint32_t called)
+{
+	static const char *const interpreters[] = {"python3*", "libpython3*", NULL};
+	static const char *const timed_waits[] = {"*pthread_cond_timedwait*", NULL};
+	return matches(model_text(glance->model, glance->model->stacks->functions.items[caller].module),
+	               interpreters) &&
+	       matches(name_of(glance, called), timed_waits);
+}
+
 enum wait_kind glance_wait_kind(struct glance *glance, uint32_t path)
 {
 	enum wait_kind kind = WAIT_OTHER;
 	const struct path *paths = glance->model->stacks->paths.items;
 	// Some languages link their locks into the program, a few calls deep.
-	for (unsigned own = 0; path && own < OWN_LOCK_FRAMES; path = paths[path].parent) {
-		struct traits traits = traits_of(glance, paths[path].function);
-		if (traits.wait == WAIT_LOCK)
+	for (uint32_t own = 0, called = 0; path && own < OWN_LOCK_FRAMES; path = paths[path].parent) {
+		uint32_t function = paths[path].function;
+		struct traits traits = traits_of(glance, function);
+		if (traits.wait == WAIT_LOCK || (kind == WAIT_WORK && !own && is_gil(glance, function, called)))
 			return WAIT_LOCK;
+		called = function;
 		kind = traits.wait ? traits.wait : kind;
 		own += traits.owner == OWNER_PROGRAM;
 	}

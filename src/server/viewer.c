@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/units.h"
+#include "model/path/question.h"
 #include "model/stacks.h"
 #include "query/stack_tags.h"
 #include "server/calls.h"
@@ -61,11 +62,13 @@ bool viewer_load(struct viewer *viewer, struct model *model, struct error *err)
 	announce(viewer, VIEWER_LOADING, step, "Reading ", "stacks and symbols");
 	if (!stacks_load(model, err))
 		return false;
+	model->question = &(struct question){0};
 	for (size_t i = 0; i < table_decl_count; i++) {
 		announce(viewer, VIEWER_LOADING, step * (double)(i + 2), "Reading ", table_decls[i]->name);
 		if (!rows_index(model, table_decls[i], &cause))
 			vec_push(&viewer->warnings, mem_strdup(cause.text));
 	}
+	model->question = NULL;
 	if (!stack_tags_apply(viewer->stack_tags, model, NULL, &cause))
 		vec_push(&viewer->warnings, mem_strdup(cause.text));
 	model->frozen = true;
@@ -96,6 +99,29 @@ struct reply reply_failure(unsigned status, const char *message)
 	return reply;
 }
 
+static bool rebuild_late_table(const struct viewer *viewer, struct error *err)
+{
+	struct model *model = viewer->model;
+	const struct table_decl *decl;
+	if (!table_decl_find(LATE_TABLE, &decl, err))
+		return false;
+	model->frozen = false;
+	table_replace(model, decl, &(struct table_build){0});
+	bool built = rows_index(model, decl, err) && stack_tags_apply(viewer->stack_tags, model, NULL, err);
+	model->frozen = true;
+	return built;
+}
+
+static bool fill_late_table(struct viewer *viewer, struct error *err)
+{
+	pthread_rwlock_wrlock(&viewer->model_lock);
+	bool filled = viewer->has_late_table ||
+	              (rebuild_late_table(viewer, err) && (!viewer->before || rebuild_late_table(viewer->before, err)));
+	viewer->has_late_table = filled;
+	pthread_rwlock_unlock(&viewer->model_lock);
+	return filled;
+}
+
 #define LIST_CALL(name, needs_trace) {#name, answer_##name, needs_trace},
 static const struct handler {
 	const char *name;
@@ -117,6 +143,9 @@ struct reply viewer_answer(struct viewer *viewer, const char *name, const char *
 	}
 	if (!handler->needs_trace)
 		return call_run((struct call){viewer}, handler->answer, request);
+	struct error err;
+	if (!viewer->has_late_table && strcasestr(request, LATE_TABLE) && !fill_late_table(viewer, &err))
+		return reply_failure(500, err.text);
 	(handler->answer == answer_regions ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&viewer->model_lock);
 	struct reply reply = call_run((struct call){viewer, viewer->model}, handler->answer, request);
 	pthread_rwlock_unlock(&viewer->model_lock);

@@ -1,13 +1,17 @@
 // The trace behind the page, and the answers to the page's calls; nothing here knows of HTTP.
 //
-// Every table is loaded before the first query. After that the model changes only when regions are defined, so a slow
-// call holds up no other but that one.
+// Every table but LATE_TABLE is loaded before the first query. After that the model changes only for that one and when
+// regions are defined, so a slow call holds up no others.
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/buffer.h"
 #include "model/model.h"
+
+// It can take as long as all the others together, so it is empty until a request names it.
+#define LATE_TABLE "critical_path"
 
 enum viewer_state {
 	VIEWER_LOADING,
@@ -31,6 +35,7 @@ struct viewer {
 	// Once it is ready.
 	struct model *model;
 	pthread_rwlock_t model_lock;
+	atomic_bool has_late_table;
 	const struct regions *given_regions; // from the command line, or NULL
 	unsigned region_edition;             // grows when they change
 	VEC(char *) warnings;

@@ -65,6 +65,30 @@ def test_it_says_what_it_cannot_tell(spans):
     assert "the longest of 3" in spans.text("why", "--span", "request")
 
 
+def timeouts(stack, last_waker):
+    """The command waits ten times for 90 ms, while another program sleeps once."""
+    lines = ["fact name=command_pid value=10", *SPANS.split("\n")[:8], "thread_state cpu=0 thread=2 state=running",
+             "thread_state cpu=1 thread=4 state=sleeping stack=kernel!do_nanosleep"]
+    for ms in range(0, 900, 90):
+        lines.append(f"switch {ms * MS + 10} cpu=0 prev=2 next=1 state=sleeping stack={stack}")
+        if ms == 810:
+            lines += ["wakeup 890ms wakee=4 context=timer", "switch 890ms cpu=1 prev=1 next=4"]
+        lines += [f"wakeup {ms + 90}ms wakee=2 {last_waker if ms == 810 else 'context=timer'}",
+                  f"switch {ms + 90}ms cpu=0 prev=1 next=2"]
+    return "\n".join([*lines, "checkpoint 1s"])
+
+
+def test_one_sleep_is_not_polling_however_often_its_waiter_times_out(make_trace):
+    trace = make_trace(timeouts("poll", "thread=4 context=thread"))
+    assert trace.rows("kind process count", "why")[0] == ("timer", "client", 1)
+    assert "repeated sleeps" not in trace.text("why")
+
+
+def test_a_program_that_polls_points_to_the_others(make_trace):
+    text = make_trace(timeouts("kernel!do_nanosleep", "context=timer")).text("why")
+    assert "×10" in text and "repeated sleeps" in text and "--tid 20 (client)" in text
+
+
 def test_the_flame_graph_puts_the_waker_under_the_wait(server):
     titles = " ".join(xml.fromstring(server.text("why", "--flame")).itertext())
     assert titles.index("draw") < titles.index("waits for server/saver")

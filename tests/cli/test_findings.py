@@ -162,6 +162,14 @@ def test_idle_workers_are_no_finding(make_trace):
     assert "Findings: none" in trace.lines("report")
 
 
+@pytest.mark.parametrize("caller, kinds", [
+    ("python3.11!python3.11+0x4f92c0", ["lock_contention"]), ("pool.so!take", [])])
+def test_the_gil_is_known_without_its_name(make_trace, caller, kinds):
+    stack = f"python3.11!_PyEval_EvalFrameDefault;{caller};libc.so.6!pthread_cond_timedwait;{FUTEX}"
+    trace = make_trace(script(RUNNING + wait(2, 0, 1000, 1500, stack, waker=3)))
+    assert [finding["kind"] for finding in trace.json("report", "findings")] == kinds
+
+
 def test_summary_leads_with_findings_and_their_text_stays_text(make_trace):
     trace = make_trace(script(samples(0, 4000, 4) + lock(NAP)).replace("name=app", r'name="a\x1b[31m\npp"'))
     lines = trace.lines("report")

@@ -268,6 +268,11 @@ def test_a_cut_trace_opens_with_a_warning(busy, tmp_path, trace_at):
 
 def test_every_declared_view_works(viewer):
     for table in viewer.call("catalogue")["tables"]:
+        if table["name"] == "critical_path":
+            assert table["row_count"] is None
+            table["row_count"], elapsed_ns = viewer.call(
+                "sql", query="select count(*), sum(duration_ns) from Critical_Path")["rows"][0]
+            assert elapsed_ns == 1_000_000_000
         for preset in table["presets"]:
             pivot = pivot_of(table["name"], preset["group"], " ".join(preset["show"]), where=preset["where"])
             assert sum(row["count"] for row in viewer.children(pivot)["rows"]) == table["row_count"]

@@ -81,9 +81,10 @@ def assert_planted(run, kind, process, place="", blurred=("ready",)):
     slack_ns += max(total_ns(causes, "running") - run.facts["cpu_ns"], 0)
     most_ns = max(planted_ns, run.facts["queued_ns"] if kind == "throttled" else 0) + elapsed_ns * 0.1
     assert found and planted_ns * 0.9 - slack_ns <= found_ns <= most_ns, (run.facts, causes)
-    # It comes first unless the machine has added more delay than was planted.
-    if planted_ns * 0.9 - slack_ns > elapsed_ns / 2:
-        assert causes[0] == found[0]
+    # It comes first, unless the workload's CPU time, the machine's delays or whatever else is left is larger by itself.
+    rest_ns = elapsed_ns - planted_ns - run.facts["cpu_ns"] - slack_ns
+    if planted_ns * 0.9 - slack_ns > max(run.facts["cpu_ns"] + slack_ns, rest_ns + slack_ns):
+        assert causes[0] == found[0], (run.facts, causes)
     return found[0]
 
 
@@ -158,6 +159,14 @@ def test_a_parallel_make_is_as_long_as_its_last_job(lab):
         assert not {"timeout", "tail"} & {cause["process"] for cause in causes}
         (sleeps,) = [cause for cause in causes if (cause["kind"], cause["process"]) == ("timer", "sleep")]
         assert [waiter.split()[0] for waiter in sleeps["waiters"].split("; ")] == ["make", "sh"]
+
+
+@host_only
+def test_the_commands_of_a_subshell_are_listed(lab):
+    trace = record(lab, ["sh", "-c", "(sleep 0.2; true); sleep 0.21; true"])
+    lines = lab.run([WHOLETRACE, "why", trace.path]).stdout.splitlines()
+    if not total_ns(why(trace), "unknown"):
+        assert {"sleep 0.2", "sleep 0.21"} <= {line.split("%  ")[-1] for line in lines}
 
 
 @host_only

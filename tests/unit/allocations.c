@@ -76,10 +76,11 @@ static void check_peaks(struct model *model, const char *table, const struct blo
 	SCOPED(mem) char *peak = mem_printf("%d\n", level_at(blocks, peak_time(blocks, from, to, 1), 1));
 	if (*peak != '0')
 		assert_pivot(model, peak, {table, {from, to}, "site = 'f1'"}, NULL, "peak(size)");
-	int time = peak_time(blocks, 0, END_NS, -1);
+	int time = peak_time(blocks, from, to, -1);
 	SCOPED(mem) char *shares = mem_printf("%d|%d\n", level_at(blocks, time, -1), level_at(blocks, time, 1));
 	SCOPED(mem) char *query = mem_printf("SELECT sum(at_peak), sum(at_peak * (site = 'f1')) FROM %s", table);
-	assert_sql(model, query, shares);
+	if (*shares != '0')
+		assert_sql_in(model, from, to, query, shares);
 }
 
 static void figures_agree_with_counting_each_moment(void **state)
@@ -100,6 +101,7 @@ static void figures_agree_with_counting_each_moment(void **state)
 		for (int i = 0; i < 2; i++) {
 			check_classes(model, i ? "vm" : "heap", blocks, from, to);
 			check_peaks(model, i ? "vm" : "heap", blocks, from, to);
+			check_peaks(model, i ? "vm" : "heap", blocks, 0, END_NS);
 		}
 	}
 }

@@ -46,7 +46,7 @@ static struct model *draw_model(uint64_t *random)
 static void check_levels(const struct level_index *index, const struct rows *rows, struct buckets buckets, uint32_t top)
 {
 	SCOPED(series_set) struct series_set set;
-	levels_read(index, buckets, top, &set);
+	levels_read(index, buckets, top, false, &set);
 	assert_in_range(set.count, 0, top);
 	static __int128_t areas[MOST_SERIES + 1][MOST_BUCKETS + 1];
 	__int128_t by_pid[PROCESSES + 1] = {0};
@@ -114,8 +114,22 @@ static void small_fractions_show(void **state)
 	SCOPED(level_index) struct level_index *index = NULL;
 	assert_true(level_index_create(&rows, NULL, "level(value)", &index, &(struct error){0}));
 	SCOPED(series_set) struct series_set set;
-	levels_read(index, (struct buckets){0, 1, 4}, 1, &set);
+	levels_read(index, (struct buckets){0, 1, 4}, 1, false, &set);
 	assert_float_equal((double)set.values[0] / (double)level_index_scale(index) * 0x1p20, 1, 1e-6);
+}
+
+static void a_line_begins_at_its_first_reading(void **state)
+{
+	(void)state;
+	SCOPED(model) struct model *model = model_from_text("counter 12 name=a value=8\ncheckpoint 32");
+	SCOPED(rows) struct rows rows = rows_of(model, "counters", (struct range){0});
+	SCOPED(level_index) struct level_index *index = NULL;
+	assert_true(level_index_create(&rows, NULL, "level(value)", &index, &(struct error){0}));
+	for (int apart = 0; apart < 2; apart++) {
+		SCOPED(series_set) struct series_set set;
+		levels_read(index, (struct buckets){0, 2, 4}, 1, apart, &set);
+		assert_float_equal((double)set.values[0] / level_index_scale(index), apart ? 8 : 2, 1e-6);
+	}
 }
 
 static void lifetimes_are_counted(void **state)
@@ -131,7 +145,7 @@ static void lifetimes_are_counted(void **state)
 	assert_false(level_index_create(&rows, NULL, "level(count", &index, &err));
 	assert_true(level_index_create(&rows, NULL, "level(count)", &index, &err));
 	SCOPED(series_set) struct series_set set;
-	levels_read(index, (struct buckets){0, 4, 4}, 1, &set);
+	levels_read(index, (struct buckets){0, 4, 4}, 1, false, &set);
 	assert_memory_equal(set.values, ((int64_t[]){1000, 1500, 1000, MISSING}), 4 * sizeof(int64_t));
 	assert_null(set.other);
 }
@@ -139,9 +153,8 @@ static void lifetimes_are_counted(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-	        cmocka_unit_test(a_reading_describes_a_time),
-	        cmocka_unit_test(levels_equal_brute_force),
-	        cmocka_unit_test(small_fractions_show),
+	        cmocka_unit_test(a_reading_describes_a_time), cmocka_unit_test(levels_equal_brute_force),
+	        cmocka_unit_test(small_fractions_show),       cmocka_unit_test(a_line_begins_at_its_first_reading),
 	        cmocka_unit_test(lifetimes_are_counted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -49,6 +49,7 @@ struct stretch {
 	struct blame blame;
 	struct hop *waiters; // the episode's thread first; each waits for the next, and the last for the blamed one
 	uint32_t waiter_count;
+	bool is_more; // of a wait that has been visited: a waiter's own timeouts cut it into pieces
 };
 
 typedef void stretch_visitor(void *context, const struct stretch *stretch);

@@ -132,7 +132,8 @@ static __attribute__((noinline)) void end_chain(struct walker *walker, const str
 		blame.thread = waiter->thread;
 		blame.stack = waiter->stack;
 	}
-	walker_blame_below(walker, wait->from_ns, blame, waiter_count);
+	bool is_more = EXCHANGE(walker->threads[walker->top->thread].blamed_row, wait->row + 1) == wait->row + 1;
+	walker_blame_below(walker, wait->from_ns, blame, waiter_count, is_more);
 }
 
 // The thread that a row's wait leads to, or 0.

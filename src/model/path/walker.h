@@ -9,6 +9,7 @@ struct walked_thread {
 	uint32_t switch_hint, sample_hint; // for strands_find_near
 	uint32_t retry_position,
 	        retry_waker;    // the earliest timeout that has been looked into, plus 1, and what came of it
+	uint32_t blamed_row;    // its wait that last ended a chain, plus 1
 	uint32_t sample_stack;  // of its last sample on the path,
 	int64_t sample_left_ns; // which may stand for this much more of its running
 };
@@ -49,13 +50,15 @@ static inline __attribute__((always_inline)) int64_t switch_cell(const struct wa
 }
 
 // Blames the time back to `from_ns`, or as much of it as the top hop has left. `waiter_count` hops wait for it.
-static inline void walker_blame_below(struct walker *walker, int64_t from_ns, struct blame blame, uint32_t waiter_count)
+static inline void walker_blame_below(struct walker *walker, int64_t from_ns, struct blame blame, uint32_t waiter_count,
+                                      bool is_more)
 {
 	from_ns = MAX(from_ns, walker->top->floor_ns);
 	if (from_ns >= walker->now_ns)
 		return;
 	blame.is_awaited = waiter_count;
-	walker->visit(walker->context, &(struct stretch){from_ns, walker->now_ns, blame, walker->hops, waiter_count});
+	walker->visit(walker->context,
+	              &(struct stretch){from_ns, walker->now_ns, blame, walker->hops, waiter_count, is_more});
 	walker->now_ns = from_ns;
 }
 
@@ -63,7 +66,7 @@ static inline void walker_blame_below(struct walker *walker, int64_t from_ns, st
 static inline void walker_blame(struct walker *walker, int64_t from_ns, struct blame blame)
 {
 	blame.thread = walker->top->thread;
-	walker_blame_below(walker, from_ns, blame, walker->top - walker->hops);
+	walker_blame_below(walker, from_ns, blame, walker->top - walker->hops, false);
 }
 
 // Each explains a part of a row of `switches`, which is the top hop's.

@@ -38,7 +38,7 @@ static const struct column_decl columns[] = {
         {"freed_tid", TYPE_NUMBER, FREED_THREAD, lookup_thread_tid, "The thread that freed it"},
         {"temporary", TYPE_COUNT, TEMPORARY, NULL, "1 if its thread freed it before allocating anything else, or 0"},
         STACK_COLUMNS("stack", STACK, "Where it was allocated"),
-        ALLOCATION_COLUMNS(SIZE, STACK),
+        ALLOCATION_COLUMNS(SIZE, STACK, "end_ns"),
 };
 
 static const struct preset_decl presets[] = {

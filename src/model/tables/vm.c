@@ -42,7 +42,7 @@ static const struct column_decl columns[] = {
         {"allocation", TYPE_NUMBER, ALLOCATION, NULL, "A number that the parts of one call's range share"},
         STACK_COLUMNS("stack", STACK, "Where it was allocated"),
         STACK_COLUMNS("freed_stack", FREED_STACK, "Where it was freed"),
-        ALLOCATION_COLUMNS(SIZE, STACK),
+        ALLOCATION_COLUMNS(SIZE, STACK, "freed_ns"),
 };
 
 #define SIZES "sum(size), sum(unfreed), distinct(allocation), max(size)"

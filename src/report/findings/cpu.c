@@ -5,6 +5,10 @@
 #include "report/findings/finder.h"
 #include "report/shares.h"
 
+enum {
+	LEAST_NAMED_PERCENT = 10 // below it, the top function explains nothing
+};
+
 static bool add_hog(struct finder *finder, const struct burst *burst, size_t others)
 {
 	bool sampled = finder->model->trace->row_counts[EVENT_sample];
@@ -22,8 +26,10 @@ static bool add_hog(struct finder *finder, const struct burst *burst, size_t oth
 		struct selection from = {"samples", burst->range, buffer_text(&finding->where)};
 		if (!finder_first(finder, from, "function", "sum(run_ns) as run_ns", &top))
 			return false;
-		buffer_printf(&finding->evidence, ", %d%% of it in %.200s",
-		              percent_of(sheet_integer(top, 0, "run_ns"), burst->amount), first_text(top, "function"));
+		int percent = percent_of(sheet_integer(top, 0, "run_ns"), burst->amount);
+		if (percent >= LEAST_NAMED_PERCENT)
+			buffer_printf(&finding->evidence, ", %d%% of it in %.200s", percent,
+			              first_text(top, "function"));
 	}
 	buffer_add_char(&finding->evidence, '.');
 	if (others)

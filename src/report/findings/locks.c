@@ -9,9 +9,10 @@
 #include "report/glance.h"
 #include "report/shares.h"
 
+// Those from `cpu` on are for later findings and the summary, each of which would read all the switches again.
 #define COLUMNS \
 	"stack, wait_ns, thread_key, waker_thread_key, switch_out_ns, time_ns, ready_ns, priority, process_key, " \
-	"process, thread, tid, waker_thread, waker_stack"
+	"process, thread, tid, waker_thread, waker_stack, cpu, on_cpu_ns, run_ns, interrupt_ns, state, waker_kind"
 
 // In the order of COLUMNS.
 enum {

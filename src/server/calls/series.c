@@ -171,7 +171,7 @@ bool answer_series(struct call *call)
 
 	SCOPED(series_set) struct series_set set;
 	if (is_level)
-		levels_read(levels, buckets, top, &set);
+		levels_read(levels, buckets, top, YAJL_IS_TRUE(call_member(call->request, "apart")), &set);
 	else
 		series_read(cache_value(index), buckets, top, &set);
 	JSON_OBJECT(call->out, NULL) {

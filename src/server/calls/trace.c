@@ -75,7 +75,7 @@ static void add_column(struct buffer *out, const struct column *loaded)
 		json_add_text(out, "name", column->name);
 		json_add_text(out, "type", column_type_name(column->type));
 		json_add_text(out, "about", column->about);
-		json_add_flag(out, "field", loaded->own.form && !column->compute);
+		json_add_flag(out, "field", loaded->own.form);
 	}
 }
 
@@ -95,7 +95,8 @@ static void add_table(struct buffer *out, struct model *model, const struct tabl
 		json_add_text(out, "name", decl->name);
 		json_add_text(out, "title", decl->title);
 		json_add_text(out, "about", decl->about);
-		json_add_integer(out, "row_count", table->row_count);
+		json_add_value(out, "row_count", NULL,
+		               value_integer(strcmp(decl->name, LATE_TABLE) ? table->row_count : MISSING));
 		json_add_text(out, "time_column", time_column < 0 ? NULL : decl->columns[time_column].name);
 		JSON_ARRAY(out, "columns")
 			for (size_t i = 0; i < decl->column_count; i++)

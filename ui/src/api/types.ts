@@ -115,7 +115,7 @@ export interface Table {
 	name: string;
 	title: string;
 	about: string;
-	row_count: number;
+	row_count: number | null; // null for a table that is made when it is first asked for
 	time_column: string | null; // null if its rows have no time
 	columns: Column[];
 	listed: string[]; // the columns that matter most in a list of events
@@ -167,6 +167,7 @@ export interface SeriesRequest {
 	buckets: number; // up to 8192
 	top?: number; // the largest series within the range; 8 unless told, up to 32
 	hidden?: RowPath[]; // series that the legend has turned off: listed, with no values, and not in `other`
+	apart?: boolean; // the series are not stacked
 }
 
 export interface Series {

@@ -32,7 +32,7 @@ function Card({ table, graph }: { table: Table; graph: Graph }) {
 
 function TableEntry({ table }: { table: Table }) {
 	const [open, setOpen] = useState(false);
-	const graphs = table.row_count ? table.graphs : [];
+	const graphs = table.row_count === 0 ? [] : table.graphs;
 	const folds = graphs.length > 1;
 	return (
 		<section aria-label={table.title}>
@@ -44,9 +44,9 @@ function TableEntry({ table }: { table: Table }) {
 			>
 				<span class="twisty">{folds && <Icon name={open ? "down" : "right"} />}</span>
 				<span class="cut">{table.title}</span>
-				<small>{compact.format(table.row_count)}</small>
+				<small>{table.row_count !== null && compact.format(table.row_count)}</small>
 			</button>
-			{graphs.slice(0, open ? undefined : 1).map((graph) => (
+			{graphs.slice(0, open ? undefined : Number(table.row_count !== null)).map((graph) => (
 				<Card key={graph.name} table={table} graph={graph} />
 			))}
 			{table.name === "events" && Boolean(table.row_count) && (
@@ -59,7 +59,8 @@ function TableEntry({ table }: { table: Table }) {
 	);
 }
 
-const rank = (table: Table) => (!table.row_count ? 3 : !table.graphs.length ? 2 : table.graphs.length > 1 ? 0 : 1);
+const rank = (table: Table) =>
+	table.row_count === 0 ? 3 : !table.row_count || !table.graphs.length ? 2 : table.graphs.length > 1 ? 0 : 1;
 
 export function Explorer() {
 	return (

@@ -44,7 +44,7 @@ function Schema({ insert }: { insert: (name: string) => void }) {
 				<details key={table.name} open={table.name === activePanel.value?.table}>
 					<summary title={table.about}>
 						<Icon name="right" />
-						{table.name} <small>{formatCount(table.row_count)}</small>
+						{table.name} <small>{table.row_count !== null && formatCount(table.row_count)}</small>
 					</summary>
 					{table.columns.map(({ name, type, about }) => (
 						<button key={name} title={about} onClick={() => insert(name)}>

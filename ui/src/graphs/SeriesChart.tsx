@@ -89,7 +89,7 @@ export function SeriesChart({ panel, chart, kind, measure, width, height }: Prop
 	const range = visible.value;
 	const buckets = bucketCount(kind, width);
 	const top = Math.max(3, Math.min(11, Math.floor(height / LEGEND_ROW_PX) - 1));
-	const query = useSeries(panel, chart, { measure, range, buckets, top, urgency: "graph" });
+	const query = useSeries(panel, chart, { measure, range, buckets, top, apart: kind === "lines", urgency: "graph" });
 	const { reply, layers } = query;
 	const shown = layers.filter(({ path }) => !isHidden(panel, path));
 

@@ -31,7 +31,7 @@ function Picture({ paint }: { paint: (surface: TimeSurface) => void }) {
 function SmallSeries({ panel, chart, graph, kind }: Props & { kind: SeriesKind }) {
 	const range = trace.whole;
 	const options = { measure: graph.measure ?? "count", range, buckets: kind === "bars" ? 40 : 120, top: 6 };
-	const { reply, layers } = useSeries(panel, chart, { ...options, urgency: "aside" });
+	const { reply, layers } = useSeries(panel, chart, { ...options, apart: kind === "lines", urgency: "aside" });
 	const paint = (surface: TimeSurface) => {
 		if (!reply) return;
 		const { top, signed } = extentOf(reply, layers, kind, range);

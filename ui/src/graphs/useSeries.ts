@@ -39,14 +39,15 @@ interface Options {
 	range: Range;
 	buckets: number;
 	top: number;
+	apart: boolean;
 	urgency: Urgency;
 }
 
 /** A chart's series over a range, named and coloured. */
-export function useSeries(panel: Panel, chart: Chart, { measure, range, buckets, top, urgency }: Options) {
+export function useSeries(panel: Panel, chart: Chart, { measure, range, buckets, top, apart, urgency }: Options) {
 	const subject = { source: chartSource(panel), group: chart.group, measure };
 	const hidden = panel.hidden.filter((path) => path.length);
-	const request = buckets ? { ...subject, range: wire(range), buckets, top, hidden } : null;
+	const request = buckets ? { ...subject, range: wire(range), buckets, top, apart, hidden } : null;
 	const query = useQuery("series", request, { subject, urgency });
 	return { ...query, layers: query.reply ? layersOf(query.reply, chart) : [] };
 }

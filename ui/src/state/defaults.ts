@@ -24,7 +24,7 @@ const ASKED_FOR = {
 export function declaredPanel(tableName: string, graphName?: string): Panel[] {
 	const table = findTable(tableName);
 	const graph = table?.graphs.find(({ name }) => name === graphName) ?? table?.graphs[0];
-	return table?.row_count ? [newPanel(table, graph)] : [];
+	return table && table.row_count !== 0 ? [newPanel(table, graph)] : [];
 }
 
 export function newTab(name: string, panels: Panel[]): Tab {
