@@ -75,8 +75,8 @@ def quota(held_ms):
 
 def requests(count, every_ms, took_ms, offsets):
     return [("disk_io", 1000 + at * every_ms + took_ms,
-             f"duration_ns={round(took_ms * MS)} is_request=1 issued=1 queue_ns=0 offset={offsets(at)} size=4096 thread=2 "
-             "op=read kind=direct disk=sda path=/data/table result=0") for at in range(count)]
+             f"duration_ns={round(took_ms * MS)} is_request=1 issued=1 queue_ns=0 offset={offsets(at)} size=4096 "
+             "thread=2 op=read kind=direct disk=sda path=/data/table result=0") for at in range(count)]
 
 
 def in_order(at):

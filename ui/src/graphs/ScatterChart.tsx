@@ -15,6 +15,7 @@ import type { Chart, Panel } from "../state/view";
 import { columnTitle } from "../text/names";
 import { formatCount, formatKeys, formatTime, formatValue } from "../text/values";
 import type { Range } from "../time/range";
+import { noteBar } from "../why/asking";
 import { notifyFailure } from "../widgets/Notices";
 import { showTip, type Tip, type TipLine } from "../widgets/Tooltip";
 import { isHidden, Legend } from "./Legend";
@@ -159,8 +160,11 @@ export function ScatterChart({ panel, chart, column, width, height }: Props) {
 		const at = pointAt(spot);
 		const [event, start = 0] = [reply?.points.event[at], reply?.points.time_ns[at]];
 		if (event === undefined) changeTab({ selection: null });
-		else if (bars) selectTime({ start, end: start + (reply?.points.value[at] ?? 0) });
-		else inspectEvent(panel.table, event);
+		else if (!bars) inspectEvent(panel.table, event);
+		else {
+			selectTime({ start, end: start + (reply?.points.value[at] ?? 0) });
+			noteBar(panel.table, event);
+		}
 	};
 	return (
 		<div

@@ -1,9 +1,10 @@
 // What the user has asked about, and how a selection, a lane or an event becomes such a question.
 import { computed, signal } from "@preact/signals";
-import { wire } from "../api/client";
+import { call, wire } from "../api/client";
 import type { EventReply, Value } from "../api/types";
 import type { Piece, Question, WhyReply } from "../api/why";
 import { analysed, informationShown, inspected, selection, tabId } from "../state/store";
+import { notifyFailure } from "../widgets/Notices";
 
 const questions = signal<Partial<Record<number, Question>>>({});
 
@@ -44,14 +45,27 @@ export function questionOfEvent({ columns, values }: EventReply): Question | und
 	return start < end ? { ...thread, range: wire({ start, end }) } : undefined;
 }
 
-/** The thread of the lane that was pressed last, unless another graph has been pressed since. */
-let pressedThread: Question | undefined;
+/** The lane's thread or the bar's event that was pressed last, unless another graph has been pressed since. */
+let pressed: { thread?: Question | undefined; bar?: { table: string; event: number } } = {};
 
 export function noteLane(group: string[], keys: Value[] = []) {
-	pressedThread = threadOf(group, keys);
+	pressed = { thread: threadOf(group, keys) };
+}
+
+export function noteBar(table: string, event: number) {
+	pressed = { bar: { table, event } };
+}
+
+async function pressedThread(): Promise<Question | undefined> {
+	if (!pressed.bar) return pressed.thread;
+	const { columns, values } = await call("event", pressed.bar, { urgency: "graph" });
+	const names = columns.map(({ name }) => name);
+	return threadOf(names, values);
 }
 
 export function askAboutSelection() {
 	const event = !selection.value && inspected.value ? questionOfEvent(inspected.value.reply) : undefined;
-	ask(event ?? { ...pressedThread, range: analysed.value ? wire(analysed.value) : undefined });
+	const range = analysed.value ? wire(analysed.value) : undefined;
+	if (event) ask(event);
+	else pressedThread().then((thread) => ask({ ...thread, range }), notifyFailure);
 }

@@ -26,18 +26,7 @@ const differences = async (viewer: Viewer) =>
 		(row) => row.split(/\s+/).join(" "),
 	);
 
-test("a finding opens its graph with its time selected, and that stretch is compared with another", () =>
-	withViewer(browser, later, async (viewer) => {
-		await viewer.click(viewer.page.getByRole("region", { name: "Findings" }).getByText("CPU hog: app"));
-		assert.match(await viewer.range(), /^(2|1\.9\d*)s\.\.(4|3\.9\d*)s$/);
-		await viewer.press("b");
-		await viewer.enter("Range", "0s..2s");
-		const [first, second] = await differences(viewer);
-		assert.match(first ?? "", /parse 2,000\S* 0\S* [-−]2,000/);
-		assert.match(second ?? "", /draw 0\S* 400/);
-	}));
-
-test("two traces are compared by names, as a table and as a flame graph", () =>
+test("two traces are compared by names, and then the stretch of a finding with another", () =>
 	withViewer(
 		browser,
 		later,
@@ -49,7 +38,16 @@ test("two traces are compared by names, as a table and as a flame graph", () =>
 			const [x, y] = await viewer.point(flame, 0.3, 0);
 			await viewer.page.mouse.move(x, y + 3.5 * 18);
 			assert.match(await viewer.page.locator(".tooltip").innerText(), /parse\s+Before\s+200 ms\s+After\s+2(\.00)? s/);
-			if (process.env.SHOT) await viewer.page.screenshot({ path: process.env.SHOT });
+
+			await viewer.click(viewer.page.getByRole("button", { name: "As a flame graph" }));
+			await viewer.click(viewer.page.getByRole("region", { name: "Findings" }).getByText("CPU hog: app"));
+			assert.match(await viewer.range(), /^(2|1\.9\d*)s\.\.(4|3\.9\d*)s$/);
+			await viewer.enter("Range", "2s..4s");
+			await viewer.press("b");
+			await viewer.enter("Range", "0s..2s");
+			const [first, second] = await differences(viewer);
+			assert.match(first ?? "", /parse 2,000\S* 0\S* [-−]2,000/);
+			assert.match(second ?? "", /draw 0\S* 400/);
 		},
 		{ words: ["--before", earlier] },
 	));

@@ -28,8 +28,9 @@ const selectedNs = async (viewer: Viewer) =>
 test("the example's slow frame and leak are found", () => {
 	const trace = record("game.wtr", "-p", "general", "-e", "provider:game,heap", "--", "./game");
 	const whole = Number(table(trace, "stats", "--where", "name = 'duration_ns'")[0]?.value);
+	const frames = table(trace, "events", "--where", "kind = 'frame'", "--show", "number,time_ns,duration_ns");
 	const frame = (number: number) => {
-		const [row] = table(trace, "events", "--where", `kind = 'frame' AND number = ${number}`);
+		const row = frames.find((one) => one.number === number);
 		const [start, length] = [Number(row?.time_ns), Number(row?.duration_ns)];
 		return { start, end: start + length, middle: (start + length / 2) / whole };
 	};

@@ -1,4 +1,4 @@
-// Asking why: of a stretch of a lane, of a wait, and of the whole command.
+// Asking why: of a stretch of a lane, of a wait, a span and a frame, and of the whole command.
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import type { Browser } from "playwright-core";
@@ -20,6 +20,8 @@ const trace = makeTrace(
 		"wakeup 800ms cpu=1 wakee=2 thread=3 context=thread",
 		"switch 800ms cpu=0 prev=1 next=2",
 		"switch 850ms cpu=1 prev=3 next=1 state=sleeping",
+		"event 750ms thread=3 provider=app name=save kind=span duration_ns=150ms",
+		"event 800ms thread=3 provider=app name=frame kind=frame duration_ns=400ms",
 		"checkpoint 1s",
 	].join("\n"),
 );
@@ -33,7 +35,7 @@ async function causes({ page }: Viewer) {
 	return (await page.locator(".cause").allInnerTexts()).map((text) => text.split(/\s+/).join(" "));
 }
 
-test("why follows a wait to its cause, for a command, a selection and an event", () =>
+test("why follows a wait to its cause, for a command, a frame, a span, a selection and a wait", () =>
 	withViewer(browser, trace, async (viewer) => {
 		const { page } = viewer;
 		await viewer.press("y");
@@ -47,8 +49,23 @@ test("why follows a wait to its cause, for a command, a selection and an event",
 		await viewer.press("Escape");
 		assert.equal(await page.locator(".cause").count(), 0);
 
+		const graph = (title: string) => page.locator(`.panel[aria-label="${title}"] canvas`);
+		for (const [title, first] of [
+			["Frame times", /^300 ms 75.0% timer app\/<b>saver/],
+			["Spans by thread", /^100 ms 66.7% timer app\/<b>saver/],
+		] as const) {
+			await page.mouse.click(...(await viewer.point(graph(title), 0.65, 0.6)));
+			await viewer.settle();
+			await viewer.press("y");
+			assert.match((await causes(viewer))[0] ?? "", first);
+			assert.match(await page.locator(".path-names").innerText(), /^app\/<b>saver 11\s+100.0%$/m);
+			assert.doesNotMatch(await page.locator(".path-names").innerText(), /app 10/);
+			await viewer.press("Escape", "Escape");
+		}
+
 		await viewer.command("Thread lanes");
-		const lanes = page.locator('.panel[aria-label="Thread lanes"] canvas');
+		const lanes = graph("Thread lanes");
+		await lanes.scrollIntoViewIfNeeded();
 		await viewer.drag(await viewer.point(lanes, 0.1, 0.75), await viewer.point(lanes, 0.6, 0.75));
 		const plain = await viewer.picture(lanes);
 		await viewer.press("y");
