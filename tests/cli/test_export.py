@@ -130,6 +130,19 @@ def test_a_range_as_a_trace(export, server, program):
     assert part.rows("value", "table", "counters") == [(12,)]
 
 
+def test_a_trace_keeps_the_names_that_were_found(export, make_trace, tmp_path):
+    (tmp_path / "app.c").write_text("int main(void)\n{ return 0; }\n")
+    subprocess.run(["cc", "-g", "-Wl,--build-id=0x" + "ab" * 20, "app.c", "-o", "app"], cwd=tmp_path, check=True)
+    address = re.search(r"(\w+) T main", subprocess.check_output(["nm", tmp_path / "app"], text=True))[1]
+    trace = make_trace(f"binary kind=elf name=app build_id={'ab' * 20}\nframe binary=1 address=0x{address}\n"
+                       "naming binary=1\nstack frame=1\nsample 1ms weight_ns=1ms stack=2\ncheckpoint 2ms\n")
+    assert trace.rows("line", "table", "samples") == [(None,)]
+    for options in ([], ["--redact"]):
+        named = export(trace, "a.wtr", "--symbols", tmp_path / "app", *options)
+        assert named.rows("function line", "table", "samples") == [("main", 2)]
+    assert named.rows("file", "table", "samples", "--symbols", tmp_path / "app")[0][0].startswith("/name1/")
+
+
 def test_a_filtered_trace_says_nothing_of_the_others(export, server):
     part = export(server, "a.wtr", "--process", "client")
     assert part.lines("report", "flame", "--folded") == server.lines("report", "flame", "--folded", "--pid", 20)
