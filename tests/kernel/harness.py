@@ -202,6 +202,8 @@ class Lab:
         self.paths_made = 0
         # So that the tests and the recordings of whoever runs them cannot reach each other.
         self.runtime = tempfile.TemporaryDirectory(prefix="wholetrace-run-")
+        self.cache = tempfile.TemporaryDirectory(prefix="wholetrace-cache-")
+        os.chmod(self.cache.name, 0o755)
 
     def close(self):
         for process in self.processes:
@@ -210,6 +212,7 @@ class Lab:
             with contextlib.suppress(BrokenPipeError), process:
                 pass
         self.runtime.cleanup()
+        self.cache.cleanup()
 
     def new_path(self, suffix=".wtr"):
         self.paths_made += 1
@@ -217,7 +220,7 @@ class Lab:
 
     def spawn(self, command, env=None, **how):
         how = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": self.folder, **how}
-        own = {"WHOLETRACE_RUNTIME_DIR": self.runtime.name, "WHOLETRACE_CACHE_DIR": str(self.folder / "cache")}
+        own = {"WHOLETRACE_RUNTIME_DIR": self.runtime.name, "WHOLETRACE_CACHE_DIR": self.cache.name}
         how["env"] = ENVIRONMENT | own | (env or {})
         process = subprocess.Popen(list(map(str, command)), start_new_session=True, **how)
         self.processes.append(process)

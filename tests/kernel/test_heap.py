@@ -6,6 +6,7 @@ import shutil
 import signal
 import time
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from harness import (WHOLETRACE, WORKLOADS, Run, Trace, assert_whole, functions, has_calls, own_mounts, shell,
@@ -176,8 +177,7 @@ def test_what_cannot_be_traced_is_named(lab):
 @pytest.mark.host_only
 def test_programs_that_cannot_load_the_shim_run_without_a_word(lab):
     """One is 32-bit, and the other cannot see the shim's folder. Old versions go from that."""
-    cache = lab.folder / "cache"
-    cache.mkdir(0o755)
+    cache = Path(lab.cache.name)
     for name, days in (("libwholetrace-heap-old.so", 31), ("libwholetrace-heap-recent.so", 29), ("other", 99)):
         (cache / name).touch()
         os.utime(cache / name, (time.time() - days * 86400,) * 2)
@@ -191,10 +191,9 @@ def test_programs_that_cannot_load_the_shim_run_without_a_word(lab):
 
 @pytest.mark.host_only
 def test_a_folder_in_which_others_could_replace_the_shim_is_refused(lab):
-    (lab.folder / "cache").mkdir()
-    os.chown(lab.folder / "cache", 65534, 65534)
+    os.chown(lab.cache.name, 65534, 65534)
     done = lab.run([WHOLETRACE, "record", "--only", "-e", "heap", "-o", lab.new_path(), "--", "true"], status=125)
-    assert "cache is open to other users" in done.stderr
+    assert f"{lab.cache.name} is open to other users" in done.stderr
 
 
 @pytest.mark.host_only
