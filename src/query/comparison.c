@@ -6,6 +6,7 @@
 #include "base/cancel.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/plain_weights.h"
 
 void comparison_cleanup(struct comparison *comparison)
 {
@@ -153,14 +154,15 @@ static bool plan_keys(const struct comparison_query *query, const struct table_d
 	return true;
 }
 
-static bool plan_measures(const struct table_decl *decl, const char *show, struct comparison *comparison,
-                          struct error *err)
+static bool plan_measures(const struct model *model, const struct table_decl *decl, const char *show,
+                          struct comparison *comparison, struct error *err)
 {
 	SCOPED(vec) struct terms terms = {0};
 	if (!terms_parse(decl, show, &terms, err))
 		return false;
 	VEC_FOR(term, &terms) {
-		struct compared_column measure = {.type = aggregate_type(decl, &term->aggregate), term->aggregate.kind};
+		struct compared_column measure = {.type = shown_type(model, aggregate_type(decl, &term->aggregate)),
+		                                  term->aggregate.kind};
 		if (measure.kind == AGGREGATE_SHARED || measure.type == TYPE_TEXT || measure.type == TYPE_STACK ||
 		    measure.type == TYPE_ADDRESS || measure.type == TYPE_ANY)
 			return fail_usage(
@@ -207,7 +209,7 @@ bool comparison_run(const struct comparison_query *query, struct comparison *com
 	if (!plan_keys(query, decl, comparison, &group, err))
 		return false;
 	const char *show = query->show ? query->show : decl->view.measures;
-	if (!plan_measures(decl, show, comparison, err))
+	if (!plan_measures(query->models[BEFORE], decl, show, comparison, err))
 		return false;
 	// A pivot leaves out a measure that repeats a key, and lists its rows if it has no aggregate.
 	SCOPED(mem) char *counted = mem_printf("%s, count", show);

@@ -15,7 +15,7 @@ static void write_figure(const char *sign, struct value value, enum column_type 
 	SCOPED(buffer) struct buffer text = {0};
 	buffer_add_text(&text, sign);
 	cell_add_readable(&text, NULL, value, type);
-	output_printf(out, ink, "%*s", FIGURE_WIDTH, buffer_text(&text));
+	output_printf(out, ink, " %*s", FIGURE_WIDTH - 1, buffer_text(&text));
 }
 
 void diff_write_figures(enum column_type type, struct value before, struct value after, struct output *out)

@@ -1,5 +1,6 @@
 // The pivot table, a page of one row's children at a time.
 #include "query/pivot.h"
+#include "model/plain_weights.h"
 #include "query/find.h"
 #include "report/glance.h"
 #include "report/report.h"
@@ -157,7 +158,9 @@ static void add_page(struct walker *walker, const char *name, uint32_t offset, u
 	JSON_OBJECT(out, name) {
 		JSON_ARRAY(out, "columns")
 			VEC_FOR(term, &layout->shown)
-				json_add_heading(out, term->name, aggregate_type(layout->decl, &term->aggregate));
+				json_add_heading(out, term->name,
+				                 shown_type(walker->call->model,
+				                            aggregate_type(layout->decl, &term->aggregate)));
 		JSON_ARRAY(out, "total")
 			for (size_t term = 0; branch->totals && term < layout->shown.count; term++)
 				json_add_value(out, NULL, walker->call->model, branch->totals[term]);

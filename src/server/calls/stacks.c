@@ -1,6 +1,7 @@
 // Flame graphs, and a function's source lines.
 #include <stdio.h>
 
+#include "model/plain_weights.h"
 #include "query/lines.h"
 #include "report/cell.h"
 #include "report/glance.h"
@@ -295,7 +296,9 @@ bool answer_source(struct call *call)
 	source_lines_find(cache_value(rows), stack, weight, function, &lines);
 	JSON_OBJECT(call->out, NULL) {
 		json_add_text(call->out, "type",
-		              column_type_name(weight < 0 ? TYPE_COUNT : choice.decl->columns[weight].type));
+		              column_type_name(weight < 0
+		                                       ? TYPE_COUNT
+		                                       : shown_type(call->model, choice.decl->columns[weight].type)));
 		JSON_ARRAY(call->out, "files")
 			add_files(call, &lines);
 	}

@@ -1,5 +1,6 @@
 // What the trace is, what it holds, and what to look at first.
 
+#include "model/plain_weights.h"
 #include "query/order.h"
 #include "query/pivot.h"
 #include "query/timeline.h"
@@ -68,12 +69,12 @@ static void add_graph(struct buffer *out, const struct graph_decl *graph)
 	}
 }
 
-static void add_column(struct buffer *out, const struct column *loaded)
+static void add_column(struct buffer *out, const struct model *model, const struct column *loaded)
 {
 	const struct column_decl *column = loaded->decl;
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "name", column->name);
-		json_add_text(out, "type", column_type_name(column->type));
+		json_add_text(out, "type", column_type_name(shown_type(model, column->type)));
 		json_add_text(out, "about", column->about);
 		json_add_flag(out, "field", loaded->own.form);
 	}
@@ -100,7 +101,7 @@ static void add_table(struct buffer *out, struct model *model, const struct tabl
 		json_add_text(out, "time_column", time_column < 0 ? NULL : decl->columns[time_column].name);
 		JSON_ARRAY(out, "columns")
 			for (size_t i = 0; i < decl->column_count; i++)
-				add_column(out, &table->columns[i]);
+				add_column(out, model, &table->columns[i]);
 		add_list(out, "listed", decl->view.listed);
 		json_add_flag(out, "lasts", decl->span.end || decl->span.length);
 		json_add_text(out, "weight", decl->view.weight);
@@ -258,7 +259,8 @@ bool answer_overview(struct call *call)
 	struct buffer *out = call->out;
 	JSON_OBJECT(out, NULL) {
 		JSON_ARRAY(out, "busy")
-			add_busy(out, processes, functions);
+			if (!has_plain_weights(model))
+				add_busy(out, processes, functions);
 		json_add_sheet(out, "waits", waits);
 		JSON_ARRAY(out, "wait_paths") {
 			for (size_t row = 0; row < waits->row_count; row++) {
