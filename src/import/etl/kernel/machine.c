@@ -129,9 +129,9 @@ static bool read_mark(struct reading *reading)
 
 static const struct etl_handler handlers[] = {
         {GROUP_HEADER, 0, 0, "EventTrace"},
-        {GROUP_HEADER, 5, 0, "EventTrace/Extension"},
+        {GROUP_HEADER, 5, 0, "EventTrace/Extension", .is_also_event = true},
         {GROUP_HEADER, 8, 0, "EventTrace/RundownComplete"},
-        {GROUP_HEADER, 32, 0, "EventTrace/EndExtension"},
+        {GROUP_HEADER, 32, 0, "EventTrace/EndExtension", .is_also_event = true},
         {GROUP_HEADER, 80, 0, "EventTrace/PartitionInfoExtension"},
         {GROUP_CONFIG, 10, 0, "SystemConfig/CPU", read_cpu, .is_also_event = true},
         {GROUP_CONFIG, 11, 0, "SystemConfig/PhyDisk", read_disk, .is_also_event = true},

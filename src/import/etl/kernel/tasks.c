@@ -23,7 +23,7 @@ struct run {
 struct etl_tasks {
 	VEC(struct etl_task) threads;
 	VEC(struct run) runs;
-	uint32_t ranked_count;
+	uint32_t ranked_count, idle_thread;
 };
 
 struct etl_task *etl_task(struct etl *etl, uint32_t thread)
@@ -107,6 +107,15 @@ uint32_t etl_find_thread_of(struct etl *etl, const struct etl_record *record, in
 	return run->stand_in;
 }
 
+uint32_t etl_idle_thread(struct etl *etl)
+{
+	if (!etl->tasks->idle_thread) {
+		etl->tasks->idle_thread = cast_begin_thread(&etl->cast, BACKLOG_ALREADY, ORIGIN_EXISTING, 0, 0);
+		process_row(etl, etl_process_of(etl, etl->tasks->idle_thread))->name = etl_word(etl, "Idle");
+	}
+	return etl->tasks->idle_thread;
+}
+
 void etl_note_priority(struct etl *etl, int64_t time_ns, uint32_t thread, unsigned priority)
 {
 	struct etl_task *task = etl_task(etl, thread);
@@ -172,12 +181,12 @@ static bool read_process(struct reading *reading)
 	const char *name = cursor_string(in), *command_line = version >= 2 ? take_wide(reading) : "";
 	if (in->failed || pid < 0)
 		return false;
-	uint32_t process = pid ? find_run(reading, key, pid, parent_pid) : 0;
+	uint32_t process = find_run(reading, key, pid, parent_pid);
 	struct run *run = run_of(etl, process);
 	if (process && !EXCHANGE(run->is_described, true)) {
 		struct process_event *row = process_row(etl, process);
 		run->key = key;
-		row->parent_pid = parent_pid;
+		row->parent_pid = pid ? parent_pid : -1;
 		row->name = add_program_name(etl, name);
 		row->command_line = trace_writer_string(etl->import->writer, *command_line ? command_line : NULL);
 	}
@@ -284,7 +293,7 @@ static const struct etl_handler handlers[] = {
         {GROUP_PROCESS, 2, 1, "Process/Stop", read_process, END},
         {GROUP_PROCESS, 3, 1, "Process/DCStart", read_process, RUNDOWN},
         {GROUP_PROCESS, 4, 1, "Process/DCStop", read_process, RUNDOWN},
-        {GROUP_PROCESS, 11, 0, "Process/Terminate"},
+        {GROUP_PROCESS, 11, 0, "Process/Terminate", .is_also_event = true},
         {GROUP_PROCESS, 39, 1, "Process/Defunct", read_process, DEFUNCT},
         {GROUP_THREAD, 1, 1, "Thread/Start", read_thread, START},
         {GROUP_THREAD, 2, 1, "Thread/Stop", read_thread, END},

@@ -30,6 +30,9 @@ uint32_t etl_find_process_at(struct etl *etl, int32_t pid, int64_t time_ns);
 // The record's thread if that is of this process; otherwise one without a tid, which stands for all of the process's.
 uint32_t etl_find_thread_of(struct etl *etl, const struct etl_record *record, int32_t pid);
 
+// A thread of the process Idle, for work that is done on idle CPUs. Tables leave THREAD_IDLE out.
+uint32_t etl_idle_thread(struct etl *etl);
+
 uint32_t etl_process_of(const struct etl *etl, uint32_t thread);
 
 // 0 for the idle thread, and -1 for none.
