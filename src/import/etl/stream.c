@@ -1,21 +1,49 @@
 #include "import/etl/stream.h"
 
+#include "base/parallel.h"
+
 #define MOST_ROOM_BYTES (4ULL << 30)
+
+enum {
+	MOST_AHEAD = 16, // buffers of a lane that are expanded at once, on all cores
+	MOST_AHEAD_BYTES = 2 << 20,
+	PREFETCH_BYTES = 1024,
+};
 
 struct etl_lane {
 	struct etl_record record;
 	const struct etl_file *file;
 	const struct etl_buffer *next, *end;
+	size_t most_ahead;
 	struct cursor rest;
-	struct buffer room;
 	bool is_past_header;
+	struct {
+		struct buffer room;
+		struct cursor records;
+	} ahead[MOST_AHEAD];
+	size_t ahead_count, ahead_used;
 };
+
+static void expand(void *context, size_t job, unsigned worker)
+{
+	(void)worker;
+	struct etl_lane *lane = context;
+	lane->ahead[job].records = etl_file_records(lane->file, lane->next + job, &lane->ahead[job].room);
+}
 
 // Returns what is missing before it.
 static enum etl_gap_cause open_next_buffer(struct etl_lane *lane)
 {
+	if (lane->ahead_used == lane->ahead_count) {
+		lane->ahead_used = 0;
+		lane->ahead_count = MIN(lane->most_ahead, (size_t)(lane->end - lane->next));
+		if (lane->ahead_count > 1)
+			parallel_for(lane->ahead_count, expand, lane);
+		else
+			expand(lane, 0, 0);
+	}
 	const struct etl_buffer *buffer = lane->next++;
-	lane->rest = etl_file_records(lane->file, buffer, &lane->room);
+	lane->rest = lane->ahead[lane->ahead_used++].records;
 	if (!buffer->is_header && !EXCHANGE(lane->is_past_header, true) && lane->file->has_wrapped)
 		return GAP_OVERWRITTEN;
 	return buffer->follows_loss ? GAP_DROPPED : GAP_NONE;
@@ -26,6 +54,8 @@ static bool read_record(struct etl_stream *stream, struct etl_lane *lane)
 {
 	struct etl_record *record = &lane->record;
 	while (etl_record_read(&lane->rest, record)) {
+		if (lane->rest.left > PREFETCH_BYTES)
+			__builtin_prefetch(lane->rest.at + PREFETCH_BYTES);
 		record->file = lane->file;
 		record->cpu = lane->end[-1].cpu;
 		record->time_ns = etl_time_ns(lane->file, record->ticks);
@@ -83,9 +113,11 @@ static uint64_t add_lanes(struct etl_stream *stream, const struct etl_file *file
 		uint32_t largest = 0;
 		for (end = first; end < file->buffers.count && buffers[end].cpu == buffers[first].cpu; end++)
 			largest = MAX(largest, buffers[end].is_compressed ? buffers[end].size : 0);
-		room_bytes += largest;
+		size_t most_ahead = largest ? MIN(MAX(MOST_AHEAD_BYTES / largest, 1), MOST_AHEAD) : 1;
+		room_bytes += MIN(most_ahead, end - first) * largest;
 		vec_push(&stream->lanes,
-		         (struct etl_lane){{.ticks = file->origin_ticks}, file, buffers + first, buffers + end});
+		         (struct etl_lane){
+		                 {.ticks = file->origin_ticks}, file, buffers + first, buffers + end, most_ahead});
 	}
 	return room_bytes;
 }
@@ -96,7 +128,7 @@ bool etl_stream_open(struct etl_stream *stream, const struct etl_file *files, si
 	for (size_t i = 0; i < count; i++)
 		room_bytes += add_lanes(stream, &files[i]);
 	if (room_bytes > MOST_ROOM_BYTES)
-		return fail(err, "one buffer for each CPU would take more than %llu GiB", MOST_ROOM_BYTES >> 30);
+		return fail(err, "the buffers of its CPUs would take more than %llu GiB", MOST_ROOM_BYTES >> 30);
 	VEC_FOR(lane, &stream->lanes)
 		if (advance(stream, lane))
 			vec_push(&stream->heap, lane);
@@ -119,7 +151,8 @@ const struct etl_record *etl_stream_next(struct etl_stream *stream)
 void etl_stream_cleanup(struct etl_stream *stream)
 {
 	VEC_FOR(lane, &stream->lanes)
-		buffer_cleanup(&lane->room);
+		for (size_t i = 0; i < MOST_AHEAD; i++)
+			buffer_cleanup(&lane->ahead[i].room);
 	vec_free(&stream->lanes);
 	vec_free(&stream->heap);
 	vec_free(&stream->gaps);

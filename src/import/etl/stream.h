@@ -1,5 +1,5 @@
 // The records of some .etl files in time order. Each CPU's buffers are in order already, so this merges them, and
-// holds one expanded buffer for each CPU of each file.
+// holds only a few expanded buffers for each CPU of each file.
 #pragma once
 
 #include "import/etl/file.h"

@@ -44,7 +44,7 @@ struct image {
 	int64_t load_ns;
 	uint32_t number;    // in `all`, from 1
 	uint32_t path, pdb; // in `texts`
-	uint32_t file;      // likewise: its path, size and checksum
+	uint32_t file;      // likewise: its path within its volume, size and checksum
 	struct binary *binary;
 };
 
@@ -118,6 +118,13 @@ static const char *last_name(const char *path)
 	return name;
 }
 
+// The record of a load may lack this part of a path.
+static size_t volume_length(const char *path)
+{
+	size_t length = strlen("\\Device\\");
+	return strncasecmp(path, "\\Device\\", length) ? 0 : length + strcspn(path + length, "\\");
+}
+
 static uint64_t record_key(const struct etl_record *record, uint64_t start)
 {
 	return idmap_hash((uint64_t)record->time_ns) ^ start;
@@ -129,7 +136,7 @@ static void note_image(struct reading *reading, struct image image)
 	int64_t time_ns = reading->record->time_ns;
 	struct image *known = find_live(images, image.extent);
 	if (!known || known->extent.start != image.extent.start || known->extent.size != image.extent.size ||
-	    (reading->variant == LOAD && known->path != image.path)) {
+	    (reading->variant == LOAD && known->file != image.file)) {
 		// One that is only seen to be there was there from the start, unless another had its place.
 		image.load_ns = reading->variant == LOAD || known ? time_ns : BACKLOG_ALREADY;
 		image.number = images->all.count + 1;
@@ -143,14 +150,14 @@ static void note_image(struct reading *reading, struct image image)
 		tdelete(known, &images->live, compare_extents);
 		vec_push(&images->changes, (struct change){time_ns, known, false});
 	}
-	// A load may have a path without its volume.
-	if (strncasecmp(strings_get(&images->texts, known->path).text, "\\Device\\", strlen("\\Device\\")) != 0)
+	if (volume_length(strings_get(&images->texts, image.path).text))
 		known->path = image.path;
 	*idmap_slot(&images->image_by_record, record_key(reading->record, image.extent.start)) = known->number;
 }
 
 static bool read_image(struct reading *reading)
 {
+	struct etl_images *images = reading->state;
 	const struct etl_record *record = reading->record;
 	struct cursor *in = &reading->in;
 	uint64_t start = take_pointer(reading), size = record->version ? take_pointer(reading) : cursor_u32(in);
@@ -163,9 +170,10 @@ static bool read_image(struct reading *reading)
 	bool is_kernel =
 	        !pid || (int64_t)start < 0 || (pid == SYSTEM_PID && is_kernel_address(start, record->pointer_size));
 	struct image image = {{is_kernel ? 0 : cast_process(&reading->etl->cast, pid), start, size},
-	                      .path = add_text(reading->state, reading->text)};
+	                      .path = add_text(images, reading->text)};
+	size_t skipped = volume_length(reading->text->items);
 	buffer_add(reading->text, &(uint32_t[]){size, checksum}, 2 * sizeof(uint32_t));
-	image.file = add_text(reading->state, reading->text);
+	image.file = strings_intern(&images->texts, reading->text->items + skipped, reading->text->count - skipped);
 	note_image(reading, image);
 	return true;
 }
@@ -200,7 +208,6 @@ void etl_name_code(struct etl *etl, int64_t time_ns, int32_t pid, uint64_t addre
 		         (struct method){extent, time_ns, trace_writer_string(etl->import->writer, name)});
 }
 
-// An image whose own records have no PDB takes that of its file in another process.
 static void find_pdbs(struct etl_images *images)
 {
 	for (size_t i = 0; i < images->pdb_by_record.capacity; i++) {
@@ -209,13 +216,28 @@ static void find_pdbs(struct etl_images *images)
 		if (number)
 			images->all.items[number - 1]->pdb = entry.id;
 	}
-	SCOPED(mem) uint32_t *by_file = mem_zarray(images->texts.all.count + 1, sizeof(*by_file));
-	VEC_FOR(image, &images->all)
-		if ((*image)->pdb)
-			by_file[(*image)->file] = (*image)->pdb;
-	VEC_FOR(image, &images->all)
-		if (!(*image)->pdb)
-			(*image)->pdb = by_file[(*image)->file];
+}
+
+// What the records of an image lack, those of its file in another process may have.
+static void share_descriptions(struct etl_images *images)
+{
+	SCOPED(mem) struct {
+		uint32_t pdb, path;
+	} *files = mem_zarray(images->texts.all.count + 1, sizeof(*files));
+	VEC_FOR(each, &images->all) {
+		const struct image *image = *each;
+		if (image->pdb)
+			files[image->file].pdb = image->pdb;
+		if (volume_length(strings_get(&images->texts, image->path).text))
+			files[image->file].path = image->path;
+	}
+	VEC_FOR(each, &images->all) {
+		struct image *image = *each;
+		if (!image->pdb)
+			image->pdb = files[image->file].pdb;
+		if (files[image->file].path && !volume_length(strings_get(&images->texts, image->path).text))
+			image->path = files[image->file].path;
+	}
 }
 
 static struct binary *add_binary(struct etl_images *images, struct frame_set frames)
@@ -285,6 +307,7 @@ static void finish(struct etl *etl, void *state)
 {
 	struct etl_images *images = state;
 	find_pdbs(images);
+	share_descriptions(images);
 	find_binaries(etl, images);
 	tdestroy(MOVE(images->live), leave_to_arena);
 	for (size_t i = 0; images->methods.count && i < images->all.count; i++)

@@ -39,7 +39,8 @@ static bool read_sample(struct reading *reading)
 	if (!tid && !in_interrupt)
 		return true;
 	uint32_t thread = etl_find_thread(etl, -1, tid);
-	BACKLOG_ADD(&etl->backlog, sample, .time_ns = record->time_ns, .cpu = record->cpu, .thread = tid ? thread : etl_idle_thread(etl),
+	BACKLOG_ADD(&etl->backlog, sample, .time_ns = record->time_ns, .cpu = record->cpu,
+	            .thread = tid ? thread : etl_idle_thread(etl),
 	            .weight_ns = weight_of(MAX(count, 1), MAX(samples->interval_ns, 1)), .in_interrupt = in_interrupt,
 	            .stack = etl_stack_of(etl, record->time_ns, record->cpu, thread, address));
 	return true;
