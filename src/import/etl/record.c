@@ -1,7 +1,5 @@
 #include "import/etl/record.h"
 
-#include <stdio.h>
-
 // The third byte of a header. Each has one value for a 32-bit writer and one for a 64-bit writer.
 enum {
 	SYSTEM_32 = 1,
@@ -169,10 +167,14 @@ bool etl_next_item(struct cursor *items, struct etl_item *item_out)
 
 void etl_guid_format(struct etl_guid guid, char text[ETL_GUID_TEXT_SIZE])
 {
-	uint64_t tail = __builtin_bswap64(guid.high);
-	snprintf(text, ETL_GUID_TEXT_SIZE, "%08x-%04x-%04x-%04x-%012llx", (uint32_t)guid.low,
-	         (uint16_t)(guid.low >> 32), (uint16_t)(guid.low >> 48), (uint16_t)(tail >> 48),
-	         (unsigned long long)tail & 0xffffffffffff);
+	static const uint8_t places[] = {6, 4, 2, 0, 11, 9, 16, 14, 19, 21, 24, 26, 28, 30, 32, 34};
+	const uint8_t *bytes = (const uint8_t *)&guid;
+	memset(text, '-', ETL_GUID_TEXT_SIZE - 1);
+	text[ETL_GUID_TEXT_SIZE - 1] = 0;
+	for (size_t i = 0; i < sizeof(guid); i++) {
+		text[places[i]] = "0123456789abcdef"[bytes[i] >> 4];
+		text[places[i] + 1] = "0123456789abcdef"[bytes[i] & 15];
+	}
 }
 
 // Most records hold names, and iconv takes longer to start than this takes to finish.
