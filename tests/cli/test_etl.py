@@ -125,8 +125,8 @@ def expected_row(time_ns, name, f):
     if group == "SystemConfig":
         # It cuts these, reads them at the wrong place, or replaces them with what it knows of the process.
         odd = {"PID", "TID", "PName", "ProceNum", "DataLen", "Spare", "HyperThreadingFlag", "ProcessName", "IRQNum",
-               "PhysicalAddr"}
-        return "events", {"time_ns": time_ns, "name": name} | {key: f[key] for key in f.keys() - odd}
+               "PhysicalAddr", "PdoName"}
+        return "events", {"time_ns": time_ns, "name": name} | {key: f[key] for key in f.keys() - odd if f[key] != ""}
     return None, None
 
 

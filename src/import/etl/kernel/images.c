@@ -389,7 +389,7 @@ void etl_images_name_frames(struct etl *etl)
 {
 	VEC_FOR(binary, &etl->images->binaries) {
 		const struct frame_set *frames = &(*binary)->frames;
-		if (!frames->binary || frames->kind == CODE_JIT)
+		if (!frames->addresses.count || frames->kind == CODE_JIT)
 			continue;
 		enum name_detail detail = enclosed_name_frames(etl->import, frames);
 		if (detail < DETAIL_LINES)

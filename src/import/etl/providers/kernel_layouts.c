@@ -11,15 +11,34 @@
 #define DEVICE_CLASS "guid ClassGuid, u32 UpperFiltersCount, u32 LowerFiltersCount"
 #define DEVICE_DRIVERS "wz ServiceName, wz UpperFilters[UpperFiltersCount], wz LowerFilters[LowerFiltersCount]"
 #define INTERRUPT "u32 IRQNum, u32 DeviceDescriptionLen, wz DeviceDescription"
+#define PRIORITIES "u32 ThreadID, u8 OldPriority, u8 NewPriority, bytes Pad(2)"
+#define SPIN_LOCK_SETTINGS \
+	"u32 SpinLockSpinThreshold, u32 SpinLockContentionSampleRate, u32 SpinLockAcquireSampleRate, " \
+	"u32 SpinLockHoldThreshold"
 #define CONFIG(opcode, name) LAYOUT_KERNEL(0x0b, opcode), "SystemConfig/" name
 
 static const struct layout layouts[] = {
         {LAYOUT_KERNEL(0x00, 5), "EventTrace/Extension", MASKS},
         {LAYOUT_KERNEL(0x00, 8), "EventTrace/RundownComplete"},
         {LAYOUT_KERNEL(0x00, 32), "EventTrace/EndExtension", MASKS},
+        {LAYOUT_KERNEL(0x02, 14), "Memory/HardPageFault", "ptr VirtualAddress, ptr ProgramCounter"},
         {LAYOUT_KERNEL(0x03, 11), "Process/Terminate", "u32 ProcessID"},
         {LAYOUT_KERNEL(0x03, 32), "Process/PerfCtr", PROCESS_COUNTERS},
         {LAYOUT_KERNEL(0x03, 33), "Process/PerfCtrRundown", PROCESS_COUNTERS},
+        {LAYOUT_KERNEL(0x05, 41), "Thread/SpinLock",
+         "ptr SpinLockAddress, ptr CallerAddress, u64 AcquireTime, u64 ReleaseTime, u32 WaitTimeInCycles, "
+         "u32 SpinCount, u32 ThreadID, u32 InterruptCount, u8 Irql, u8 AcquireDepth, u8 Flag, bytes Pad(5)"},
+        {LAYOUT_KERNEL(0x05, 48), "Thread/SetPriority", PRIORITIES},
+        {LAYOUT_KERNEL(0x05, 49), "Thread/SetBasePriority", PRIORITIES},
+        {LAYOUT_KERNEL(0x05, 51), "Thread/SetPagePriority", PRIORITIES},
+        {LAYOUT_KERNEL(0x05, 52), "Thread/SetIoPriority", PRIORITIES},
+        {LAYOUT_KERNEL(0x05, 66), "Thread/AutoBoostSetFloor",
+         "ptr Lock, u32 ThreadID, u8 NewCpuPriorityFloor, u8 OldCpuPriority, u8 IoPriorities, u8 BoostFlags"},
+        {LAYOUT_KERNEL(0x05, 67), "Thread/AutoBoostClearFloor",
+         "ptr LockAddress, u32 ThreadID, u16 BoostBitmap, bytes Pad(2)"},
+        {LAYOUT_KERNEL(0x05, 68), "Thread/AutoBoostEntryExhaustion", "ptr LockAddress, u32 ThreadID, bytes Pad(4)"},
+        {LAYOUT_KERNEL(0x09, 34), "Registry/Counters", "u64 Counters[11]"},
+        {LAYOUT_KERNEL(0x09, 35), "Registry/Config", "u32 CurrentControlSet"},
         {CONFIG(10, "CPU"), "u32 MHz, u32 NumberOfProcessors, u32 MemSize, u32 PageSize, u32 AllocationGranularity, "
                             "wz ComputerName(256), wz DomainName(134), size HyperThreadingFlag"},
         {CONFIG(11, "PhyDisk"),
@@ -51,7 +70,7 @@ static const struct layout layouts[] = {
         {CONFIG(22, "PnP"), DEVICE_CLASS ", " DEVICE_NAMES ", " DEVICE_DRIVERS, .before_version = 5},
         {CONFIG(22, "PnP"), DEVICE_CLASS ", x32 DevStatus, u32 DevProblem, " DEVICE_NAMES ", " DEVICE_DRIVERS},
         {CONFIG(23, "IDEChannel"),
-         "u32 TargetId, u32 DeviceType, u32 DeviceTimingMode, u32 LocationInformationLen, wz LocationInformation"},
+         "u32 TargetID, u32 DeviceType, u32 DeviceTimingMode, u32 LocationInformationLen, wz LocationInformation"},
         {CONFIG(25, "Platform"), "wz SystemManufacturer, wz SystemProductName, wz BiosDate, wz BiosVersion"},
         {CONFIG(28, "DPI"), "u32 MachineDPI, u32 UserDPI"},
         {CONFIG(29, "CodeIntegrity"), "x32 CodeIntegrityInfo"},
@@ -63,6 +82,14 @@ static const struct layout layouts[] = {
         {CONFIG(36, "VirtualizationConfigInfo"), "u8 VbsEnabled, u8 HvciEnabled, u8 HyperVisorEnabled, u8 Reserved"},
         {CONFIG(37, "BootConfigInfo"),
          "u64 BootFlags, u32 FirmwareType, u8 SecureBootEnabled, u8 SecureBootCapable, u16 Reserved"},
+        {LAYOUT_KERNEL(0x0f, 47), "PerfInfo/PMCSample",
+         "ptr InstructionPointer, u32 ThreadID, u16 ProfileSource, bytes Pad(2)"},
+        {LAYOUT_KERNEL(0x0f, 51), "PerfInfo/SysClEnter", "ptr SysCallAddress"},
+        {LAYOUT_KERNEL(0x0f, 52), "PerfInfo/SysClExit", "x32 SysCallNtStatus"},
+        {LAYOUT_KERNEL(0x0f, 58), "PerfInfo/DebuggerEnabled", "rest Size"},
+        {LAYOUT_KERNEL(0x0f, 75), "PerfInfo/SpinLockStart", SPIN_LOCK_SETTINGS},
+        {LAYOUT_KERNEL(0x0f, 76), "PerfInfo/SpinLockEnd", SPIN_LOCK_SETTINGS},
+        {LAYOUT_KERNEL(0x10, 32), "Heap/Create", "ptr HeapHandle, x32 HeapFlags"},
         {LAYOUT_KERNEL(0x14, 33), "Image/KernelBase", "ptr ImageBase"},
         {LAYOUT_KERNEL(0x14, 34), "Image/HypercallPage", "ptr HypercallPageVa"},
 };
