@@ -32,7 +32,8 @@ def opening() -> bytes:
     """The file's header, and its threads and images."""
     header = struct.pack("<12xI28xI200x8xq8xI8x", CPUS, 8, 10_000_000, 1)
     records = [record(0, 0, 0, header), record(0, 0x0F, 73, struct.pack("<III", 0, 10_000, 10_000))]
-    records += [record(0, 5, 3, struct.pack("<II48xQ8x", pid_of(tid), tid, 4096)) for tid in range(4, 4 * THREADS + 4, 4)]
+    records += [record(0, 5, 3, struct.pack("<II48xQ8x", pid_of(tid), tid, 4096))
+                for tid in range(4, 4 * THREADS + 4, 4)]
     images = [(0, KERNEL, "ntoskrnl.exe")]
     for pid in {pid_of(4 * number) for number in range(PROCESSES)}:
         images += [(pid, NTDLL, "ntdll.dll"), (pid, PROGRAM, f"{pid}.exe")]

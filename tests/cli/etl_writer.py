@@ -36,7 +36,8 @@ def buffer(records, cpu=0, *, sequence=0, flags=0, kind=0, size=BUFFER_BYTES, co
 
 def header(ticks=0, *, cpus=2, mode=1, clock=1, frequency=10_000_000, mhz=2000, lost=0, build=19041, buffers=0,
            start=WALL_START, boot=WALL_START - 10 ** 9, seconds=0, size=BUFFER_BYTES):
-    payload = struct.pack("<IBBHIIqIIIIIIII192xqqqII", size, 10, 0, 0, build, cpus, seconds and start + seconds * 10 ** 7,
+    end = seconds and start + seconds * 10 ** 7
+    payload = struct.pack("<IBBHIIqIIIIIIII192xqqqII", size, 10, 0, 0, build, cpus, end,
                           156250, 0, mode, buffers, 1, 8, lost, mhz, boot, frequency, start, clock, 0)
     return buffer([kernel(ticks, 0, 0, payload + wide("session") + wide("t.etl"))], kind=4, size=size)
 

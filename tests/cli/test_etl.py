@@ -74,7 +74,8 @@ def test_every_file_opens_with_the_known_count_of_records(trace_at):
 def test_old_and_rewritten_image_records(trace_at, path):
     rows = select(trace_at(path), "select module, address, size, end_ns is null from modules")
     assert len(rows) == 25
-    assert [row[1:] for row in rows if row[0] == "test_program.exe"] == [(0x1160000, 1695744, 0), (0x1160000, 1695744, 1)]
+    assert [row[1:] for row in rows if row[0] == "test_program.exe"] == [
+        (0x1160000, 1695744, 0), (0x1160000, 1695744, 1)]
 
 
 def baseline_events(text):
@@ -102,7 +103,8 @@ def expected_row(time_ns, name, f):
     who = {"pid": f["PID"], "tid": f["TID"]}
     if name in ("DiskIO/Read", "DiskIO/Write"):
         return "disk_io", who | {"end_ns": time_ns, "duration_ns": elapsed_ns, "op": op.lower(), "path": f["FileName"],
-                                 "size": f["TransferSize"], "offset": f["ByteOffset"], "disk": f"Disk {f['DiskNumber']}"}
+                                 "size": f["TransferSize"], "offset": f["ByteOffset"],
+                                 "disk": f"Disk {f['DiskNumber']}"}
     if name == "DiskIO/FlushBuffers":
         return "disk_io", {"end_ns": time_ns, "duration_ns": elapsed_ns, "op": "flush"}
     if name == "Memory/HardFault":
@@ -158,7 +160,9 @@ def test_baselines_of_traceevent(trace_at, tmp_path, name):
     assert len(tables["samples"]) == theirs["PerfInfo/Sample"]
     assert len(tables["disk_io"]) == sum(theirs[f"DiskIO/{op}"] for op in ("Read", "Write", "FlushBuffers"))
     assert len(tables["faults"]) == theirs["Memory/HardFault"]
-    assert len(tables["modules"]) == theirs["Image/DCStart"] + theirs["Image/Load"]
+    assert sum(bool(row["start_ns"]) for row in tables["modules"]) == theirs["Image/Load"]
+    repeats = 2 if name == "net.4.5.x86" else 0  # one image is unloaded three times in a row
+    assert sum(bool(row["end_ns"]) for row in tables["modules"]) == theirs["Image/Unload"] - repeats
     assert len(tables["network"]) == sum(count for event, count in theirs.items() if re.match("...Ip/[^T]", event))
     assert sum(row["stack"].startswith("[incomplete]") for row in tables["samples"]) < 0.2 * len(tables["samples"])
     assert all(row["stack"] for row in tables["disk_io"] if row["op"] == "read")
@@ -173,7 +177,7 @@ def address_of(number, port):
 
 
 def expected_of_payload(kind, opcode, f):
-    """A query about a trace of one payload at 1 ms, and its answer."""
+    """A query about a trace with this payload at 1 ms, and its row."""
     if kind == "Process" and opcode < 5:
         return "pid from processes", (f["ProcessId"],)
     if kind == "Image" and opcode < 11:
@@ -188,7 +192,7 @@ def expected_of_payload(kind, opcode, f):
     if kind == "PerfInfo" and opcode == 46:
         return "tid, address from samples", (f["ThreadId"], f["InstructionPointer"])
     if kind == "PerfInfo" and "Routine" in f:
-        return "duration_ns, number from interrupts", (1_000_000, f.get("Vector"))
+        return "elapsed_ns, number from interrupts", (1_000_000, f.get("Vector"))
     if kind == "DiskIO" and "HighResResponseTime" in f:
         return "duration_ns, offset, size, tid from disk_io", (
             min(f["HighResResponseTime"], MS) * 100, f.get("ByteOffset"), f.get("TransferSize", 0),
@@ -209,24 +213,35 @@ def expected_of_payload(kind, opcode, f):
     return None, None
 
 
+def record_of(case):
+    """At 1 ms. One that says when it began does so at 0, which is tick 1."""
+    payload = bytes.fromhex(case["payload_hex"])
+    if case["fields"].get("InitialTime"):
+        assert payload[:8] == struct.pack("<q", case["fields"]["InitialTime"])
+        payload = struct.pack("<q", 1) + payload[8:]
+    return kernel(1 + MS, GROUPS[case["cls"]], case["opcode"], payload, version=case["version"],
+                  width=case["pointer_size"], pid=8, tid=12)
+
+
 def test_payloads_of_libtrace(etl):
-    checked = 0
-    for line in (WINDOWS / "libtrace/kernel-payloads.jsonl").read_text().splitlines():
-        case = json.loads(line)
-        fields, start = case["fields"], case["fields"].get("InitialTime", 0)
-        trace = etl(header(start), buffer([kernel(
-            start + MS, GROUPS[case["cls"]], case["opcode"], bytes.fromhex(case["payload_hex"]),
-            version=case["version"], width=case["pointer_size"], pid=8, tid=12)]))
-        query, answer = expected_of_payload(case["cls"], case["opcode"], fields)
-        if query:
-            assert select(trace, f"select {query}") == [answer], case["name"]
-            checked += 1
-            continue
-        for text, in select(trace, "select fields from events"):
-            assert "etw_payload" not in (text or ""), case["name"]
-            for key, value in json.loads(text or "{}").items():
-                assert fields.get(key.replace("ID", "Id"), plain(value)) == plain(value), case["name"]
-    assert checked > 110
+    groups = collections.defaultdict(list)
+    for case in map(json.loads, (WINDOWS / "libtrace/kernel-payloads.jsonl").read_text().splitlines()):
+        query, answer = expected_of_payload(case["cls"], case["opcode"], case["fields"])
+        # The paths that some give to a file would pass to the others.
+        groups[query, case["cls"] == "FileIO" and case["opcode"] in (64, 79, 80)].append((case, answer))
+    rest = [case for case, _ in groups.pop((None, False))]
+    assert sum(map(len, groups.values())) > 110
+    for (query, _), cases in groups.items():
+        trace = etl(header(1), *(buffer([record_of(case)]) for case, _ in cases))
+        assert set(select(trace, f"select {query}")) == {answer for _, answer in cases}, query
+
+    trace = etl(header(1), *(buffer([record_of(case)], cpu) for cpu, case in enumerate(rest)))
+    rows = select(trace, "select cpu, fields from events")
+    assert len(rows) > 20 and not warnings(trace)
+    for cpu, text in rows:
+        assert "etw_payload" not in text, rest[cpu]["name"]
+        for key, value in json.loads(text).items():
+            assert rest[cpu]["fields"].get(key.replace("ID", "Id"), plain(value)) == plain(value), rest[cpu]["name"]
 
 
 def test_every_header_has_its_time_and_payload(etl):
@@ -238,9 +253,10 @@ def test_every_header_has_its_time_and_payload(etl):
 
     message = padded(struct.pack("<HBBHH16sqII", 40, 0, 0x90, 7, 0x2A, bytes(range(16)), 8, 12, 8))
     trace = etl(header(), buffer([
-        mark(1, "system", width=4), mark(2, "compact", header=COMPACT), mark(3, "counters", header=PERFINFO, counters=3),
-        classic(4, 10, b"classic\0"), classic(5, 21, b"instance\0", bytes(24)), kernel(6, 0x0F, 34, wide("é\U0001F600\ud800")),
-        message]))
+        mark(1, "system", width=4), mark(2, "compact", header=COMPACT),
+        mark(3, "counters", header=PERFINFO, counters=3),
+        classic(4, 10, b"classic\0"), classic(5, 21, b"instance\0", bytes(24)),
+        kernel(6, 0x0F, 34, wide("é\U0001F600\ud800")), message]))
     assert marks(trace) == [(100, "system"), (200, "compact"), (300, "counters"), (400, "classic"), (500, "instance"),
                             (600, "é\U0001F600\ufffd")]
     assert select(trace, "select time_ns, pid, tid from events") == [(800, 8, 12)]
@@ -314,7 +330,8 @@ def test_the_files_of_a_recording_are_read_together(etl, trace_at, tmp_path):
 
 
 def test_images_get_their_pdbs_from_another_file(trace_at):
-    rows = select(trace_at(WINDOWS / "perfview/diaghub-etls.zip"), "select build_id from modules where module = 'ntdll.dll'")
+    rows = select(trace_at(WINDOWS / "perfview/diaghub-etls.zip"),
+                  "select build_id from modules where module = 'ntdll.dll'")
     assert len(rows) > 100 and all(re.fullmatch(r"w?ntdll\.pdb/[0-9A-F]{33}", build_id) for build_id, in rows)
 
 
@@ -374,7 +391,8 @@ def test_compact_switches(etl):
 
 def test_an_isr_is_taken_out_of_the_dpc_that_it_interrupts(etl):
     trace = etl(header(), buffer([
-        *TASKS, switch(1, 0, 104), kernel(130, 0x0F, 67, struct.pack("<qQBHx", 120, KERNEL + 16, 1, 81), header=PERFINFO),
+        *TASKS, switch(1, 0, 104),
+        kernel(130, 0x0F, 67, struct.pack("<qQBHx", 120, KERNEL + 16, 1, 81), header=PERFINFO),
         kernel(200, 0x0F, 68, struct.pack("<qQ", 100, KERNEL + 32), header=PERFINFO),
         kernel(300, 0x0F, 68, struct.pack("<qQ", 400, KERNEL), header=PERFINFO)]))
     assert select(trace, "select name, elapsed_ns, duration_ns, tid, function from interrupts order by time_ns") == [
@@ -392,10 +410,13 @@ def test_files_and_keys_get_names_that_come_later(etl):
         record(12, 4, 76, "QQI", 1, 0, 0xC0000034),
         record(20, 4, 67, "QQQQIII", 4096, 1, 51, 60, 104, 100, 0), record(25, 4, 76, "QQI", 1, 70, 0),
         record(30, 4, 35, "Q", 60, name=r"\a\old"),
-        record(40, 4, 71, "QQQQII", 2, 52, 60, 0, 104, 10), record(41, 4, 80, "QQQQII", 2, 52, 60, 0, 104, 10, name=r"\b"),
-        record(50, 9, 14, "qIIQ", 45, 0, 0, 90, name="Colour"), record(60, 9, 25, "qIIQ", 0, 0, 0, 90, name=r"\REGISTRY\X"),
+        record(40, 4, 71, "QQQQII", 2, 52, 60, 0, 104, 10),
+        record(41, 4, 80, "QQQQII", 2, 52, 60, 0, 104, 10, name=r"\b"),
+        record(50, 9, 14, "qIIQ", 45, 0, 0, 90, name="Colour"),
+        record(60, 9, 25, "qIIQ", 0, 0, 0, 90, name=r"\REGISTRY\X"),
         record(60, 4, 36, "Q", 60, name=r"\a\new")]))
-    assert select(trace, "select op, path, target, duration_ns, size, error, unfinished from file_io order by time_ns") == [
+    columns = "op, path, target, duration_ns, size, error, unfinished"
+    assert select(trace, f"select {columns} from file_io order by time_ns") == [
         ("open", r"\a\gone", None, 200, None, "ENOENT", 0), ("read", r"\a\old", None, 500, 70, None, 0),
         ("rename", r"\a\new", r"\b", 2000, None, None, 1), ("write", r"\REGISTRY\X\Colour", None, 500, None, None, 0)]
     assert select(trace, "select folder, call, changes from config_access") == [(r"\REGISTRY\X", "RegSetValue", 1)]
@@ -409,11 +430,13 @@ def test_heaps_and_virtual_memory(etl):
         *TASKS, record(10, 16, 33, "QQQI", 1, 24, 800, 1), record(11, 16, 33, "QQQI", 2, 40, 1600, 1),
         record(12, 16, 33, "QQQI", 1, 50, 803, 1), record(20, 16, 34, "QQQQQI", 1, 2400, 800, 64, 24, 1),
         record(30, 16, 36, "QQI", 1, 2400, 1), record(40, 16, 35, "Q", 2),
-        record(50, 2, 98, "QQII", 0x10000, 0x3000, 100, 0x3000), record(60, 2, 99, "QQII", 0x10000, 0x1000, 100, 0x4000)]))
+        record(50, 2, 98, "QQII", 0x10000, 0x3000, 100, 0x3000),
+        record(60, 2, 99, "QQII", 0x10000, 0x1000, 100, 0x4000)]))
     assert select(trace, "select size, time_ns, freed_ns from heap order by time_ns") == [
         (24, 1000, 2000), (40, 1100, 4000), (64, 2000, 3000)]
     assert "1 of 3 Heap/Alloc" in warnings(trace)
-    assert select(trace, "select size, freed_ns, tid from vm order by size") == [(0x1000, 6000, 104), (0x2000, None, 104)]
+    assert select(trace, "select size, freed_ns, tid from vm order by size") == [
+        (0x1000, 6000, 104), (0x2000, None, 104)]
 
 
 def test_xperf_actions_read_windows_traces(trace_at):

@@ -276,6 +276,8 @@ static int compare_ranks(const void *left, const void *right, void *etl)
 static void finish(struct etl *etl, void *state)
 {
 	(void)state;
+	BACKLOG_FOR(row, &etl->backlog, thread)
+		row->name = row->process ? process_row(etl, row->process)->name : 0;
 	if (BACKLOG_COUNT(&etl->backlog, thread))
 		qsort_r(BACKLOG_ROWS(&etl->backlog, thread), BACKLOG_COUNT(&etl->backlog, thread),
 		        sizeof(struct thread_event), compare_ranks, etl);
