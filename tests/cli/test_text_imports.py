@@ -155,7 +155,7 @@ def test_folded_weights_are_not_shown_as_time(opened):
 
 
 def test_fractions_and_invalid_lines_are_told(opened):
-    done = opened("a;b 1.5\nnonsense\na;c 0.25\na;d -1\na;e nan\n").run("report", "flame", "--folded")
+    done = opened("a;b 1.5\nnonsense\na;c 0.25\na;d -1\n# run 2\n").run("report", "flame", "--folded")
     assert done.stdout == "a;b 1500\na;c 250\n"
     assert "multiplied by 1000" in done.stderr and "skipped 3 lines" in done.stderr and "line 2" in done.stderr
 

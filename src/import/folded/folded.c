@@ -24,7 +24,8 @@ struct line {
 };
 
 enum line_kind {
-	LINE_BLANK, // or a comment
+	LINE_BLANK,
+	LINE_COMMENT,
 	LINE_INVALID,
 	LINE_STACK
 };
@@ -50,8 +51,10 @@ static struct string trimmed(const char *text, size_t length)
 static enum line_kind parse_line(const char *start, size_t length, struct line *line)
 {
 	struct string text = trimmed(start, length);
-	if (!text.length || (text.text[0] == '#' && (text.length == 1 || isspace((uint8_t)text.text[1]))))
+	if (!text.length)
 		return LINE_BLANK;
+	if (text.text[0] == '#' && (text.length == 1 || isspace((uint8_t)text.text[1])))
+		return LINE_COMMENT;
 	size_t split = text.length;
 	while (split && !isspace((uint8_t)text.text[split - 1]))
 		split--;
@@ -93,7 +96,7 @@ static void add_line(struct folded *folded, const char *text, size_t length)
 	struct line line;
 	enum line_kind kind = parse_line(text, length, &line);
 	folded->line_count++;
-	if (kind == LINE_INVALID && !folded->invalid_count++)
+	if ((kind == LINE_COMMENT || kind == LINE_INVALID) && !folded->invalid_count++)
 		folded->first_invalid = folded->line_count;
 	if (kind != LINE_STACK || !line.weight)
 		return;
