@@ -9,7 +9,8 @@ from pathlib import Path
 
 from bench.measure import Bench, CannotMeasure
 from bench.result import HEADING, Result
-from bench.targets import analysis, calls, costs, heap, overhead, perf_files, pivot, providers, traces, viewer, why
+from bench.targets import (analysis, calls, costs, etl, heap, overhead, perf_files, pivot, providers, traces, viewer,
+                           why)
 
 TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T1": overhead.scheduler_event,
@@ -26,6 +27,7 @@ TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T12": viewer.viewer,
     "T13": heap.allocation,
     "T14": providers.own_event,
+    "T15E": etl.read_etl,
     "T15P": perf_files.reading,
     "WHY": why.critical_path,
     "COST": costs.source_costs,
