@@ -170,6 +170,12 @@ def test_the_gil_is_known_without_its_name(make_trace, caller, kinds):
     assert [finding["kind"] for finding in trace.json("report", "findings")] == kinds
 
 
+def test_a_queue_behind_unrecorded_threads_blames_no_recorded_one(make_trace):
+    starved = [("switch", 1000, "cpu=0 prev=2 next=0 state=ready"), ("switch", 2000, "cpu=0 prev=0 next=2")]
+    (finding,) = make_trace(script(RUNNING + starved)).json("report", "findings")
+    assert "The recorded threads had only 0% of that CPU" in finding["evidence"]
+
+
 def test_summary_leads_with_findings_and_their_text_stays_text(make_trace):
     trace = make_trace(script(samples(0, 4000, 4) + lock(NAP)).replace("name=app", r'name="a\x1b[31m\npp"'))
     lines = trace.lines("report")

@@ -100,9 +100,14 @@ static bool add_queue(struct finder *finder, const struct bursts *bursts)
 	              ratio_of(shares_total(waiter, "ready_ns"), length_of(range)), first_text(waiter, "process"),
 	              format_duration(sheet_integer(waiter, 0, "ready_ns")).text);
 	int64_t capacity_ns = (int64_t)count * length_of(range);
-	buffer_printf(&finding->evidence, " %s had %d%% of %s.", first_text(runner, "process"),
-	              percent_of(sheet_integer(runner, 0, "on_cpu_ns"), capacity_ns),
-	              count == 1 ? "that CPU" : "those CPUs");
+	int recorded_percent = percent_of(shares_total(runner, "on_cpu_ns"), capacity_ns);
+	const char *which = count == 1 ? "that CPU" : "those CPUs";
+	if (recorded_percent < 50)
+		buffer_printf(&finding->evidence, " The recorded threads had only %d%% of %s.", recorded_percent,
+		              which);
+	else
+		buffer_printf(&finding->evidence, " %s had %d%% of %s.", first_text(runner, "process"),
+		              percent_of(sheet_integer(runner, 0, "on_cpu_ns"), capacity_ns), which);
 	buffer_add_text(&finding->arguments, "switches --group process --show ready_ns,run_ns --where");
 	shell_add_phrase(&finding->arguments, string_in(&finding->where));
 	return true;
