@@ -4,7 +4,6 @@ import os
 import re
 import select
 import shutil
-import socket
 import subprocess
 import tarfile
 import time
@@ -144,7 +143,7 @@ class Guest:
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", "-accel", "tcg,thread=single", "-nic", "none", "-nodefaults", "-display", "none",
              "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt", "-smp", "2", "-m", "1500M",
-             "-kernel", self.folder / "grub.img", *drives, "-monitor", f"unix:{self.folder}/monitor,server,nowait",
+             "-kernel", self.folder / "grub.img", *drives,
              "-chardev", f"file,id=console,path={self.folder}/console,append=on", "-serial", "chardev:console",
              "-chardev", "stdio,id=shell,signal=off", "-serial", "chardev:shell"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
@@ -172,16 +171,16 @@ class Guest:
         before, match = self.hear("@@up\n|@@failed")
         assert match[0] != "@@failed", before
 
-    def press_key_when_asleep(self):
-        """A machine that has stopped printing dots is asleep."""
-        self.send("count=/sys/power/suspend_stats/success; n=$(<$count); "
-                  "while test $(<$count) = $n; do echo .; sleep 1; done")
-        while select.select([self.qemu.stdout], [], [], 10)[0]:
-            assert b"@@" not in self.qemu.stdout.read(65536)
-        with socket.socket(socket.AF_UNIX) as monitor:
-            monitor.connect(str(self.folder / "monitor"))
-            monitor.sendall(b"sendkey shift\n")
-            self.hear("@@done 0\n")
+    def wake_when_asleep(self):
+        """It prints dots until it has slept. When they stop, a space on the serial port wakes it."""
+        self.send("until grep -q 'PM: suspend exit' <(dmesg); do echo .; sleep 1; done")
+        deadline = time.monotonic() + PATIENCE_S
+        while "@@done" not in self.heard and time.monotonic() < deadline:
+            if select.select([self.qemu.stdout], [], [], 8)[0]:
+                self.heard += self.qemu.stdout.read(65536).decode(errors="replace")
+            else:
+                self.qemu.stdin.write(b" ")
+        self.hear("@@done 0\n")
 
     def send(self, command):
         self.qemu.stdin.write(command.encode() + b"\n")

@@ -15,13 +15,22 @@ def assert_untouched(guest):
     assert guest.run("find /etc /usr/libexec /boot -name '*wholetrace*'") == ""
 
 
+def test_a_boot_can_be_recorded_until_it_is_stopped(guest):
+    guest.reboot(f"{ARM} --until-stopped --no-initcalls --yes -p cpu.light")
+    guest.run("systemctl is-system-running --wait; mkdir -p traces; wholetrace boot stop -o traces/own.wtr -m slow")
+    assert_untouched(guest)
+    trace = guest.fetch("/root/traces")["own"]
+    assert trace.value("select text from marks") == "slow" and trace.stat("initcalls") == "none"
+    assert trace.part("phase")[0]["phase"] == "kernel" and trace.part("unit")[0]["unit"] == "planted.service"
+
+
 @pytest.mark.parametrize("state, runs", [("s2idle", 1), ("deep", 2)])
 def test_suspend_and_resume(guest, state, runs):
     guest.await_end()
-    guest.run("echo enabled >/sys/bus/serio/devices/serio0/power/wakeup")
+    guest.run(f"dmesg -C; echo {'enabled' if state == 's2idle' else 'disabled'} >/sys/class/tty/ttyS1/power/wakeup")
     guest.run(f"echo {state} >/sys/power/mem_sleep; {ARM} suspend --yes --runs {runs} --wake-after 15s")
     if state == "s2idle":  # QEMU's clock wakes a machine only from S3
-        guest.press_key_when_asleep()
+        guest.wake_when_asleep()
     assert "failed" not in guest.await_end()
     assert_untouched(guest)
     traces = guest.fetch(TRACES)
@@ -193,15 +202,6 @@ def test_a_stuck_recorder_and_a_full_disk_lose_nothing_and_end_the_series(guest)
     assert_untouched(guest)
     assert guest.run("stat -c '%U %a' /var/lib/wholetrace-boot/*.wtr") == "user 600\n"
     assert guest.fetch("/var/lib/wholetrace-boot")["boot_1"].part("initcall")
-
-
-def test_a_boot_can_be_recorded_until_it_is_stopped(guest):
-    guest.reboot(f"{ARM} --until-stopped --no-initcalls --yes -p cpu.light")
-    guest.run("systemctl is-system-running --wait; mkdir -p traces; wholetrace boot stop -o traces/own.wtr -m slow")
-    assert_untouched(guest)
-    trace = guest.fetch("/root/traces")["own"]
-    assert trace.value("select text from marks") == "slow" and trace.stat("initcalls") == "none"
-    assert trace.part("phase")[0]["phase"] == "kernel" and trace.part("unit")[0]["unit"] == "planted.service"
 
 
 def test_a_reboot_during_a_run_ends_the_series(guest):
