@@ -19,27 +19,13 @@ static bool convert(const char *encoding, const void *bytes, size_t size, struct
 	return converted;
 }
 
-// Without a mark, the zero half of its first character shows UTF-16.
-static const char *wide_encoding(const uint8_t *bytes, size_t size)
-{
-	if (size < 2)
-		return NULL;
-	if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
-		return "UTF-16LE";
-	return (bytes[0] == 0xfe && bytes[1] == 0xff) || !bytes[0] ? "UTF-16BE" : NULL;
-}
-
 bool encoding_to_utf8(const void *bytes, size_t size, struct buffer *out, struct error *err)
 {
 	SCOPED(buffer) struct buffer text = {0};
-	const char *wide = wide_encoding(bytes, size);
-	bool converted = wide ? convert(wide, bytes, size, &text)
-	                      : convert("UTF-8", bytes, size, &text) || convert("WINDOWS-1252", bytes, size, &text);
-	if (!converted || strlen(buffer_text(&text)) != text.count)
-		return fail(err, "this is not text in UTF-8 or UTF-16");
-	const char *start = text.items;
-	while (!strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		start += strlen(BYTE_ORDER_MARK);
-	buffer_add_text(out, start);
+	bool is_wide = size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2));
+	if (!convert(is_wide ? "UTF-16" : "UTF-8", bytes, size, &text) || strlen(buffer_text(&text)) != text.count)
+		return fail(err, "this is neither UTF-8 nor UTF-16 with a byte order mark: save it again as UTF-8");
+	size_t mark_bytes = strlen(BYTE_ORDER_MARK);
+	buffer_add_text(out, text.items + (strncmp(text.items, BYTE_ORDER_MARK, mark_bytes) != 0 ? 0 : mark_bytes));
 	return true;
 }

@@ -2,7 +2,7 @@
 
 #include <expat.h>
 
-#include "base/encoding.h"
+#include "base/buffer.h"
 #include "base/file.h"
 
 #define SPACES " \t\r\n"
@@ -120,28 +120,28 @@ static void start_doctype(void *context, const char *name, const char *system_id
 	give_up(reader);
 }
 
-static bool parse_text(struct reader *reader, const char *text)
+static bool parse_text(struct reader *reader, const char *text, size_t size)
 {
-	for (; *text && strchr(SPACES, *text); text++)
+	for (; size > 1 && *text && text[1] && strchr(SPACES, *text); text++, size--)
 		reader->lines_before += *text == '\n' || (*text == '\r' && text[1] != '\n');
 	XML_SetUserData(reader->parser, reader);
 	XML_SetElementHandler(reader->parser, start_element, end_element);
 	XML_SetCharacterDataHandler(reader->parser, add_text);
 	XML_SetStartDoctypeDeclHandler(reader->parser, start_doctype);
-	if (XML_Parse(reader->parser, text, (int)strlen(text), XML_TRUE) == XML_STATUS_OK)
+	if (XML_Parse(reader->parser, text, (int)size, XML_TRUE) == XML_STATUS_OK)
 		return true;
 	if (reader->failed)
 		return false;
 	enum XML_Error code = XML_GetErrorCode(reader->parser);
-	const char *place = text + MAX(XML_GetCurrentByteIndex(reader->parser), 0);
 	const struct xml_element *open = reader->depth ? reader->open[reader->depth - 1].element : NULL;
 	if (open && (code == XML_ERROR_TAG_MISMATCH || code == XML_ERROR_NO_ELEMENTS))
 		fail(reader->err, "<%.100s> of line %d is not closed", open->name, open->line);
 	else if (code == XML_ERROR_INVALID_TOKEN)
-		fail(reader->err, "this is not valid XML: it cannot go on with '%.*s'",
-		     (int)MIN(strcspn(place, "\r\n"), 40), place);
+		fail(reader->err,
+		     "this is not valid XML at column %lu: look for a curly quote, a stray & or <, or text that is neither UTF-8 nor UTF-16",
+		     XML_GetCurrentColumnNumber(reader->parser) + 1);
 	else
-		fail(reader->err, "this is not valid XML: %s", *text ? XML_ErrorString(code) : "the file is empty");
+		fail(reader->err, "this is not valid XML: %s", size ? XML_ErrorString(code) : "the file is empty");
 	return fail_at(reader->xml, current_line(reader), reader->err);
 }
 
@@ -155,11 +155,8 @@ bool xml_parse(const char *origin, const void *bytes, size_t size, struct xml *x
 	xml->origin = arena_text(&xml->arena, origin, strlen(origin));
 	if (size > XML_MOST_BYTES)
 		return fail_too_large(origin, err);
-	SCOPED(buffer) struct buffer text = {0};
-	if (!encoding_to_utf8(bytes, size, &text, err))
-		return fail_at(xml, 1, err);
 	struct reader reader = {xml, mem_checked(XML_ParserCreate("UTF-8")), .err = err};
-	bool parsed = parse_text(&reader, buffer_text(&text));
+	bool parsed = parse_text(&reader, bytes, size);
 	xml->root = parsed ? reader.open[0].element : NULL;
 	XML_ParserFree(reader.parser);
 	buffer_cleanup(&reader.text);

@@ -1,7 +1,7 @@
 // Reads an XML file into a tree. Any thread may call.
 //
-// The bytes decide the encoding (base/encoding.h), whatever the declaration says, since editors change one and not the
-// other. Comments and processing instructions are skipped. A document may declare nothing, neither entities nor default
+// It is UTF-8 or UTF-16, which expat tells apart. The declaration's encoding is ignored, since editors leave it as it
+// was. Comments and processing instructions are skipped. A document may declare nothing, neither entities nor default
 // attributes, and no other file is ever opened, so the tree grows no faster than the text.
 #pragma once
 

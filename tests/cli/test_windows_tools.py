@@ -129,6 +129,8 @@ def test_stack_flags_from_a_file(run, tmp_path):
     assert "stacks=samples,switches,disk\n" in (tmp_path / "root/etc/wholetrace/boot.plan").read_text()
     run("xperf -BootTrace off")
     assert not (tmp_path / "root/etc/wholetrace/boot.plan").exists()
+    (tmp_path / "stacks.txt").write_text("Profile ! café", encoding="cp1252")
+    assert "save it again as UTF-8" in run("xperf -BootTrace Latency -stackwalk @stacks.txt", status=1).stderr
 
 
 def test_wpr_arms_a_boot(run, tmp_path):

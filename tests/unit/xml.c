@@ -55,7 +55,8 @@ static void mistakes_have_a_line_and_a_cause(void **unused)
 	(void)unused;
 	assert_refused("", "x:1: this is not valid XML: the file is empty");
 	assert_refused("<a>\n<b>\n</a>", "x:3: <b> of line 2 is not closed");
-	assert_refused("<a b=\u201cc\u201d/>", "x:1: this is not valid XML: it cannot go on with '\u201cc");
+	assert_refused("<a b=\u201cc\u201d/>", "x:1: this is not valid XML at column 6");
+	assert_refused("<a>\ncaf\xe9 au lait</a>", "x:2: this is not valid XML at column 4");
 	assert_refused("<a>&b;</a>", "undefined entity");
 }
 
