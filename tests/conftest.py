@@ -3,6 +3,9 @@ import os
 
 import pytest
 
+# Whatever a test types, `boot` then arms no real system and reboots nothing. Nothing can be made below /dev/null.
+os.environ["WHOLETRACE_BOOT_ROOT"] = "/dev/null"
+
 
 def pytest_collection_modifyitems(config, items):
     other_machine = "host_only" if os.environ.get("WHOLETRACE_VM") else "vm_only"

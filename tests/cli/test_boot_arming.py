@@ -18,6 +18,9 @@ LOADERS = {
                           "menuentry 'Memory' {\n\tlinux /boot/memtest86+x64.bin console=ttyS0\n}\n"
                           "menuentry 'Odd' {\n\tlinux \"/vmlinuz of mine\" ro\n}",
     "efi/loader/entries/arch.conf": "title Arch\r\nlinux /vmlinuz-linux \r\noptions@ root=/dev/sda2 rw\r\n",
+    "efi/loader/entries/image.conf": "efi /EFI/linux.efi\noptions \n",
+    "boot/loader/entries/0123-0-rescue.conf": "linux /vmlinuz-0\noptions root=/dev/sda2 ro\n",
+    "boot/loader/entries/mend.conf": "linux /vmlinuz\noptions root=/dev/sda2 systemd.unit=rescue.target\n",
 }
 
 

@@ -20,7 +20,8 @@ enum {
 void kernel_log_mark(int64_t now_ns)
 {
 	SCOPED(fd) int fd = open("/dev/kmsg", O_WRONLY | O_CLOEXEC);
-	dprintf(fd, "<14>" CLOCK_MARK "%" PRId64 " us\n", (int64_t)(now_ns / NS_PER_US));
+	if (fd >= 0)
+		dprintf(fd, "<14>" CLOCK_MARK "%" PRId64 " us\n", (int64_t)(now_ns / NS_PER_US));
 }
 
 void kernel_log_read(struct buffer *out)

@@ -21,12 +21,13 @@ static bool is_word(const char *at, size_t length, const char *word)
 static const char *find_arguments(const char *line)
 {
 	if (strlen(line) > LONGEST_LINE_BYTES || strstr(line, LOADER_WORDS) || strstr(line, " single") ||
-	    strstr(line, " recovery"))
+	    strstr(line, " recovery") || strstr(line, "rescue") || strstr(line, "emergency"))
 		return NULL;
 	const char *command = line + strspn(line, " \t");
 	size_t length = strcspn(command, " \t\r");
+	// Words in an empty one would replace the command line that is built into a kernel's image.
 	if (is_word(command, length, "options"))
-		return command + length;
+		return command[length + strspn(command + length, " \t\r")] ? command + length : NULL;
 	if (!is_word(command, length, "linux") && !is_word(command, length, "linuxefi") &&
 	    !is_word(command, length, "linux16"))
 		return NULL;
@@ -69,7 +70,8 @@ static bool edit_file(struct edit *edit, const char *path, struct error *err)
 {
 	SCOPED(buffer) struct buffer old = {0}, new = {0};
 	SCOPED(mem) char *signature = mem_printf("%s.sig", path);
-	if (boot_file_exists(signature))
+	bool is_recovery = strstr(path, "rescue") || strstr(path, "recovery") || strstr(path, "fallback");
+	if (boot_file_exists(signature) || (is_recovery && edit->change == loader_add_words))
 		return true;
 	if (!boot_file_read(path, &old, err))
 		return false;

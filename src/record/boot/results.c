@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/file.h"
 #include "control/outfile.h"
 #include "record/boot/arming.h"
 #include "record/boot/files.h"
@@ -42,8 +43,9 @@ static void append(const char *path, const char *line)
 	char date[32];
 	struct tm parts;
 	strftime(date, sizeof(date), DATE_FORMAT, localtime_r(&(time_t){time(NULL)}, &parts));
-	dprintf(fd, "%s%s\n", date, line);
-	fdatasync(fd);
+	SCOPED(mem) char *text = mem_printf("%s%s\n", date, line);
+	if (fd >= 0 && file_write(fd, text, strlen(text)))
+		fdatasync(fd);
 }
 
 void results_log(const struct boot_plan *plan, const char *format, ...)

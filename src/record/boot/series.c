@@ -153,12 +153,11 @@ bool series_run_late(struct error *err)
 
 bool series_is_running(void)
 {
-	return boot_root_is_live() && SYSTEMCTL(NULL, &(struct error){0}, "is-active", BOOT_EARLY_UNIT, BOOT_LATE_UNIT);
+	return SYSTEMCTL(NULL, &(struct error){0}, "is-active", BOOT_EARLY_UNIT, BOOT_LATE_UNIT);
 }
 
 void series_stop(void)
 {
 	// It fails for a unit that is not there.
-	if (boot_root_is_live())
-		SYSTEMCTL(NULL, &(struct error){0}, "stop", BOOT_EARLY_UNIT, BOOT_LATE_UNIT);
+	SYSTEMCTL(NULL, &(struct error){0}, "stop", BOOT_EARLY_UNIT, BOOT_LATE_UNIT);
 }

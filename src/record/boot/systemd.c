@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/spawn.h"
 #include "base/units.h"
+#include "record/boot/files.h"
 
 enum {
 	PATIENCE_SECONDS = 100, // more than our units may take to stop
@@ -24,6 +25,8 @@ static bool read_back(int fd, struct buffer *out)
 
 bool systemd_run(const char *const *arguments, struct buffer *out, struct error *err)
 {
+	if (!boot_root_is_live())
+		return fail(err, "%s is not run for a system in a folder", *arguments);
 	SCOPED(fd) int out_fd = memfd_create("output", MFD_CLOEXEC), error_fd = memfd_create("errors", MFD_CLOEXEC);
 	pid_t pid =
 	        out_fd < 0 || error_fd < 0 ? 0 : spawn_apart(*arguments, (char *const *)arguments, out_fd, error_fd);
