@@ -38,12 +38,6 @@ int64_t facts_integer(const struct facts *facts, const char *name)
 	return value.kind == VALUE_INTEGER ? value.integer : 0;
 }
 
-// The time before a boot's recorder began is a row of `lost` too, and no mishap.
-static bool has_losses(uint64_t row_count, const struct facts *facts)
-{
-	return row_count > (facts_integer(facts, FACT_RECORDING_FROM) > 0);
-}
-
 struct drops {
 	const struct model *model;
 	uint64_t count;
@@ -59,11 +53,17 @@ static bool count_drop(void *context, const void *event, struct error *err)
 	return true;
 }
 
-int64_t facts_lost_events(const struct model *model, const struct facts *facts)
+static bool has_drops(const struct model *model)
 {
 	struct drops drops = {model};
 	trace_each(model->trace, EVENT_lost, count_drop, &drops, &(struct error){0});
-	return MAX(facts_integer(facts, "lost_events"), has_losses(drops.count, facts));
+	return drops.count;
+}
+
+int64_t facts_lost_events(const struct model *model, const struct facts *facts)
+{
+	int64_t counted = facts_integer(facts, "lost_events");
+	return counted > 0 ? counted : has_drops(model);
 }
 
 static void warn_of_damage(const struct trace *trace, void (*warn)(void *context, const char *sentence), void *context)
@@ -107,11 +107,14 @@ bool facts_warn(struct model *model, void (*warn)(void *context, const char *sen
 	}
 	int64_t events = facts_integer(&facts, "lost_events"), stacks = facts_integer(&facts, "lost_stacks");
 	// Without a `lost` event the count is of damaged chunks, which had their line.
-	if (has_losses(model->trace->row_counts[EVENT_lost], &facts)) {
+	if (has_drops(model)) {
 		SCOPED(mem)
 		char *text = mem_printf("%s event%s lost: the table 'lost' says when and why",
 		                        events ? format_count(events).text : "some", events == 1 ? " was" : "s were");
 		warn(context, text);
+	} else if (model->trace->row_counts[EVENT_lost] > (facts_integer(&facts, FACT_RECORDING_FROM) > 0)) {
+		// The time before a boot's recorder began is such a row too, and goes without saying.
+		warn(context, "the merged recordings did not all run the whole time: the table 'lost' says when");
 	}
 	if (stacks) {
 		SCOPED(mem)

@@ -96,6 +96,12 @@ def test_the_overview(boot, server):
     assert "has no boot" in server.text("report", "boot")
 
 
+def test_only_the_time_before_the_recorder_goes_without_saying(make_trace):
+    early = BOOT + '\nlost 0s duration_ns=2s affects=1 reason="not recorded by any merged trace"'
+    assert not make_trace(early).run("report", "boot").stderr
+    assert "-tle" in act(make_trace(early + '\nlost 5s duration_ns=1s affects=1 reason=full'), "marks", status=1)
+
+
 def test_a_sleep_is_taken_out_of_the_step_that_holds_it(make_trace):
     trace = make_trace(SLEEP)
     assert trace.rows("phase time_ns duration_ns", "report", "boot") == [

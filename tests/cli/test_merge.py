@@ -26,6 +26,8 @@ def test_result_is_private_and_may_replace_an_input(first, make_trace):
     assert stat.S_IMODE(first.path.stat().st_mode) == 0o600
     assert first.rows("time_ns process_key", "sql", "select * from samples") == [(10_000_000, 1), (310_000_000, 1)]
     assert first.rows("time_ns duration_ns", "sql", "select * from lost") == [(100_000_000, 200_000_000)]
+    warning = first.run("table", "samples").stderr
+    assert "did not all run the whole time" in warning and "were lost" not in warning
 
 
 def test_file_that_a_killed_recorder_had_only_begun_adds_nothing(first, make_trace, trace_at, tmp_path):
