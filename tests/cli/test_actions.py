@@ -299,7 +299,8 @@ def test_sysconfig(machine):
 def test_several_actions_and_their_files(machine, tmp_path):
     (tmp_path / "all").write_text("old\n" * 1000)
     done = xperf(machine, "–O all -range 0 1s -A Marks -a process -withsids -ao p.csv -a symcache -build "
-                 "-a dumper -provider none -ao d -ae d.log -a hardfault", cwd=tmp_path)
+                 "-a dumper -provider none -ao d -ae d.log -a CpuDisk -thread -a hardfault", cwd=tmp_path)
+    assert "CpuDisk is not supported, and is ignored: use -a cswitch" in done.stderr
     assert not done.stdout and "-withsids has no meaning" in done.stderr and "symcache has no meaning" in done.stderr
     assert [row[0] for row in cells((tmp_path / "all").read_text()) if row] == [
         "Mark Type", "Mark", "Process Name ( PID)", "app (  10)"]

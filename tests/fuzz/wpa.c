@@ -1,6 +1,8 @@
-// The same bytes as a query in WPA's language, as a .wpaProfile and as stack tags, each then applied to a trace.
+// The same bytes as a query in WPA's language, as a .wpaProfile and as stack tags, each then applied to a trace; and
+// as wpaexporter's configuration.
 #include <fcntl.h>
 
+#include "cli/compat/exporter_config.h"
 #include "report/wpa/export.h"
 #include "report/wpa/query.h"
 #include "support/trace_text.h"
@@ -37,9 +39,21 @@ static void read_as_xml(const char *text, size_t size)
 		export(model, graph);
 }
 
+static void read_as_config(const char *text, size_t size)
+{
+	SCOPED(arena) struct arena arena = {0};
+	SCOPED(vec) struct export_jobs jobs = {0};
+	exporter_config_parse(text, size, &arena, &jobs, &(struct error){0});
+	VEC_FOR(job, &jobs)
+		if (!job->trace || !job->profile || !job->key || !job->range[0] != !job->range[1])
+			abort();
+}
+
 // Bytes alone would seldom get past the first element.
 static const char *const settings[][2] = {
         {"", ""},
+        {"{\"TraceNames\":[{\"Key\":\"a\",\"Value\":\"t\"}],\"Profiles\":[{\"Name\":\"p\",\"Traces\":[{\"Name\":\"a\",\"TimeRange\":",
+         "}]}]}"},
         {"<Tag><HintTag HintOperator='Callee'><Entrypoint Module='*' Method='", "'/></HintTag></Tag>"},
         {"<WpaProfile><Graph Guid='b855361e-7be0-4bc8-a754-3e8507715ca5'><Preset KeyColumnCount='1' "
          "InitialFilterQuery='[CPU]:",
@@ -57,5 +71,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	wpa_query_to_sql(wpa_tables, buffer_text(&text) + strlen(setting[0]), &sql, &(struct error){0});
 	buffer_add_text(&text, setting[1]);
 	read_as_xml(buffer_text(&text), text.count);
+	read_as_config(buffer_text(&text), text.count);
 	return 0;
 }

@@ -67,10 +67,11 @@ static bool add_jobs(yajl_val root, yajl_val profile, struct arena *arena, struc
 	return true;
 }
 
-static bool parse(const struct buffer *bytes, struct arena *arena, struct export_jobs *jobs, struct error *err)
+bool exporter_config_parse(const void *bytes, size_t size, struct arena *arena, struct export_jobs *jobs,
+                           struct error *err)
 {
 	SCOPED(buffer) struct buffer text = {0};
-	if (!encoding_to_utf8(bytes->items, bytes->count, &text, err))
+	if (!encoding_to_utf8(bytes, size, &text, err))
 		return false;
 	size_t bracket_count = 0;
 	for (const char *at = buffer_text(&text); (at = strpbrk(at, "[{")); at++)
@@ -92,5 +93,5 @@ bool exporter_config_read(const char *path, struct arena *arena, struct export_j
 	SCOPED(buffer) struct buffer bytes = {0};
 	if (!file_read_path(path, &bytes, LARGEST_CONFIG_BYTES))
 		return fail_os(err, "reading %s", path);
-	return parse(&bytes, arena, jobs, err) || fail_while(err, "reading %s", path);
+	return exporter_config_parse(bytes.items, bytes.count, arena, jobs, err) || fail_while(err, "reading %s", path);
 }

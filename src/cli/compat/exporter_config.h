@@ -17,4 +17,6 @@ struct export_jobs {
 };
 
 // The texts are in the arena, and paths are as the file has them.
+bool exporter_config_parse(const void *bytes, size_t size, struct arena *arena, struct export_jobs *jobs,
+                           struct error *err);
 bool exporter_config_read(const char *path, struct arena *arena, struct export_jobs *jobs, struct error *err);

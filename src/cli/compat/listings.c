@@ -35,6 +35,7 @@ static void list_user_providers(struct output *out)
 	for (const struct windows_provider *known = windows_providers; known->name; known++)
 		WRITE_LINE(out, "       %s: %s (%s)", known->guid, known->name, sources_text(known->sources));
 	WRITE_LINE(out, "       %-36s: %s", "NAME", "A provider of a program that uses wholetrace.h");
+	WRITE_LINE(out, "       %-36s  %s", "", "To find their names: sudo wholetrace record -e 'provider:*'");
 	WRITE_LINE(out, "       %-36s: %s", "tracepoint:GROUP:NAME", "See 'sudo wholetrace sources tracepoint'");
 }
 

@@ -88,14 +88,38 @@ static void list_own_options(const struct action *action, struct line *line)
 	vec_push(&line->own_options, (struct tool_option){0});
 }
 
-// Passes over an action that is about Windows alone, up to the next one.
+// xperf's other actions, each with the report that has its figures, unless it is about Windows alone.
+static const struct {
+	const char *name, *instead;
+} foreign_actions[] = {
+        {"symcache"},
+        {"focuschange"},
+        {"winlogon"},
+        {"pnp"},
+        {"prefetch"},
+        {"bootprefetch"},
+        {"cpudisk", "-a cswitch -process, and -a diskio -summary"},
+        {"activityintervals", "-a cswitch -thread"},
+        {"diskidlehistogram", "-a diskio"},
+        {"services", "'wholetrace report FILE boot --by unit'"},
+        {"drvdelay", "'wholetrace report FILE boot --by device'"},
+        {"perfctrs", "'wholetrace table FILE counters'"},
+        {"pmc", "'wholetrace table FILE counters'"},
+        {"spinlock", "'wholetrace table FILE events'"},
+};
+
+// Passes over such an action, up to the next one.
 static bool skip_foreign_action(struct words *words, const char *name)
 {
-	static const char *const names[] = {"symcache", "focuschange", "winlogon", "pnp", "prefetch", "bootprefetch"};
-	unsigned index;
-	if (!parse_choice("action", name, names, COUNT_OF(names), &index, &(struct error){0}))
+	size_t index = 0;
+	while (index < COUNT_OF(foreign_actions) && strcasecmp(name, foreign_actions[index].name) != 0)
+		index++;
+	if (index == COUNT_OF(foreign_actions))
 		return false;
-	say_no_meaning(names[index], NULL);
+	if (foreign_actions[index].instead)
+		say("-a %s is not supported, and is ignored: use %s", name, foreign_actions[index].instead);
+	else
+		say_no_meaning(foreign_actions[index].name, NULL);
 	while (words_left(words) && !words_have_option(&(struct words){words->items + words->next, 1}, "a"))
 		words->next++;
 	return true;

@@ -100,6 +100,8 @@ static void note_other(struct dumper *dumper, const struct event_type *type, con
 static size_t review(void *context, struct ordered_event *events, size_t count, struct buffer *scratch)
 {
 	struct dumper *dumper = context;
+	if (!count)
+		return 0;
 	vec_reserve(scratch, count * sizeof(struct noted_switch_event));
 	struct noted_switch_event *noted = (struct noted_switch_event *)scratch->items;
 	size_t early_count = 0;
