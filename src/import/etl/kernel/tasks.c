@@ -1,7 +1,5 @@
 #include "import/etl/kernel/tasks.h"
 
-#include "base/encoding.h"
-
 enum {
 	START,
 	END,
@@ -140,15 +138,6 @@ static void skip_user(struct reading *reading)
 		cursor_fail(&reading->in);
 }
 
-// It is in the machine's code page, which the trace does not name.
-static uint32_t add_program_name(struct etl *etl, const char *name)
-{
-	SCOPED(buffer) struct buffer text = {0};
-	struct error err;
-	bool is_converted = strlen(name) > 1 && encoding_to_utf8(name, strlen(name), &text, &err);
-	return *name ? trace_writer_string(etl->import->writer, is_converted ? buffer_text(&text) : name) : 0;
-}
-
 static uint32_t find_run(struct reading *reading, uint64_t key, int32_t pid, int32_t parent_pid)
 {
 	struct etl *etl = reading->etl;
@@ -187,7 +176,7 @@ static bool read_process(struct reading *reading)
 		struct process_event *row = process_row(etl, process);
 		run->key = key;
 		row->parent_pid = pid ? parent_pid : -1;
-		row->name = add_program_name(etl, name);
+		row->name = *name ? trace_writer_string(etl->import->writer, name) : 0;
 		row->command_line = trace_writer_string(etl->import->writer, *command_line ? command_line : NULL);
 	}
 	if (process && reading->variant == END && !EXCHANGE(run->has_ended, true))
