@@ -159,6 +159,20 @@ static bool can_be_renamed(const struct model *model, uint32_t id)
 	       (binary->kind == CODE_KERNEL && build_id_is_pdb(model_text(model, binary->build_id).text));
 }
 
+static bool may_be_improved(const struct model *model, uint32_t id)
+{
+	struct rename_subject subject = describe_binary(model, id);
+	return can_be_renamed(model, id) && renamer_may_improve(model->renamer, &subject);
+}
+
+bool frames_may_raise_detail(const struct model *model)
+{
+	for (uint32_t id = 1; id < model->binaries.count; id++)
+		if (model->binaries.items[id].named && may_be_improved(model, id))
+			return true;
+	return false;
+}
+
 static int compare_places(const void *left, const void *right)
 {
 	const struct place *a = left, *b = right;
@@ -169,11 +183,8 @@ static void list_places(struct namer *namer)
 {
 	const struct model *model = namer->model;
 	SCOPED(mem) bool *wanted = mem_zarray(model->binaries.count, sizeof(*wanted));
-	for (uint32_t id = 1; id < model->binaries.count; id++) {
-		struct rename_subject subject = describe_binary(model, id);
-		wanted[id] = model->binaries.items[id].kind == CODE_JIT ||
-		             (can_be_renamed(model, id) && renamer_may_improve(model->renamer, &subject));
-	}
+	for (uint32_t id = 1; id < model->binaries.count; id++)
+		wanted[id] = model->binaries.items[id].kind == CODE_JIT || may_be_improved(model, id);
 	for (uint32_t id = 1; id < model->stacks->frames.count; id++) {
 		const struct frame *frame = &model->stacks->frames.items[id];
 		if (wanted[frame->binary])
@@ -207,6 +218,7 @@ static void search_names(void *context, size_t job, unsigned worker)
 
 static void apply_names(struct model *model, const struct renaming *renaming)
 {
+	model->binaries.items[renaming->places->binary].detail = renaming->subject.detail;
 	for (size_t i = 0; i < renaming->count; i++) {
 		struct frame *frame = &model->stacks->frames.items[renaming->places[i].frame];
 		for (uint32_t depth = 0; depth < renaming->names[i].count; depth++) {

@@ -13,6 +13,9 @@ enum {
 // Fills `functions`, `frames`, `calls` and `jit_names`.
 bool frames_load(struct model *model, struct error *err);
 
+// Whether loading frames could find better names for a binary than the trace has, and so change its `detail`.
+bool frames_may_raise_detail(const struct model *model);
+
 // The frame that stands for `frame` at that time: itself, unless it is generated code with several names.
 uint32_t frames_resolve(const struct stacks *stacks, uint32_t frame, int64_t time_ns);
 

@@ -313,6 +313,7 @@ def trace(app, make_trace):
         thread process=1 tid=8 name=main origin=existing
         binary kind=kernel name=App.sys build_id={app.build_id}
         binary kind=elf name=idle.dll build_id=idle.pdb/{app.id}
+        mapping binary=1 address=0x10000 size=0x8000
         frame binary=1 address={app.publics["plain"]}
         stack frame=1
         naming binary=1 detail=none
@@ -337,3 +338,23 @@ def test_xperf_asks_servers_only_with_symbols(trace, store, monkeypatch):
 
     assert not is_named() and not is_named("-symbols", "cacheonly") and store.asked == []
     assert is_named("-symbols", "verbose") and is_named("-symbols", "cacheonly")
+
+
+def test_modules_tell_which_names_were_found(trace, app):
+    assert trace.rows("symbols", "table", "modules") == [("none",)]
+    assert trace.rows("symbols", "table", "modules", "--symbols", app.pdb) == [("lines",)]
+
+
+def test_an_exported_trace_keeps_the_names(trace, app, trace_at):
+    trace.run("export", "--to", "wtr", "-o", "named.wtr", "--symbols", app.pdb)
+    assert "shop.cpp" in trace_at("named.wtr").text("report", "cpu", "--by", "line")
+    assert "App.sys!plain" in trace_at("named.wtr").text("report", "flame", "--folded")
+
+
+def test_the_ngen_pdbs_in_an_archive_name_its_frames(trace_at):
+    stacks = trace_at(DATA / "perfview/net.4.5.x86.etl.zip").text("report", "flame", "--folded")
+    frames = set(re.findall(r"([\w.]+)\.ni\.dll!([^;\n]+)", stacks))
+    assert {module for module, _ in frames} == {"mscorlib", "System", "System.Xml"}
+    assert [name for _, name in frames if re.search(r"\+0x|\(|COLD", name)] == []
+    # Sections at the wrong addresses would give names too, but not these calls.
+    assert re.search(r"!System.IO.FileStream..ctor;[^;]*!System.IO.FileStream.Init;[^;]*SafeCreateFile;", stacks)

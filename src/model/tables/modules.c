@@ -1,5 +1,6 @@
 #include <search.h>
 
+#include "model/frames.h"
 #include "model/lookups.h"
 
 enum {
@@ -38,8 +39,8 @@ static const struct column_decl columns[] = {
         {"address", TYPE_ADDRESS, ADDRESS, NULL, "Start of the mapping"},
         {"size", TYPE_BYTES, SIZE, NULL, "Its length"},
         {"offset", TYPE_NUMBER, OFFSET, NULL, "Where it starts in the file, in bytes"},
-        {"symbols", TYPE_TEXT, BINARY, symbols, "Best names that the recorder found: none, exports, symbols or lines"},
-        {"build_id", TYPE_TEXT, BINARY, build_id, "Build id in hex"},
+        {"symbols", TYPE_TEXT, BINARY, symbols, "Best names that were found: none, exports, symbols or lines"},
+        {"build_id", TYPE_TEXT, BINARY, build_id, "Build id in hex; on Windows, the PDB with its GUID and age"},
         {"path", TYPE_TEXT, BINARY, path, "Path as the process saw it"},
 };
 
@@ -118,6 +119,8 @@ static void add_mapping(void *context, const void *row)
 
 static bool build_modules(struct model *model, struct table_build *build, struct error *err)
 {
+	if (frames_may_raise_detail(model) && !stacks_load(model, err))
+		return false;
 	size_t most_rows = model->trace->row_counts[EVENT_mapping];
 	build_codes(build, PROCESS, model->processes.count, most_rows);
 	build_codes(build, BINARY, model->binaries.count, most_rows);

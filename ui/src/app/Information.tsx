@@ -77,6 +77,7 @@ function Symbols({ missing_symbols: missing }: Information) {
 		]),
 		row_count: missing.length,
 	};
+	const windows = missing.some((row) => row.build_id?.includes("/"));
 	const view = `wholetrace view ${shellWord(printable(trace.file))}`;
 	return (
 		<>
@@ -86,14 +87,21 @@ function Symbols({ missing_symbols: missing }: Information) {
 			<p>There is no need to record again, since files are matched by build id.</p>
 			<ul>
 				<li>
-					For your own programs, name a folder that holds their unstripped builds or debug files:
+					For your own programs, name a folder that holds their {windows ? "PDBs" : "unstripped builds or debug files"}:
 					<pre>{view} --symbols FOLDER</pre>
 				</li>
-				<li>
-					For a distribution's, install their debug packages (<code>libc6-dbg</code>, <code>*-dbgsym</code>) and give{" "}
-					<code>--symbols /usr/lib/debug</code>, or name its debuginfod server:
-					<pre>DEBUGINFOD_URLS=https://debuginfod.debian.net {view}</pre>
-				</li>
+				{windows ? (
+					<li>
+						For those of Windows, name its symbol server:
+						<pre>{view} --symbols 'srv*https://msdl.microsoft.com/download/symbols'</pre>
+					</li>
+				) : (
+					<li>
+						For a distribution's, install their debug packages (<code>libc6-dbg</code>, <code>*-dbgsym</code>) and give{" "}
+						<code>--symbols /usr/lib/debug</code>, or name its debuginfod server:
+						<pre>DEBUGINFOD_URLS=https://debuginfod.debian.net {view}</pre>
+					</li>
+				)}
 			</ul>
 		</>
 	);
