@@ -15,7 +15,9 @@
 enum {
 	DEFAULT_TIMEOUT_S = 30,
 	LEAST_BYTES_PER_S = 1024,
-	MOST_REDIRECTS = 5
+	MOST_REDIRECTS = 5,
+	ERROR_PAGE_MOST_BYTES = 64 << 10,
+	STATUS_OK = 200
 };
 
 static struct {
@@ -25,7 +27,6 @@ static struct {
 	CURLcode (*get)(CURL *curl, CURLINFO info, ...);
 	CURLcode (*perform)(CURL *curl);
 	const char *(*describe)(CURLcode code);
-	void (*cleanup)(CURL *curl);
 } library;
 
 static void load_library(void)
@@ -39,8 +40,26 @@ static void load_library(void)
 	library.get = dlsym(handle, "curl_easy_getinfo");
 	library.perform = dlsym(handle, "curl_easy_perform");
 	library.describe = dlsym(handle, "curl_easy_strerror");
-	library.cleanup = dlsym(handle, "curl_easy_cleanup");
 	library.global_init(CURL_GLOBAL_DEFAULT);
+}
+
+// A handle keeps its connections open, which spares a TLS handshake for each of a trace's hundreds of binaries.
+static VEC(CURL *) idle_handles;
+static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static CURL *take_handle(void)
+{
+	pthread_mutex_lock(&idle_lock);
+	CURL *curl = idle_handles.count ? idle_handles.items[--idle_handles.count] : mem_checked(library.init());
+	pthread_mutex_unlock(&idle_lock);
+	return curl;
+}
+
+static void return_handle(CURL *curl)
+{
+	pthread_mutex_lock(&idle_lock);
+	vec_push(&idle_handles, curl);
+	pthread_mutex_unlock(&idle_lock);
 }
 
 struct transfer {
@@ -50,6 +69,13 @@ struct transfer {
 	int write_error;
 };
 
+static long status_of(CURL *curl)
+{
+	long status = 0;
+	library.get(curl, CURLINFO_RESPONSE_CODE, &status);
+	return status;
+}
+
 // The limit is checked here too, as a server may give no length or compress what it sends.
 static size_t on_bytes(const char *bytes, size_t one, size_t size, void *context)
 {
@@ -57,6 +83,9 @@ static size_t on_bytes(const char *bytes, size_t one, size_t size, void *context
 	struct transfer *transfer = context;
 	const struct fetch *request = transfer->request;
 	transfer->done_bytes += size;
+	// The page that comes with an error is read to its end, so that the connection can be used again.
+	if (status_of(transfer->curl) != STATUS_OK)
+		return transfer->done_bytes <= ERROR_PAGE_MOST_BYTES ? size : 0;
 	if (transfer->done_bytes > request->most_bytes)
 		return 0;
 	if (!file_write(request->fd, bytes, size)) {
@@ -88,7 +117,6 @@ static void configure(struct transfer *transfer)
 	// Some servers answer only a client that says it speaks their protocol.
 	library.set(curl, CURLOPT_USERAGENT, "Microsoft-Symbol-Server/10.0.0.0 wholetrace/" WHOLETRACE_VERSION);
 	library.set(curl, CURLOPT_ACCEPT_ENCODING, "");
-	library.set(curl, CURLOPT_FAILONERROR, 1L);
 	library.set(curl, CURLOPT_NOSIGNAL, 1L);
 	library.set(curl, CURLOPT_CONNECTTIMEOUT, timeout_s());
 	library.set(curl, CURLOPT_LOW_SPEED_TIME, timeout_s());
@@ -108,11 +136,11 @@ static enum fetch_result explain(const struct transfer *transfer, CURLcode code,
 		fail(err, "it is larger than %s", format_size(transfer->request->most_bytes).text);
 		return FETCH_FAILED;
 	}
-	if (code == CURLE_OK && status == 200)
+	if (code == CURLE_OK && status == STATUS_OK)
 		return FETCH_DONE;
 	if (status == 404 || status == 410)
 		return FETCH_MISSING;
-	if (code == CURLE_OK || code == CURLE_HTTP_RETURNED_ERROR) {
+	if (code == CURLE_OK || status >= 400) {
 		fail(err, "the server answered with status %ld", status);
 		return status == 401 || status == 407 || status == 429 ? FETCH_UNREACHABLE : FETCH_FAILED;
 	}
@@ -128,11 +156,10 @@ enum fetch_result fetch(const struct fetch *request, struct error *err)
 		fail(err, CURL_SONAME " is not installed");
 		return FETCH_UNREACHABLE;
 	}
-	struct transfer transfer = {request, mem_checked(library.init())};
+	struct transfer transfer = {request, take_handle()};
 	configure(&transfer);
 	CURLcode code = library.perform(transfer.curl);
-	long status = 0;
-	library.get(transfer.curl, CURLINFO_RESPONSE_CODE, &status);
-	library.cleanup(transfer.curl);
+	long status = status_of(transfer.curl);
+	return_handle(transfer.curl);
 	return explain(&transfer, code, status, err);
 }
