@@ -202,14 +202,19 @@ def test_a_file_that_the_user_names_may_be_called_anything(app):
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
     def do_GET(self):
+        self.server.clients.add(self.client_address)
         self.server.asked.append(self.path)
-        status, body, headers = self.server.answers.get(self.path, (404, b"", {}))
+        status, body, headers = self.server.answers.get(self.path, (404, b"Not here", {}))
         self.send_response(status)
         for name, value in ({"Content-Length": len(body)} | headers).items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+        self.close_connection = "Content-Length" in headers
 
     def log_message(self, *arguments):
         pass
@@ -219,7 +224,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 def store(app):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.host = f"127.0.0.1:{server.server_port}"
-        server.url, server.asked = f"http://{server.host}/symbols", []
+        server.url, server.asked, server.clients = f"http://{server.host}/symbols", [], set()
         server.path = f"/symbols/App.pdb/{app.id}/App.pdb"
         server.answers = {server.path: (200, app.pdb.read_bytes(), {})}
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -250,6 +255,7 @@ def test_servers_send_files_in_several_ways(app, store, kind):
         "redirect": {store.path: (302, b"", {"Location": "/blob"}), "/blob": (200, data, {})},
     }[kind]
     assert find(app, f"srv*cache*{store.url}")[0]
+    assert len(store.clients) == 1
     assert [Path("cache", file).read_bytes() for file in files_in("cache")] == [data]
 
 
