@@ -273,7 +273,7 @@ def test_cpus_are_merged_in_time_order(etl):
                 buffer([process(1, 1, 100, b"caf\xe9.exe"), thread(1, 1, 100, 104)], compressed=True),
                 buffer([sample(2, 104, 1), sample(6, 104, 1)], 1, compressed=True),
                 buffer([thread(3, 2, 100, 104), process(4, 2, 100, b"", 0xC0000005)]))
-    assert select(trace, "select process from samples") == [("café.exe",), ("second.exe",)]
+    assert select(trace, "select process from samples") == [(r"caf\xe9.exe",), ("second.exe",)]
     assert select(trace, "select exit_code from processes") == [(0xC0000005,), (None,)]
 
 
