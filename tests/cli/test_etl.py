@@ -277,6 +277,27 @@ def test_cpus_are_merged_in_time_order(etl):
     assert select(trace, "select exit_code from processes") == [(0xC0000005,), (None,)]
 
 
+def huffman(*codes):
+    """Every symbol has nine bits."""
+    bits = "".join(codes).ljust(sum(map(len, codes)) // 16 * 16 + 48, "0")
+    return b"\x99" * 256 + b"".join(struct.pack("<H", int(bits[at:at + 16], 2)) for at in range(0, len(bits), 16))
+
+
+def test_the_three_formats_of_compression(etl):
+    record = mark(1, "abc" * 5, header=PERFINFO)
+    start = record[:19]  # and then 12 bytes from 3 before, and a zero
+    lznt1 = b"\0" + start[:8] + b"\0" + start[8:16] + b"\x08" + start[16:] + struct.pack("<HB", 2 << 11 | 9, 0)
+    for number, stored in {
+        2: struct.pack("<H", 0xB000 + len(lznt1) - 1) + lznt1,
+        3: struct.pack("<I", 1 << 12) + start + struct.pack("<HBB", 2 << 3 | 7, 2, 0),
+        4: huffman(*(f"{byte:09b}" for byte in start), f"{256 + 16 + 9:09b}", "1", "0" * 9),
+    }.items():
+        first = header()[:44] + bytes([number]) + header()[45:]
+        for kept, expected in (stored, [(100, "abc" * 5)]), (stored[:-8], []):
+            fields = struct.pack("<II44xH18x", 72 + len(kept), 72 + len(record), 0x40)
+            assert marks(etl(first, fields + kept)) == expected, number
+
+
 def test_a_ring_begins_with_its_oldest_buffer_and_is_described_as_it_stops(etl):
     rundown = [process(9500, 4, 100, b"app.exe"), thread(9500, 4, 100, 104), image(9500, 4, 100, PROGRAM, "app.exe"),
                kernel(9500, 0x0F, 74, struct.pack("<III", 0, 1250, 1250))]

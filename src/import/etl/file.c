@@ -1,6 +1,6 @@
 #include "import/etl/file.h"
 
-#include <libfwnt.h>
+#include "import/etl/expand.h"
 
 struct buffer_header {
 	uint32_t stored_size, saved_size, current_size, references;
@@ -26,9 +26,6 @@ enum {
 	CLOCK_COUNTER = 1,
 	CLOCK_WALL = 2,
 	CLOCK_CYCLES = 3,
-	LZNT1 = 2,
-	XPRESS = 3,
-	XPRESS_HUFFMAN = 4,
 	TIME_ZONE_SIZE = 176,
 };
 
@@ -190,7 +187,7 @@ bool etl_file_open(struct etl_file *file, struct cursor bytes, struct error *err
 	file->compression = (uint16_t)first.state;
 	find_buffers(file, bytes, first.stored_size);
 	VEC_FOR(buffer, &file->buffers)
-		if (buffer->is_compressed && (file->compression < LZNT1 || file->compression > XPRESS_HUFFMAN))
+		if (buffer->is_compressed && (file->compression < ETL_LZNT1 || file->compression > ETL_XPRESS_HUFFMAN))
 			return fail(err, "ETW's compression format %u is not supported", file->compression);
 	file->is_cut |= !(file->mode & (MODE_CIRCULAR | MODE_IN_MEMORY)) && !file->damaged_bytes &&
 	                file->buffers.count < buffer_count;
@@ -205,12 +202,9 @@ struct cursor etl_file_records(const struct etl_file *file, const struct etl_buf
 	if (!buffer->size || buffer->is_cut)
 		return (struct cursor){0};
 	vec_reserve(room, buffer->size);
-	size_t size = buffer->size;
-	int result = (file->compression == XPRESS  ? libfwnt_lzxpress_decompress
-	              : file->compression == LZNT1 ? libfwnt_lznt1_decompress
-	                                           : libfwnt_lzxpress_huffman_decompress)(
-	        buffer->stored.at, buffer->stored.left, (uint8_t *)room->items, &size, NULL);
-	return result == 1 && size == buffer->size ? cursor_over(room->items, size) : (struct cursor){.failed = true};
+	return etl_expand(file->compression, buffer->stored, room->items, buffer->size)
+	               ? cursor_over(room->items, buffer->size)
+	               : (struct cursor){.failed = true};
 }
 
 int64_t etl_wall_ns(int64_t from, int64_t to)
