@@ -1,4 +1,4 @@
-add_layer(import USES symbols PACKAGES libfwnt yajl)
+add_layer(import USES symbols PACKAGES yajl)
 
 # Only its header is needed: etl/archive.c says why it is loaded on first use.
 pkg_check_modules(archive REQUIRED libarchive)
