@@ -464,4 +464,4 @@ def test_xperf_actions_read_windows_traces(trace_at):
     trace = trace_at(WINDOWS / "perfview/net.4.5.2.x64.etl.zip")
     command = [trace.command("xperf")[0], "xperf", "-i", trace.path, "-a", "sysconfig", "-a", "diskio", "-summary"]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "6.2.9200" in text and r"C:\Windows" in text
+    assert "6.2.9200" in text and r"C:\Windows" in text and re.search(r"Dhcp +: svchost", text)

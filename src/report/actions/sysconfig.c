@@ -7,6 +7,9 @@
 #define FACTS(pairs) \
 	"WITH wanted(label, fact) AS (VALUES " pairs ") SELECT label, value FROM wanted CROSS JOIN stats ON name = fact"
 #define DEVICES(prefix) "SELECT substr(name, length('" prefix "') + 1), value FROM stats WHERE name GLOB '" prefix "*'"
+#define FIELD(name) "json_extract(fields, '$." name "')"
+#define HOST FIELD("ProcessName") " || ' (' || " FIELD("ProcessID") " || ')'"
+#define WINDOWS_CONFIG(part, columns) "SELECT " columns " FROM events WHERE name = 'SystemConfig/" part "' "
 
 static const struct part {
 	const char *option, *title, *element;
@@ -28,10 +31,12 @@ static const struct part {
         {"video", "Video Configuration", "Video", DEVICES("video.")},
         {"nic", "NIC Configuration", "NICs", DEVICES("nic.")},
         {"irq", "IRQ Configuration", "IRQs",
-         "SELECT DISTINCT number, name FROM interrupts WHERE kind = 'irq' AND number IS NOT NULL ORDER BY 1, 2"},
+         "SELECT DISTINCT number, name FROM interrupts WHERE kind = 'irq' AND number IS NOT NULL AND name <> 'ISR' "
+         "UNION " WINDOWS_CONFIG("IRQ", FIELD("IRQNum") ", " FIELD("DeviceDescription")) "ORDER BY 1, 2"},
         {"services", "Services", "Services",
          "SELECT replace(cgroup, rtrim(cgroup, replace(cgroup, '/', '')), ''), process || ' (' || min(pid) || ')' "
-         "FROM processes WHERE cgroup GLOB '*.service' GROUP BY cgroup ORDER BY 1"},
+         "FROM processes WHERE cgroup GLOB '*.service' GROUP BY cgroup "
+         "UNION " WINDOWS_CONFIG("Services", FIELD("ServiceName") ", " HOST) "AND " FIELD("ProcessID") " ORDER BY 1"},
 };
 
 static void add_cell(const struct result *result, size_t row, size_t column, bool as_xml, struct buffer *line)
