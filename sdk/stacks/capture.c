@@ -195,8 +195,7 @@ static bool tell_recorders(uint32_t gate, uint32_t id, uint32_t parent, const ui
 {
 	uint32_t bytes = sizeof(struct stack_record) + count * sizeof(*outermost);
 	bool all_know = true;
-	CHANNEL_EACH_SLOT(slot, gate)
-	{
+	CHANNEL_EACH_SLOT(slot, gate) {
 		struct channel_write write;
 		struct stack_record *record = channel_begin(&write, slot, bytes);
 		all_know &= record != NULL;

@@ -4,8 +4,10 @@
 // Each with its word in the trace. Those before FREE give a block, and the others take one.
 #define HEAP_OPS(O) \
 	O(MALLOC, "malloc") \
-	O(CALLOC, "calloc") O(REALLOC, "realloc") O(ALIGNED, "aligned") O(NEW, "new") O(KEPT, HEAP_FAILED_REALLOC) \
-	        O(FREE, "free") O(DELETE, "delete") O(MOVED, "realloc")
+	O(CALLOC, "calloc") \
+	O(REALLOC, "realloc") \
+	O(ALIGNED, "aligned") O(NEW, "new") O(KEPT, HEAP_FAILED_REALLOC) O(FREE, "free") O(DELETE, "delete") \
+	        O(MOVED, "realloc")
 
 #define DECLARE_HEAP_OP(name, word) HEAP_##name,
 enum heap_op {

@@ -26,6 +26,12 @@ uint32_t strings_find(const struct strings *pool, const char *text, size_t lengt
 
 void strings_cleanup(struct strings *pool);
 
+// For an id that is not 0.
+static inline struct string strings_known(const struct strings *pool, uint32_t id)
+{
+	return pool->all.items[id - 1];
+}
+
 // Id 0 gives a NULL text.
 static inline struct string strings_get(const struct strings *pool, uint32_t id)
 {

@@ -9,7 +9,7 @@
 // clang-format on
 
 #define DECLARE(name) extern const struct command name##_command;
-        COMMANDS(DECLARE)
+COMMANDS(DECLARE)
 
 #define LIST(name) &name##_command,
-                const struct command *const commands[] = {COMMANDS(LIST) NULL};
+const struct command *const commands[] = {COMMANDS(LIST) NULL};

@@ -315,6 +315,7 @@ bool fields_discover(struct model *model, struct table *table, const char *words
 	survey.object_by_text = bulk_array(model->strings.all.count + 1, sizeof(*survey.object_by_text));
 	vec_push(&survey.object_ends, 0);
 	vec_reserve(&survey.members, 1);
+	vec_reserve(&survey.fields, 1);
 	if (words)
 		note_wanted(&survey, words);
 	for (uint32_t row = 0; row < table->row_count; row++) {

@@ -120,7 +120,7 @@ static inline struct string model_text(const struct model *model, uint32_t id)
 // The same for an id that is not 0.
 static inline struct string model_known_text(const struct model *model, uint32_t id)
 {
-	return model->strings.all.items[id - 1];
+	return strings_known(&model->strings, id);
 }
 
 // The pool's id for a text; 0 for NULL.

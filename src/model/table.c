@@ -285,6 +285,8 @@ bool table_add_lookup(struct model *model, const struct table_decl *decl, const 
 	// Queries ask the declaration only whether it is a lookup.
 	table->extension->columns[added - table->columns].lookup = decl->columns[base].lookup;
 	added->store = table->columns[base].store;
+	if (!added->store)
+		return fail(err, "the column %s is not a lookup", through);
 	added->values = mem_zarray(added->store->code_count, sizeof(*added->values));
 	for (uint32_t cell = 0; cell < added->store->code_count; cell++)
 		added->values[cell] = value_of_cell(context, cell);

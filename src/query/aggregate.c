@@ -73,7 +73,9 @@ static bool is_plain(const struct rows *rows, const struct totals *totals, unsig
 
 static inline __attribute__((always_inline)) size_t get_code(const void *codes, enum store_form form, size_t row)
 {
-	return store_get(&(struct store){.form = form, .cells = (void *)codes}, row);
+	if (form == STORE_CODES_8)
+		return ((const uint8_t *)codes)[row];
+	return form == STORE_CODES_16 ? ((const uint16_t *)codes)[row] : ((const uint32_t *)codes)[row];
 }
 
 static inline __attribute__((always_inline)) void tally_pairs(const struct dimension *pair, enum store_form a_form,

@@ -73,8 +73,8 @@ static bool listen_to_all(struct channel_post *post)
 	       !listen(fd, MOST_CALLERS);
 }
 
-bool channel_post_open(struct channel_post *post, enum channel_purpose kind, enum channel_clock clock, const char *request,
-                       struct error *err)
+bool channel_post_open(struct channel_post *post, enum channel_purpose kind, enum channel_clock clock,
+                       const char *request, struct error *err)
 {
 	*post = (struct channel_post){{CHANNEL_MAGIC, 0, kind, clock}, -1, -1};
 	if (getrandom(&post->offer.token, sizeof(post->offer.token), GRND_INSECURE) < 0)

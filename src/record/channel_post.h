@@ -19,8 +19,8 @@ struct channel_post {
 };
 
 // Also clears away what killed recorders have left.
-bool channel_post_open(struct channel_post *post, enum channel_purpose kind, enum channel_clock clock, const char *request,
-                       struct error *err);
+bool channel_post_open(struct channel_post *post, enum channel_purpose kind, enum channel_clock clock,
+                       const char *request, struct error *err);
 
 // Gives `take` each sound file that has been sent, in the caller's `fd`, which it must not keep.
 void channel_post_collect(struct channel_post *post, void (*take)(void *context, const struct channel_caller *caller),

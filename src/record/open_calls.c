@@ -76,8 +76,8 @@ static bool is_same_function(const struct open_call *call, const struct probed_f
 
 static void enter(struct open_calls *calls, struct call_stack *stack, struct open_call call)
 {
-	struct open_call *outer = innermost(stack);
-	if (outer && outer->level == call.level) {
+	if (stack->calls.count && innermost(stack)->level == call.level) {
+		struct open_call *outer = innermost(stack);
 		if (is_same_function(outer, call.function) && (outer->is_in_tail || call.function->code.is_reentered)) {
 			outer->is_in_tail = false;
 			return;

@@ -27,7 +27,7 @@ static void plan_trials(struct plan *plan)
 	struct mapping_notice code;
 	proc_read(getpid(), "maps", &maps, 1 << 30);
 	for (char *rest = buffer_text(&maps); maps_next(&rest, &code);) {
-		for (uint16_t i = 0; i < 2 * COUNT_OF(trials); i++) {
+		for (size_t i = 0; i < 2 * COUNT_OF(trials); i++) {
 			uint64_t within = (uintptr_t)trials[i / 2] + (i % 2 ? RETURN_OFFSET : 0) - code.start;
 			union uprobe_cookie cookie = {.site = i % 2, .flags = SITE_IS_TRIAL};
 			if (within < code.size)

@@ -44,9 +44,10 @@ struct names_search {
 	const struct symbol_index *index;        // of `paths`, so that many binaries share one walk; may be NULL
 
 	// For Windows binaries. `paths` may also name symbol servers, and with `debuginfod` so may _NT_SYMBOL_PATH.
-	void (*on_notice)(const char *sentence); // progress, and PDBs that cannot be used; any thread calls; may be NULL
-	bool offline;                            // symbol servers are not asked, but their caches are read
-	const struct enclosed_file *enclosed;    // for importers
+	void (*on_notice)(
+	        const char *sentence);        // progress, and PDBs that cannot be used; any thread calls; may be NULL
+	bool offline;                         // symbol servers are not asked, but their caches are read
+	const struct enclosed_file *enclosed; // for importers
 	size_t enclosed_count;
 };
 

@@ -68,8 +68,9 @@ static void add_section(struct symtab *table, struct elf_file *file, struct sect
 		uint64_t size = symbol.st_size ? MIN(symbol.st_size, room) : room;
 		uint16_t cost = alias_cost(&symbol, name, exported, is_old_version(name, versions, i));
 		unsigned type = GELF_ST_TYPE(symbol.st_info);
-		vec_push(&table->symbols, (struct elf_symbol){symbol.st_value, name, MIN(size, UINT32_MAX), 0, cost,
-		                                              !symbol.st_size, type == STT_NOTYPE, type == STT_GNU_IFUNC});
+		vec_push(&table->symbols,
+		         (struct elf_symbol){symbol.st_value, name, MIN(size, UINT32_MAX), 0, cost, !symbol.st_size,
+		                             type == STT_NOTYPE, type == STT_GNU_IFUNC});
 		table->detail = MAX(table->detail, exported ? DETAIL_EXPORTS : DETAIL_SYMBOLS);
 	}
 }

@@ -53,7 +53,7 @@ static FRAME void each_kind(void)
 	free(NULL);
 
 	char *text = realloc(NULL, 108);
-	strcpy(text, "still here");
+	memcpy(text, "still here", sizeof("still here"));
 	errno = 0;
 	REQUIRE(!malloc(too_much) && errno == ENOMEM && !realloc(kept = text, too_much) && !strcmp(kept, "still here"));
 	errno = EDOM;
@@ -203,7 +203,7 @@ static void run_coroutine(void)
 
 static FRAME void stacks(void)
 {
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
 	for (int round = 0; round < ROUNDS; round++) {
 		for (size_t path = 0; path < 64; path++)
 			choose(6, 4096 + path);

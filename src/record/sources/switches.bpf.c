@@ -35,6 +35,7 @@ PROBE_INLINE __u32 *sender_here(void)
 SEC("raw_tp/netif_rx")
 int switches_send(__u64 *context)
 {
+	(void)context;
 	const struct ring *ring = ring_of(bpf_get_smp_processor_id());
 	__u32 *sender = sender_here();
 	if (ring && sender && !ring->interrupt)

@@ -211,6 +211,7 @@ int tasks_hotplug(__u64 *context)
 SEC("raw_tp/suspend_resume")
 int tasks_sleep(__u64 *context)
 {
+	(void)context;
 	enum {
 		LEAST_SLEEP_NS = 10 * 1000 * 1000
 	};

@@ -62,7 +62,7 @@ static struct value spell_key(struct matcher *matcher, struct value key, struct 
 	if (key.kind == VALUE_STACK)
 		matcher_format(matcher, key.integer, &text);
 	else if (key.kind == VALUE_TEXT)
-		buffer_add_text(&text, strings_get(&matcher->names, key.integer).text);
+		buffer_add_text(&text, strings_known(&matcher->names, key.integer).text);
 	else
 		return key;
 	return result_keep(result, buffer_text(&text), text.count);

@@ -97,6 +97,7 @@ static void write_folded(const struct compared_tree *tree, struct output *out)
 	SCOPED(vec) VEC(size_t) lengths = {0}; // of the line, by depth
 	for (const struct compared_node *node = tree->items + 1; node < tree->items + tree->count; node++) {
 		vec_extend_to(&lengths, (size_t)node->depth + 1);
+		vec_reserve(&line, 1);
 		line.count = lengths.items[node->depth - 1];
 		buffer_add(&line, ";", node->depth > 1);
 		function_add_label(&line, node->module.text, node->name.text);

@@ -24,6 +24,8 @@ static int64_t size_at(const struct reading *readings, size_t count, int64_t tim
 // From the last time at which it was near its smallest, to its peak. `end_ns` is the end of what is looked at.
 static bool find_growth(const struct reading *readings, size_t count, int64_t end_ns, struct growth *growth)
 {
+	if (count <= PARTS)
+		return false;
 	size_t peak = 0, low = 0;
 	for (size_t i = 0; i < count; i++)
 		peak = readings[i].size > readings[peak].size ? i : peak;

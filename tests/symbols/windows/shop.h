@@ -3,7 +3,8 @@
 
 extern volatile int sink;
 
-namespace shop {
+namespace shop
+{
 inline __attribute__((always_inline)) int inner(int x)
 {
 	sink = x;
@@ -30,4 +31,4 @@ template <class T> struct Basket {
 		middle(sink);
 	}
 };
-}
+} // namespace shop
