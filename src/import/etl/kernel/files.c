@@ -121,14 +121,14 @@ static void describe_create(struct reading *reading, struct file_operation_event
 
 static void describe_set_info(struct reading *reading, uint64_t extra, struct file_operation_event *event)
 {
-	uint32_t class = cursor_u32(&reading->in);
-	const char *op = class == INFO_BASIC         ? "touch"
-	                 : class == INFO_ALLOCATION  ? "allocate"
-	                 : class == INFO_END_OF_FILE ? "truncate"
-	                                             : NULL;
+	uint32_t info = cursor_u32(&reading->in);
+	const char *op = info == INFO_BASIC         ? "touch"
+	                 : info == INFO_ALLOCATION  ? "allocate"
+	                 : info == INFO_END_OF_FILE ? "truncate"
+	                                            : NULL;
 	event->op = op ? etl_word(reading->etl, op) : event->op;
 	event->changes = op != NULL;
-	event->offset = class == INFO_END_OF_FILE ? (int64_t)extra : UNKNOWN_I64;
+	event->offset = info == INFO_END_OF_FILE ? (int64_t)extra : UNKNOWN_I64;
 }
 
 static void describe(struct reading *reading, const struct start *start, struct file_operation_event *event)

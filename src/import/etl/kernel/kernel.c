@@ -23,8 +23,7 @@ enum {
 static const struct etl_subject *const subjects[] = {SUBJECTS(LIST_SUBJECT)};
 
 // A program that writes a trace anew gives the kernel's records these in place of groups.
-static const struct class
-{
+static const struct guid_group {
 	struct etl_guid guid;
 	uint8_t group;
 } classes[] = {
@@ -83,9 +82,9 @@ static unsigned group_of(const struct etl_record *record)
 {
 	if (record->header == ETL_KERNEL)
 		return record->group < GROUP_IMAGE_ID ? record->group : GROUP_COUNT;
-	for (const struct class *class = classes; class < classes + COUNT_OF(classes); class ++)
-		if (etl_guid_equals(class->guid, record->guid))
-			return class->group;
+	for (const struct guid_group *known = classes; known < classes + COUNT_OF(classes); known++)
+		if (etl_guid_equals(known->guid, record->guid))
+			return known->group;
 	return GROUP_COUNT;
 }
 
