@@ -40,10 +40,9 @@ int64_t lookup_site(struct model *model, uint32_t cell)
 	uint32_t path = stacks->all.items[cell].path;
 	for (unsigned left = FARTHEST_SITE; path && left--; path = stacks->paths.items[path].parent) {
 		const struct function *function = &stacks->functions.items[stacks->paths.items[path].function];
-		if (function->module && function->name &&
-		    !matches(model_text(model, function->module).text, allocator_modules) &&
-		    !matches(model_text(model, function->name).text, allocator_functions) &&
-		    strcmp(model_known_text(model, function->name).text, "_start") != 0)
+		const char *name = model_text(model, function->name).text;
+		if (function->module && name && strcmp(name, "_start") != 0 && !matches(name, allocator_functions) &&
+		    !matches(model_text(model, function->module).text, allocator_modules))
 			return function->name;
 	}
 	return lookup_function(model, cell);
