@@ -79,6 +79,8 @@ static void add_compressed(struct buffer *file, struct cursor in)
 	file->items[start + 52] = 0x40;
 }
 
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor in = cursor_over(data, size);
