@@ -11,7 +11,7 @@
 // clang-format off
 #define IMPORTERS(I) \
 	I(etl) I(perf) I(trace_dat) I(ftrace) \
-	I(etl_archive) I(chrome) I(folded)
+	I(etl_archive) I(chrome) I(folded) I(unread)
 // clang-format on
 
 #define DECLARE_IMPORTER(name) extern const struct importer name##_importer;
@@ -81,11 +81,6 @@ static bool convert(const void *search, struct cursor bytes, int fd, struct erro
 	return import_run(importer_of(bytes), bytes, search, fd, err);
 }
 
-bool import_open(const char *path, const struct names_search *search, struct trace **trace_out, struct error *err)
-{
-	return trace_open_with(path, &(struct converter){recognises, convert, search}, trace_out, err);
-}
-
 bool import_open_memory(struct cursor bytes, const struct names_search *search, struct trace **trace_out,
                         struct error *err)
 {
@@ -95,6 +90,7 @@ bool import_open_memory(struct cursor bytes, const struct names_search *search, 
 struct parts {
 	struct import_part *items;
 	size_t count, capacity;
+	const struct names_search *search;
 };
 
 static void parts_cleanup(struct parts *parts)
@@ -108,7 +104,7 @@ static bool add_part(struct parts *parts, const char *path)
 {
 	SCOPED(fd) int fd = file_open_regular(AT_FDCWD, path);
 	size_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
-	void *bytes = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *bytes = fd < 0 ? MAP_FAILED : size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
 	if (bytes != MAP_FAILED)
 		vec_push(parts, (struct import_part){path, cursor_over(bytes, size)});
 	return bytes != MAP_FAILED;
@@ -124,8 +120,35 @@ bool import_is_part(const char *path)
 static bool convert_parts(const void *context, struct cursor first, int fd, struct error *err)
 {
 	const struct parts *parts = context;
-	return run(importer_of(first), (struct import){first, .parts = parts->items, .part_count = parts->count}, fd,
-	           err);
+	return run(importer_of(first),
+	           (struct import){first, parts->search, .parts = parts->items, .part_count = parts->count}, fd, err);
+}
+
+static bool open_parts(const struct parts *parts, struct trace **trace_out, struct error *err)
+{
+	return trace_open_memory_with(parts->items->bytes, &(struct converter){recognises, convert_parts, parts},
+	                              trace_out, err);
+}
+
+// perf record --threads and --kcore make a folder with `data`, and perhaps `data.0` and so on.
+static void add_perf_folder(struct parts *parts, const char *folder)
+{
+	for (int number = -1;; number++) {
+		SCOPED(mem)
+		char *path = number < 0 ? mem_printf("%s/data", folder) : mem_printf("%s/data.%d", folder, number);
+		if (!add_part(parts, path))
+			return;
+		parts->items[parts->count - 1].path = folder;
+	}
+}
+
+bool import_open(const char *path, const struct names_search *search, struct trace **trace_out, struct error *err)
+{
+	SCOPED(parts) struct parts parts = {.search = search};
+	add_perf_folder(&parts, path);
+	if (parts.count && importer_of(parts.items->bytes) == &perf_importer)
+		return open_parts(&parts, trace_out, err) || fail_while(err, "reading %s", path);
+	return trace_open_with(path, &(struct converter){recognises, convert, search}, trace_out, err);
 }
 
 bool import_open_parts(const char *const *paths, size_t count, struct trace **trace_out, struct error *err)
@@ -134,6 +157,5 @@ bool import_open_parts(const char *const *paths, size_t count, struct trace **tr
 	for (size_t i = 0; i < count; i++)
 		if (!add_part(&parts, paths[i]))
 			return fail_os(err, "opening %s", paths[i]);
-	return trace_open_memory_with(parts.items->bytes, &(struct converter){recognises, convert_parts, &parts},
-	                              trace_out, err);
+	return open_parts(&parts, trace_out, err);
 }

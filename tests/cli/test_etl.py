@@ -394,6 +394,13 @@ def batch(ticks, first_ticks, *packets):
     return kernel(ticks, 5, 37, table + b"".join(packets), header=PERFINFO)
 
 
+def test_waits_are_measured_without_ready_thread_events(etl):
+    trace = etl(header(), buffer([*TASKS, switch(5 * MS, 0, 104), switch(10 * MS, 104, 0), switch(30 * MS, 0, 104)]))
+    assert select(trace, "select wait_ns, ready_ns, waker_tid from switches where tid = 104") == [
+        (5_000_000, 0, None), (20_000_000, 0, None)]
+    assert "no wake-ups" in warnings(trace)
+
+
 def test_compact_switches(etl):
     def full(delta, index, code):
         return struct.pack("<II", 3 | delta << 2, index | code << 4 | 8 << 10)

@@ -1,4 +1,5 @@
 """perf.data, ftrace's text and trace.dat: public files, and small ones whose every answer is known."""
+import gzip
 import json
 import random
 import struct
@@ -196,9 +197,26 @@ def test_cut_and_unfinished_perf_files(opened):
         trace = opened(content)
         assert sql(trace, "select count(*) from samples") == [(count,)]
         assert "cut short" in warnings(trace)
+        assert sql(trace, "select time_ns, reason from lost") == [((count - 1) * MS, "the file is cut short")]
+
+
+def test_a_folder_of_perf_record_threads(trace_at, tmp_path):
+    event = Event()
+    for name, content in (("data", seekable(event, event.comm("app"))), ("data.0", event.sample(3)), ("data.1", b""),
+                          ("data.2", event.sample(1) + event.sample(4))):
+        (tmp_path / name).write_bytes(content)
+    assert sql(trace_at(tmp_path), "select time_ns, process from samples") == [
+        (0, "app"), (2 * MS, "app"), (3 * MS, "app")]
+
+
+def test_samples_that_seek_their_period_add_no_time(trace_at):
+    one_thread = trace_at(SHARED / "perf-data/perf.data.piped.header_features_aligned-6.12")
+    (used_ns, elapsed_ns), = sql(one_thread, "select sum(weight_ns), max(time_ns) - min(time_ns) from samples")
+    assert elapsed_ns / 2 < used_ns <= elapsed_ns
 
 
 @pytest.mark.parametrize("content, cause", [
+    (gzip.compress(b"PERFILE2" + bytes(200), mtime=0), "unpack it first"), (b"Nettrace\x14\0\0\0", "dotnet-trace convert"),
     (b"2ELIFREP" + bytes(200), "big-endian"), (b"PERFILE2" + words(104, 2**60), "describes no events"),
     (b"\x17\x08\x44tracing6\0\x01\x08\0\0\x10\0", "big-endian"),
     (b"\x17\x08\x44tracing8\0\0\x08\0\x10\0\0", "version 8"),
@@ -268,6 +286,21 @@ def test_each_form_of_text_gives_the_same_wait(opened, content):
     assert sql(opened(content), "select thread, pid, state, wait_ns, ready_ns, waker_kind, priority, stack "
                                 "from switches where stack is not null") == [
         ("a b-1", 10, "blocked", 5 * MS, 2 * MS, "softirq", 110, "disk!submit;kernel!__schedule")]
+
+
+def test_without_wakeups_no_time_is_said_to_be_in_the_run_queue(opened):
+    trace = opened(f"b-1 [001] 1.0: x: n=1\n<idle>-0 [000] 1.2: sched_switch: {ARRIVES}\n"
+                   f"a-11 [000] 1.3: sched_switch: {LEAVES}\n<idle>-0 [000] 1.7: sched_switch: {ARRIVES}\n")
+    assert sql(trace, "select state, wait_ns, ready_ns from switches where tid = 11") == [
+        (None, 200 * MS, 0), ("blocked", 400 * MS, 0)]
+    assert "no wake-ups" in warnings(trace)
+
+
+def test_a_cpu_whose_start_was_overwritten_did_not_run_one_thread_until_then(opened):
+    trace = opened("# tracer: nop\n# entries-in-buffer/entries-written: 2/900   #P:2\n"
+                   f"b-1 [001] 1.0: x: n=1\na-11 [000] 9.0: sched_switch: {LEAVES}\n")
+    assert sql(trace, "select time_ns, duration_ns from lost where cpu = 0") == [(0, 8000 * MS)]
+    assert sql(trace, "select run_ns from switches where tid = 11") == [(None,)]
 
 
 def test_lost_and_unreadable_lines_are_reported(opened):

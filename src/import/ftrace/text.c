@@ -59,6 +59,16 @@ static void read_frame(struct reader *reader, const char *text)
 	log_add_frame(reader->log, module, is_address ? "[unknown]" : function);
 }
 
+// Nothing is known of a CPU before its first line.
+static void note_overwriting(struct reader *reader, unsigned cpu_count, uint64_t count)
+{
+	import_warn(reader->log->machine.import,
+	            "%" PRIu64 " older events were overwritten, so CPUs may begin at different times", count);
+	vec_extend_to(&reader->losses, cpu_count);
+	VEC_FOR(loss, &reader->losses)
+		loss->is_pending = true;
+}
+
 // Whether it means anything.
 static bool read_other_line(struct reader *reader, struct string line)
 {
@@ -80,9 +90,7 @@ static bool read_other_line(struct reader *reader, struct string line)
 		machine_cpus_fact(machine, count);
 		if (sscanf(start, "# entries-in-buffer/entries-written: %" SCNu64 "/%" SCNu64, &kept, &written) == 2 &&
 		    kept < written)
-			import_warn(machine->import,
-			            "%" PRIu64 " older events were overwritten, so CPUs may begin at different times",
-			            written - kept);
+			note_overwriting(reader, count, written - kept);
 	} else {
 		return !*start || strchr("#<", *start) || !reader->log->entries.count;
 	}

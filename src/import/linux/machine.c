@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "import/wakeups.h"
 
 void machine_init(struct machine *machine, struct import *import)
 {
@@ -163,14 +164,10 @@ void machine_switch(struct machine *machine, struct switch_event event)
 	struct machine_cpu *cpu = machine_cpu(machine, event.cpu);
 	cpu->thread = event.next;
 	cpu->handlers.count = 0;
-	struct machine_thread *prev = machine_state(machine, event.prev);
-	prev->is_running = false;
-	prev->is_asleep = event.state != STATE_READY;
+	machine_state(machine, event.prev)->is_running = false;
 	struct machine_thread *next = machine_state(machine, event.next);
 	next->is_running = true;
 	next->cpu = event.cpu;
-	if (EXCHANGE(next->is_asleep, false) && !machine->has_wakeups && event.next > THREAD_IDLE)
-		BACKLOG_ADD(&machine->backlog, wakeup, machine->now_ns, event.cpu, event.next);
 	event.time_ns = machine->now_ns;
 	backlog_add(&machine->backlog, EVENT_switch, &event);
 }
@@ -214,6 +211,8 @@ static void write_sources(struct machine *machine)
 
 void machine_finish(struct machine *machine)
 {
+	if (!machine->has_wakeups)
+		wakeups_supply(machine->import, &machine->backlog);
 	write_sources(machine);
 	backlog_write(&machine->backlog, machine->import->writer);
 }

@@ -24,7 +24,7 @@ struct machine_cpu {
 
 struct machine_thread {
 	uint16_t cpu;
-	bool is_running, is_asleep, has_ended, has_priority;
+	bool is_running, has_ended, has_priority;
 	int16_t priority;
 	uint32_t open_span; // its innermost, for markers.c
 };
@@ -80,7 +80,7 @@ uint32_t machine_exec(struct machine *machine, uint32_t thread, const char *name
 
 void machine_exit(struct machine *machine, uint32_t thread);
 
-// Fills in the time. In a file without wake-ups, a sleep lasts until the thread runs.
+// Fills in the time.
 void machine_switch(struct machine *machine, struct switch_event event);
 
 // Records of one CPU, or of an unknown one for -1, were dropped since its last.

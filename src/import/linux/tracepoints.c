@@ -157,9 +157,6 @@ void tracepoints_start(struct tracepoints *tracepoints)
 	machine->has_switches |= tracepoints_include(tracepoints, "sched_switch");
 	tracepoints->has_waking = tracepoints_include(tracepoints, "sched_waking");
 	machine->has_wakeups = tracepoints->has_waking || tracepoints_include(tracepoints, "sched_wakeup");
-	if (machine->has_switches && !machine->has_wakeups)
-		import_warn(machine->import,
-		            "the file has no wake-ups, so each wait includes its time in the run queue");
 	for (size_t id = 1; id < tracepoints->kinds.count; id++) {
 		struct tracepoint_kind *kind = tracepoints->kinds.items[id];
 		if (!kind->count)

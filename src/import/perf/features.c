@@ -139,9 +139,10 @@ void perf_read_feature(struct perf_file *file, uint64_t feature, struct cursor i
 		read_event_names(file, in);
 		break;
 	case FEATURE_DIR_FORMAT:
-		import_warn(file->import,
-		            "the samples of perf record --threads lie in the files beside this one, which are "
-		            "not read: perf inject makes one file of them");
+		if (!file->import->part_count)
+			import_warn(file->import,
+			            "the samples of perf record --threads lie in the files beside this one: "
+			            "open their folder");
 		break;
 	case FEATURE_CLOCK_DATA:
 		cursor_u64(&in); // its version, and which clock

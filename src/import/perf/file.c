@@ -173,17 +173,16 @@ static bool unpack(struct reader *reader, struct perf_record record)
 	return true;
 }
 
-// False if they stop short.
-static bool read_records(struct perf_file *file, struct cursor in)
+static void read_records(struct perf_file *file, struct cursor in)
 {
 	SCOPED(reader) struct reader reader = {file};
 	for (const uint8_t *bytes; (bytes = next_record(&in));) {
 		struct perf_record record = perf_record_at(bytes);
 		take_record(&reader, bytes, &in);
 		if ((record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2) && !unpack(&reader, record))
-			return false;
+			cursor_fail(&in);
 	}
-	return !in.left && !in.failed && !reader.unpacked.count;
+	file->lacks_records |= in.left || in.failed || reader.unpacked.count;
 }
 
 // An offset and a size.
@@ -224,7 +223,7 @@ static bool read_features(struct perf_file *file, const uint64_t *bits, struct c
 	return is_whole;
 }
 
-// `header` is what follows the magic and the header's size.
+// `header` is what follows the magic and the header's size. False if some of the features are missing.
 static bool read_seekable(struct perf_file *file, struct cursor header)
 {
 	struct cursor data = file->import->bytes;
@@ -237,11 +236,16 @@ static bool read_seekable(struct perf_file *file, struct cursor header)
 	// perf writes the size, and the features, as it ends.
 	if (!data_bytes || data_bytes > data.left) {
 		read_records(file, data);
+		file->lacks_records = true;
 		return false;
 	}
 	struct cursor records = cursor_split(&data, data_bytes);
 	bool has_features = read_features(file, bits, data);
-	return read_records(file, records) && has_features;
+	read_records(file, records);
+	// With --threads, each of perf's threads wrote its records to a file of its own.
+	for (size_t i = 1; i < file->import->part_count; i++)
+		read_records(file, file->import->parts[i].bytes);
+	return has_features;
 }
 
 bool perf_file_read(struct perf_file *file, struct error *err)
@@ -255,12 +259,14 @@ bool perf_file_read(struct perf_file *file, struct error *err)
 	if (memcmp(magic, "PERFILE2", sizeof(magic)) != 0)
 		return fail(err, "it comes from a big-endian machine, which is not supported");
 	uint64_t header_bytes = cursor_u64(&in);
-	bool is_whole = header_bytes == PIPE_HEADER_BYTES
-	                        ? read_records(file, in)
-	                        : read_seekable(file, cursor_split(&in, header_bytes - PIPE_HEADER_BYTES));
+	bool has_features = true;
+	if (header_bytes == PIPE_HEADER_BYTES)
+		read_records(file, in);
+	else
+		has_features = read_seekable(file, cursor_split(&in, header_bytes - PIPE_HEADER_BYTES));
 	if (!file->events.count)
 		return fail(err, "its header is cut short or damaged: it describes no events");
-	if (!is_whole)
+	if (!has_features || file->lacks_records)
 		import_warn(file->import, "the file is cut short or damaged; what comes before that is shown");
 	vec_sort_by_address(&file->entries);
 	return true;

@@ -27,6 +27,7 @@ struct perf_event {
 	const char *name;
 	uint64_t sample_count;
 	double period_sum;
+	double early_ns; // with a frequency: by how much samples came too soon while the kernel sought their period
 	// To tell how long a fixed period lasts: times between samples of one thread.
 	VEC(uint64_t) gaps_ns;
 	uint64_t last_ns;
@@ -63,6 +64,7 @@ struct perf_file {
 	}) entries;
 	uint64_t counts[RECORD_TYPES];
 	uint64_t latest_ns;
+	bool lacks_records; // it is cut or damaged among them
 	struct arena arena;
 };
 

@@ -292,6 +292,8 @@ static bool read_file(struct import *import, struct error *err)
 	}
 	tracepoints_finish(&replay.tracepoints);
 	add_untimed_losses(&replay);
+	if (replay.file.lacks_records)
+		machine_lose(machine, -1, 0, replay.losable, "the file is cut short");
 	code_write_names(&replay.code);
 	if (replay.file.clock.wall_ns && machine->backlog.has_times)
 		start_time_write(import->writer, machine->backlog.first_ns,

@@ -17,12 +17,24 @@ enum fitness {
 	FIT_CLOCK
 };
 
+// 0 for a fixed period.
+static double interval_ns(const struct perf_event_attr *attr)
+{
+	return attr->freq && attr->sample_freq ? (double)NS_PER_S / (double)attr->sample_freq : 0;
+}
+
 void perf_count_sample(struct perf_event *event, uint64_t time_ns, int32_t tid, uint64_t period)
 {
 	event->sample_count++;
 	event->period_sum += (double)period;
-	if (event->gaps_ns.count < MOST_GAPS && tid == event->last_tid && time_ns > event->last_ns && event->last_ns)
-		vec_push(&event->gaps_ns, time_ns - event->last_ns);
+	uint64_t gap_ns =
+	        tid == event->last_tid && time_ns > event->last_ns && event->last_ns ? time_ns - event->last_ns : 0;
+	if (gap_ns && event->gaps_ns.count < MOST_GAPS)
+		vec_push(&event->gaps_ns, gap_ns);
+	// The kernel starts from a period of 1.
+	double due_ns = event->attr.sample_type & PERF_SAMPLE_PERIOD ? interval_ns(&event->attr) : 0;
+	if ((gap_ns || period == 1) && (double)gap_ns < due_ns / 2)
+		event->early_ns += due_ns - (double)gap_ns;
 	event->last_tid = tid;
 	event->last_ns = time_ns;
 }
@@ -79,10 +91,10 @@ static void weigh(struct perf_file *file, struct perf_event *event)
 	}
 	vec_sort_by_address(&event->gaps_ns);
 	size_t middle = event->gaps_ns.count / 2;
-	double usual_ns = attr->freq && attr->sample_freq ? (double)NS_PER_S / (double)attr->sample_freq
-	                  : event->gaps_ns.count          ? (double)event->gaps_ns.items[middle]
-	                                                  : 0;
-	event->ns_per_count = usual_ns * (double)event->sample_count / MAX(event->period_sum, 1);
+	double usual_ns =
+	        interval_ns(attr) || !event->gaps_ns.count ? interval_ns(attr) : (double)event->gaps_ns.items[middle];
+	double sum_ns = usual_ns * (double)event->sample_count - event->early_ns;
+	event->ns_per_count = MAX(sum_ns, 0) / MAX(event->period_sum, 1);
 	if (!attr->freq || fitness_of(event) == FIT_HARDWARE)
 		import_warn(file->import, "the samples count %s, so the CPU time that they stand for is an estimate",
 		            event->name);

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "import/etl/kernel/stacks.h"
 #include "import/etl/kernel/tasks.h"
+#include "import/wakeups.h"
 
 // KTHREAD_STATE
 enum {
@@ -271,6 +272,8 @@ static void finish(struct etl *etl, void *state)
 	struct occupants occupants = occupants_of(etl, state);
 	BACKLOG_FOR(row, &etl->backlog, wakeup)
 		fill_thread(&occupants, row->time_ns, row->cpu, &row->thread);
+	if (!BACKLOG_COUNT(&etl->backlog, wakeup))
+		wakeups_supply(etl->import, &etl->backlog);
 	occupants = occupants_of(etl, state);
 	BACKLOG_FOR(row, &etl->backlog, interrupt)
 		fill_thread(&occupants, row->time_ns, row->cpu, &row->thread);
