@@ -216,7 +216,8 @@ def test_samples_that_seek_their_period_add_no_time(trace_at):
 
 
 @pytest.mark.parametrize("content, cause", [
-    (gzip.compress(b"PERFILE2" + bytes(200), mtime=0), "unpack it first"), (b"Nettrace\x14\0\0\0", "dotnet-trace convert"),
+    (gzip.compress(b"PERFILE2" + bytes(200), mtime=0), "unpack it first"),
+    (b"Nettrace\x14\0\0\0", "dotnet-trace convert"),
     (b"2ELIFREP" + bytes(200), "big-endian"), (b"PERFILE2" + words(104, 2**60), "describes no events"),
     (b"\x17\x08\x44tracing6\0\x01\x08\0\0\x10\0", "big-endian"),
     (b"\x17\x08\x44tracing8\0\0\x08\0\x10\0\0", "version 8"),

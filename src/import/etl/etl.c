@@ -142,6 +142,7 @@ static void describe_machine(struct etl *etl, const struct etl_file *file)
 	trace_writer_fact(writer, FACT_SYSTEM, SYSTEM_WINDOWS);
 	trace_writer_fact(writer, "kernel", version);
 	trace_writer_fact(writer, "architecture", file->pointer_size == 8 ? "x86_64" : "i686");
+	trace_writer_fact(writer, "clock", etl_file_clock_name(file));
 	add_number(etl, "cpus", file->cpu_count);
 }
 

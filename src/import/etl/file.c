@@ -52,6 +52,11 @@ bool etl_file_recognises(struct cursor head)
 	return header.type == BUFFER_TYPE_HEADER && (uint16_t)(cursor_u16(&head) - 0xc001) <= 1;
 }
 
+const char *etl_file_clock_name(const struct etl_file *file)
+{
+	return file->clock == CLOCK_WALL ? "SystemTime" : file->clock == CLOCK_CYCLES ? "Cycle" : "PerfCounter";
+}
+
 static bool set_clock(struct etl_file *file, uint64_t counter_frequency, struct error *err)
 {
 	if (file->clock > CLOCK_CYCLES)

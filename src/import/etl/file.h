@@ -67,3 +67,6 @@ static inline int64_t etl_time_ns(const struct etl_file *file, int64_t ticks)
 }
 
 void etl_file_cleanup(struct etl_file *file);
+
+// As xperf's -ClockType has it.
+const char *etl_file_clock_name(const struct etl_file *file);

@@ -26,7 +26,7 @@ static const char *const fields[TREAT_COUNT] = {
 static const char kept_facts[] =
         " " FACT_FORMAT " " FACT_PLAIN_WEIGHTS " " FACT_START_TIME " " FACT_START_SINCE_BOOT " " FACT_TRANSITION
         " " FACT_FIRMWARE " " FACT_LOADER " " FACT_RECORDING_FROM " " FACT_INITCALLS
-        " system recorder scope sources stacks sample_hz command_pid architecture cpus cpu_model cpu_governor memory_bytes "
+        " system clock recorder scope sources stacks sample_hz command_pid architecture cpus cpu_model cpu_governor memory_bytes "
         "swap_bytes page_bytes unreported_switches uncounted_stretches ";
 
 static bool has_entry(const char *list, const char *first, const char *second)
