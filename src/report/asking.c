@@ -174,7 +174,9 @@ static void make_title(const struct model *model, const struct asking *asking, s
 bool asking_resolve(struct model *model, const struct asking *asking, struct asked *asked, struct error *err)
 {
 	if (!model->trace->row_counts[EVENT_switch])
-		return fail(err, "this trace has no context switches: record the source switches, as the default does");
+		return fail(err, "this trace has no context switches: %s",
+		            model->is_windows ? "record with xperf's flags CSWITCH+DISPATCHER, or with wpr -start CPU"
+		                              : "record the source switches, as the default does");
 	struct question *question = &asked->question;
 	bool is_span = asking->span || asking->where,
 	     is_thread = asking->tid || asking->pid || asking->process || asking->thread;

@@ -4,6 +4,7 @@
 
 #include "base/shell.h"
 #include "base/units.h"
+#include "import/import.h"
 #include "model/plain_weights.h"
 #include "report/activity.h"
 #include "report/call_rows.h"
@@ -135,10 +136,11 @@ static void write_cpu(const struct summary *summary, struct output *out)
 {
 	int64_t cpu_ns = shares_total(summary->programs, "cpu_ns"), duration_ns = request_duration_ns(summary->request);
 	output_end_line(out);
-	output_printf(out, INK_STRONG, "CPU");
+	bool is_plain = has_plain_weights(summary->request->model);
+	output_printf(out, INK_STRONG, "%s", is_plain ? "Weight" : "CPU");
 	double cpus = duration_ns ? (double)cpu_ns / (double)duration_ns : 0;
-	if (has_plain_weights(summary->request->model))
-		output_printf(out, INK_PLAIN, ": a weight of %s, in the file's own unit", format_count(cpu_ns).text);
+	if (is_plain)
+		output_printf(out, INK_PLAIN, ": %s, in the file's own unit", format_count(cpu_ns).text);
 	else if (cpus > 1)
 		output_printf(out, INK_PLAIN, ": %s, or %.2f CPUs on average", format_duration(cpu_ns).text, cpus);
 	else if (cpu_ns)
@@ -151,10 +153,11 @@ static void write_cpu(const struct summary *summary, struct output *out)
 	if (summary->ready_ns > MAX(cpu_ns, duration_ns) / 20)
 		output_printf(out, INK_PLAIN, "; %s spent queueing for a CPU", format_duration(summary->ready_ns).text);
 	output_end_line(out);
-	write_section(summary->programs, "cpu_ns percent process processes", out);
+	if (!is_plain)
+		write_section(summary->programs, "cpu_ns percent process processes", out);
 	if (summary->others && summary->others->row_count)
 		write_others(summary->others, out);
-	if (summary->functions->row_count)
+	if (summary->functions->row_count && !is_plain)
 		output_end_line(out);
 	write_section(summary->functions, "self_ns self_percent total_percent function module", out);
 }
@@ -184,6 +187,10 @@ static const char *why_no_waits(const struct summary *summary)
 	const char *sources = facts_text(&summary->facts, "sources");
 	if (summary->request->model->trace->row_counts[EVENT_switch])
 		return "none that matter";
+	if (summary->request->model->is_windows)
+		return "not recorded; they need xperf's flags CSWITCH+DISPATCHER, or wpr -start CPU";
+	if (facts_text(&summary->facts, FACT_FORMAT))
+		return "not in this file";
 	return sources && strstr(sources, "switches") ? "the trace has none"
 	                                              : "not recorded; they need the source 'switches'";
 }
