@@ -107,7 +107,7 @@ def test_lines_and_inlined_calls_are_those_of_llvm_symbolizer(tmp_path, target):
               and frame[0][0] != "vector"]
     assert len(starts) > 25
     assert [ours[1:] for ours, _ in starts] == [(want["FileName"], want["Line"]) for _, want in starts]
-    assert {frame[0][2] for frame in named.frames if len(frame) > 1 and frame[0][0] == ADD} == {28, 30}
+    assert {frame[0][2] for frame in named.frames if len(frame) > 1 and frame[0][0] == ADD} == {29, 31}
     assert (str(tmp_path / "generated.y"), 500) in {frame[0][1:] for frame in named.frames if frame}
     chains = {tuple(level[0] for level in frame) for frame in named.frames}
     assert {(ADD, "shop::Basket<int>::middle", "shop::inner"), ("hidden", "shop::inner")} <= chains
