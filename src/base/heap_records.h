@@ -2,12 +2,11 @@
 #pragma once
 
 // Each with its word in the trace. Those before FREE give a block, and the others take one.
+// clang-format off
 #define HEAP_OPS(O) \
-	O(MALLOC, "malloc") \
-	O(CALLOC, "calloc") \
-	O(REALLOC, "realloc") \
-	O(ALIGNED, "aligned") O(NEW, "new") O(KEPT, HEAP_FAILED_REALLOC) O(FREE, "free") O(DELETE, "delete") \
-	        O(MOVED, "realloc")
+	O(MALLOC, "malloc") O(CALLOC, "calloc") O(REALLOC, "realloc") O(ALIGNED, "aligned") O(NEW, "new") \
+	O(KEPT, HEAP_FAILED_REALLOC) O(FREE, "free") O(DELETE, "delete") O(MOVED, "realloc")
+// clang-format on
 
 #define DECLARE_HEAP_OP(name, word) HEAP_##name,
 enum heap_op {
