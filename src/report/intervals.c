@@ -136,7 +136,8 @@ static char *make_heading(const char *prefix, struct value key)
 {
 	if (key.kind == VALUE_INTEGER)
 		return mem_printf("%s%" PRId64, prefix, key.integer);
-	return mem_printf("%s%s", prefix, key.kind == VALUE_TEXT ? key.text : "Unknown");
+	const char *text = key.kind == VALUE_TEXT ? key.text : "Unknown";
+	return mem_printf("%s%s", strncmp(text, prefix, strlen(prefix)) ? prefix : "", text);
 }
 
 void intervals_write(const struct intervals *intervals, const char *prefix, enum interval_form form, struct output *out)
@@ -174,7 +175,12 @@ bool intervals_write_cpus(const struct action_request *request, struct interval_
 {
 	SCOPED(intervals) struct intervals intervals = {0};
 	query.group = "cpu";
-	if (!intervals_run(request, &query, &intervals, err) || !intervals_fill_cpus(request->model, &intervals, err))
+	if (!intervals_run(request, &query, &intervals, err))
+		return false;
+	// Without any such event, the CPUs are not known to have been idle.
+	if (!intervals.series.count)
+		intervals.count = 0;
+	if (!intervals_fill_cpus(request->model, &intervals, err))
 		return false;
 	intervals_write(&intervals, "Cpu ", form, out);
 	return true;

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/units.h"
+#include "import/import.h"
 #include "report/action.h"
 #include "report/dumper_rows.h"
 #include "report/facts.h"
@@ -50,7 +51,11 @@ static void write_times(const struct model *model, const struct facts *facts, bo
 	int64_t uptime_ns = facts_integer(facts, FACT_START_SINCE_BOOT);
 	add_wall_time(out, "Boot time", uptime_ns > 0 ? start_ns : -1, -MAX(uptime_ns, 0), local);
 	output_end_line(out);
-	write_text(out, "Native Pointer Size", "8 (64bit)");
+	const char *architecture = facts_text(facts, "architecture");
+	write_text(out, "Native Pointer Size",
+	           !architecture                ? NULL
+	           : strstr(architecture, "64") ? "8 (64bit)"
+	                                        : "4 (32bit)");
 	add_wall_time(out, "Start time", start_ns, 0, local);
 	output_end_line(out);
 	add_wall_time(out, "End time", start_ns, model->end_ns, local);
@@ -136,7 +141,7 @@ static bool run(const struct action_request *request, struct output *out, struct
 	const char *zone = action_value(request, "timezone", 0);
 	write_integer(out, "Number of Processors", facts_integer(&facts, "cpus"));
 	write_text(out, "OS Version", facts_text(&facts, "kernel"));
-	write_text(out, "Clock type", "CLOCK_BOOTTIME");
+	write_text(out, "Clock type", facts_text(&facts, FACT_FORMAT) ? facts_text(&facts, "clock") : "CLOCK_BOOTTIME");
 	write_times(request->model, &facts, zone && !strcasecmp(zone, "local"), out);
 	if (action_value(request, "timespan", 0))
 		write_event_span(request->model, out);
