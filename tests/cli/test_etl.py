@@ -467,8 +467,18 @@ def test_heaps_and_virtual_memory(etl):
         (0x1000, 6000, 104), (0x2000, None, 104)]
 
 
+def test_what_was_not_recorded_is_said_in_the_words_of_windows(etl):
+    trace = etl(header(clock=2), buffer([*TASKS, sample(20 * MS, 104, KERNEL)]))
+    assert "CSWITCH" in trace.text("report") and "CSWITCH" in trace.error("why", status=1)
+    command = [trace.command("xperf")[0], "xperf", "-i", trace.path, "-a", "tracestats", "-a", "cswitch"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "SystemTime" in text and "100.00" not in text
+
+
 def test_xperf_actions_read_windows_traces(trace_at):
     trace = trace_at(WINDOWS / "perfview/net.4.5.2.x64.etl.zip")
-    command = [trace.command("xperf")[0], "xperf", "-i", trace.path, "-a", "sysconfig", "-a", "diskio", "-summary"]
+    command = [trace.command("xperf")[0], "xperf", "-i", trace.path, "-a", "sysconfig", "-a", "diskio", "-summary",
+               "-util"]
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert ", Disk 0" in text.replace("  ", " ") and "Disk Disk" not in text
     assert "6.2.9200" in text and r"C:\Windows" in text and re.search(r"Dhcp +: svchost", text)
