@@ -236,6 +236,18 @@ def test_redaction_leaves_no_secret(export, private, name):
     assert b"net/http.(*conn).serve" in redacted and b"main" in redacted
 
 
+def test_redaction_within_names(export, trace_at, tmp_path):
+    kept = ["kworker/0:1", "Face::add", "operator-", "a - b", "-[View draw]", "f<int, -1>"]
+    hidden = ["train --key secret", "cc -I/secret", "to [2001:db8::5ec]:443", "$HOME/secret", "f secret/App.vue:12"]
+    (tmp_path / "in.json").write_text(json.dumps(
+        [{"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": at, "dur": 1} for at, name in enumerate(kept + hidden)]))
+    names = [name for name, in export(trace_at(tmp_path / "in.json"), "a.wtr", "--redact").rows(
+        "name", "sql", "select name from events order by time_ns")]
+    assert names[:len(kept)] == kept
+    assert [re.sub(r"(?<=text|name)\d+", "", name) for name in names[len(kept):]] == [
+        "train text", "cc text", "to [text]:443", "name/name", "f name/name:12"]
+
+
 def test_a_redacted_trace_still_groups_by_file(export, private):
     redacted = export(private, "a.wtr", "--redact")
     files = redacted.rows("path folder size", "table", "file_io", "--group", "path, folder",

@@ -1,10 +1,12 @@
 #include "report/export/disguises.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <stdbool.h>
 
 #define SEPARATORS "/\\"
 #define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdefABCDEF"
 #define WORD_ENDS " \t\"'()<>[]{},;=*"
 
 enum {
@@ -151,7 +153,26 @@ static size_t path_length(const char *at, bool starts_word)
 	if (!starts_word)
 		return 0;
 	size_t length = strcspn(at, WORD_ENDS ":");
-	return memchr(at, '\\', length) || (memchr(at, '/', length) && extension_length(at, length)) ? length : 0;
+	bool has_line = at[length] == ':' && isdigit((uint8_t)at[length + 1]) && memchr(at, '.', length);
+	bool is_file = *at == '$' || has_line || extension_length(at, length);
+	return memchr(at, '\\', length) || (memchr(at, '/', length) && is_file) ? length : 0;
+}
+
+// One that starts with a full group that has a digit, as a network's does and `Face::add` does not.
+static size_t ipv6_length(const char *at)
+{
+	char text[INET6_ADDRSTRLEN] = "";
+	if (strspn(at, HEX_DIGITS) != 4 || strcspn(at, DIGITS ":") >= 4)
+		return 0;
+	size_t length = strspn(at, HEX_DIGITS ":");
+	memcpy(text, at, MIN(length, sizeof(text) - 1));
+	return !is_letter(at[length]) && inet_pton(AF_INET6, text, &(struct in6_addr){0}) == 1 ? length : 0;
+}
+
+// A program or a span may be named with its command line.
+static bool starts_options(const char *at)
+{
+	return at[0] == '-' && isalpha((uint8_t)at[1 + (at[1] == '-')]);
 }
 
 // The length of an IPv4 address, a Windows account's SID or a mail address that starts here, or 0.
@@ -192,9 +213,11 @@ const char *disguise_name(struct disguises *disguises, const char *name)
 		bool starts_word = at == name || strchr(WORD_ENDS ":", at[-1]);
 		if (at > name && is_letter(at[-1]))
 			buffer_add(&disguises->result, at, length = 1);
+		else if (at > name && at[-1] == ' ' && starts_options(at))
+			add_numbered(disguises, "text", &disguises->texts, at, length = strlen(at));
 		else if ((length = path_length(at, starts_word)))
 			add_path(disguises, at, length);
-		else if ((length = address_length(at, starts_word)))
+		else if ((length = address_length(at, starts_word)) || (length = ipv6_length(at)))
 			add_numbered(disguises, "text", &disguises->texts, at, length);
 		else if ((length = secret_length(disguises, at)))
 			add_numbered(disguises, "someone", &disguises->secrets, disguises->scratch.items, length);
