@@ -93,6 +93,7 @@ def test_the_sampling_timer_is_left_out(flood):
 
 def test_interrupts_are_taken_out_of_each_run(flood):
     rows = witnessed(flood.switches())
+    assert flood.trace.column("select reason from lost where affects like '%interrupts%'") == []
     assert all(row["run_ns"] + row["interrupt_ns"] == row["on_cpu_ns"] for row in rows)
     taken_ns = sum(row["interrupt_ns"] or 0 for row in flood.switches())
     assert taken_ns == pytest.approx(flood.trace.value("select sum(duration_ns) from interrupts"), rel=0.01)
