@@ -153,6 +153,8 @@ bool import_open(const char *path, const struct names_search *search, struct tra
 
 bool import_open_parts(const char *const *paths, size_t count, struct trace **trace_out, struct error *err)
 {
+	if (!count)
+		return fail_usage(err, "there is no file to read");
 	SCOPED(parts) struct parts parts = {0};
 	for (size_t i = 0; i < count; i++)
 		if (!add_part(&parts, paths[i]))

@@ -193,7 +193,7 @@ static bool check_whole(const struct wpr_line *line, const struct tool_option *v
 		return fail_usage(err, "-onoffscenario needs a profile: add '-start GeneralProfile'");
 	if (line->scenario == ONOFF_NONE && (line->results_folder || line->iterations))
 		return fail_usage(err, "-onoffresultspath and -numiterations belong to -onoffscenario");
-	bool needs_targets = line->verb >= WPR_HEAP_CONFIG && line->verb <= WPR_PERIODIC_SNAPSHOT;
+	bool needs_targets = verb && line->verb >= WPR_HEAP_CONFIG && line->verb <= WPR_PERIODIC_SNAPSHOT;
 	return !needs_targets || line->values.count || fail_usage(err, "-%s needs %s", verb->name, verb->values);
 }
 

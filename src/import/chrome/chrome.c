@@ -101,8 +101,10 @@ static void add_metadata(struct chrome *chrome, const struct chrome_record *reco
 
 static bool parse_reading(const char *text, struct counter_event *counter)
 {
+	if (!text)
+		return false;
 	char *end;
-	long double exact = text ? strtold(text, &end) : NAN;
+	long double exact = strtold(text, &end);
 	double real = (double)exact;
 	if (!isfinite(real) || end == text || *end)
 		return false;

@@ -122,7 +122,7 @@ static bool is_plausible(const struct buffer_header *header)
 
 static bool is_blank(struct cursor bytes)
 {
-	return !bytes.left || (!bytes.at[0] && !memcmp(bytes.at, bytes.at + 1, bytes.left - 1));
+	return !bytes.at || !bytes.left || (!bytes.at[0] && !memcmp(bytes.at, bytes.at + 1, bytes.left - 1));
 }
 
 // After damage, the next buffer can be found only if all have one size.

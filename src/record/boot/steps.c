@@ -137,7 +137,8 @@ bool step_trace_boot(struct step *step, struct error *err)
 	SCOPED(story) struct story story = {0};
 	SCOPED(buffer) struct buffer log = {0}, manager = {0}, units = {0};
 	kernel_log_read(&log);
-	ask(step, (const char *const[]){"systemctl", "show", "--property", MANAGER_PROPERTIES, NULL}, &manager);
+	const char *properties = MANAGER_PROPERTIES;
+	ask(step, (const char *const[]){"systemctl", "show", "--property", properties, NULL}, &manager);
 	ask(step, (const char *const[]){"systemctl", "show", "--all", "--property", UNIT_PROPERTIES, "*", NULL},
 	    &units);
 	story_read_kernel_log(&story, buffer_text(&log), step->take.start_ns);

@@ -67,11 +67,11 @@ const char *etl_path_with_drive(struct etl *etl, const char *path)
 {
 	struct etl_paths *paths = etl->paths;
 	VEC_FOR(volume, &paths->volumes) {
-		struct string device = strings_get(&paths->names, volume->device);
+		struct string device = strings_known(&paths->names, volume->device);
 		if (strncasecmp(path, device.text, device.length) != 0)
 			continue;
 		paths->text.count = 0;
-		buffer_add_text(&paths->text, strings_get(&paths->names, volume->drive).text);
+		buffer_add_text(&paths->text, strings_known(&paths->names, volume->drive).text);
 		buffer_add_text(&paths->text, path + device.length);
 		return buffer_text(&paths->text);
 	}
