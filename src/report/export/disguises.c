@@ -211,9 +211,11 @@ const char *disguise_name(struct disguises *disguises, const char *name)
 	for (const char *at = name; *at;) {
 		size_t length = 0;
 		bool starts_word = at == name || strchr(WORD_ENDS ":", at[-1]);
-		if (at > name && is_letter(at[-1]))
-			buffer_add(&disguises->result, at, length = 1);
-		else if (at > name && at[-1] == ' ' && starts_options(at))
+		if (at > name && is_letter(at[-1])) {
+			buffer_add_char(&disguises->result, *at++);
+			continue;
+		}
+		if (at > name && at[-1] == ' ' && starts_options(at))
 			add_numbered(disguises, "text", &disguises->texts, at, length = strlen(at));
 		else if ((length = path_length(at, starts_word)))
 			add_path(disguises, at, length);

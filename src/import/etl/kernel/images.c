@@ -122,7 +122,7 @@ static const char *last_name(const char *path)
 static size_t volume_length(const char *path)
 {
 	size_t length = strlen("\\Device\\");
-	return !path || strncasecmp(path, "\\Device\\", length) ? 0 : length + strcspn(path + length, "\\");
+	return !path || strncasecmp(path, "\\Device\\", length) != 0 ? 0 : length + strcspn(path + length, "\\");
 }
 
 static uint64_t record_key(const struct etl_record *record, uint64_t start)
