@@ -60,7 +60,7 @@ static void add_records(struct buffer *file, struct cursor in)
 			uint8_t byte = cursor_u8(&in);
 			uint32_t word = byte < 96    ? 0
 			                : byte < 160 ? byte & 12
-			                : byte < 224 ? (byte & 3) << 12
+			                : byte < 224 ? (byte & 3U) << 12
 			                             : cursor_u32(&in);
 			buffer_add(&payload, &word, sizeof(word));
 		}
