@@ -5,7 +5,7 @@
 
 enum {
 	POOL_BYTES = CHANNEL_CHUNKS * CHANNEL_CHUNK_BYTES,
-	MOST_AHEAD_BYTES = 64 << 20,
+	MOST_AHEAD_BYTES = 32 << 20,
 	MOST_GIVEN_BYTES = 2 * POOL_BYTES // since it counts as the recorder's memory
 };
 
@@ -30,7 +30,7 @@ void channel_pager_run_ahead(struct channel_pager *pager, struct channel_reader 
 	                      __atomic_load_n(&reader->control->freed_count, __ATOMIC_RELAXED);
 	size_t used =
 	        (MIN(used_count, CHANNEL_CHUNKS) * CHANNEL_CHUNK_BYTES / CHANNEL_HUGE_BYTES + 1) * CHANNEL_HUGE_BYTES;
-	size_t ahead = MIN(16 * used, MOST_AHEAD_BYTES);
+	size_t ahead = MIN(8 * used, MOST_AHEAD_BYTES);
 	size_t from = MAX(reader->paged_until, used), to = MIN(used + ahead, POOL_BYTES);
 	if (from >= to || from > used + ahead / 2 || pager->given_bytes >= MOST_GIVEN_BYTES ||
 	    !channel_pager_is_idle(pager, 0))
