@@ -86,11 +86,7 @@ static void write_finding(struct finding *finding, const struct request *request
 	SCOPED(buffer) struct buffer line = {0};
 	add_command(&line, request->model, finding, request->path);
 	output_spaces(out, EXCHANGE(out->margin, 0));
-	// A command that is cut is of no use.
-	size_t width = EXCHANGE(out->width, WIDTH_UNLIMITED);
-	output_text(out, INK_COMMAND, string_in(&line));
-	output_end_line(out);
-	out->width = width;
+	output_command(out, string_in(&line));
 }
 
 void findings_write(const struct findings *findings, const struct request *request, size_t limit, struct output *out)

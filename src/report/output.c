@@ -72,6 +72,14 @@ void output_end_line(struct output *out)
 	output_drain(out);
 }
 
+void output_command(struct output *out, struct string command)
+{
+	size_t width = EXCHANGE(out->width, WIDTH_UNLIMITED);
+	output_text(out, INK_COMMAND, command);
+	output_end_line(out);
+	out->width = width;
+}
+
 void output_paragraph(struct output *out, enum ink ink, const char *format, ...)
 {
 	SCOPED(mem) char *text = FORMAT_ARGUMENTS(format);

@@ -58,6 +58,9 @@ size_t output_fitted(struct output *out, enum ink ink, struct string escaped, si
 void output_spaces(struct output *out, size_t count);
 void output_end_line(struct output *out);
 
+// Finishes the line with a command to paste. One that is cut is of no use, so it may be of any length.
+void output_command(struct output *out, struct string command);
+
 // Finishes the line with this text, and breaks it at spaces into more lines if need be.
 void output_paragraph(struct output *out, enum ink ink, const char *format, ...) PRINTF_LIKE(3);
 

@@ -170,10 +170,6 @@ bool diff_write(struct diff *diff, struct output *out, struct error *err)
 	bool has_table = query.from[AFTER].table;
 	if (!has_table && diff->form == DIFF_TABLE && !query.group && !query.show && !query.from[AFTER].where)
 		return diff_write_overview(diff, out, err);
-	struct buffer wheres[SIDES] = {0};
-	bool done =
-	        (has_table || diff_narrow_to_subjects(&query, wheres, err)) && write_comparison(diff, &query, out, err);
-	for (enum side side = BEFORE; side < SIDES; side++)
-		buffer_cleanup(&wheres[side]);
-	return done;
+	SCOPED(wheres) struct buffer wheres[SIDES] = {0};
+	return (has_table || diff_narrow_to_subjects(&query, wheres, err)) && write_comparison(diff, &query, out, err);
 }

@@ -28,6 +28,12 @@ bool diff_write(struct diff *diff, struct output *out, struct error *err);
 bool diff_write_overview(struct diff *diff, struct output *out, struct error *err);
 bool diff_write_stacks(struct diff *diff, struct comparison *comparison, struct output *out, struct error *err);
 
+static inline void wheres_cleanup(struct buffer (*wheres)[SIDES])
+{
+	for (enum side side = BEFORE; side < SIDES; side++)
+		buffer_cleanup(&(*wheres)[side]);
+}
+
 // Chooses, on each side that has other processes too, those of the recorded command. The buffers outlive the query.
 bool diff_narrow_to_subjects(struct comparison_query *query, struct buffer wheres[SIDES], struct error *err);
 

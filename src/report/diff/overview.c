@@ -46,10 +46,9 @@ struct overview {
 
 static void overview_cleanup(struct overview *overview)
 {
-	for (enum side side = BEFORE; side < SIDES; side++) {
-		buffer_cleanup(&overview->wheres[side]);
+	wheres_cleanup(&overview->wheres);
+	for (enum side side = BEFORE; side < SIDES; side++)
 		facts_cleanup(&overview->facts[side]);
-	}
 	result_cleanup(&overview->flat);
 }
 
@@ -108,12 +107,6 @@ static struct comparison_query query_of(const struct overview *overview, const c
 		query.from[side].where = subject && where ? buffer_text(&wheres[side]) : subject ? subject : where;
 	}
 	return query;
-}
-
-static void wheres_cleanup(struct buffer (*wheres)[SIDES])
-{
-	for (enum side side = BEFORE; side < SIDES; side++)
-		buffer_cleanup(&(*wheres)[side]);
 }
 
 // Sets `*shown` if either side has any.

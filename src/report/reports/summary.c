@@ -220,12 +220,11 @@ static void write_activity(const struct summary *summary, struct output *out)
 	write_section(summary->activity, "duration_ns count size longest_ns activity report", out);
 }
 
-// A command that is cut is of no use, so these lines may be of any length.
 static void suggest(const struct request *request, const char *words, const char *option, struct string value,
                     struct output *out)
 {
 	SCOPED(buffer) struct buffer line = {0}, escaped = {0};
-	buffer_add_text(&line, "wholetrace report");
+	buffer_add_text(&line, "  wholetrace report");
 	shell_add_word(&line, string_of(request->path));
 	buffer_printf(&line, " %s", words);
 	text_escape(&escaped, value, SYNTAX_TERMINAL);
@@ -237,10 +236,7 @@ static void suggest(const struct request *request, const char *words, const char
 		buffer_add_text(&line, " --range");
 		shell_add_word(&line, string_of(request->range_text));
 	}
-	size_t width = EXCHANGE(out->width, WIDTH_UNLIMITED);
-	output_printf(out, INK_COMMAND, "  %s", buffer_text(&line));
-	output_end_line(out);
-	out->width = width;
+	output_command(out, string_in(&line));
 }
 
 static void write_next(const struct summary *summary, struct output *out)
