@@ -10,16 +10,16 @@
 #include "report/output.h"
 
 #define REGIONS_HELP \
-	"  --region TEXT     fill the table regions: 'NAME=START..STOP [by KEYS] [as FIELD]'\n" \
-	"  --regions FILE    the same from a file of such lines, or WPA's XML; may be repeated\n"
+	"  --region TEXT      fill the table regions: 'NAME=START..STOP [by KEYS] [as FIELD]'\n" \
+	"  --regions FILE     the same from a file of such lines, or WPA's XML; may be repeated\n"
 
-#define STACK_TAGS_HELP "  --stacktags FILE  WPA's stack tags, for the column stack_tag; may be repeated\n"
+#define STACK_TAGS_HELP "  --stacktags FILE   WPA's stack tags, for the column stack_tag; may be repeated\n"
 
 #define ANALYSIS_HELP \
-	"  --range FROM..TO  only this stretch, such as 1.5s..2s, ..2s or 1.5s..\n" \
-	"  --format FORMAT   text, csv, json or xml; all but text are exact and whole\n" \
-	"  --symbols PATH    more symbols: a folder, a file, or srv*CACHE*URL; may be repeated\n" REGIONS_HELP \
-	        STACK_TAGS_HELP "  -o FILE           write to a file\n"
+	"  --range FROM..TO   only this stretch, such as 1.5s..2s, ..2s or 1.5s..\n" \
+	"  --format FORMAT    text, csv, json or xml; all but text are exact and whole\n" \
+	"  --symbols PATH     more symbols: a folder, a file, or srv*CACHE*URL; may be repeated\n" REGIONS_HELP \
+	        STACK_TAGS_HELP "  -o, --output FILE  write to a file\n"
 
 enum {
 	ANALYSIS_MOST_OPTIONS = 24

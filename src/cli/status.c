@@ -164,8 +164,9 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command status_command = {
         .name = "status",
         .summary = "Show the recordings that are running",
-        .help = "Usage: sudo wholetrace status [NAME] [--format text|csv|json]\n\n"
+        .help = "Usage: sudo wholetrace status [NAME] [OPTIONS]\n\n"
                 "Shows each recording's sources, age, the time and size that it holds, its losses, and the\n"
-                "recorder's own CPU time and memory. With a NAME, it fails if there is no such recording.\n",
+                "recorder's own CPU time and memory. With a NAME, it fails if there is no such recording.\n\n"
+                "  --format FORMAT   text, csv, json or xml\n",
         .run = run,
 };

@@ -206,13 +206,13 @@ const struct command view_command = {
                 "Prints the viewer's address, and serves it to this machine until Ctrl-C.\n"
                 "Without a file it opens the recorder page, which starts and saves recordings and lists\n"
                 "the traces of the folder, or of the working one. Under sudo, both run as you.\n\n"
-                "  --port N          listen on this port instead of a free one\n"
-                "  --no-open         do not start a browser\n"
-                "  --range FROM..TO  load only this stretch, such as 1.5s..2s\n"
-                "  --symbols PATH    more symbols: a folder, a file, or srv*CACHE*URL; may be repeated\n" REGIONS_HELP
-                        STACK_TAGS_HELP "  --profile FILE    open on the views of a .wpaProfile\n"
-                "  --before FILE     an earlier trace to compare with, in the Compare tab\n"
-                "  --source FOLDER   where the programs' source is, if they were built elsewhere\n\n"
+                "  --port N           listen on this port instead of a free one\n"
+                "  --no-open          do not start a browser\n"
+                "  --range FROM..TO   load only this stretch, such as 1.5s..2s\n"
+                "  --symbols PATH     more symbols: a folder, a file, or srv*CACHE*URL; may be repeated\n" REGIONS_HELP
+                        STACK_TAGS_HELP "  --profile FILE     open on the views of a .wpaProfile\n"
+                "  --before FILE      an earlier trace to compare with, in the Compare tab\n"
+                "  --source FOLDER    where the programs' source is, if they were built elsewhere\n\n"
                 "Example, for a trace on another machine:\n"
                 "  ssh -t -L 8080:127.0.0.1:8080 HOST wholetrace view trace.wtr --port 8080\n",
         .run = run,

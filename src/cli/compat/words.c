@@ -254,13 +254,13 @@ void say_unsupported(const struct profile *profile)
 void tool_options_help(const struct tool_option *options, struct buffer *out)
 {
 	enum {
-		USAGE_WIDTH = 30,
+		USAGE_WIDTH = 29,
 		LINE_WIDTH = 100
 	};
 	for (const struct tool_option *option = options; option->name; option++) {
 		SCOPED(mem) char *usage = mem_printf("-%s %s", option->name, option->values ? option->values : "");
 		if (option->key != KEY_NO_MEANING && option->about)
-			buffer_printf(out, "  %-*s %s\n", USAGE_WIDTH, usage, option->about);
+			buffer_printf(out, "  %-*s  %s\n", USAGE_WIDTH, usage, option->about);
 	}
 	size_t line_start = 0;
 	for (const struct tool_option *option = options; option->name; option++) {

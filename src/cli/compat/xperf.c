@@ -300,8 +300,13 @@ static int view(struct words *words)
 
 static int help(const struct command *command, const char *topic)
 {
-	if (topic && xperf_process_help(topic))
+	SCOPED(buffer) struct buffer text = {0};
+	if (topic)
+		xperf_process_help(topic, &text);
+	if (text.count) {
+		fputs(buffer_text(&text), stdout);
 		return EXIT_DONE;
+	}
 	if (!topic || strcasecmp(topic, "stackwalk") != 0)
 		return show_help(command);
 	SCOPED(output) struct output out = {.fd = STDOUT_FILENO, .width = WIDTH_UNLIMITED};

@@ -316,22 +316,19 @@ int xperf_process(int argc, char **argv)
 	return read_line(&line, &err) && run_line(&line, &err) ? EXIT_DONE : say_error(&err);
 }
 
-bool xperf_process_help(const char *topic)
+void xperf_process_help(const char *topic, struct buffer *out)
 {
-	SCOPED(buffer) struct buffer text = {0};
 	SCOPED(line) struct line line = {0};
 	const struct action *action;
 	if (!strcasecmp(topic, "processing")) {
-		buffer_add_text(&text, "Usage: xperf -i FILE [OPTIONS] [-a ACTION [ITS OPTIONS]]...\n\n");
-		tool_options_help(options, &text);
-		buffer_add_text(&text, "\nActions ('xperf -help ACTION' has their options):\n");
+		buffer_add_text(out, "Usage: xperf -i FILE [OPTIONS] [-a ACTION [ITS OPTIONS]]...\n\n");
+		tool_options_help(options, out);
+		buffer_add_text(out, "\nActions ('xperf -help ACTION' has their options):\n");
 		for (const struct action *const *each = actions; *each; each++)
-			buffer_printf(&text, "  %-14s %s\n", (*each)->name, (*each)->help);
+			buffer_printf(out, "  %-13s  %s\n", (*each)->name, (*each)->help);
 	} else if (find_action(topic, &action, &(struct error){0})) {
-		buffer_printf(&text, "xperf -i FILE -a %s: %s\n\n", action->name, action->help);
+		buffer_printf(out, "xperf -i FILE -a %s: %s\n\n", action->name, action->help);
 		list_own_options(action, &line);
-		tool_options_help(line.own_options.items, &text);
+		tool_options_help(line.own_options.items, out);
 	}
-	fputs(buffer_text(&text), stdout);
-	return text.count;
 }

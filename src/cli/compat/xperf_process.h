@@ -1,10 +1,10 @@
 // `xperf -i`: runs actions on a trace.
 #pragma once
 
-#include <stdbool.h>
+#include "base/buffer.h"
 
 // argv[0] is "xperf", and the rest its whole line. Returns the exit status.
 int xperf_process(int argc, char **argv);
 
-// Prints the help for "processing" or for an action. False for any other topic.
-bool xperf_process_help(const char *topic);
+// Appends the help for "processing" or for an action, and nothing for any other topic.
+void xperf_process_help(const char *topic, struct buffer *out);
