@@ -104,8 +104,10 @@ static bool write_leads(struct analysis *analysis, const struct asked *asked, co
 	SCOPED(buffer) struct buffer others = {0};
 	bool sleeps = causes->by_kind_ns[CAUSE_UNFINISHED] > causes->elapsed_ns / 2;
 	uint32_t process = sleeps ? model_thread(analysis->model, thread)->process : 0;
+	// The thread of the first cause is on the screen already.
+	uint32_t shown[] = {thread, causes->all.count ? causes->all.items->longest.blame.thread : 0};
 	if ((sleeps || causes_polled_ns(causes) > causes->elapsed_ns / 2) &&
-	    !asking_suggest(analysis->model, analysis->range, process, thread, &others, err))
+	    !asking_suggest(analysis->model, analysis->range, process, shown, &others, err))
 		return false;
 	if (others.count)
 		output_paragraph(out, INK_FAINT, "Try %s threads: %s.", sleeps ? "its busiest" : "the busiest other",

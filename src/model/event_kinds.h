@@ -3,3 +3,4 @@
 
 #define IS_SPAN "kind IN ('span', 'call')"
 #define IS_FRAME "kind = 'frame'"
+#define IS_WHOLE_FRAME IS_FRAME " AND NOT unfinished"

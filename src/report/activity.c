@@ -28,7 +28,7 @@ static const struct activity {
         {"readings of counters", "counters", "counters", EVENT_tally, "count"},
         {"spans and calls", "spans", "events", EVENT_event,
          "count, sum(self_ns) as duration_ns, max(duration_ns) as longest_ns", IS_SPAN},
-        {"frames", "frames", "events", EVENT_event, TIMES, IS_FRAME " AND NOT unfinished"},
+        {"frames", "frames", "events", EVENT_event, TIMES, IS_WHOLE_FRAME},
         {"other events", "events", "events", EVENT_event, "count", "kind IS NULL"},
 };
 

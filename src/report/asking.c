@@ -15,12 +15,13 @@ void asked_cleanup(struct asked *asked)
 	buffer_cleanup(&asked->title);
 }
 
-bool asking_suggest(struct model *model, struct range range, uint32_t process, uint32_t except_thread,
+bool asking_suggest(struct model *model, struct range range, uint32_t process, const uint32_t except[2],
                     struct buffer *out, struct error *err)
 {
 	SCOPED(mem)
-	char *where = mem_printf("thread_key <> %u AND process <> 'wholetrace' AND (process_key = %u OR NOT %u)",
-	                         except_thread, process, process);
+	char *where =
+	        mem_printf("thread_key NOT IN (%u, %u) AND process <> 'wholetrace' AND (process_key = %u OR NOT %u)",
+	                   except[0], except[1], process, process);
 	struct pivot pivot = {{"switches", range, where}, "thread_key", "on_cpu_ns", .limit = SUGGESTED_THREADS};
 	SCOPED(result) struct result *busiest = NULL;
 	if (!pivot_run(model, &pivot, &busiest, err))
@@ -134,7 +135,7 @@ static bool find_recorded(struct model *model, const struct asking *asking, stru
 	if (question_add_recorded(question, model, asking->range))
 		return true;
 	SCOPED(buffer) struct buffer busiest = {0};
-	if (!asking_suggest(model, asking->range, 0, 0, &busiest, err))
+	if (!asking_suggest(model, asking->range, 0, (uint32_t[2]){0}, &busiest, err))
 		return false;
 	return fail_usage(
 	        err,

@@ -24,5 +24,6 @@ bool asking_resolve(struct model *model, const struct asking *asking, struct ask
 void asked_cleanup(struct asked *asked);
 
 // Appends "--tid 12 (server/worker), ..." for the threads that ran longest; `process` is a key, or 0 for any.
-bool asking_suggest(struct model *model, struct range range, uint32_t process, uint32_t except_thread,
+// `except` has two threads' keys, or zeros, that are passed over.
+bool asking_suggest(struct model *model, struct range range, uint32_t process, const uint32_t except[2],
                     struct buffer *out, struct error *err);

@@ -135,8 +135,7 @@ static bool next_level(struct glance *glance, uint32_t *path, struct level *leve
 	return true;
 }
 
-// A function without a symbol goes by "module+0x1a20", which tells a reader less than its caller's name.
-static bool has_symbol(struct string name)
+bool glance_has_symbol(struct string name)
 {
 	return name.text[0] != '[' && !strstr(name.text, "+0x");
 }
@@ -145,7 +144,7 @@ void glance_add_place(struct glance *glance, uint32_t path, struct buffer *out)
 {
 	const char *called = NULL, *unnamed = NULL, *named = NULL;
 	for (struct level level; !named && next_level(glance, &path, &level);) {
-		if (level.owner == OWNER_PROGRAM && has_symbol(level.name))
+		if (level.owner == OWNER_PROGRAM && glance_has_symbol(level.name))
 			named = level.name.text;
 		else if (level.owner == OWNER_PROGRAM && !unnamed && level.name.text[0] != '[')
 			unnamed = level.name.text;
@@ -207,6 +206,22 @@ static void write_label(const char *label, struct output *out)
 	output_printf(out, INK_FAINT, "%*s  ", LABEL_WIDTH - 2, label);
 }
 
+// A stripped library's inner functions would fill the line before the exported one that says what it was doing. So this
+// steps `*path` over two or more functions without symbols, if one of the program's with a symbol follows them.
+static bool skip_unnamed(struct glance *glance, uint32_t *path)
+{
+	struct level level;
+	uint32_t count = 0;
+	for (uint32_t at = *path, outer = at; next_level(glance, &outer, &level) && level.owner == OWNER_PROGRAM;
+	     at = outer, count++) {
+		if (!glance_has_symbol(level.name))
+			continue;
+		*path = count >= 2 ? at : *path;
+		return count >= 2;
+	}
+	return false;
+}
+
 // Writes the user or the kernel levels. Returns false if there were none.
 static bool write_levels(struct glance *glance, uint32_t path, bool kernel, const char *label, struct output *out)
 {
@@ -222,6 +237,8 @@ static bool write_levels(struct glance *glance, uint32_t path, bool kernel, cons
 		text_escape(&name, level.name, SYNTAX_TERMINAL);
 		if (level.repeats > 1)
 			buffer_printf(&name, " ×%zu", level.repeats);
+		if (out->width != WIDTH_UNLIMITED && !glance_has_symbol(level.name) && skip_unnamed(glance, &path))
+			buffer_add_text(&name, " ← …");
 		size_t width = text_width(string_in(&name));
 		bool is_full = line && out->column + joint_width + MIN(width, widest) + more_width > out->width;
 		if (is_full && line == (kernel ? KERNEL_LINES : USER_LINES)) {

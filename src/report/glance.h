@@ -33,6 +33,9 @@ void glance_cleanup(struct glance *glance);
 
 enum code_owner glance_owner(struct glance *glance, uint32_t function);
 
+// A function without a symbol goes by "module+0x1a20", which tells a reader less than its caller's name.
+bool glance_has_symbol(struct string name);
+
 // Appends the one place that best says what a stack is doing: "load_config → read", or a kernel thread's function.
 void glance_add_place(struct glance *glance, uint32_t path, struct buffer *out);
 

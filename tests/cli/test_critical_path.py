@@ -89,6 +89,17 @@ def test_a_program_that_polls_points_to_the_others(make_trace):
     assert "×10" in text and "repeated sleeps" in text and "--tid 20 (client)" in text
 
 
+def test_the_thread_that_sleeps_is_not_offered_as_another_lead(make_trace):
+    lines = ["fact name=command_pid value=10", *SPANS.split("\n")[:8], "thread_state cpu=0 thread=2 state=running",
+             "thread_state cpu=1 thread=3 state=running", "switch 10 cpu=0 prev=2 next=1 state=sleeping"]
+    for ms in range(0, 900, 90):
+        lines += [f"switch {ms + 1}ms cpu=1 prev=3 next=1 state=sleeping stack=kernel!do_nanosleep",
+                  f"wakeup {ms + 90}ms wakee=3 context=timer", f"switch {ms + 90}ms cpu=1 prev=1 next=3"]
+    lines += ["wakeup 901ms wakee=2 thread=3 context=thread", "switch 901ms cpu=0 prev=1 next=2", "checkpoint 1s"]
+    text = make_trace("\n".join(lines)).text("why")
+    assert "server/saver (11)" in text and "repeated sleeps" in text and "--tid 11" not in text
+
+
 def test_the_flame_graph_puts_the_waker_under_the_wait(server):
     titles = " ".join(xml.fromstring(server.text("why", "--flame")).itertext())
     assert titles.index("draw") < titles.index("waits for server/saver")

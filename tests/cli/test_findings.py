@@ -115,6 +115,12 @@ def processes(count):
         ("process_end", ms + 1, f"process={3 + at} exit_code=0")]]
 
 
+def frames(slow_ms):
+    ends = [*range(20, 1001, 20), *range(1000 + slow_ms, 2000, 20)]
+    return [("event", end, f"thread=2 provider=app name=frame kind=frame duration_ns={end - start}ms")
+            for start, end in zip([0, *ends], ends)]
+
+
 # The trouble, its stretch in milliseconds, words of its evidence, what its command shows, and its healthy twin.
 CASES = {
     "cpu_hog": (samples(1000, 3000, 4), (1000, 3000), "100% of it in spin", "spin", samples(0, 4000, 10)),
@@ -135,6 +141,8 @@ CASES = {
     "growing_memory": (memory(lambda ms: (10 + max(ms - 1000, 0) // 50) * MIB), (1100, 3900), "to 68.0 MiB", "app",
                        memory(lambda ms: (10 + min(ms, 300)) * MIB + ms)),
     "process_storm": (processes(400), (1000, 2000), "app started the most", "sed", processes(80)),
+    "slow_frame": (frames(200), (1000, 1200), "1 of 90 frames took over 4 times the usual 20.0 ms", "200 ms",
+                   frames(60)),
 }
 
 

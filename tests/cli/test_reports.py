@@ -158,6 +158,37 @@ def test_summary_is_about_the_command(server):
         ("wait", "save → usleep", 200 * MS)]
 
 
+ONE_THREAD = "process pid=2 name=app origin=existing\nthread process=1 tid=2 origin=existing\n"
+
+
+def test_summary_shows_the_last_marks_as_text(make_trace):
+    marks = "".join(f'mark {second}s text="note {second}\\x1b[2J"\n' for second in range(1, 6))
+    lines = make_trace(ONE_THREAD + marks + "checkpoint 6s").lines("report")
+    assert lines[2:6] == [rf"Mark at {second}.000 s: note {second}\x1b[2J" for second in (3, 4, 5)] + [""]
+
+
+def test_summary_says_how_to_get_missing_names(make_trace, server):
+    trace = make_trace(ONE_THREAD + "sample 1ms thread=2 weight_ns=9ms stack=app!app+0x10\ncheckpoint 10ms")
+    assert "give --symbols the debug files" in trace.text("report") and "cpu --by module" in trace.text("report")
+    assert "--symbols" not in server.text("report")
+
+
+def test_summary_of_one_source_leads_to_its_report(make_trace):
+    trace = make_trace(ONE_THREAD + "fact name=sources value=hard-faults\nfault 4ms duration_ns=2ms thread=2 hard=1")
+    lines = trace.lines("report", COLUMNS="500")
+    assert "CPU: not recorded; it needs the source 'samples' or 'switches'" in lines
+    assert lines[-2:] == ["Next", f"  wholetrace report {trace.path} faults"]
+
+
+def test_a_stripped_library_gives_way_to_its_exported_function(make_trace):
+    inner = ";".join(f"db.so!db.so+0x{number}" for number in range(1, 9))
+    trace = make_trace(ONE_THREAD + f"""thread_state cpu=0 thread=2 state=running
+        switch 1ms cpu=0 prev=2 next=1 state=sleeping stack=app!main;db.so!query;{inner};libc.so.6!read
+        checkpoint 1s""")
+    assert "read ← db.so+0x8 ← … ← query ← main" in trace.text("report", "waits", "--by", "stack", COLUMNS="80")
+    assert "db.so+0x4" in trace.text("report", "waits", "--by", "stack")
+
+
 def test_summary_counts_the_commands_other_activity(make_trace):
     request = "is_request=1 issued=1 queue_ns=0 disk=a op=read"
     trace = make_trace(f"""

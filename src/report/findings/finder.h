@@ -19,7 +19,8 @@ struct finder {
 #define DETECTORS(D) \
 	D(lock_waits, switch) D(fault_storms, fault) D(random_io, disk_io) D(slow_disks, disk_io) \
 	D(long_interrupts, interrupt) D(retransmits, network) D(growing_memory, counter) \
-	D(process_storms, process_end) D(quotas, throttle) D(run_queues, switch) D(cpu_hogs, thread)
+	D(process_storms, process_end) D(quotas, throttle) D(run_queues, switch) D(cpu_hogs, thread) \
+	D(slow_frames, event)
 // clang-format on
 
 #define DECLARE_DETECTOR(name, event) bool find_##name(struct finder *finder);

@@ -21,7 +21,9 @@ static const char *const groupings[] = {"function", "process", "program", "threa
 static bool write_pivot(const struct request *request, struct output *out, struct error *err)
 {
 	const char *show = "sum(weight_ns) as cpu_ns, count as samples";
-	if (pivots[request->by].is_by_owner && request->model->trace->row_counts[EVENT_interrupt])
+	// Windows says of each sample whether it fell in a DPC or ISR, also where those were not recorded.
+	if (pivots[request->by].is_by_owner &&
+	    (request->model->is_windows || request->model->trace->row_counts[EVENT_interrupt]))
 		show = "sum(run_ns) as cpu_ns, count as samples, sum(interrupt_ns) as interrupt_ns";
 	struct pivot pivot = {request_selection(request, "samples"), pivots[request->by].group, show,
 	                      request->options[OPTION_SORT], limit_rows(request->limit, out, DEFAULT_TEXT_ROWS)};

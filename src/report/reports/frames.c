@@ -5,8 +5,6 @@
 #include "report/grouped.h"
 #include "report/sheet.h"
 
-#define IS_WHOLE_FRAME IS_FRAME " AND NOT unfinished"
-
 enum {
 	BY_NAME,
 	BY_TIME,

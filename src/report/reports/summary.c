@@ -10,6 +10,7 @@
 #include "report/call_rows.h"
 #include "report/facts.h"
 #include "report/findings.h"
+#include "report/glance.h"
 #include "report/shares.h"
 #include "report/sheet.h"
 #include "report/subject.h"
@@ -19,6 +20,7 @@ enum {
 	PROGRAM_ROWS = 3,
 	FUNCTION_ROWS = 6,
 	WAIT_ROWS = 4,
+	MARK_ROWS = 3,
 	WIDEST = 120,
 	DOMINANT_PERCENT = 20,
 	FINEST_SHARE = 200, // of the trace, for a function to be named
@@ -29,7 +31,7 @@ struct summary {
 	struct facts facts;
 	struct findings findings;
 	struct buffer subject; // SQL for the command's processes, if the trace has others too
-	struct result *programs, *others, *functions, *waits, *activity;
+	struct result *programs, *others, *functions, *waits, *activity, *marks;
 	int64_t ready_ns;
 };
 
@@ -43,6 +45,7 @@ static void summary_cleanup(struct summary *summary)
 	result_cleanup(&summary->functions);
 	result_cleanup(&summary->waits);
 	result_cleanup(&summary->activity);
+	result_cleanup(&summary->marks);
 }
 
 static bool find_programs(const struct request *request, const char *where, struct result **result_out,
@@ -67,8 +70,10 @@ static bool gather(struct summary *summary, struct error *err)
 	SCOPED(mem) char *others = subject ? mem_printf("NOT %s", subject) : NULL;
 	struct tree_query query = {
 	        {"samples", request->range, subject}, .weight = "weight_ns", .shape = TREE_FUNCTIONS};
+	struct pivot marks = {{"marks", request->range}, NULL, "time_ns, text", "time_ns desc", MARK_ROWS};
 	SCOPED(tree) struct tree *tree = NULL;
-	if (!find_programs(request, subject, &summary->programs, err) ||
+	if (!pivot_run(request->model, &marks, &summary->marks, err) ||
+	    !find_programs(request, subject, &summary->programs, err) ||
 	    (others && !find_programs(request, others, &summary->others, err)) ||
 	    !activity_find(request->model, request->range, subject, &summary->activity, err) ||
 	    !tree_build(request->model, &query, &tree, err))
@@ -112,6 +117,17 @@ static void write_recording(const struct summary *summary, struct output *out)
 	output_paragraph(out, INK_PLAIN, "%s", buffer_text(&text));
 }
 
+// The last ones, since a save's note and a rule's reason come at the end.
+static void write_marks(const struct result *marks, struct output *out)
+{
+	for (size_t row = marks->row_count; row--;) {
+		output_printf(out, INK_FAINT,
+		              "Mark at %.3f s: ", (double)sheet_integer(marks, row, "time_ns") / NS_PER_S);
+		output_text(out, INK_PLAIN, sheet_text(marks, row, "text"));
+		output_end_line(out);
+	}
+}
+
 static void write_section(const struct result *result, const char *columns, struct output *out)
 {
 	if (result->row_count)
@@ -132,6 +148,25 @@ static void write_others(const struct result *others, struct output *out)
 	output_end_line(out);
 }
 
+static bool lacks_source(const struct summary *summary, const char *name)
+{
+	const char *sources = facts_text(&summary->facts, "sources");
+	return !facts_text(&summary->facts, FACT_FORMAT) && !(sources && strstr(sources, name));
+}
+
+// Whether most of the time of the functions that are listed is in code that a debug file would name.
+static bool lacks_names(const struct summary *summary)
+{
+	int64_t lead_ns = 0;
+	for (size_t row = 0; row < summary->functions->row_count; row++) {
+		struct string function = sheet_text(summary->functions, row, "function");
+		int64_t self_ns = sheet_integer(summary->functions, row, "self_ns");
+		if (function.text && function.text[0] != '[')
+			lead_ns += glance_has_symbol(function) ? -self_ns : self_ns;
+	}
+	return lead_ns > 0;
+}
+
 static void write_cpu(const struct summary *summary, struct output *out)
 {
 	int64_t cpu_ns = shares_total(summary->programs, "cpu_ns"), duration_ns = request_duration_ns(summary->request);
@@ -145,6 +180,8 @@ static void write_cpu(const struct summary *summary, struct output *out)
 		output_printf(out, INK_PLAIN, ": %s, or %.2f CPUs on average", format_duration(cpu_ns).text, cpus);
 	else if (cpu_ns)
 		output_printf(out, INK_PLAIN, ": %s, or %.1f%% of one CPU", format_duration(cpu_ns).text, 100 * cpus);
+	else if (lacks_source(summary, "samples") && lacks_source(summary, "switches"))
+		output_printf(out, INK_PLAIN, ": not recorded; it needs the source 'samples' or 'switches'");
 	else
 		output_printf(out, INK_PLAIN, ": no use was recorded");
 	int64_t interrupt_ns = shares_total(summary->programs, "interrupt_ns");
@@ -160,6 +197,11 @@ static void write_cpu(const struct summary *summary, struct output *out)
 	if (summary->functions->row_count && !is_plain)
 		output_end_line(out);
 	write_section(summary->functions, "self_ns self_percent total_percent function module", out);
+	if (lacks_names(summary))
+		output_paragraph(out, INK_FAINT, "For the missing names, %s.",
+		                 summary->request->model->is_windows
+		                         ? "give --symbols a folder of PDBs, or set _NT_SYMBOL_PATH"
+		                         : "give --symbols the debug files, or set DEBUGINFOD_URLS");
 }
 
 static void write_waker(const struct sheet *sheet, size_t row, struct output *out)
@@ -184,15 +226,14 @@ static void write_waker(const struct sheet *sheet, size_t row, struct output *ou
 
 static const char *why_no_waits(const struct summary *summary)
 {
-	const char *sources = facts_text(&summary->facts, "sources");
 	if (summary->request->model->trace->row_counts[EVENT_switch])
 		return "none that matter";
 	if (summary->request->model->is_windows)
 		return "not recorded; they need xperf's flags CSWITCH+DISPATCHER, or wpr -start CPU";
 	if (facts_text(&summary->facts, FACT_FORMAT))
 		return "not in this file";
-	return sources && strstr(sources, "switches") ? "the trace has none"
-	                                              : "not recorded; they need the source 'switches'";
+	return lacks_source(summary, "switches") ? "not recorded; they need the source 'switches'"
+	                                         : "the trace has none";
 }
 
 static void write_waits(const struct summary *summary, struct output *out)
@@ -246,10 +287,14 @@ static void write_next(const struct summary *summary, struct output *out)
 	output_end_line(out);
 	output_printf(out, INK_STRONG, "Next");
 	output_end_line(out);
+	if (request->model->trace->row_counts[EVENT_heap_change] && summary->functions->row_count)
+		suggest(request, "heap", NULL, none, out);
 	if (summary->functions->row_count) {
 		struct string function = sheet_text(summary->functions, 0, "function");
 		bool dominates = sheet_value(summary->functions, 0, "self_percent").real >= DOMINANT_PERCENT;
-		if (dominates && function.text && function.text[0] != '[')
+		if (lacks_names(summary))
+			suggest(request, "cpu --by module", NULL, none, out);
+		else if (dominates && function.text && function.text[0] != '[')
 			suggest(request, "cpu", "--function", function, out);
 		else
 			suggest(request, "cpu --tree", NULL, none, out);
@@ -258,7 +303,10 @@ static void write_next(const struct summary *summary, struct output *out)
 	if (summary->waits->row_count)
 		suggest(request, "waits --by waker", "--process", sheet_text(summary->waits, 0, "process"), out);
 	if (!summary->functions->row_count && !summary->waits->row_count)
-		suggest(request, "processes --tree", NULL, none, out);
+		suggest(request,
+		        summary->activity->row_count ? sheet_text(summary->activity, 0, "report").text
+		                                     : "processes --tree",
+		        NULL, none, out);
 }
 
 // For scripts the sections are one table. Each names the columns that it takes these from.
@@ -310,6 +358,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 	if (out->width == WIDTH_UNLIMITED)
 		out->width = WIDEST;
 	write_recording(&summary, out);
+	write_marks(summary.marks, out);
 	output_end_line(out);
 	findings_write(&summary.findings, request, FINDING_ROWS, out);
 	write_cpu(&summary, out);
