@@ -71,6 +71,7 @@ def agrees(ours, theirs):
         or ours == theirs
 
 
+@pytest.mark.outside_files
 @pytest.mark.parametrize("name", ["primitive-types", "gcevents", "net.4.5.2.x64", "net.4.5.x86"])
 def test_baselines_of_traceevent(trace_at, name):
     baseline = (WINDOWS / f"perfview/{name}.baseline.txt").read_text(encoding="utf-8-sig")
@@ -107,6 +108,7 @@ def counts(trace, column="name", where="1"):
     return dict(trace.rows("what count", "sql", query))
 
 
+@pytest.mark.outside_files
 def test_files_of_one_recording(trace_at):
     path = WINDOWS / "perfview/diaghub-etls.zip"
     with zipfile.ZipFile(path) as archive:
@@ -121,6 +123,7 @@ def test_files_of_one_recording(trace_at):
     assert [name for name in ours if "MetaData" not in name] == [name for name in expected if "MetaData" not in name]
 
 
+@pytest.mark.outside_files
 @pytest.mark.parametrize("path, where, count", [
     ("ETWAnalyzer/TraceLoggingTester.7z", "provider like '%TraceLogging%' and stack is not null", 70),
     ("etl-parser/lxcore_kernel.etl", "fields ->> 'Line' > 0", 2),
@@ -134,6 +137,7 @@ def test_other_real_traces(trace_at, path, where, count):
     assert counts(trace_at(WINDOWS / path), "1", where) == {1: count}
 
 
+@pytest.mark.outside_files
 def test_methods_are_named_in_the_call_tree(trace_at):
     trace = trace_at(WINDOWS / "perfview/net.4.5.2.x64.etl.zip")
     assert re.search(r"\w\.Main\(System\.String\[\]\)", trace.text("report", "cpu", "--tree"))

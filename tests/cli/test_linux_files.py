@@ -37,6 +37,7 @@ def listed_files():
             yield SHARED / cells[1], cells[4]
 
 
+@pytest.mark.outside_files
 def test_public_files_have_their_listed_counts(trace_at):
     checked = 0
     for path, holds in listed_files():
@@ -209,6 +210,7 @@ def test_a_folder_of_perf_record_threads(trace_at, tmp_path):
         (0, "app"), (2 * MS, "app"), (3 * MS, "app")]
 
 
+@pytest.mark.outside_files
 def test_samples_that_seek_their_period_add_no_time(trace_at):
     one_thread = trace_at(SHARED / "perf-data/perf.data.piped.header_features_aligned-6.12")
     (used_ns, elapsed_ns), = sql(one_thread, "select sum(weight_ns), max(time_ns) - min(time_ns) from samples")

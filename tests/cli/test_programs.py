@@ -144,6 +144,7 @@ def test_files_of_regions(requests, tmp_path, encoding):
     assert f"{path}:4: write" in requests.run("table", "regions", "--regions", path, status=2).stderr
 
 
+@pytest.mark.outside_files
 def test_real_files_of_regions(make_trace):
     chrome = {"provider": "D2D578D9-2936-45B6-A09F-30E32715F42D", "Id": 1}
     steps = [(1, "Begin", "Task"), (2, "Begin", "Paint"), (3, "End", "Paint"), (7, "End", "Task")]

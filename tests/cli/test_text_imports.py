@@ -28,7 +28,8 @@ def spans(trace, columns="name time_ns duration_ns depth"):
     return trace.rows(columns, "table", "events", "--sort", "time_ns, depth")
 
 
-@pytest.mark.parametrize("path", sorted((DATA / "chrome-json").iterdir()), ids=lambda path: path.stem)
+@pytest.mark.outside_files
+@pytest.mark.parametrize("path", sorted(DATA.glob("chrome-json/*")), ids=lambda path: path.stem)
 def test_real_chrome_traces_agree_with_a_plain_reading(trace_at, path):
     text = path.read_text().rstrip()
     events = json.loads(text if text.endswith("]") else text + "]")
@@ -51,7 +52,8 @@ def test_real_chrome_traces_agree_with_a_plain_reading(trace_at, path):
     assert trace.run("report").stderr == ""
 
 
-@pytest.mark.parametrize("path", sorted((DATA / "folded").iterdir()), ids=lambda path: path.stem)
+@pytest.mark.outside_files
+@pytest.mark.parametrize("path", sorted(DATA.glob("folded/*")), ids=lambda path: path.stem)
 def test_real_folded_stacks(trace_at, path):
     rows = trace_at(path).rows("function total_ns self_ns", "report", "cpu")
     assert sorted(rows) == [("a", 14, 0), ("b", 14, 5), ("c", 5, 5), ("d", 4, 4)]

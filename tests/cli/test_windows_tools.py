@@ -186,10 +186,10 @@ def test_references_cannot_multiply_the_work(run, tmp_path):
     assert "more than 300000 parts" in run("wpr -profiledetails my.wprp!Play.light", status=2).stderr
 
 
+@pytest.mark.outside_files
 def test_real_files_load_however_they_are_saved(run, tmp_path):
     paths = sorted(REAL_PROFILES.glob("*.wprp"))
-    if not paths:
-        pytest.skip(f"there are no profiles in {REAL_PROFILES}")
+    assert paths
     seen = ""
     for path in paths:
         text = path.read_text(encoding="utf-8-sig")

@@ -180,6 +180,7 @@ def savings(path):
     return [path.read_bytes(), text.replace("\n", "\r\n").encode("utf-16")]
 
 
+@pytest.mark.outside_files
 @pytest.mark.parametrize("name, file_count, left_out", [
     ("mso-CPU", 4, ["UI Delays", "New Thread Start Module", "OfficeBasic.stacktags"]),
     ("mso-Heap", 2, ["Count (Peak)"]), ("uiforetw-ExportCPUUsageSampled", 1, []),
@@ -192,6 +193,7 @@ def test_real_profiles(export, name, file_count, left_out):
     assert len(first) > 1 and any("app (10)" in row for row in first)
 
 
+@pytest.mark.outside_files
 @pytest.mark.parametrize("name, frames, tag", [
     ("ETW-Overhead-for-CPU", "ntoskrnl.exe!EtwpLogKernelEvent", "ETW Overhead"),
     ("OfficeBasic", "ntoskrnl.exe!PspUserThreadStartup", "Base Modules"),
@@ -223,6 +225,7 @@ def viewer(trace, *words):
             process.terminate()
 
 
+@pytest.mark.outside_files
 def test_the_viewer_gets_profiles_and_tags(trace, tmp_path):
     (tmp_path / "t").write_text(TAGS)
     with viewer(trace, "--profile", SHARED / "mso-Heap.wpaProfile", "--stacktags", tmp_path / "t") as call:
