@@ -1,6 +1,5 @@
 #include "cli/analysis.h"
 
-#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -8,6 +7,7 @@
 
 #include "base/suggest.h"
 #include "base/units.h"
+#include "control/outfile.h"
 #include "report/facts.h"
 #include "report/filter.h"
 #include "symbols/pdb/symbol_path.h"
@@ -144,15 +144,8 @@ bool analysis_check_output(const struct analysis *analysis, struct error *err)
 // An older file is cut only once there is something to put in its place.
 bool analysis_open_output(struct analysis *analysis, struct error *err)
 {
-	if (!analysis->output_path)
-		return true;
-	if (!analysis_check_output(analysis, err))
-		return false;
-	int fd = open(analysis->output_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return fail_os(err, "creating %s", analysis->output_path);
-	analysis->out.fd = fd;
-	return true;
+	return !analysis->output_path || (analysis_check_output(analysis, err) &&
+	                                  outfile_open_report(analysis->output_path, &analysis->out.fd, err));
 }
 
 static bool close_output(struct analysis *analysis, bool complete)

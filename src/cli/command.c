@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 void say(const char *format, ...)
 {
@@ -14,10 +15,9 @@ void say(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	for (unsigned char *at = (unsigned char *)text; *at; at++)
-		if (*at < ' ' || *at == 0x7f || (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0))
-			*at = '?';
-	fprintf(stderr, "wholetrace: %s\n", text);
+	SCOPED(buffer) struct buffer harmless = {0};
+	text_escape(&harmless, string_of(text), SYNTAX_TERMINAL);
+	fprintf(stderr, "wholetrace: %s\n", buffer_text(&harmless));
 }
 
 int say_error(const struct error *err)

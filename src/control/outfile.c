@@ -17,6 +17,31 @@ static bool create(struct outfile *output, char *path)
 	return output->fd >= 0;
 }
 
+static bool fail_creating(const char *path, const struct invoker *invoker, struct error *err)
+{
+	return fail_os(err, "creating %s%s", path,
+	               invoker->elevated && errno == EACCES ? " as the user who ran sudo" : "");
+}
+
+static bool is_trusted(const struct stat *status, const struct invoker *invoker)
+{
+	return !status->st_uid || status->st_uid == invoker->uid;
+}
+
+// Its owner could point it at anything that we may write, which for root is everything.
+static bool check_link(const char *path, const struct invoker *invoker, struct error *err)
+{
+	struct stat link;
+	return invoker->uid || lstat(path, &link) || !S_ISLNK(link.st_mode) || is_trusted(&link, invoker) ||
+	       fail(err, "%s is another user's symbolic link, which root does not write through", path);
+}
+
+static bool check_owner(const struct outfile *output, const struct stat *status, struct error *err)
+{
+	return is_trusted(status, &output->invoker) ||
+	       fail(err, "%s belongs to another user, who could read the trace", output->path);
+}
+
 static bool open_stream(struct outfile *output, const struct stat *status, struct error *err)
 {
 	if (S_ISDIR(status->st_mode))
@@ -25,12 +50,17 @@ static bool open_stream(struct outfile *output, const struct stat *status, struc
 		return fail(err, "%s is a symbolic link: name the file that it points to", output->path);
 	if (!S_ISCHR(status->st_mode) && !S_ISFIFO(status->st_mode))
 		return fail(err, "%s is neither a file nor a pipe", output->path);
+	// Before opening too, which waits for a pipe's reader.
+	if (!check_link(output->path, &output->invoker, err) || !check_owner(output, status, err))
+		return false;
 	SCOPED(fd) int fd = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat opened;
 	if (fd < 0 || fstat(fd, &opened))
 		return fail_os(err, "opening %s", output->path);
-	if (opened.st_mode != status->st_mode || (opened.st_uid && opened.st_uid != output->invoker.uid))
-		return fail(err, "%s belongs to another user, who could read the trace", output->path);
+	if (opened.st_dev != status->st_dev || opened.st_ino != status->st_ino)
+		return fail(err, "%s was replaced while it was being opened", output->path);
+	if (!check_owner(output, &opened, err))
+		return false;
 	if (isatty(fd))
 		return fail(err, "%s is a terminal, and a trace is not text: name a file with -o", output->path);
 	free(MOVE(output->written_path));
@@ -48,7 +78,7 @@ static bool open_as_user(struct outfile *output, struct error *err)
 		return true;
 	struct stat status;
 	if (errno != EEXIST || lstat(path, &status))
-		return fail_os(err, "creating %s", path);
+		return fail_creating(path, &output->invoker, err);
 	if (!S_ISREG(status.st_mode))
 		return stat(path, &status) ? fail_os(err, "following the link %s", path)
 		                           : open_stream(output, &status, err);
@@ -62,7 +92,7 @@ static bool open_as_user(struct outfile *output, struct error *err)
 		if (errno != EEXIST)
 			break;
 	}
-	return fail_os(err, "creating %s", output->written_path);
+	return fail_creating(output->written_path, &output->invoker, err);
 }
 
 bool outfile_open(const char *path, const struct invoker *invoker, struct outfile *output, struct error *err)
@@ -72,6 +102,35 @@ bool outfile_open(const char *path, const struct invoker *invoker, struct outfil
 	bool opened = open_as_user(output, err);
 	invoker_leave_files();
 	return opened;
+}
+
+bool outfile_open_report(const char *path, int *fd_out, struct error *err)
+{
+	struct invoker invoker;
+	if (!invoker_find(&invoker, err))
+		return false;
+	const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
+	invoker_enter_files(&invoker);
+	int fd = open(path, flags | O_NOFOLLOW, 0666);
+	bool is_link = fd < 0 && errno == ELOOP, is_allowed = !is_link || check_link(path, &invoker, err);
+	if (is_link && is_allowed)
+		fd = open(path, flags, 0666);
+	invoker_leave_files();
+	if (fd < 0)
+		return is_allowed && fail_creating(path, &invoker, err);
+	*fd_out = fd;
+	return true;
+}
+
+bool outfile_make_folder(const char *path, mode_t mode, struct error *err)
+{
+	struct invoker invoker;
+	if (!invoker_find(&invoker, err))
+		return false;
+	invoker_enter_files(&invoker);
+	bool exists = !mkdir(path, mode) || errno == EEXIST;
+	invoker_leave_files();
+	return exists || fail_creating(path, &invoker, err);
 }
 
 bool outfile_try(const char *path, const struct invoker *invoker, struct error *err)

@@ -16,6 +16,12 @@ struct outfile {
 
 bool outfile_open(const char *path, const struct invoker *invoker, struct outfile *output, struct error *err);
 
+// Opens a file for a report with the invoking user's rights, as a shell would for that user, but does not cut it.
+bool outfile_open_report(const char *path, int *fd_out, struct error *err);
+
+// Makes a folder with those rights, unless it exists.
+bool outfile_make_folder(const char *path, mode_t mode, struct error *err);
+
 // Whether outfile_open would work. Leaves no file, and opens no pipe.
 bool outfile_try(const char *path, const struct invoker *invoker, struct error *err);
 

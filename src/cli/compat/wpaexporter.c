@@ -4,6 +4,7 @@
 #include "cli/compat/analysis_words.h"
 #include "cli/compat/exporter_config.h"
 #include "cli/wpa_files.h"
+#include "control/outfile.h"
 #include "report/filter.h"
 #include "report/sheet.h"
 #include "report/wpa/export.h"
@@ -224,8 +225,8 @@ static bool run_job(struct line *line, const struct export_job *job, struct erro
 	if (!read_files(line, job, &profile, &analysis, err) || !analysis_open(&analysis, err) ||
 	    !choose_range(line, job, analysis.model, &analysis.range, err))
 		return false;
-	if (line->folder && mkdir(line->folder, 0777) && errno != EEXIST)
-		return fail_os(err, "creating %s", line->folder);
+	if (line->folder && !outfile_make_folder(line->folder, 0777, err))
+		return false;
 	VEC_FOR(graph, &profile.graphs)
 		if (!export_graph(line, job, graph, &analysis, err))
 			return false;

@@ -1,0 +1,97 @@
+"""What root does with the files and folders of other users. docs/security.md lists the guards."""
+import os
+import pwd
+
+import pytest
+from harness import WHOLETRACE
+
+pytestmark = pytest.mark.host_only
+
+NOBODY = pwd.getpwnam("nobody")
+SUDO = {"SUDO_UID": str(NOBODY.pw_uid), "SUDO_GID": str(NOBODY.pw_gid)}
+PRECIOUS = "root's own"
+PROFILE = """<WpaProfileContainer><Content><Views><View><Graphs><Graph Guid="b855361e-7be0-4bc8-a754-3e8507715ca5">
+<Preset Name="P"><Columns><Column Name="Process" IsVisible="true"/></Columns></Preset></Graph></Graphs></View></Views>
+</Content></WpaProfileContainer>"""
+
+# Each command that writes without recording.
+WRITERS = ["report in -o OUT", "report in flame -o OUT", "table in samples -o OUT", "sql in select(1) -o OUT",
+           "tables in -o OUT", "diff in in -o OUT", "export in --to folded -o OUT", "merge in -o OUT",
+           "xperf -i in -o OUT", "xperf -i in -a process -ao OUT", "xperf -i in -a process -ae OUT",
+           "xperf -merge in OUT"]
+
+
+@pytest.fixture
+def home(lab):
+    """A folder of the user's, inside one of root's that holds a trace and a file that only root may touch."""
+    (lab.folder / "in").write_text("main;work 3\n")
+    (lab.folder / "precious").write_text(PRECIOUS)
+    (lab.folder / "precious").chmod(0o600)
+    (lab.folder / "home").mkdir()
+    os.chown(lab.folder / "home", NOBODY.pw_uid, NOBODY.pw_gid)
+    return lab.folder / "home"
+
+
+def write(lab, line, path, **how):
+    return lab.run([WHOLETRACE, *(path if word == "OUT" else word for word in line.split())], **how)
+
+
+def plant_link(path, target):
+    path.symlink_to(target)
+    os.lchown(path, NOBODY.pw_uid, NOBODY.pw_gid)
+    return path
+
+
+@pytest.mark.parametrize("line", WRITERS)
+def test_under_sudo_output_is_made_with_the_users_rights(lab, home, line):
+    write(lab, line, home / "out", env=SUDO)
+    assert (home / "out").stat().st_uid == NOBODY.pw_uid
+    assert "as the user who ran sudo: Permission denied" in write(lab, line, "out", env=SUDO, status=1).stderr
+    write(lab, line, plant_link(home / "link", lab.folder / "precious"), env=SUDO, status=1)
+    assert (lab.folder / "precious").read_text() == PRECIOUS
+
+
+@pytest.mark.parametrize("line", WRITERS)
+def test_root_does_not_write_through_another_users_link(lab, home, line):
+    write(lab, line, plant_link(home / "file", lab.folder / "precious"), status=1)
+    write(lab, line, plant_link(home / "new", lab.folder / "new"), status=1)
+    assert "another user's" in write(lab, line, plant_link(home / "device", "/dev/null"), status=1).stderr
+    assert (lab.folder / "precious").read_text() == PRECIOUS and not (lab.folder / "new").exists()
+
+
+def test_roots_own_links_lead_to_standard_output(lab, home):
+    assert write(lab, "export in --to folded -o OUT", "/dev/stdout").stdout == "main;work 3\n"
+    assert write(lab, "report in flame --folded -o OUT", "/dev/stdout").stdout == "main;work 3\n"
+
+
+def test_another_users_pipe_gets_no_trace_and_is_not_waited_for(lab, home):
+    os.mkfifo(home / "pipe")
+    os.chown(home / "pipe", NOBODY.pw_uid, NOBODY.pw_gid)
+    assert "belongs to another user" in write(lab, "merge in -o OUT", home / "pipe", status=1).stderr
+
+
+def test_under_sudo_wpaexporter_makes_the_users_folder(lab, home):
+    (lab.folder / "profile").write_text(PROFILE)
+    line = "wpaexporter in -profile profile -outputfolder OUT"
+    write(lab, line, home / "tables", env=SUDO)
+    assert [path.stat().st_uid for path in home.rglob("*")] == [NOBODY.pw_uid] * 2
+    write(lab, line, "tables", env=SUDO, status=1)
+    assert not (lab.folder / "tables").exists()
+
+
+@pytest.mark.parametrize("line", ["profiles OUT", "watch --check OUT", "record -p OUT -- true"])
+def test_under_sudo_no_message_shows_a_line_of_roots_file(lab, home, line):
+    process = write(lab, line, "./precious", env=SUDO, status=125 if "record" in line else 1)
+    assert "Permission denied" in process.stderr
+
+
+@pytest.mark.parametrize("value", ["", "1x", "4294967295", "-1"])
+def test_a_damaged_sudo_variable_does_not_leave_root(lab, home, value):
+    assert "SUDO_UID" in write(lab, "report in -o OUT", "out", env={"SUDO_UID": value}, status=1).stderr
+
+
+def test_a_runtime_folder_that_others_control_is_refused(lab, home):
+    (lab.folder / "open").mkdir()
+    (lab.folder / "open").chmod(0o777)
+    for folder in home, lab.folder / "open", plant_link(home / "link", lab.runtime.name):
+        assert "root's" in lab.run([WHOLETRACE, "status"], env={"WHOLETRACE_RUNTIME_DIR": str(folder)}, status=1).stderr
