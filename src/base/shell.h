@@ -8,3 +8,6 @@ void shell_add_word(struct buffer *line, struct string word);
 
 // The same for people to read: an SQL condition, with its single quotes, gets double ones where those are safe.
 void shell_add_phrase(struct buffer *line, struct string phrase);
+
+// Appends text for a place whose quoting is not known, less all that a shell acts on and the dashes that start options.
+void shell_add_inert(struct buffer *out, struct string text);

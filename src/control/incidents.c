@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/shell.h"
 #include "base/spawn.h"
 #include "base/text.h"
 #include "control/outfile.h"
@@ -114,7 +115,8 @@ static bool run_command(const struct cause *cause, const char *trace, const char
 {
 	SCOPED(buffer) struct buffer reason = {0};
 	buffer_printf(&reason, "%s: ", cause->rule->name);
-	text_escape(&reason, string_of(cause->reason), SYNTAX_TERMINAL);
+	// Programs choose part of it, and the command may be sh -c or ssh.
+	shell_add_inert(&reason, string_of(cause->reason));
 	const char *const values[][2] = {{"{trace}", trace},
 	                                 {"{summary}", summary},
 	                                 {"{rule}", cause->rule->name},
@@ -157,11 +159,8 @@ static _Noreturn void serve(int socket, const char *folder, int64_t folder_bytes
 
 static bool make_folder(const char *folder, const struct invoker *invoker, struct error *err)
 {
-	invoker_enter_files(invoker);
-	bool exists = !mkdir(folder, 0700) || errno == EEXIST;
-	invoker_leave_files();
 	SCOPED(mem) char *path = outfile_dated_path(folder, "trial");
-	return (exists || fail_os(err, "making the folder %s", folder)) &&
+	return outfile_make_folder(folder, 0700, err) &&
 	       (outfile_try(path, invoker, err) || fail_while(err, "the folder %s is of no use", folder));
 }
 

@@ -125,7 +125,8 @@ def test_disk_stall_gives_one_incident_while_it_lasts(lab, stalling_disk):
 def test_causes_close_together_share_an_incident_that_belongs_to_the_user(lab):
     user = pwd.getpwnam("nobody")
     os.chown(lab.folder, user.pw_uid, user.pw_gid)
-    watch = Watch(lab, "after = 1h\n[crash]\nwhen = crash\nrun = touch {reason}\n[asked]\nwhen = mark froze\n",
+    watch = Watch(lab, "after = 1h\n[crash]\nwhen = crash\nrun = sh -c 'touch \"{reason}\"'\n"
+                       "[asked]\nwhen = mark froze\n",
                   env={"SUDO_UID": str(user.pw_uid)})
     watch.plant("cp /bin/sh '$(x);y'", "ulimit -c 0", "sh -c 'kill -TERM $$' || './$(x);y' -c 'kill -SEGV $$'")
     watch.await_reason("crashed")
@@ -136,7 +137,7 @@ def test_causes_close_together_share_an_incident_that_belongs_to_the_user(lab):
     crash, asked, blank = next(watch.folder.glob("*.txt")).read_text().splitlines()[:3]
     assert crash.startswith("crash (crash): $(x);y (pid ") and crash.endswith("crashed with SIGSEGV")
     assert (asked, blank) == ("asked (mark *froze*): the mark 'it FROZE\\x1b[2J' was made", "")
-    wait_until(lambda: list(lab.folder.glob("crash: $(x);y (pid *SIGSEGV")), "the rule's command")
+    wait_until(lambda: list(lab.folder.glob("crash: xy pid *SIGSEGV")), "the rule's command")
     assert {path.stat().st_uid for path in [*watch.folder.iterdir(), *lab.folder.glob("crash: *")]} == {user.pw_uid}
     assert {stat.S_IMODE(path.stat().st_mode) for path in watch.folder.iterdir()} == {0o600}
 
