@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bench.measure import Bench, CannotMeasure
 from bench.result import HEADING, Result
-from bench.targets import (analysis, calls, costs, etl, heap, overhead, perf_files, pivot, providers, traces, viewer,
-                           why)
+from bench.targets import (analysis, calls, costs, etl, heap, overhead, perf_files, pivot, providers, scale, traces,
+                           viewer, why)
 
 TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T1": overhead.scheduler_event,
@@ -30,6 +30,7 @@ TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T15E": etl.read_etl,
     "T15P": perf_files.reading,
     "WHY": why.critical_path,
+    "SCALE": scale.scale,
     "COST": costs.source_costs,
 }
 
@@ -40,6 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5, metavar="N", help="interleaved rounds per figure (5)")
     parser.add_argument("--whole-machine", action="store_true", help="record everything, not only the workload")
     parser.add_argument("--quick", action="store_true", help="tiny workloads, only to check that everything runs")
+    parser.add_argument("--verbose", action="store_true", help="list every command of SCALE")
     parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     for name in arguments.targets:
@@ -65,7 +67,7 @@ def main() -> int:
     if arguments.check:
         return 0
     with tempfile.TemporaryDirectory(prefix="wholetrace-bench-") as folder:
-        bench = Bench(Path(folder), arguments.rounds, arguments.quick, arguments.whole_machine)
+        bench = Bench(Path(folder), arguments.rounds, arguments.quick, arguments.whole_machine, arguments.verbose)
         print(f"Linux {platform.release()}, {len(os.sched_getaffinity(0))} CPUs, medians of {bench.rounds}"
               f"{'; --quick figures mean nothing' if bench.quick else ''}\n\n{HEADING}", flush=True)
         measured = [measure(name, bench) for name in arguments.targets or TARGETS]

@@ -64,6 +64,7 @@ class Bench:
     rounds: int
     quick: bool
     whole_machine: bool
+    verbose: bool = False
 
     def size(self, full: int) -> int:
         return max(full // 20, 1) if self.quick else full

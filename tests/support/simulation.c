@@ -3,9 +3,10 @@
 #include <stdio.h>
 
 #include "query/rows.h"
+#include "support/simulated_work.h"
 #include "support/trace_text.h"
 #include "support/unit.h"
-#include "trace/writer.h"
+#include "trace/start_time.h"
 
 enum {
 	THREADS_PER_PROCESS = 4,
@@ -20,6 +21,8 @@ struct seat {
 	int64_t since_ns;
 	uint32_t early_waker; // the thread that has woken it on its way to sleep, or 0
 	bool exiting;
+	uint32_t process;
+	bool leads; // it is the first thread of its process
 };
 
 struct simulation {
@@ -31,6 +34,7 @@ struct simulation {
 	uint32_t process_count;
 	struct seat *seats;
 	struct seat **running; // by CPU; NULL if it is idle
+	struct simulated_work work;
 };
 
 static uint32_t draw(struct simulation *sim, uint32_t bound)
@@ -66,18 +70,30 @@ static uint32_t numbered(struct simulation *sim, const char *prefix, uint32_t nu
 	return trace_writer_string(sim->writer, name);
 }
 
+// The parent is any earlier process.
+static void start_working_process(struct simulation *sim, uint32_t pid, enum origin origin)
+{
+	uint32_t parent = draw(sim, sim->process_count), name = numbered(sim, "program", sim->process_count % 1000);
+	TRACE_ADD(sim->writer, process, sim->now_ns, sim->process_count,
+	          origin == ORIGIN_EXISTING ? origin : ORIGIN_FORK, (int32_t)pid, 1, parent, name,
+	          numbered(sim, "program --job ", sim->process_count));
+	simulated_work_start(&sim->work, sim->now_ns, sim->process_count);
+}
+
 static void seat_thread(struct simulation *sim, struct seat *seat, enum origin origin, enum thread_state state)
 {
 	uint32_t id = sim->books->count;
 	vec_extend_to(sim->books, id + 1);
-	if (origin == ORIGIN_EXEC || id % THREADS_PER_PROCESS == 2) {
-		uint32_t process = ++sim->process_count;
-		TRACE_ADD(sim->writer, process, sim->now_ns, process, origin, (int32_t)id, 1, 0,
-		          numbered(sim, "program", process));
-	}
+	bool leads = origin == ORIGIN_EXEC || id % THREADS_PER_PROCESS == 2;
+	sim->process_count += leads;
+	if (leads && sim->options->fills_all_tables)
+		start_working_process(sim, id, origin);
+	else if (leads)
+		TRACE_ADD(sim->writer, process, sim->now_ns, sim->process_count, origin, (int32_t)id, 1, 0,
+		          numbered(sim, "program", sim->process_count));
 	TRACE_ADD(sim->writer, thread, sim->now_ns, id, origin, sim->process_count, (int32_t)id,
 	          numbered(sim, "worker", id));
-	*seat = (struct seat){id, state, sim->now_ns};
+	*seat = (struct seat){id, state, sim->now_ns, .process = sim->process_count, .leads = leads};
 }
 
 static uint32_t count_stacks(const struct simulation *sim)
@@ -153,6 +169,8 @@ static void change_threads(struct simulation *sim, uint16_t cpu, struct seat *ot
 		return;
 	}
 	TRACE_ADD(sim->writer, thread_end, sim->now_ns, current->id);
+	if (current->leads && sim->options->fills_all_tables)
+		TRACE_ADD(sim->writer, process_end, sim->now_ns, current->process, 0, -1);
 	current->exiting = draw(sim, 8) == 0;
 	if (!current->exiting) {
 		change_state(sim, current, STATE_DEAD);
@@ -169,6 +187,14 @@ static void take_sample(struct simulation *sim, uint16_t cpu)
 	sim->event_count++;
 }
 
+static void work(struct simulation *sim, uint16_t cpu)
+{
+	const struct seat *seat = sim->running[cpu];
+	simulated_work_step(&sim->work, &(struct worker){sim->now_ns, seat->since_ns, cpu, seat->id, seat->process,
+	                                                 draw_stack(sim)});
+	sim->event_count++;
+}
+
 static void step(struct simulation *sim)
 {
 	const struct simulation_options *options = sim->options;
@@ -180,6 +206,8 @@ static void step(struct simulation *sim)
 		take_sample(sim, cpu);
 	else if (steady && options->change_one_in && !draw(sim, options->change_one_in))
 		change_threads(sim, cpu, seat);
+	else if (steady && options->fills_all_tables && draw(sim, 2))
+		work(sim, cpu);
 	else if (steady && !draw(sim, 64))
 		race_to_sleep(sim, cpu);
 	else if (current && !draw(sim, 16))
@@ -226,12 +254,16 @@ bool simulation_write(const struct simulation_options *options, int fd, struct b
 	SCOPED(mem) struct seat *seats = mem_zarray(options->thread_count, sizeof(*seats));
 	SCOPED(mem) struct seat **running = mem_zarray(options->cpu_count, sizeof(*running));
 	struct simulation sim = {options, writer, books_out, options->seed, .seats = seats, .running = running};
+	sim.work = (struct simulated_work){writer, &sim.random};
+	if (options->fills_all_tables)
+		start_time_write(writer, 0, -1);
 	define_stacks(&sim);
 	start_threads(&sim);
 	// The limit on time ends a simulation whose threads have all exited.
 	while (sim.event_count < options->event_count &&
 	       sim.now_ns < (int64_t)options->event_count * 16 * LONGEST_STEP_NS)
 		step(&sim);
+	simulated_work_cleanup(&sim.work);
 
 	sim.now_ns += LONGEST_STEP_NS;
 	for (unsigned i = 0; i < options->thread_count; i++)

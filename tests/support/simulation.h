@@ -18,6 +18,7 @@ struct simulation_options {
 	struct range lost;
 	unsigned sample_one_in; // how rarely a step samples a busy CPU, which is an event too; 0 for never
 	unsigned stack_count;   // 0 for a few dozen
+	bool fills_all_tables;  // threads also do the work of support/simulated_work.h, and processes end
 };
 
 struct thread_books {

@@ -1,0 +1,1 @@
+"""The inputs and commands of the target SCALE."""
