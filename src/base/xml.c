@@ -4,8 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
-
-#define SPACES " \t\r\n"
+#include "base/parse.h"
 
 struct open_element {
 	struct xml_element *element, *last_child;
@@ -43,17 +42,14 @@ static void give_up(struct reader *reader)
 
 static const char *keep_trimmed(struct xml *xml, const char *text)
 {
-	text += strspn(text, SPACES);
-	size_t length = strlen(text);
-	while (length && strchr(SPACES, text[length - 1]))
-		length--;
-	return length ? arena_text(&xml->arena, text, length) : "";
+	struct string part = trimmed_part(text, strlen(text));
+	return part.length ? arena_text(&xml->arena, part.text, part.length) : "";
 }
 
 static const char *keep_name(struct xml *xml, const char *name)
 {
 	const char *colon = strrchr(name, ':');
-	return keep_trimmed(xml, colon && strncmp(name, "xmlns:", 6) != 0 ? colon + 1 : name);
+	return keep_trimmed(xml, colon && !starts_with(name, "xmlns:") ? colon + 1 : name);
 }
 
 static void keep_attributes(struct xml *xml, struct xml_element *element, const char **pairs)
@@ -122,7 +118,7 @@ static void start_doctype(void *context, const char *name, const char *system_id
 
 static bool parse_text(struct reader *reader, const char *text, size_t size)
 {
-	for (; size > 1 && *text && text[1] && strchr(SPACES, *text); text++, size--)
+	for (; size > 1 && *text && text[1] && strchr(" \t\r\n", *text); text++, size--)
 		reader->lines_before += *text == '\n' || (*text == '\r' && text[1] != '\n');
 	XML_SetUserData(reader->parser, reader);
 	XML_SetElementHandler(reader->parser, start_element, end_element);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "cli/remote.h"
 #include "control/outfile.h"
@@ -35,7 +36,7 @@ static bool take_folder(struct boot_plan *plan, struct error *err)
 	if (!folder || statfs(folder, &disk))
 		return fail_os(err, "making the folder %s", plan->folder);
 	if (boot_root_is_live() && !boot_scenario_sleeps(plan->scenario) &&
-	    (disk.f_type == TMPFS_MAGIC || !strncmp(folder, "/tmp/", strlen("/tmp/")) || !strcmp(folder, "/tmp")))
+	    (disk.f_type == TMPFS_MAGIC || starts_with(folder, "/tmp/") || !strcmp(folder, "/tmp")))
 		return fail_usage(err, "%s is emptied at a reboot: choose another folder for the traces", folder);
 	SET_TEXT(plan->folder, folder);
 	SCOPED(mem) char *name = boot_plan_file_name(plan, 0), *path = mem_printf("%s/%s", folder, name);

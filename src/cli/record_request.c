@@ -2,6 +2,7 @@
 
 #include <getopt.h>
 
+#include "base/parse.h"
 #include "cli/arguments.h"
 #include "cli/compat/words.h"
 
@@ -45,7 +46,7 @@ static void explain_perf_option(const char *typed, struct error *err)
 	        {"-a", "the whole machine is recorded by default"},
 	};
 	for (size_t i = 0; i < COUNT_OF(advice); i++)
-		if (!strncmp(typed, advice[i][0], strlen(advice[i][0])))
+		if (starts_with(typed, advice[i][0]))
 			fail_usage(err, "there is no option %s: %s", advice[i][0], advice[i][1]);
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "base/spawn.h"
 #include "cli/analysis.h"
 #include "cli/view_helper.h"
@@ -25,11 +26,11 @@ static const struct option options[] = {
 
 static bool parse_port(const char *typed, uint16_t *port_out, struct error *err)
 {
-	char *end;
-	long port = strtol(typed, &end, 10);
+	int64_t port;
+	if (!parse_whole(typed, 0, UINT16_MAX, &port))
+		return fail_usage(err, "--port takes a number up to %d, not '%.100s'", UINT16_MAX, typed);
 	*port_out = port;
-	return (end > typed && !end[strspn(end, " ")] && port == *port_out) ||
-	       fail_usage(err, "--port takes a number up to %d, not '%.100s'", UINT16_MAX, typed);
+	return true;
 }
 
 static bool check_arguments(const struct analysis *analysis, struct error *err)

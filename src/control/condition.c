@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/buffer.h"
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "base/units.h"
 
@@ -68,21 +69,17 @@ static bool parse_comparison(const char *text, struct watch_rule *rule, struct e
 		return fail(err, "the threshold is the time already: leave out 'for'");
 	if (hold && !parse_duration(hold + strlen("for"), &rule->hold_ns, err))
 		return false;
-	char *end = hold ? hold : threshold + strlen(threshold);
-	while (end > threshold && isspace((unsigned char)end[-1]))
-		end--;
-	*end = '\0';
-	return parse_threshold(threshold, rule, err);
+	if (hold)
+		*hold = '\0';
+	return parse_threshold(trim(threshold), rule, err);
 }
 
 // A copy without the spaces and quotes around it.
 static char *copy_bare(const char *text, const char *end)
 {
-	text = skip_spaces(text);
-	while (end > text && isspace((unsigned char)end[-1]))
-		end--;
-	bool quoted = end - text >= 2 && strchr("\"'", *text) && end[-1] == *text;
-	return mem_printf("%.*s", (int)MAX(end - text - 2 * (long)quoted, 0), text + quoted);
+	struct string part = trimmed_part(text, end - text);
+	bool quoted = part.length >= 2 && strchr("\"'", *part.text) && part.text[part.length - 1] == *part.text;
+	return mem_printf("%.*s", (int)part.length - 2 * quoted, part.text + quoted);
 }
 
 // PROVIDER[:NAME] and then the comparison. A name may have a > of its own.

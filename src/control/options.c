@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 
+#include "base/parse.h"
 #include "base/units.h"
 
 #define SEPARATORS ", \t\r\n\"'"
@@ -20,10 +21,7 @@ static size_t word_length(const char *text)
 static bool keeps_case(const char *word)
 {
 	static const char *const prefixes[] = {"function:", "usdt:", "variable:", "provider:", "heap:"};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(word, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
+	return starts_with_one_of(word, prefixes, COUNT_OF(prefixes));
 }
 
 static bool add_names(struct name_list *list, const char *text, struct error *err)
@@ -52,9 +50,8 @@ static bool add_pids(struct record_options *options, const char *text, struct er
 	if (!add_names(&words, text, err))
 		return false;
 	VEC_FOR(word, &words) {
-		char *end;
-		long pid = strtol(*word, &end, 10);
-		if (*end || pid <= 0 || pid > INT_MAX)
+		int64_t pid;
+		if (!parse_whole(*word, 1, INT_MAX, &pid))
 			return fail_usage(err, "'%.100s' is not a process id: pidof or pgrep finds one by name", *word);
 		vec_push(&options->pids, (pid_t)pid);
 	}
@@ -101,9 +98,8 @@ static bool set_file_mode(struct record_options *options, const char *text, stru
 
 static bool set_keep(struct record_options *options, const char *text, struct error *err)
 {
-	char *end;
-	options->keep_files = strtoll(text, &end, 10);
-	return (!*end && options->keep_files >= 2) || fail_usage(err, "it must be a number of files, 2 or more");
+	return parse_whole(text, 2, INT64_MAX, &options->keep_files) ||
+	       fail_usage(err, "it must be a number of files, 2 or more");
 }
 
 static bool add_profile(struct record_options *options, const char *typed, struct error *err)

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 
 static bool create(struct outfile *output, char *path)
 {
@@ -218,7 +219,7 @@ char *outfile_whole_path(const char *path)
 		return mem_strdup(path);
 	if (!strcmp(path, "."))
 		return MOVE(folder);
-	return mem_printf("%s%s%s", folder, folder[1] ? "/" : "", !strncmp(path, "./", 2) ? path + 2 : path);
+	return mem_printf("%s%s%s", folder, folder[1] ? "/" : "", starts_with(path, "./") ? path + 2 : path);
 }
 
 bool outfile_is_same(const char *path, const char *whole_path)

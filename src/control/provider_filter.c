@@ -4,23 +4,15 @@
 #include <inttypes.h>
 
 #include "base/channel_layout.h"
+#include "base/parse.h"
 #include "base/suggest.h"
 
 static const char *const levels[] = {"all", "critical", "error", "warning", "info", "verbose"};
 
-// In hex after 0x, and otherwise in decimal.
-static bool read_number(const char *text, uint64_t *number_out)
-{
-	char *end;
-	errno = 0;
-	*number_out = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return isdigit((unsigned char)*text) && !*end && !errno;
-}
-
 static bool read_keywords(const char *text, uint64_t *keywords_out, struct error *err)
 {
 	*keywords_out = 0;
-	if (*text && strcasecmp(text, "all") != 0 && strcmp(text, "*") != 0 && !read_number(text, keywords_out))
+	if (*text && strcasecmp(text, "all") != 0 && strcmp(text, "*") != 0 && !parse_unsigned(text, keywords_out))
 		return fail_usage(err,
 		                  "'%.100s' is not keywords, which are a mask of 64 bits such as 0x5; for a level "
 		                  "alone, write provider:NAME::LEVEL",
@@ -32,7 +24,7 @@ static bool read_keywords(const char *text, uint64_t *keywords_out, struct error
 static bool read_level(const char *text, uint64_t *level_out, struct error *err)
 {
 	uint64_t level = 0;
-	if (isdigit((unsigned char)*text) && (!read_number(text, &level) || level > PROVIDER_ALL_LEVELS))
+	if (isdigit((unsigned char)*text) && (!parse_unsigned(text, &level) || level > PROVIDER_ALL_LEVELS))
 		return fail_usage(err, "'%.100s' is not a level: they go from 1, critical, to 5, verbose", text);
 	while (*text && !isdigit((unsigned char)*text) && strcasecmp(text, levels[level]) != 0)
 		if (++level == COUNT_OF(levels))
@@ -44,12 +36,7 @@ static bool read_level(const char *text, uint64_t *level_out, struct error *err)
 // Cuts the next part off, without the spaces around it.
 static const char *next_part(char **rest)
 {
-	char *part = *rest ? strsep(rest, ":") : NULL;
-	if (!part)
-		return "";
-	for (char *end = part + strlen(part); end > part && isspace((unsigned char)end[-1]);)
-		*--end = '\0';
-	return part + strspn(part, " \t");
+	return *rest ? trim(strsep(rest, ":")) : "";
 }
 
 bool provider_filter_add(const char *word, enum provider_stacks stacks, struct buffer *request, struct error *err)

@@ -1,5 +1,7 @@
 #include "import/named_frames.h"
 
+#include "base/parse.h"
+
 // Of the module that a label starts with, or 0. C++'s `operator!` and Rust's `-> !` are not modules.
 static size_t module_length(const char *label)
 {
@@ -28,7 +30,7 @@ static char *unescape_semicolons(char *label)
 {
 	char *to = label;
 	for (const char *from = label; *from;) {
-		bool is_escape = !strncmp(from, "\\x3b", 4);
+		bool is_escape = starts_with(from, "\\x3b");
 		*to++ = (char)(is_escape ? ';' : *from);
 		from += is_escape ? 4 : 1;
 	}

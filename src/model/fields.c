@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/bulk.h"
+#include "base/parse.h"
 
 #define TAKEN_PREFIX "field_"
 
@@ -232,12 +233,6 @@ static struct members members_of(struct survey *survey, int64_t text)
 	return (struct members){survey->members.items + end[-1], survey->members.items + *end};
 }
 
-static bool ends_in(const char *name, const char *ending)
-{
-	size_t length = strlen(name), ending_length = strlen(ending);
-	return length >= ending_length && !strcmp(name + length - ending_length, ending);
-}
-
 static enum column_type type_of(const struct survey *survey, const struct field *field)
 {
 	if (field->sorts & 1 << SORT_TEXT)
@@ -247,9 +242,9 @@ static enum column_type type_of(const struct survey *survey, const struct field 
 	const char *name = model_known_text(survey->model, field->name).text;
 	if (field->sorts == 1 << SORT_FLAG)
 		return TYPE_FLAG;
-	if (!strcmp(name, "id") || ends_in(name, "_id") || ends_in(name, "pid") || ends_in(name, "_tid"))
+	if (!strcmp(name, "id") || ends_with(name, "_id") || ends_with(name, "pid") || ends_with(name, "_tid"))
 		return TYPE_NUMBER;
-	return ends_in(name, "_ns") ? TYPE_DURATION : ends_in(name, "bytes") ? TYPE_BYTES : TYPE_COUNT;
+	return ends_with(name, "_ns") ? TYPE_DURATION : ends_with(name, "bytes") ? TYPE_BYTES : TYPE_COUNT;
 }
 
 static int64_t value_for(struct model *model, const struct field *field, const struct member *member)

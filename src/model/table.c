@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/parse.h"
 #include "base/suggest.h"
 
 // clang-format off
@@ -65,14 +66,11 @@ const char *column_type_unit(enum column_type type)
 static bool find_name(const char *kind, const char *typed, const char *const *names, size_t count, unsigned *index_out,
                       struct error *err)
 {
-	typed += strspn(typed, " \t");
-	size_t length = strlen(typed);
-	while (length && strchr(" \t", typed[length - 1]))
-		length--;
+	struct string word = trimmed_part(typed, strlen(typed));
 	for (*index_out = 0; *index_out < count; ++*index_out)
-		if (!strncasecmp(names[*index_out], typed, length) && !names[*index_out][length])
+		if (!strncasecmp(names[*index_out], word.text, word.length) && !names[*index_out][word.length])
 			return true;
-	return fail_unknown(err, kind, typed, names, count);
+	return fail_unknown(err, kind, word.text, names, count);
 }
 
 bool table_decl_find(const char *name, const struct table_decl **decl_out, struct error *err)

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/cancel.h"
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "query/discover.h"
 #include "query/matched.h"
@@ -24,7 +25,7 @@ static int authorize(void *context, int action, const char *first, const char *s
 	case SQLITE_RECURSIVE:
 		return SQLITE_OK;
 	case SQLITE_FUNCTION:
-		database->random |= !strncasecmp(second, "random", strlen("random"));
+		database->random |= starts_with_any_case(second, "random");
 		return !strcasecmp(second, "load_extension") || !strcasecmp(second, "fts3_tokenizer") ? SQLITE_DENY
 		                                                                                      : SQLITE_OK;
 	case SQLITE_PRAGMA:
@@ -101,11 +102,6 @@ static bool unknown_column(const struct database *database, const char *statemen
 	return fail_unknown(err, "column", column, names.items, names.count);
 }
 
-static const char *after_prefix(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
-}
-
 static bool fail_read_only(struct error *err)
 {
 	return fail_usage(err, "a query can only read the trace: write a SELECT");
@@ -119,9 +115,9 @@ static bool explain(const struct database *database, const char *statement, stru
 	}
 	const char *message = sqlite3_errmsg(database->handle), *name;
 	const struct table_decl *decl;
-	if ((name = after_prefix(message, "no such column: ")))
+	if ((name = after_start(message, "no such column: ")))
 		return unknown_column(database, statement, name, err);
-	if ((name = after_prefix(message, "no such table: ")) && !table_decl_find(name, &decl, err))
+	if ((name = after_start(message, "no such table: ")) && !table_decl_find(name, &decl, err))
 		return false;
 	int code = sqlite3_errcode(database->handle);
 	if (code == SQLITE_AUTH || strstr(message, "may not be modified"))

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/buffer.h"
+#include "base/parse.h"
 
 enum {
 	LONGEST_PATTERN = 256
@@ -22,7 +23,7 @@ static bool compile_pattern(const char *pattern, regex_t *regex)
 			continue;
 		}
 		buffer_add_char(&posix, *at);
-		at += strncmp(at, "(?:", 3) ? 0 : 2;
+		at += starts_with(at, "(?:") ? 2 : 0;
 	}
 	return posix.count <= LONGEST_PATTERN && !regcomp(regex, buffer_text(&posix), REG_EXTENDED | REG_ICASE);
 }

@@ -1,5 +1,6 @@
 #include "query/matcher.h"
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "query/pivot.h"
 
@@ -82,7 +83,7 @@ uint32_t matcher_function(struct matcher *matcher, enum side side, struct string
 	if (!function.text)
 		return 0;
 	const char *address = strrchr(function.text, '+');
-	if (!address || strncmp(address, "+0x", 3) != 0)
+	if (!address || !starts_with(address, "+0x"))
 		return strings_intern(&matcher->names, function.text, length_without_suffix(function));
 	struct string module = renamed(matcher, side, (struct string){function.text, address - function.text});
 	matcher->scratch.count = 0;

@@ -5,18 +5,10 @@
 
 #include "base/encoding.h"
 #include "base/file.h"
+#include "base/parse.h"
 #include "query/regions.h"
 
 #define FORM "write NAME=START..STOP, such as request=server:accept..server:reply by id"
-
-static char *trim(char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);)
-		text[--length] = '\0';
-	return text;
-}
 
 // Where the separator first stands outside brackets and quotes, or NULL. A single colon is not half of two.
 static char *find_outside(char *text, const char *separator)
@@ -27,7 +19,7 @@ static char *find_outside(char *text, const char *separator)
 		bool is_scope = *at == ':' && (at[1] == ':' || (at > text && at[-1] == ':'));
 		if (quote)
 			quote = *at == quote ? 0 : quote;
-		else if (!depth && !is_scope && !strncasecmp(at, separator, strlen(separator)))
+		else if (!depth && !is_scope && starts_with_any_case(at, separator))
 			return at;
 		else if (*at == '"' || (*at == '\'' && depth))
 			quote = *at;

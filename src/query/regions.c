@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <strings.h>
 
+#include "base/parse.h"
 #include "model/regions.h"
 #include "query/database.h"
 #include "query/select.h"
@@ -123,8 +124,7 @@ static void find_alias(void *context, const void *row)
 	struct alias *alias = context;
 	const struct fact_event *fact = row;
 	const char *name = model_text(alias->model, model_string(alias->model, fact->name)).text;
-	if (name && !strncmp(name, FACT_PROVIDER, strlen(FACT_PROVIDER)) &&
-	    !strcasecmp(name + strlen(FACT_PROVIDER), alias->guid))
+	if (name && starts_with(name, FACT_PROVIDER) && !strcasecmp(name + strlen(FACT_PROVIDER), alias->guid))
 		alias->name = model_text(alias->model, model_string(alias->model, fact->value)).text;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/heap_operators.h"
 #include "base/idmap.h"
+#include "base/parse.h"
 #include "record/probe/records/heap.h"
 #include "record/probe/records/uprobes.h"
 #include "symbols/function_code.h"
@@ -70,7 +71,7 @@ static void find_symbols(struct search *search)
 		symtab_list(&search->all, search->files.all[i]);
 	VEC_FOR(symbol, &search->all.symbols) {
 		if (symbol->sizeless || (!strstr(symbol->name, "al") && !strstr(symbol->name, "free") &&
-		                         strncmp(symbol->name, "_Zn", 3) != 0 && strncmp(symbol->name, "_Zd", 3) != 0))
+		                         !starts_with(symbol->name, "_Zn") && !starts_with(symbol->name, "_Zd")))
 			continue;
 		for (size_t family = 0; family < COUNT_OF(prefixes); family++) {
 			size_t length = strlen(prefixes[family]);

@@ -1,5 +1,7 @@
 #include "record/asked_paths.h"
 
+#include "base/parse.h"
+
 void path_join(struct buffer *out, const char *folder, const char *asked)
 {
 	out->count = 0;
@@ -10,7 +12,7 @@ void path_join(struct buffer *out, const char *folder, const char *asked)
 		length = strcspn(asked, "/");
 		if (length == 1 && *asked == '.')
 			continue;
-		if (in_folder && length == 2 && !strncmp(asked, "..", 2)) {
+		if (in_folder && length == 2 && starts_with(asked, "..")) {
 			// A root is its own parent.
 			if (!is_absolute && out->count)
 				out->count = (char *)memrchr(out->items, '/', out->count) - out->items;
@@ -35,7 +37,7 @@ static const char *within(const char *path, const char *folder)
 static bool is_home_setting(const char *in_home)
 {
 	static const char *const endings[] = {"rc", "conf", "config", "profile"};
-	if (!in_home || strncmp(in_home, "/.", 2) != 0)
+	if (!in_home || !starts_with(in_home, "/."))
 		return false;
 	if (strchr(in_home + 1, '/'))
 		return !strcmp(in_home, "/.ssh/config");

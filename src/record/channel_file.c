@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/parse.h"
 #include "record/tasks.h"
 
 #define MAPPED_NAME " /memfd:" CHANNEL_FILE_NAME " (deleted)\n"
@@ -47,7 +48,7 @@ void channel_files_find(uint32_t pid, bool (*is_known)(const void *context, uint
 		char *at = strrchr(text, '\n');
 		unsigned long start = strtoul(at ? at + 1 : text, &at, 16), end = strtoul(at + !!*at, &at, 16);
 		static const char first_page[] = " rw-s 00000000 ";
-		if (strncmp(at, first_page, strlen(first_page)) != 0 ||
+		if (!starts_with(at, first_page) ||
 		    is_known(context, strtoull(strchrnul(at + strlen(first_page), ' '), NULL, 10)))
 			continue;
 		int fd = open_mapping(pid, start, end);

@@ -1,5 +1,6 @@
 #include "record/kernel_stacks.h"
 
+#include "base/parse.h"
 #include "record/coin.h"
 
 enum {
@@ -104,7 +105,7 @@ static enum role role_of(const char *function)
 	        {"asm_common_interrupt", ROLE_TRAP},
 	};
 	for (size_t i = 0; i < COUNT_OF(roles); i++)
-		if (!strncmp(function, roles[i].prefix, strlen(roles[i].prefix)))
+		if (starts_with(function, roles[i].prefix))
 			return roles[i].role;
 	return kernel_function_is_tracer(function) ? ROLE_PROBE : ROLE_PLAIN;
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "base/parse.h"
 #include "base/scope.h"
 #include "base/suggest.h"
 #include "record/sensors.h"
@@ -91,10 +92,8 @@ bool perf_choice_parse(const char *text, struct perf_choice *choice_out, struct 
 	choice_out->unit = is_clock ? "ns" : "count";
 	if (!period)
 		return true;
-	char *end;
-	choice_out->period = strtoull(period, &end, 10);
 	uint64_t shortest = is_clock ? SHORTEST_CLOCK_PERIOD_NS : is_software ? 1 : SHORTEST_HARDWARE_PERIOD;
-	return (isdigit((unsigned char)*period) && !*end && choice_out->period >= shortest &&
+	return (parse_unsigned(period, &choice_out->period) && choice_out->period >= shortest &&
 	        choice_out->period <= LONGEST_PERIOD) ||
 	       fail_usage(err,
 	                  "in '%.100s', the events between samples must be a whole number from %" PRIu64 " to %llu",

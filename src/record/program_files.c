@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/idmap.h"
+#include "base/parse.h"
 #include "control/invoker.h"
 #include "record/tasks.h"
 
@@ -57,7 +58,7 @@ static char *find_program(const char *name)
 static char *interpreter_of(int fd)
 {
 	char line[FIRST_LINE_BYTES] = "", *rest;
-	if (pread(fd, line, sizeof(line) - 1, 0) < 2 || strncmp(line, "#!", 2) != 0)
+	if (pread(fd, line, sizeof(line) - 1, 0) < 2 || !starts_with(line, "#!"))
 		return NULL;
 	line[strcspn(line, "\r\n")] = '\0';
 	const char *word = strtok_r(line + 2, " \t", &rest);

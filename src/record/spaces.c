@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/parse.h"
 #include "record/session.h"
 
 static void describe(struct session *session, const struct process *process, const struct mapping *mapping)
@@ -102,7 +103,7 @@ static struct binary *find_binary(struct session *session, struct process *proce
 		return jit_of(session, process, notice);
 	struct binary *binary = binaries_find_file(&session->binaries, notice, &process->mapper);
 	// Memory files hold either a program or a JIT's code.
-	bool is_code_heap = !strncmp(notice->path, "/memfd:", 7) && !binary->image && !binary->is_late;
+	bool is_code_heap = starts_with(notice->path, "/memfd:") && !binary->image && !binary->is_late;
 	return is_code_heap ? jit_of(session, process, notice) : binary;
 }
 

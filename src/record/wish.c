@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "symbols/name_pattern.h"
@@ -11,11 +12,6 @@
 enum {
 	LONGEST_WISH_BYTES = 4096
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncmp(text, start, strlen(start));
-}
 
 // Cuts off what comes before the first colon that is not half of C++'s two. NULL if there is none.
 static char *cut_part(char **text)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/parse.h"
 #include "base/units.h"
 #include "query/sql.h"
 #include "report/fields.h"
@@ -50,11 +51,7 @@ bool action_integer(const struct action_request *request, const char *option, si
                     struct error *err)
 {
 	const char *text = action_value(request, option, index);
-	if (!text)
-		return true;
-	char *end;
-	*value_out = strtoll(text, &end, strcasestr(text, "0x") ? 16 : 10);
-	return (end > text && !end[strspn(end, " \t\r")] && *value_out >= 0) ||
+	return !text || parse_whole(text, 0, INT64_MAX, value_out) ||
 	       fail_usage(err, "-%s takes a whole number, not '%.100s'", option, text);
 }
 

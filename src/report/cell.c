@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/decimal.h"
+#include "base/parse.h"
 #include "base/real.h"
 #include "base/units.h"
 #include "model/stacks.h"
@@ -102,7 +103,7 @@ void cell_add_attribute_name(struct buffer *out, struct string column)
 {
 	size_t start = out->count;
 	// Names that start with "xml" mean something to a reader.
-	if (!column.length || !isalpha((unsigned char)*column.text) || !strncasecmp(column.text, "xml", 3))
+	if (!column.length || !isalpha((unsigned char)*column.text) || starts_with_any_case(column.text, "xml"))
 		buffer_add_char(out, '_');
 	for (size_t i = 0; i < column.length; i++) {
 		if (isalnum((unsigned char)column.text[i]))

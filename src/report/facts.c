@@ -1,5 +1,6 @@
 #include "report/facts.h"
 
+#include "base/parse.h"
 #include "base/units.h"
 #include "query/pivot.h"
 #include "report/sheet.h"
@@ -102,7 +103,7 @@ bool facts_warn(struct model *model, void (*warn)(void *context, const char *sen
 	for (size_t row = 0; row < facts.rows->row_count; row++) {
 		const char *name = sheet_text(facts.rows, row, "name").text,
 		           *text = sheet_text(facts.rows, row, "value").text;
-		if (name && text && !strncmp(name, FACT_IMPORT_WARNING, strlen(FACT_IMPORT_WARNING)))
+		if (name && text && starts_with(name, FACT_IMPORT_WARNING))
 			warn(context, text);
 	}
 	int64_t events = facts_integer(&facts, "lost_events"), stacks = facts_integer(&facts, "lost_stacks");

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/parse.h"
 #include "base/units.h"
 #include "query/timeline.h"
 #include "report/facts.h"
@@ -137,7 +138,7 @@ static char *make_heading(const char *prefix, struct value key)
 	if (key.kind == VALUE_INTEGER)
 		return mem_printf("%s%" PRId64, prefix, key.integer);
 	const char *text = key.kind == VALUE_TEXT ? key.text : "Unknown";
-	return mem_printf("%s%s", strncmp(text, prefix, strlen(prefix)) ? prefix : "", text);
+	return mem_printf("%s%s", starts_with(text, prefix) ? "" : prefix, text);
 }
 
 void intervals_write(const struct intervals *intervals, const char *prefix, enum interval_form form, struct output *out)

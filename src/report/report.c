@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "report/filter.h"
 
@@ -30,11 +31,8 @@ void report_describe_all(struct buffer *out)
 
 static char *trimmed(const char *text)
 {
-	text += strspn(text, " \t");
-	size_t length = strlen(text);
-	while (length && isspace((unsigned char)text[length - 1]))
-		length--;
-	return mem_printf("%.*s", (int)length, text);
+	struct string part = trimmed_part(text, strlen(text));
+	return mem_printf("%.*s", (int)part.length, part.text);
 }
 
 bool parse_choice(const char *kind, const char *typed, const char *const *names, size_t count, unsigned *index_out,

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 
 #define TRACE_SUFFIX ".wtr"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -82,7 +83,7 @@ bool folder_read_notes(int folder_fd, const char *name, size_t most_bytes, bool 
 		return fail_os(err, "reading %s", notes);
 	if (whole && (size < (size_t)status.st_size || strlen(bytes) < size))
 		return fail(err, "%s is not UTF-8 text of up to %zuK: open it in an editor", notes, most_bytes >> 10);
-	size_t start = strncmp(bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
+	size_t start = starts_with(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 	for (const char *at = bytes + start; *at; at++)
 		if (at[0] != '\r' || at[1] != '\n')
 			buffer_add_char(text, *at == '\r' ? '\n' : *at);

@@ -9,6 +9,7 @@
 #include <sys/random.h>
 
 #include "base/cancel.h"
+#include "base/parse.h"
 #include "server/page.h"
 #include "server/peer.h"
 
@@ -67,7 +68,7 @@ static bool is_loopback(const char *host)
 {
 	static const char *const names[] = {"127.0.0.1", "localhost", "[::1]"};
 	for (size_t i = 0; host && i < COUNT_OF(names); i++) {
-		if (strncasecmp(host, names[i], strlen(names[i])) != 0)
+		if (!starts_with_any_case(host, names[i]))
 			continue;
 		const char *port = host + strlen(names[i]);
 		return !*port || (*port == ':' && !port[1 + strspn(port + 1, "0123456789")]);
@@ -77,8 +78,7 @@ static bool is_loopback(const char *host)
 
 static bool is_own_origin(const char *origin, const char *host)
 {
-	return !origin ||
-	       (!strncmp(origin, "http://", strlen("http://")) && !strcasecmp(origin + strlen("http://"), host));
+	return !origin || (starts_with(origin, "http://") && !strcasecmp(origin + strlen("http://"), host));
 }
 
 // Takes as long whichever character is wrong.
@@ -122,7 +122,7 @@ static struct reply check_access(const struct http *http, struct MHD_Connection 
 // Takes "traces/NAME/" from the start of a path. The caller frees the name, which is NULL if there is none.
 static char *take_trace_name(const char **path)
 {
-	if (strncmp(*path, "traces/", strlen("traces/")) != 0)
+	if (!starts_with(*path, "traces/"))
 		return NULL;
 	const char *name = *path + strlen("traces/"), *end = strchr(name, '/');
 	*path = end ? end + 1 : *path;
@@ -139,7 +139,7 @@ static struct reply answer(const struct site *site, const char *trace, const cha
 static struct reply route(const struct site *site, const char *method, const char *path, struct buffer *body)
 {
 	SCOPED(mem) char *trace = site->recorder ? take_trace_name(&path) : NULL;
-	bool is_call = !strncmp(path, "api/", strlen("api/"));
+	bool is_call = starts_with(path, "api/");
 	if (strcmp(method, is_call ? "POST" : "GET") != 0)
 		return reply_failure(405, is_call ? "calls take POST" : "files take GET");
 	if (is_call)

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "symbols/rename.h"
 
 enum {
@@ -22,7 +23,7 @@ static bool is_source_name(const char *path)
 		if (!strcasecmp(dot + 1, endings[i]))
 			return true;
 	// The C++ library's headers have no ending.
-	return !strncmp(path, "/usr/include/", strlen("/usr/include/"));
+	return starts_with(path, "/usr/include/");
 }
 
 // Asks the kernel which file is open, so that no link can stand in for it.

@@ -4,6 +4,7 @@
 
 #include <dwarf.h>
 
+#include "base/parse.h"
 #include "symbols/addresses.h"
 #include "symbols/die_name.h"
 #include "symbols/effort.h"
@@ -57,7 +58,7 @@ static bool is_needed(const char *name)
 {
 	static const char *const needed[] = {"info", "abbrev", "line",     "str",        "line_str",
 	                                     "addr", "ranges", "rnglists", "str_offsets"};
-	size_t prefix = !strncmp(name, ".debug_", 7) ? 7 : !strncmp(name, ".zdebug_", 8) ? 8 : 0;
+	size_t prefix = starts_with(name, ".debug_") ? 7 : starts_with(name, ".zdebug_") ? 8 : 0;
 	for (size_t i = 0; prefix && i < COUNT_OF(needed); i++)
 		if (!strcmp(name + prefix, needed[i]))
 			return true;

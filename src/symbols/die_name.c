@@ -4,6 +4,7 @@
 
 #include <dwarf.h>
 
+#include "base/parse.h"
 #include "symbols/addresses.h"
 
 enum {
@@ -62,7 +63,7 @@ static void add_scope(struct die_namer *namer, struct buffer *text, Dwarf_Die *s
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
 	case DW_TAG_enumeration_type:
-		add_part(text, name ? name : !strncmp(function, "operator()", 10) ? "{lambda}" : "{unnamed type}");
+		add_part(text, name ? name : starts_with(function, "operator()") ? "{lambda}" : "{unnamed type}");
 		break;
 	case DW_TAG_subprogram:
 		name = name_of(namer, scope, depth + 1);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "base/strings.h"
 #include "base/units.h"
 #include "symbols/addresses.h"
@@ -41,15 +42,9 @@ struct kallsyms {
 	int64_t checked_ms;    // when those were last compared with the kernel's
 };
 
-static bool ends_with(const char *name, const char *suffix)
-{
-	size_t length = strlen(name), size = strlen(suffix);
-	return length >= size && !strcmp(name + length - size, suffix);
-}
-
 static bool is_padding(const char *name)
 {
-	return !strncmp(name, "__pfx_", 6) || !strncmp(name, "__cfi_", 6);
+	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_");
 }
 
 static bool is_code(char type, const char *name)
@@ -88,7 +83,7 @@ static unsigned alias_cost(const struct entry *entry)
 	bool marker = ends_with(name, "_text_start") || ends_with(name, "_text_end") || ends_with(name, "_array") ||
 	              ends_with(name, "_text") || !strcmp(name, "_stext") || !strcmp(name, "_sinittext");
 	// System calls without arguments share one body between their 32-bit, 64-bit and inner names.
-	bool other_entry = !strncmp(name, "__ia32_", 7) || !strncmp(name, "__do_", 5) || !strncmp(name, "__pi_", 5);
+	bool other_entry = starts_with(name, "__ia32_") || starts_with(name, "__do_") || starts_with(name, "__pi_");
 	return marker << 12 | other_entry << 11 | MIN(strspn(name, "_"), 7) << 2 | ((entry->type | 0x20) == 'w') << 1 |
 	       (entry->type == 't');
 }
@@ -248,10 +243,7 @@ bool kernel_function_is_tracer(const char *function)
 {
 	static const char *const prefixes[] = {"bpf_prog_",    "bpf_get_stack", "bpf_trace_run", "__bpf_trace_",
 	                                       "__traceiter_", "perf_trace_",   "trace_event_"};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(function, prefixes[i], strlen(prefixes[i])))
-			return true;
-	return false;
+	return starts_with_one_of(function, prefixes, COUNT_OF(prefixes));
 }
 
 void kallsyms_free(struct kallsyms *kallsyms)

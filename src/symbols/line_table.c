@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/buffer.h"
+#include "base/parse.h"
 #include "symbols/addresses.h"
 
 enum {
@@ -275,7 +276,7 @@ const char *line_table_path(struct line_table *table, uint64_t number, struct ar
 	SCOPED(buffer) struct buffer path = {0};
 	const char *folder = file->folder < table->folders.count ? table->folders.items[file->folder].name : "";
 	// A reproducible build makes the build folder relative, and then the others count from the top of the tree.
-	if (*table->build_folder == '/' || (file->folder && !strncmp(folder, "..", 2)))
+	if (*table->build_folder == '/' || (file->folder && starts_with(folder, "..")))
 		follow(&path, table->build_folder);
 	follow(&path, folder);
 	follow(&path, file->name);

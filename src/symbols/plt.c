@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/idmap.h"
+#include "base/parse.h"
 #include "symbols/addresses.h"
 
 enum {
@@ -15,7 +16,7 @@ enum {
 
 static bool holds_stubs(const struct section *section)
 {
-	return !strncmp(section->name, ".plt", 4) || !strcmp(section->name, ".iplt");
+	return starts_with(section->name, ".plt") || !strcmp(section->name, ".iplt");
 }
 
 static bool skip_prefix(struct cursor *code, const char *bytes, size_t size)

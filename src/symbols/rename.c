@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/parse.h"
 #include "symbols/addresses.h"
 #include "symbols/download.h"
 #include "symbols/elf_file.h"
@@ -92,7 +93,7 @@ bool renamer_may_improve(const struct renamer *renamer, const struct rename_subj
 static bool is_offset_name(const char *name, const char *module)
 {
 	size_t length = strlen(module);
-	return !strncmp(name, module, length) && !strncmp(name + length, "+0x", 3);
+	return !strncmp(name, module, length) && starts_with(name + length, "+0x");
 }
 
 // Addresses to name, and the result.

@@ -1,5 +1,6 @@
 #include "symbols/space.h"
 
+#include "base/parse.h"
 #include "base/search.h"
 
 static size_t first_ending_after(const struct space *space, uint64_t address)
@@ -58,6 +59,6 @@ void space_cleanup(struct space *space)
 
 bool mapping_is_anonymous(const char *path)
 {
-	return path[0] != '/' || path[1] == '/' || !strcmp(path, "/dev/zero") || !strncmp(path, "/SYSV", 5) ||
+	return path[0] != '/' || path[1] == '/' || !strcmp(path, "/dev/zero") || starts_with(path, "/SYSV") ||
 	       !strcmp(path, "/anon_hugepage");
 }

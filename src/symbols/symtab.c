@@ -1,5 +1,6 @@
 #include "symbols/symtab.h"
 
+#include "base/parse.h"
 #include "symbols/addresses.h"
 
 enum {
@@ -38,7 +39,7 @@ static uint64_t code_after(const struct elf_file *file, const GElf_Sym *symbol)
 	const struct section *section = &file->sections.items[symbol->st_shndx];
 	uint64_t offset = symbol->st_value - section->header.sh_addr;
 	// Some linkers label stubs, each in its own way; plt.c names them all alike.
-	bool is_code = (section->header.sh_flags & SHF_EXECINSTR) && strncmp(section->name, ".plt", 4) != 0;
+	bool is_code = (section->header.sh_flags & SHF_EXECINSTR) && !starts_with(section->name, ".plt");
 	return is_code && offset < section->header.sh_size ? section->header.sh_size - offset : 0;
 }
 
@@ -63,7 +64,7 @@ static void add_section(struct symtab *table, struct elf_file *file, struct sect
 	for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
 		uint64_t room = code_after(file, &symbol);
 		const char *name = room ? string_table_at(strings, symbol.st_name) : "";
-		if (!*name || !strncmp(name, ".L", 2))
+		if (!*name || starts_with(name, ".L"))
 			continue;
 		uint64_t size = symbol.st_size ? MIN(symbol.st_size, room) : room;
 		uint16_t cost = alias_cost(&symbol, name, exported, is_old_version(name, versions, i));

@@ -2,6 +2,7 @@
 
 #include <event-parse.h>
 
+#include "base/parse.h"
 #include "base/text.h"
 
 DEFINE_CLEANUP(tep_handle, tep_free)
@@ -112,13 +113,13 @@ static void apply_conversion(struct tracepoint_field *field, const char *convers
 		field->is_signed = false;
 	else if (field->meaning == MEANS_BYTES && *conversion == 's')
 		field->meaning = MEANS_TEXT;
-	else if (is_bytes && !strncasecmp(conversion, "pI4", 3))
+	else if (is_bytes && starts_with_any_case(conversion, "pI4"))
 		field->meaning = MEANS_IPV4;
-	else if (is_bytes && !strncasecmp(conversion, "pI6", 3))
+	else if (is_bytes && starts_with_any_case(conversion, "pI6"))
 		field->meaning = MEANS_IPV6;
-	else if (is_bytes && !strncasecmp(conversion, "pIS", 3))
+	else if (is_bytes && starts_with_any_case(conversion, "pIS"))
 		field->meaning = MEANS_SOCKET_ADDRESS;
-	else if (is_bytes && (!strncasecmp(conversion, "pM", 2) || !strncmp(conversion, "pU", 2)))
+	else if (is_bytes && (starts_with_any_case(conversion, "pM") || starts_with(conversion, "pU")))
 		field->meaning = MEANS_IDENTIFIER;
 	else if (is_bytes && *conversion == 'p')
 		field->meaning = MEANS_BYTES;
@@ -159,7 +160,7 @@ static void find_owners(struct tracepoint_format *format)
 // the arguments, and would find the kernel's stack there.
 static bool is_beyond_arguments(const struct tracepoint_format *format, const struct tep_format_field *field)
 {
-	return find_field(format, "__syscall_nr") && !strncmp(field->name, "__", 2);
+	return find_field(format, "__syscall_nr") && starts_with(field->name, "__");
 }
 
 bool tracepoint_format_parse(const char *text, size_t size, struct tracepoint_format *format, struct error *err)

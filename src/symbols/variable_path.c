@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "base/parse.h"
 #include "base/suggest.h"
 
 enum {
@@ -194,7 +195,7 @@ static bool take_index(struct walk *walk, struct place *place, const char **path
 static bool take_field(struct walk *walk, struct place *place, const char **path, struct error *err)
 {
 	const char *name = buffer_text(&walk->name);
-	if (**path != '.' && strncmp(*path, "->", 2) != 0)
+	if (**path != '.' && !starts_with(*path, "->"))
 		return fail_usage(err, "after %.200s must come .FIELD, ->FIELD or [INDEX]", name);
 	*path += **path == '.' ? 1 : 2;
 	SCOPED(mem) char *field = mem_printf("%.*s", (int)strcspn(*path, ".-["), *path);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "cli/command.h"
 #include "control/profile.h"
@@ -17,7 +18,7 @@ static const char *const closing_quotes[] = {"\u201d", "\u201c", "\u2019", NULL}
 static size_t mark_at(const char *text, const char *const *marks)
 {
 	for (; *marks; marks++)
-		if (!strncmp(text, *marks, strlen(*marks)))
+		if (starts_with(text, *marks))
 			return strlen(*marks);
 	return 0;
 }
@@ -217,10 +218,7 @@ bool words_take_number(struct words *words, int64_t least, int64_t most, int64_t
 	const char *text;
 	if (!words_take_value(words, &text, err))
 		return false;
-	char *end;
-	errno = 0;
-	*number_out = strtoll(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return (end > text && !*end && !errno && *number_out >= least && *number_out <= most) ||
+	return parse_whole(text, least, most, number_out) ||
 	       fail_usage(err, "-%s needs a number from %lld to %lld, not '%.100s'", last_option(words),
 	                  (long long)least, (long long)most, text);
 }

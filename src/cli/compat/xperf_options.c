@@ -1,5 +1,6 @@
 #include "cli/compat/xperf_options.h"
 
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "cli/compat/xperf_line.h"
 #include "control/windows/flags.h"
@@ -48,8 +49,7 @@ static bool load_profile(const struct logger_settings *settings, struct profile 
 {
 	const char *name = settings->title;
 	SCOPED(wpr_loaded) struct wpr_loaded loaded = {0};
-	if ((!strncasecmp(name, PERF_PREFIX, strlen(PERF_PREFIX)) &&
-	     !find_perf_profile(name + strlen(PERF_PREFIX), &name, err)) ||
+	if ((starts_with_any_case(name, PERF_PREFIX) && !find_perf_profile(name + strlen(PERF_PREFIX), &name, err)) ||
 	    !wpr_load(name, !xperf_is_buffering(settings), &loaded, err))
 		return false;
 	*profile = EXCHANGE(loaded.profile, (struct profile){0});

@@ -1,6 +1,7 @@
 #include "control/windows/flags.h"
 
 #include "base/encoding.h"
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "control/settings_file.h"
 
@@ -128,7 +129,7 @@ bool flags_add_stack(struct profile *profile, const char *name, int line)
 static bool is_event_number(const char *name)
 {
 	char *end;
-	return !strncasecmp(name, "0x", 2) && strtoul(name, &end, 16) <= UINT16_MAX && !*end;
+	return starts_with_any_case(name, "0x") && strtoul(name, &end, 16) <= UINT16_MAX && !*end;
 }
 
 static bool fail_unknown_stack(const char *typed, struct error *err)

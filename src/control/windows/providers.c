@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "control/windows/flags.h"
 
@@ -52,15 +53,10 @@ const struct windows_counter windows_counters[] = {
         {0},
 };
 
-static bool starts_with(const char *text, const char *start)
-{
-	return !strncasecmp(text, start, strlen(start));
-}
-
 static const struct windows_provider *find_counterpart(const char *name)
 {
 	for (const struct windows_provider *known = windows_providers; known->name; known++)
-		if (!strcasecmp(name, known->name) || starts_with(name + (*name == '{'), known->guid))
+		if (!strcasecmp(name, known->name) || starts_with_any_case(name + (*name == '{'), known->guid))
 			return known;
 	return NULL;
 }
@@ -76,7 +72,8 @@ static bool could_be_a_programs(const char *name)
 	for (const char *at = name; *at; at++)
 		if (!isalnum((unsigned char)*at) && (at == name || !strchr("._-", *at)))
 			return false;
-	return *name && !is_guid(name) && !starts_with(name, "Microsoft-") && !starts_with(name, "Microsoft.");
+	return *name && !is_guid(name) && !starts_with_any_case(name, "Microsoft-") &&
+	       !starts_with_any_case(name, "Microsoft.");
 }
 
 static void add_source(struct profile *profile, const char *word, bool stacks, int line)
@@ -123,7 +120,7 @@ static bool parse_field(const char *text, const char *what, uint64_t *number_out
 {
 	char *end;
 	errno = 0;
-	*number_out = strtoull(text ? text : "", &end, text && starts_with(text, "0x") ? 16 : 10);
+	*number_out = strtoull(text ? text : "", &end, text && starts_with_any_case(text, "0x") ? 16 : 10);
 	return (!*end && !errno) || fail_usage(err, "the %s must be a number such as 0x10, not '%.100s'", what, text);
 }
 
@@ -131,7 +128,7 @@ static bool add_one(struct profile *profile, char *fields, struct error *err)
 {
 	if (flags_is_kernel(fields))
 		return flags_add_kernel(profile, fields, err);
-	if (starts_with(fields, "tracepoint:")) {
+	if (starts_with_any_case(fields, "tracepoint:")) {
 		add_source(profile, fields, false, 0);
 		return true;
 	}

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/parse.h"
 #include "base/search.h"
 #include "control/settings_file.h"
 #include "control/windows/built_ins.h"
@@ -137,10 +138,8 @@ uint64_t wprp_number(struct wprp_file *file, const struct xml_element *element, 
 	const char *text = xml_attribute(element, name);
 	if (!text)
 		return 0;
-	char *end;
-	errno = 0;
-	uint64_t number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	if (!isdigit((unsigned char)*text) || *end || errno || number > most)
+	uint64_t number;
+	if (!parse_unsigned(text, &number) || number > most)
 		wprp_fail(file, element, "the %s of <%s> must be a number up to %llu, not '%s'", name, element->name,
 		          (unsigned long long)most, text);
 	return file->failed ? 0 : number;

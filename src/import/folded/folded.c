@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/parse.h"
 #include "import/named_frames.h"
 #include "import/text_file.h"
 #include "trace/plain_weights.h"
@@ -39,18 +40,9 @@ struct folded {
 	uint64_t line_count, invalid_count, first_invalid;
 };
 
-static struct string trimmed(const char *text, size_t length)
-{
-	while (length && isspace((uint8_t)text[length - 1]))
-		length--;
-	for (; length && isspace((uint8_t)*text); length--)
-		text++;
-	return (struct string){text, length};
-}
-
 static enum line_kind parse_line(const char *start, size_t length, struct line *line)
 {
-	struct string text = trimmed(start, length);
+	struct string text = trimmed_part(start, length);
 	if (!text.length)
 		return LINE_BLANK;
 	if (text.text[0] == '#' && (text.length == 1 || isspace((uint8_t)text.text[1])))
@@ -63,7 +55,7 @@ static enum line_kind parse_line(const char *start, size_t length, struct line *
 	if (!split || digits > LONGEST_NUMBER || length > LONGEST_LINE || memchr(text.text, 0, text.length))
 		return LINE_INVALID;
 	memcpy(number, text.text + split, digits);
-	*line = (struct line){trimmed(text.text, split), strtold(number, &end)};
+	*line = (struct line){trimmed_part(text.text, split), strtold(number, &end)};
 	bool is_number = !*end && strspn(number, "0123456789.eE+-") == digits;
 	return is_number && line->weight >= 0 && line->weight < 1e30L ? LINE_STACK : LINE_INVALID;
 }

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/parse.h"
+
 enum {
 	MOST_FIELDS = 64
 };
@@ -116,15 +118,15 @@ static void parse(struct printed *printed, const struct tracepoint_kind *kind, c
 	if (tracepoint_is_marker(kind)) {
 		const char *raw = strncmp(text, "ip=", 3) ? NULL : strstr(text, " buf="); // by trace-cmd report -R
 		add(printed, "buf", raw ? raw + 5 : text);
-	} else if (!strcmp(name, "sched_switch") && strncmp(text, "prev_comm=", 10) != 0) {
+	} else if (!strcmp(name, "sched_switch") && !starts_with(text, "prev_comm=")) {
 		parse_short_switch(printed, text);
-	} else if (!strncmp(name, "sched_wak", 9) && strncmp(text, "comm=", 5) != 0 && strstr(text, " CPU:")) {
+	} else if (starts_with(name, "sched_wak") && !starts_with(text, "comm=") && strstr(text, " CPU:")) {
 		const char *cpu = cut_last(text, ':');
 		parse_task(printed, text, "comm", "pid", "prio");
 		add(printed, "target_cpu", cpu);
-	} else if (strncmp(name, "block_rq_", 9) != 0 ||
+	} else if (!starts_with(name, "block_rq_") ||
 	           !parse_request(printed, text, !strcmp(name, "block_rq_complete"))) {
-		parse_pairs(printed, text, !strncmp(name, "sys_", 4) && name_length(text, ':') ? ':' : '=');
+		parse_pairs(printed, text, starts_with(name, "sys_") && name_length(text, ':') ? ':' : '=');
 	}
 }
 

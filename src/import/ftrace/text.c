@@ -4,6 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/parse.h"
 #include "import/ftrace/line.h"
 #include "import/ftrace/log.h"
 #include "import/linux/unpacking.h"
@@ -55,7 +56,7 @@ static void read_frame(struct reader *reader, const char *text)
 	const char *bracket = strstr(text, " [");
 	if (bracket)
 		sscanf(bracket, " [%63[^]]", module);
-	bool is_address = !strncmp(function, "0x", 2) || !strncmp(function, "ffff", 4);
+	bool is_address = starts_with(function, "0x") || starts_with(function, "ffff");
 	log_add_frame(reader->log, module, is_address ? "[unknown]" : function);
 }
 
@@ -78,7 +79,7 @@ static bool read_other_line(struct reader *reader, struct string line)
 	const char *start = text + strspn(text, " \t"), *cpus = strstr(text, "#P:");
 	unsigned cpu, count = 0;
 	uint64_t kept, written;
-	if (!strncmp(start, "=> ", 3)) {
+	if (starts_with(start, "=> ")) {
 		if (reader->stack_cpu >= 0)
 			read_frame(reader, text);
 	} else if (sscanf(start, "CPU:%4u [", &cpu) == 1 && cpu < MOST_CPUS) {

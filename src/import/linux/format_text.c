@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/parse.h"
+
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum {
@@ -26,9 +28,9 @@ static const char *plain_type(const char *declaration, bool is_array, unsigned e
 		return "void *";
 	if (strstr(declaration, "char") && !strstr(declaration, "signed") && !strchr(declaration, '*'))
 		return "char";
-	if (!strncmp(declaration, "dev_t ", 6))
+	if (starts_with(declaration, "dev_t "))
 		return "dev_t";
-	if (!strncmp(declaration, "int ", 4) || !strncmp(declaration, "pid_t ", 6))
+	if (starts_with(declaration, "int ") || starts_with(declaration, "pid_t "))
 		return "int";
 	return words[element_bytes < COUNT_OF(words) ? element_bytes : 0];
 }
@@ -43,7 +45,7 @@ static void add_field(const char *text, struct buffer *out)
 	            3 ||
 	    offset > UINT16_MAX || size > UINT16_MAX - offset)
 		return;
-	bool is_dynamic = !strncmp(declaration, "__data_loc", 10) || !strncmp(declaration, "__rel_loc", 9);
+	bool is_dynamic = starts_with(declaration, "__data_loc") || starts_with(declaration, "__rel_loc");
 	char *bracket = is_dynamic ? NULL : strchr(declaration, '[');
 	if (bracket) {
 		length = MIN(strtoul(bracket + 1, NULL, 10), UINT16_MAX);
@@ -52,7 +54,7 @@ static void add_field(const char *text, struct buffer *out)
 	const char *name = declaration + strlen(declaration);
 	while (name > declaration && strchr(NAME_CHARACTERS, name[-1]))
 		name--;
-	if (!*name || (*name >= '0' && *name <= '9') || !strncmp(name, "common_", 7) || !strncmp(name, "__attr", 6) ||
+	if (!*name || (*name >= '0' && *name <= '9') || starts_with(name, "common_") || starts_with(name, "__attr") ||
 	    (is_dynamic && size != 4))
 		return;
 	bool is_array = is_dynamic || bracket || !size;

@@ -1,4 +1,5 @@
 // What programs write to trace_marker. Android's forms are LETTER|PID|NAME and more; any other text is a mark.
+#include "base/parse.h"
 #include "base/text.h"
 #include "import/linux/translations.h"
 #include "trace/counter.h"
@@ -96,7 +97,7 @@ bool translate_marker(struct tracepoints *tracepoints, const struct hit *hit)
 	if (!*text)
 		return false;
 	// Tools note their clocks at the start.
-	if (!strncmp(text, "trace_event_clock_sync:", 23))
+	if (starts_with(text, "trace_event_clock_sync:"))
 		return true;
 	// An end without its start is of a span that began before the trace, and has no name.
 	if (*text == 'E' && (!text[1] || text[1] == '|')) {

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "import/linux/format_text.h"
 #include "import/linux/translations.h"
@@ -221,7 +222,7 @@ bool hit_number(const struct hit *hit, const char *name, int64_t *number_out)
 	const char *printed = printed_value(hit, name);
 	if (printed) {
 		char *end;
-		*number_out = (int64_t)strtoull(printed, &end, strncmp(printed, "0x", 2) ? 10 : 16);
+		*number_out = (int64_t)strtoull(printed, &end, starts_with(printed, "0x") ? 16 : 10);
 		return end != printed && (!*end || *end == ' ');
 	}
 	struct cursor bytes;

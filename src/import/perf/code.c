@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "base/parse.h"
 #include "symbols/elf_file.h"
 #include "symbols/kallsyms.h"
 
@@ -141,7 +142,7 @@ static void place_in_kernel(struct code *code, struct binary *binary, uint64_t s
 
 static void map_kernel(struct code *code, const struct notice *notice)
 {
-	if (!strncmp(notice->path, KERNEL_PATH, strlen(KERNEL_PATH))) {
+	if (starts_with(notice->path, KERNEL_PATH)) {
 		// Its path ends with the name of a symbol, and its offset is that symbol's address.
 		code->kernel = find_binary(code, CODE_KERNEL, "kernel", NULL, &notice->build_id, 0);
 		code->kernel->reference = keep(code, notice->path + strlen(KERNEL_PATH));
@@ -176,7 +177,7 @@ static void map_user(struct code *code, struct notice *notice)
 		mapping.binary->is_low = notice->start <= UINT32_MAX;
 		mapping.bias = notice->start;
 	} else if (mapping_is_anonymous(notice->path) ||
-	           (!strncmp(notice->path, "/memfd:", 7) && !notice->build_id.size)) {
+	           (starts_with(notice->path, "/memfd:") && !notice->build_id.size)) {
 		mapping.binary = jit_of(code, process);
 	} else {
 		mapping.binary = find_binary(code, CODE_ELF, name, notice->path, &notice->build_id,
@@ -215,7 +216,7 @@ void code_on_mmap(struct code *code, struct perf_record record)
 	notice.path = cursor_string(&record.body);
 	if (!may_be_code || record.misc & PERF_RECORD_MISC_MMAP_DATA || !*notice.path)
 		return;
-	bool is_vmlinux = !strncmp(notice.path, KERNEL_PATH, strlen(KERNEL_PATH));
+	bool is_vmlinux = starts_with(notice.path, KERNEL_PATH);
 	uint32_t listed = strings_find(&code->file->paths, notice.path, strlen(is_vmlinux ? KERNEL_PATH : notice.path));
 	if (listed && !notice.build_id.size)
 		notice.build_id = code->file->build_ids.items[listed];

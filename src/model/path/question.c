@@ -1,5 +1,6 @@
 #include "model/path/question.h"
 
+#include "base/parse.h"
 #include "model/table.h"
 
 void question_add(struct question *question, const struct model *model, struct episode episode, struct range range)
@@ -71,7 +72,7 @@ static long recorded_pid(struct model *model)
 	const char *command = find_fact(model, "command_pid"), *scope = find_fact(model, "scope");
 	if (command)
 		return strtol(command, NULL, 10);
-	return scope && !strncmp(scope, "pid ", 4) && !strchr(scope, ',') ? strtol(scope + 4, NULL, 10) : 0;
+	return scope && starts_with(scope, "pid ") && !strchr(scope, ',') ? strtol(scope + 4, NULL, 10) : 0;
 }
 
 bool question_add_recorded(struct question *question, struct model *model, struct range range)

@@ -1,5 +1,6 @@
 #include "model/path/signs.h"
 
+#include "base/parse.h"
 #include "model/stacks.h"
 
 // clang-format off
@@ -22,7 +23,7 @@ static uint8_t signs_of(const char *function)
 {
 	for (const struct sign *sign = signs; function && sign < signs + COUNT_OF(signs); sign++)
 		for (const char *const *start = sign->starts; *start; start++)
-			if (**start == *function && !strncmp(function, *start, strlen(*start)))
+			if (**start == *function && starts_with(function, *start))
 				return sign->bits;
 	return 0;
 }

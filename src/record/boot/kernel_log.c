@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "base/units.h"
 #include "record/boot/story.h"
 #include "record/event_fields.h"
@@ -53,14 +54,9 @@ static bool parse_line(char *line, struct log_line *line_out)
 	char *text = strchr(line, ';'), *number = strchr(line, ','), *time = number ? strchr(number + 1, ',') : NULL;
 	if (*line == ' ' || !text || !time || time > text)
 		return false;
-	*line_out = (struct log_line){strtol(line, NULL, 10) < FIRST_OTHER_PRIORITY, !strncmp(number, ",0,", 3),
+	*line_out = (struct log_line){strtol(line, NULL, 10) < FIRST_OTHER_PRIORITY, starts_with(number, ",0,"),
 	                              parse_time(time + 1), text + 1};
 	return line_out->time_ns >= 0;
-}
-
-static char *after(char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
 }
 
 // Cuts "SUBJECT returned RESULT after TIME usecs" down to the subject.
@@ -71,7 +67,7 @@ static bool parse_return(char *text, int *result_out, int64_t *duration_ns_out)
 		return false;
 	*returned = '\0';
 	*result_out = (int)strtol(returned + strlen(" returned "), &rest, 10);
-	rest = after(rest, " after ");
+	rest = after_start(rest, " after ");
 	return rest && (*duration_ns_out = parse_time(rest)) >= 0;
 }
 
@@ -88,7 +84,8 @@ static void describe_initcall(char *subject, struct buffer *fields)
 
 static bool read_call(struct story *story, char *text, int64_t end_ns, int64_t until_ns)
 {
-	char *function = after(text, "initcall "), *subject = function ? function : after(text, "probe of ");
+	char *function = after_start(text, "initcall "),
+	     *subject = function ? function : after_start(text, "probe of ");
 	int result;
 	int64_t duration_ns;
 	if (!parse_return(subject, &result, &duration_ns) || (function && end_ns - duration_ns >= until_ns))
@@ -113,7 +110,7 @@ void story_read_kernel_log(struct story *story, char *log, int64_t until_ns)
 	for (char *line; (line = strsep(&log, "\n"));) {
 		if (!parse_line(line, &parsed))
 			continue;
-		const char *mark = after(parsed.text, CLOCK_MARK);
+		const char *mark = after_start(parsed.text, CLOCK_MARK);
 		if (mark && parse_time(mark) >= 0)
 			lead_ns = parsed.time_ns - parse_time(mark);
 		if (parsed.is_kernels)
@@ -121,7 +118,7 @@ void story_read_kernel_log(struct story *story, char *log, int64_t until_ns)
 	}
 	bool has_initcalls = false;
 	VEC_FOR(line, &lines) {
-		if (!story->init_ns && after(line->text, "Run ") && strstr(line->text, " as init process"))
+		if (!story->init_ns && after_start(line->text, "Run ") && strstr(line->text, " as init process"))
 			story->init_ns = MAX(line->time_ns - lead_ns, 0);
 		has_initcalls |= read_call(story, line->text, line->time_ns - lead_ns, until_ns);
 	}

@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
+#include "base/parse.h"
 #include "record/boot/files.h"
 
 #define LOADER_FILES "{/boot/grub{,2}/grub.cfg,{/boot,/efi,/boot/efi}/loader/entries/*.conf}"
@@ -118,7 +119,7 @@ static bool may_be_sealed(void)
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		SCOPED(buffer) struct buffer id = {0};
 		is_encrypted |= boot_file_read(found.gl_pathv[i] + strlen(root), &id, &(struct error){0}) &&
-		                !strncmp(buffer_text(&id), "CRYPT-", strlen("CRYPT-"));
+		                starts_with(buffer_text(&id), "CRYPT-");
 	}
 	globfree(&found);
 	return is_encrypted && boot_file_exists("/sys/class/tpm/tpm0");

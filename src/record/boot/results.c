@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "control/outfile.h"
 #include "record/boot/arming.h"
 #include "record/boot/files.h"
@@ -77,7 +78,7 @@ char *results_last_trace(void)
 	results_read_log(&log);
 	const char *last = NULL;
 	for (char *rest = buffer_text(&log), *line; (line = strsep(&rest, "\n"));)
-		if (strlen(line) > DATE_BYTES && !strncmp(line + DATE_BYTES, SAVED, strlen(SAVED)))
+		if (strlen(line) > DATE_BYTES && starts_with(line + DATE_BYTES, SAVED))
 			last = line + DATE_BYTES + strlen(SAVED);
 	return last ? mem_strdup(last) : NULL;
 }

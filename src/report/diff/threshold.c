@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/parse.h"
 #include "base/units.h"
 
 enum {
@@ -13,7 +14,7 @@ static bool parse_number(const char *text, const char *unit, double *number_out)
 	char *end;
 	*number_out = strtod(text, &end);
 	const char *rest = end + strspn(end, " ");
-	return end > text && isfinite(*number_out) && *number_out >= 0 && !strncmp(rest, unit, strlen(unit)) &&
+	return end > text && isfinite(*number_out) && *number_out >= 0 && starts_with(rest, unit) &&
 	       !rest[strlen(unit) + strspn(rest + strlen(unit), " ")];
 }
 

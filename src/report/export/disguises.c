@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <stdbool.h>
 
+#include "base/parse.h"
+
 #define SEPARATORS "/\\"
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
@@ -178,7 +180,7 @@ static bool starts_options(const char *at)
 // The length of an IPv4 address, a Windows account's SID or a mail address that starts here, or 0.
 static size_t address_length(const char *at, bool starts_word)
 {
-	if (!strncasecmp(at, "S-1-", 4))
+	if (starts_with_any_case(at, "S-1-"))
 		return 2 + strspn(at + 2, DIGITS "-");
 	const char *end = at;
 	int parts = 0;

@@ -1,3 +1,4 @@
+#include "base/parse.h"
 #include "report/readings.h"
 
 #define PERF_PREFIX "perf."
@@ -42,7 +43,7 @@ static bool run_by_process(const struct request *request, struct output *out, st
 	vec_push(&columns, cpu);
 	VEC_FOR(course, &courses) {
 		const char *name = course->name.text;
-		bool is_new = name && !strncmp(name, PERF_PREFIX, strlen(PERF_PREFIX));
+		bool is_new = name && starts_with(name, PERF_PREFIX);
 		VEC_FOR(column, &columns)
 			is_new = is_new && strcmp(column->name, name) != 0;
 		if (!is_new || columns.count > MOST_PERF_COLUMNS || name[strcspn(name, " ")])

@@ -5,6 +5,8 @@
 #include <sqlite3.h>
 #include <strings.h>
 
+#include "base/parse.h"
+
 // SQLite takes little more.
 enum {
 	MOST_DEPTH = 16,
@@ -50,7 +52,7 @@ static char peek(struct parser *parser)
 static bool at_word(struct parser *parser, const char *word)
 {
 	peek(parser);
-	return !strncasecmp(parser->at, word, strlen(word)) && !isalnum((unsigned char)parser->at[strlen(word)]);
+	return starts_with_any_case(parser->at, word) && !isalnum((unsigned char)parser->at[strlen(word)]);
 }
 
 static bool take_word(struct parser *parser, const char *word)
@@ -132,7 +134,7 @@ static bool parse_comparison(struct parser *parser)
 	parser->at++;
 	peek(parser);
 	const struct relation *relation = relations;
-	while (strncmp(parser->at, relation->spelling, strlen(relation->spelling)) != 0)
+	while (!starts_with(parser->at, relation->spelling))
 		relation++;
 	parser->at += strlen(relation->spelling);
 	SCOPED(buffer) struct buffer value = {0};

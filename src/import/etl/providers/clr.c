@@ -1,5 +1,7 @@
 #include "import/etl/providers/clr.h"
 
+#include "base/parse.h"
+
 enum {
 	RUNTIME_STACK = 82,
 	RUNDOWN_STACK = 0,
@@ -34,8 +36,8 @@ static void add_parameters(struct buffer *out, const char *signature)
 	const char *start = strstr(signature, " (");
 	for (const char *at = start ? start + 1 : ""; *at; at++) {
 		if (strchr("(,<[ ", at[-1])) {
-			at += strncmp(at, "value class ", strlen("value class ")) ? 0 : strlen("value ");
-			at += strncmp(at, "class ", strlen("class ")) ? 0 : strlen("class ");
+			at += starts_with(at, "value class ") ? strlen("value ") : 0;
+			at += starts_with(at, "class ") ? strlen("class ") : 0;
 		}
 		if (!*at)
 			break;

@@ -1,6 +1,7 @@
 // An instrumentation manifest, as EventSource logs it ahead of its events.
 #include <strings.h>
 
+#include "base/parse.h"
 #include "base/xml.h"
 #include "import/etl/providers/catalog.h"
 
@@ -48,7 +49,7 @@ static struct definition *named_by(struct reader *reader, char kind, const struc
 
 static uint64_t number_of(const char *text)
 {
-	return strtoull(text, NULL, strncasecmp(text, "0x", 2) ? 10 : 16);
+	return strtoull(text, NULL, starts_with_any_case(text, "0x") ? 16 : 10);
 }
 
 static const char *without_prefix(const char *name)
@@ -60,7 +61,7 @@ static const char *without_prefix(const char *name)
 static const char *resolve_message(struct reader *reader, const char *message)
 {
 	static const char start[] = "$(string.";
-	if (strncmp(message, start, strlen(start)) != 0)
+	if (!starts_with(message, start))
 		return message;
 	const char *id = message + strlen(start), *text = definition_of(reader, 's', id, strcspn(id, ")"))->text;
 	return text ? text : message;
@@ -123,7 +124,7 @@ static enum out_type out_type_of(const char *name)
 	             {"HResult", OUT_HEX}, {"NTSTATUS", OUT_HEX},    {"Port", OUT_PORT},
 	             {"IPv4", OUT_IPV4},   {"IPv6", OUT_IPV6},       {"SocketAddress", OUT_SOCKET_ADDRESS}};
 	for (size_t i = 0; i < COUNT_OF(types); i++)
-		if (!strncasecmp(name, types[i].start, strlen(types[i].start)))
+		if (starts_with_any_case(name, types[i].start))
 			return types[i].type;
 	return OUT_PLAIN;
 }
