@@ -46,7 +46,7 @@ static void list_sources(enum source_id only, struct output *out)
 	struct error err, why;
 	SCOPED(kernel_features) struct kernel_features kernel = {0};
 	bool knows_kernel = kernel_features_read(&kernel, &err);
-	uint32_t defaults = choice_wanted(&(struct record_options){0}).sources;
+	source_bits defaults = choice_wanted(&(struct record_options){0}).sources;
 	SCOPED(result)
 	struct result *result =
 	        create_result((const char *[]){"source", "default", "available", "records", "why_not", NULL});

@@ -150,6 +150,26 @@ bool record_options_set(struct record_options *options, const char *name, const 
 	return set_option(options, name, value, err) || fail_while(err, "%s", name);
 }
 
+bool record_options_next_source(const struct record_options *options, struct source_word *word)
+{
+	size_t at = word->next++;
+	if (at < options->sources.count) {
+		word->text = options->sources.items[at];
+		return true;
+	}
+	at -= options->sources.count;
+	VEC_FOR(profile, &options->profiles) {
+		if (at < profile->sources.count) {
+			word->text = profile->sources.items[at].text;
+			word->line = profile->sources.items[at].line;
+			word->profile = profile;
+			return true;
+		}
+		at -= profile->sources.count;
+	}
+	return false;
+}
+
 void record_options_cleanup(struct record_options *options)
 {
 	VEC_FOR(profile, &options->profiles)

@@ -53,4 +53,17 @@ struct record_options {
 // "when-full" from text. Lists add up.
 bool record_options_set(struct record_options *options, const char *name, const char *value, struct error *err);
 
+// A source as it was typed, or else as a profile names it.
+struct source_word {
+	const char *text;
+	const struct profile *profile; // NULL if it was typed
+	int line;
+	size_t next;
+};
+
+// Gives each in turn, the typed ones first. `word` starts zeroed.
+bool record_options_next_source(const struct record_options *options, struct source_word *word);
+
+#define SOURCE_WORDS_FOR(word, options) for (struct source_word word = {0}; record_options_next_source(options, &word);)
+
 void record_options_cleanup(struct record_options *options);

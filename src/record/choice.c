@@ -33,30 +33,30 @@ enum source_id choice_source(const char *word)
 	return id;
 }
 
-static uint32_t bit_of(const char *word)
+static source_bits bit_of(const char *word)
 {
 	enum source_id id = choice_source(word);
-	return id < SOURCE_COUNT ? 1U << id : 0;
+	return id < SOURCE_COUNT ? (source_bits)1 << id : 0;
 }
 
-static uint32_t stack_bits_of(const char *word)
+static source_bits stack_bits_of(const char *word)
 {
-	return !strcmp(word, "all") ? UINT32_MAX : bit_of(word);
+	return !strcmp(word, "all") ? ~(source_bits)0 : bit_of(word);
 }
 
-static uint32_t typed_sources(const struct record_options *options)
+static source_bits typed_sources(const struct record_options *options)
 {
-	uint32_t bits = 0;
+	source_bits bits = 0;
 	VEC_FOR(name, &options->sources)
 		bits |= bit_of(*name);
 	return bits;
 }
 
-static uint32_t default_stacks(void)
+static source_bits default_stacks(void)
 {
-	uint32_t bits = 0;
+	source_bits bits = 0;
 	for (int id = 0; id < SOURCE_COUNT; id++)
-		bits |= (uint32_t)sources[id]->stacks_by_default << id;
+		bits |= (source_bits)sources[id]->stacks_by_default << id;
 	return bits;
 }
 
@@ -88,7 +88,7 @@ struct source_choice choice_wanted(const struct record_options *options)
 	return choice;
 }
 
-void choice_list(uint32_t bits, struct buffer *out)
+void choice_list(source_bits bits, struct buffer *out)
 {
 	size_t before = out->count;
 	for (int id = 0; id < SOURCE_COUNT; id++)
@@ -120,7 +120,7 @@ static bool check_source_word(const char *word, struct error *err)
 	return !source->check_word || source->check_word(word, err);
 }
 
-static bool check_stack_word(const char *word, size_t word_count, uint32_t recorded, const char *remedy,
+static bool check_stack_word(const char *word, size_t word_count, source_bits recorded, const char *remedy,
                              struct error *err)
 {
 	if (!strcmp(word, "none"))
@@ -137,7 +137,7 @@ static bool check_profile(const struct profile *profile, struct error *err)
 	VEC_FOR(word, &profile->sources)
 		if (!check_source_word(word->text, err))
 			return fail_at_line(err, profile->name, word->line);
-	uint32_t recorded = profile_choice(profile).sources;
+	source_bits recorded = profile_choice(profile).sources;
 	VEC_FOR(word, &profile->stacks)
 		if (!check_stack_word(word->text, profile->stacks.count, recorded, "sources", err))
 			return fail_at_line(err, profile->name, word->line);
@@ -152,7 +152,7 @@ bool choice_check(const struct record_options *options, struct error *err)
 	VEC_FOR(name, &options->sources)
 		if (!check_source_word(*name, err))
 			return false;
-	uint32_t recorded = choice_wanted(options).sources;
+	source_bits recorded = choice_wanted(options).sources;
 	VEC_FOR(name, &options->stacks)
 		if (!check_stack_word(*name, options->stacks.count, recorded, "-e", err))
 			return false;
@@ -185,13 +185,13 @@ static bool is_listed(struct buffer *list, const char *word)
 	return false;
 }
 
-static uint32_t available_to_profiles(const struct record_options *options, const struct kernel_features *kernel,
-                                      struct buffer *left_out)
+static source_bits available_to_profiles(const struct record_options *options, const struct kernel_features *kernel,
+                                         struct buffer *left_out)
 {
 	SCOPED(tracefs) struct tracefs tracefs = {0};
 	struct profiles profiles = profiles_of(options);
 	struct error why;
-	uint32_t bits = 0;
+	source_bits bits = 0;
 	VEC_FOR(profile, &profiles) {
 		VEC_FOR(word, &profile->sources) {
 			if (check_here(word->text, kernel, &tracefs, &why))
@@ -206,7 +206,7 @@ static uint32_t available_to_profiles(const struct record_options *options, cons
 bool choice_make(const struct record_options *options, const struct kernel_features *kernel,
                  struct source_choice *choice_out, struct buffer *left_out, struct error *err)
 {
-	uint32_t named = typed_sources(options) | SOURCE_BIT(tasks);
+	source_bits named = typed_sources(options) | SOURCE_BIT(tasks);
 	struct source_choice choice = {named | available_to_profiles(options, kernel, left_out)};
 	// A source needs only earlier ones.
 	for (int id = SOURCE_COUNT; id--;) {

@@ -5,14 +5,13 @@
 #include "control/options.h"
 #include "record/source.h"
 
-// Each is a set of SOURCE_BITs.
 struct source_choice {
-	uint32_t sources; // with those that they need
-	uint32_t stacks;
+	source_bits sources; // with those that they need
+	source_bits stacks;
 };
 
 // The names of a set of sources, between commas, or "none".
-void choice_list(uint32_t bits, struct buffer *out);
+void choice_list(source_bits bits, struct buffer *out);
 
 // Checks the names, those in profiles too.
 bool choice_check(const struct record_options *options, struct error *err);

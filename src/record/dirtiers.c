@@ -1,6 +1,7 @@
 #include "record/dirtiers.h"
 
 #include "base/units.h"
+#include "record/probe/records/disk.h"
 #include "record/session.h"
 
 // The kernel writes a page back about 35 seconds after it was dirtied, unless it is told otherwise.

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/units.h"
+#include "record/probe/records/disk.h"
 
 enum {
 	MOST_DEVICES = 32 // of each kind

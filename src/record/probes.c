@@ -35,16 +35,17 @@ static int keep_warning(enum libbpf_print_level level, const char *format, va_li
 	return 0;
 }
 
-// The source that a program or map is named for, or SOURCE_COUNT.
+// The source that a program or map is named for, or SOURCE_COUNT. One source's name may start with another's.
 static enum source_id owner_of(const char *name)
 {
-	enum source_id id = 0;
-	for (; id < SOURCE_COUNT; id++) {
+	enum source_id owner = SOURCE_COUNT;
+	size_t longest = 0;
+	for (enum source_id id = 0; id < SOURCE_COUNT; id++) {
 		size_t length = strlen(source_prefixes[id]);
-		if (!strncmp(name, source_prefixes[id], length) && name[length] == '_')
-			break;
+		if (length > longest && !strncmp(name, source_prefixes[id], length) && name[length] == '_')
+			owner = id, longest = length;
 	}
-	return id;
+	return owner;
 }
 
 static bool is_loaded_for(const struct bpf_program *program, enum source_id id)

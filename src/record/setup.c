@@ -43,7 +43,7 @@ bool setup_check_privileges(struct error *err)
 	return true;
 }
 
-static void add_sources_fact(struct session *session, const char *name, uint32_t bits)
+static void add_sources_fact(struct session *session, const char *name, source_bits bits)
 {
 	SCOPED(buffer) struct buffer names = {0};
 	choice_list(bits, &names);

@@ -1,13 +1,13 @@
 #include "record/source.h"
 
 #define DECLARE(name) extern const struct source name##_source;
-SOURCES(DECLARE)
+SOURCES(DECLARE, LEAVE_OUT)
 
 #define LIST(name) &name##_source,
-const struct source *const sources[] = {SOURCES(LIST)};
+const struct source *const sources[] = {SOURCES(LIST, LEAVE_OUT)};
 
 #define SPELL(name) #name,
-const char *const source_prefixes[] = {SOURCES(SPELL)};
+const char *const source_prefixes[] = {SOURCES(SPELL, LEAVE_OUT)};
 
 bool source_check(const struct source *source, const struct kernel_features *kernel, struct error *err)
 {

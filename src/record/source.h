@@ -1,5 +1,5 @@
-// Something that can be recorded: sources/NAME.c, with its programs and maps NAME_* in sources/NAME.bpf.c, and a name
-// in the list of probe/shared.h. Every function may be NULL, and all are called by the session's thread.
+// Something that can be recorded: sources/NAME.c, with its programs and maps NAME_* in sources/NAME.bpf.c, and a line
+// in the list of probe/sources.h. Every function may be NULL, and all are called by the session's thread.
 //
 // A recording can run for weeks and drop its past, which gives strings, stacks and threads new ids. So between calls a
 // source keeps the trace's ids only in spans (record/spans.h), or in caches that `forget` empties.
@@ -17,7 +17,7 @@ struct source {
 	const char *argument;    // if it is typed as NAME:ARGUMENT, how to show that
 	const char *about;       // NULL if it only serves other sources
 	bool stacks_by_default;  // when -e names it
-	uint32_t needs;          // SOURCE_BITs of those that it cannot work without
+	source_bits needs;       // those that it cannot work without
 	uint32_t lost_bit;       // what a loss of its records affects
 	const char *tracepoints; // those that the kernel must have, between spaces; programs for others are optional
 	record_handler *handlers[RECORD_KINDS];

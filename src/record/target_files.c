@@ -45,13 +45,9 @@ bool target_files_configure(struct target_files *files, struct session *session,
 	files->wishes = mem_zalloc(sizeof(*files->wishes));
 	if (files->kind->fixed_wish && !add_wish(files, session, files->kind->fixed_wish, false, err))
 		return false;
-	VEC_FOR(word, &session->options->sources)
-		if (!add_wish(files, session, *word, true, err))
+	SOURCE_WORDS_FOR(word, session->options)
+		if (!add_wish(files, session, word.text, !word.profile, err))
 			return false;
-	VEC_FOR(profile, &session->options->profiles)
-		VEC_FOR(word, &profile->sources)
-			if (!add_wish(files, session, word->text, false, err))
-				return false;
 	VEC_FOR(item, files->wishes)
 		if (!has_subject(session) && !files->kind->fixed_wish &&
 		    (!item->wish.file || !strcmp(item->wish.file, "*")))

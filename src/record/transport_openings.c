@@ -1,6 +1,7 @@
 // Joins the channels of programs that start where they cannot see CHANNEL_FOLDER, which a probe reports.
 #include "base/units.h"
 #include "record/clock.h"
+#include "record/probe/records/programs.h"
 #include "record/transport_state.h"
 
 // Looking through a process's mappings takes a time that the process chooses.

@@ -8,6 +8,7 @@
 #include "record/probe/call.h"
 #include "record/probe/file_name.h"
 #include "record/probe/kernel_block.h"
+#include "record/probe/records/disk.h"
 
 struct bio_origin {
 	__u64 inode, stretch;

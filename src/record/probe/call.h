@@ -109,26 +109,6 @@ PROBE_INLINE __s64 call_result(const __u64 *context, bool is_32_bit)
 	return (__u32)result >= (__u32)-MOST_ERRNO ? (__s64)(int)result : (__s64)(__u32)result;
 }
 
-// As emit_begin, but a stack is only its user half: at an entry or exit the kernel's frames say nothing.
-PROBE_INLINE void *call_emit_begin(struct emission *out, struct task_struct *task, enum record_kind kind,
-                                   __u32 own_bytes, bool with_stack)
-{
-	*out = (struct emission){.own_bytes = own_bytes};
-	struct ring *ring = hold_ring();
-	if (!ring)
-		return NULL;
-	if (with_stack) {
-		struct subject subject = subject_of(task);
-		out->cpu = bpf_get_smp_processor_id();
-		out->plan.kernel_half = HALF_ABSENT;
-		plan_user_half(&out->plan, out->cpu, &subject);
-	}
-	out->record = record_begin(ring, kind, planned_bytes(&out->plan, own_bytes), &out->reserved);
-	if (out->record)
-		out->record->tid = task->pid;
-	return out->record;
-}
-
 #define LOSS_COUNTS(name) MAPPED_ARRAY(name, sizeof(__u64), LOSS_COUNTERS)
 
 // Notes whether a record with this key was kept, and returns the count for it to carry.

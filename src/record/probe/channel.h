@@ -4,6 +4,7 @@
 #pragma once
 
 #include "record/probe/kernel_files.h"
+#include "record/probe/records/programs.h"
 #include "record/probe/ring.h"
 
 PROBE_INLINE int note_channel_opening(const __u64 *context)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "record/probe/area.h"
+#include "record/probe/records/faults.h"
 
 struct task_struct___faults {
 	int pagefault_disabled;

@@ -5,6 +5,7 @@
 
 #include "record/probe/call.h"
 #include "record/probe/file_name.h"
+#include "record/probe/records/files.h"
 
 struct file_draft {
 	struct file_operation operation;
@@ -164,7 +165,7 @@ __noinline int send_draft(void)
 	        at_most(operation->places[0].asked_bytes + operation->places[1].asked_bytes, MOST_ALL_ASKED_BYTES);
 	bool with_stack = (WANTS_STACKS(files) || WANTS_STACKS(config)) && operation->mode != BEGIN_AGAIN;
 	struct emission out;
-	struct file_begin_record *record = call_emit_begin(&out, bpf_get_current_task_btf(), RECORD_FILE_BEGIN,
+	struct file_begin_record *record = emit_begin_user(&out, bpf_get_current_task_btf(), RECORD_FILE_BEGIN,
 	                                                   sizeof(*record) + ((bytes + 7) & ~7), with_stack);
 	__u32 losses = count_losses(&file_calls_losses, operation->key, record);
 	if (!record)
@@ -182,7 +183,7 @@ __noinline int send_file_end(__u64 key, __u32 op, __s64 result, __u64 name, __s6
 {
 	struct emission out;
 	struct file_end_record *record =
-	        call_emit_begin(&out, bpf_get_current_task_btf(), RECORD_FILE_END, sizeof(*record), false);
+	        emit_begin_user(&out, bpf_get_current_task_btf(), RECORD_FILE_END, sizeof(*record), false);
 	__u32 losses = count_losses(&file_calls_losses, key, record);
 	if (!record)
 		return 0;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// What every record starts with. Each file of probe/records defines those of one subject, and lists them as
-// RECORDS_subject.
+// What every record starts with. Each file of probe/records defines those of one subject.
 #pragma once
 
 #include <linux/types.h>

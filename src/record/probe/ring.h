@@ -55,8 +55,8 @@ PROBE_INLINE bool in_scope(const struct task_struct *task)
 	return bits && *bits >> tgid % 64 & 1;
 }
 
-#define SOURCE_IS_ON(name) (config.sources & SOURCE_BIT(name))
-#define WANTS_STACKS(name) (config.stacks & SOURCE_BIT(name))
+#define SOURCE_IS_ON(name) (config.sources >> SOURCE_##name & 1)
+#define WANTS_STACKS(name) (config.stacks >> SOURCE_##name & 1)
 
 // A recorder, this one or another, would feed on its own system calls. No unprivileged program can pass for one.
 PROBE_INLINE bool is_recorder(const struct task_struct *task)

@@ -3,64 +3,25 @@
 #pragma once
 
 #include "record/probe/records/calls.h"
-#include "record/probe/records/counters.h"
-#include "record/probe/records/disk.h"
-#include "record/probe/records/faults.h"
-#include "record/probe/records/file_names.h"
-#include "record/probe/records/files.h"
-#include "record/probe/records/generic.h"
-#include "record/probe/records/heap.h"
 #include "record/probe/records/interrupts.h"
-#include "record/probe/records/network.h"
-#include "record/probe/records/programs.h"
-#include "record/probe/records/scheduling.h"
-#include "record/probe/records/vm.h"
-
-// Each is sources/NAME.c, with its programs and maps NAME_* in sources/NAME.bpf.c. They attach in this order. Those
-// before samples are not chosen by users, but come with those that need them.
-// clang-format off
-#define SOURCES(S) \
-	S(tasks) S(context) S(file_names) S(calls) S(file_calls) S(transfers) \
-	S(samples) S(switches) S(interrupts) S(syscalls) S(disk) S(files) S(config) S(hard_faults) S(faults) S(vm) \
-	S(heap) S(memory) S(network) S(ipc) S(drivers) S(power) S(counters) S(input) S(tracepoint) \
-	S(provider) S(usdt) S(function) S(variable)
-
-// Those up to RECORD_FILE_NAME say what others refer to, and are the last to be dropped.
-#define RECORDS(R) \
-	R(FORK) R(EXEC) R(EXIT) R(RENAME) R(FILE_NAME) R(SAMPLE) R(SWITCH) R(WAKEUP) \
-	RECORDS_scheduling(R) RECORDS_interrupts(R) RECORDS_calls(R) RECORDS_disk(R) RECORDS_files(R) \
-	RECORDS_faults(R) RECORDS_vm(R) RECORDS_network(R) RECORDS_counters(R) RECORDS_generic(R) \
-	RECORDS_programs(R) R(USDT) R(FUNCTION) R(VARIABLE) R(HEAP)
-// clang-format on
-
-#define DECLARE_SOURCE_ID(name) SOURCE_##name,
-enum source_id {
-	SOURCES(DECLARE_SOURCE_ID) SOURCE_COUNT
-};
-#define SOURCE_BIT(name) (1U << SOURCE_##name)
-
-#define DECLARE_RECORD_KIND(name) RECORD_##name,
-enum record_kind {
-	RECORDS(DECLARE_RECORD_KIND) RECORD_KINDS
-};
-_Static_assert(SOURCE_COUNT <= 32 && RECORD_KINDS <= 64, "each has a bit in a word");
+#include "record/probe/sources.h"
 
 // Constant once the probes are loaded, so that the verifier drops the code that is not needed.
 struct probe_config {
+	source_bits sources, stacks; // those that are on, and those with stacks
 	__u64 seal_secret;
 	__u32 ring_bytes; // a power of two
 	__u32 most_copy_bytes;
-	__u32 pid_namespace;   // inode number of the recorder's
-	__u32 launch_pid;      // joins the scope when it calls exec
-	__u32 sources, stacks; // SOURCE_BITs: those that are on, and those with stacks
-	__u8 scoped;           // only processes in the scope map are recorded
+	__u32 pid_namespace, mount_namespace; // inode numbers of the recorder's
+	__u32 launch_pid;                     // joins the scope when it calls exec
+	__u8 scoped;                          // only processes in the scope map are recorded
 	__u8 scope_is_namespace;
-	__u8 direct_kernel_reads; // the kernel has bpf_rdonly_cast
-	__u8 recorder_priority;   // as the kernel counts it
-	                          // clang-format off
-	CONFIG_calls CONFIG_counters CONFIG_disk CONFIG_faults CONFIG_file_names CONFIG_files CONFIG_generic
-	CONFIG_interrupts CONFIG_network CONFIG_programs CONFIG_scheduling CONFIG_vm
-	                          // clang-format on
+	__u8 direct_kernel_reads;                        // the kernel has bpf_rdonly_cast
+	__u8 uring_passes_entry;                         // io_uring_complete has the entry, not its members
+	__u8 recorder_priority;                          // as the kernel counts it
+	__u32 counted_events;                            // perf events of the source `counters`
+	__u64 channel_bytes;                             // the size of a program's channel, if a source listens to them
+	struct call_class call_classes[2][CALL_NUMBERS]; // of 64-bit calls, then of 32-bit ones
 };
 
 // The name of every recorder's main thread.
@@ -97,9 +58,12 @@ struct ring {
 	__u32 scratch_turn; // counts the uses of the scratch space
 	__u8 interrupt;     // enum cpu_context, or 0 outside interrupts
 	__u8 outer_interrupt[IN_TIMER + 1];
-	CPU_STATE_interrupts
+	__u32 handler_depth;
+	__u64 handled_ns; // adds up the own time of finished handlers, so its growth during one is what was nested in
+	                  // it
+	struct running_handler handlers[MOST_NESTED_HANDLERS];
 
-	        __attribute__((aligned(128))) __u64 tail; // the recorder has read up to here
+	__attribute__((aligned(128))) __u64 tail; // the recorder has read up to here
 	__u64 lost_count;
 	__u64 lost_first_ns, lost_last_ns; // the recorder zeroes the first
 	__u64 lost_kinds;                  // a bit for each enum record_kind

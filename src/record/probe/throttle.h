@@ -2,6 +2,7 @@
 // CPU quotas. No tracepoint reports that a control group has run out, so the scheduler's probes look at the thread.
 #pragma once
 
+#include "record/probe/records/scheduling.h"
 #include "record/probe/ring.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

@@ -6,6 +6,7 @@
 #include "record/probe/call.h"
 #include "record/probe/file_name.h"
 #include "record/probe/kernel_sockets.h"
+#include "record/probe/records/network.h"
 
 struct transfer {
 	__u64 start_ns;
@@ -150,7 +151,7 @@ PROBE_INLINE void emit_transfers(struct transfer_call *state)
 	__u32 bytes = transfer_bytes(&state->sides[0]) & 0x1f8;
 	bool with_stack = (WANTS_STACKS(network) || WANTS_STACKS(ipc)) && transfer_wants_stack(state);
 	struct emission out;
-	void *record = call_emit_begin(&out, bpf_get_current_task_btf(), kind, bytes, with_stack);
+	void *record = emit_begin_user(&out, bpf_get_current_task_btf(), kind, bytes, with_stack);
 	if (record) {
 		transfer_describe(&state->sides[0], record, bytes);
 		emit_end(&out);

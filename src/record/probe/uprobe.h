@@ -12,26 +12,6 @@ PROBE_INLINE bool uprobe_is_wanted(const struct task_struct *task, union uprobe_
 	return (!cookie.tgid || cookie.tgid == (__u32)task->tgid) && in_scope(task) && !is_recorder(task);
 }
 
-// Like emit_begin. The kernel's frames are those of the breakpoint, and are left out.
-PROBE_INLINE void *uprobe_begin(struct emission *out, void *context, enum record_kind kind, __u32 own_bytes,
-                                bool with_stack)
-{
-	struct ring *ring = hold_ring();
-	if (!ring)
-		return NULL;
-	struct task_struct *task = bpf_get_current_task_btf();
-	*out = (struct emission){.context = context, .cpu = bpf_get_smp_processor_id(), .own_bytes = own_bytes};
-	if (with_stack) {
-		struct subject subject = subject_of(task);
-		out->plan.kernel_half = HALF_ABSENT;
-		plan_user_half(&out->plan, out->cpu, &subject);
-	}
-	out->record = record_begin(ring, kind, planned_bytes(&out->plan, own_bytes), &out->reserved);
-	if (out->record)
-		out->record->tid = task->pid;
-	return out->record;
-}
-
 // Returns 1 if it cannot be read. The bytes beyond its size are left for the recorder to drop.
 __noinline int read_operand(const struct operand *operand, __u64 *value_out)
 {

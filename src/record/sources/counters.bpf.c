@@ -3,6 +3,7 @@
 // The kernel's totals for a process would not do: they take in the I/O of each child that it has waited for.
 //
 // Perf events count on each CPU. At every switch and timer, what they have gained goes to the thread that was running.
+#include "record/probe/records/counters.h"
 #include "record/probe/kernel_usage.h"
 #include "record/probe/sample.h"
 

@@ -8,6 +8,7 @@
 #include "control/settings_file.h"
 #include "record/clock.h"
 #include "record/perf_names.h"
+#include "record/probe/records/counters.h"
 #include "record/readings.h"
 
 static const struct quantity usages[USAGE_FIRST_EVENT] = {
@@ -81,13 +82,9 @@ static bool configure(struct session *session, struct probe_config *config, stru
 	struct counters *counters = session->states[SOURCE_counters] = mem_zalloc(sizeof(*counters));
 	counters->casebook.account_bytes = sizeof(struct usage_account);
 	memcpy(counters->quantities, usages, sizeof(usages));
-	VEC_FOR(name, &session->options->sources)
-		if (!add_event(counters, *name, config, err))
-			return false;
-	VEC_FOR(profile, &session->options->profiles)
-		VEC_FOR(word, &profile->sources)
-			if (!add_event(counters, word->text, config, err))
-				return fail_at_line(err, profile->name, word->line);
+	SOURCE_WORDS_FOR(word, session->options)
+		if (!add_event(counters, word.text, config, err))
+			return word.profile && fail_at_line(err, word.profile->name, word.line);
 
 	struct probes *probes = session->probes;
 	if (!config->counted_events) {

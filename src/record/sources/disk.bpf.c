@@ -2,6 +2,7 @@
 // Block I/O. Only a bio's submission runs in the thread that asks for it, so that is where stacks and files are taken,
 // and the recorder follows each bio from there. Bios from outside the scope are reported too, without either: the
 // kernel reuses their addresses, and write-back may be on behalf of a process that is inside.
+#include "record/probe/records/disk.h"
 #include "record/probe/bio_origin.h"
 
 // For each stretch of a file, a hash of it and of the last thread to dirty it. The recorder may empty it at any time.

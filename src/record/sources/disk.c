@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "record/dirtiers.h"
 #include "record/file_names.h"
+#include "record/probe/records/disk.h"
 #include "record/session.h"
 
 struct io {

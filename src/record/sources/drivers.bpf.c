@@ -2,6 +2,7 @@
 // Module loads, initcalls and device power callbacks. Each begins and ends in one thread.
 #include "record/probe/emit.h"
 #include "record/probe/kernel_drivers.h"
+#include "record/probe/records/generic.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);

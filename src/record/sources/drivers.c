@@ -1,4 +1,5 @@
 #include "record/event_fields.h"
+#include "record/probe/records/generic.h"
 #include "record/session.h"
 #include "trace/transitions.h"
 

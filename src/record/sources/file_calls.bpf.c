@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The system calls that work on files, for the sources `files` and `config`.
 #include "record/probe/file_operation.h"
+#include "record/probe/records/files.h"
 
 // Which argument holds what, counting from 1; 0 for none.
 struct call_shape {

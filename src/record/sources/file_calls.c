@@ -7,6 +7,7 @@
 #include "record/call_spans.h"
 #include "record/file_names.h"
 #include "record/open_flags.h"
+#include "record/probe/records/files.h"
 
 struct file_calls {
 	bool keeps_all;

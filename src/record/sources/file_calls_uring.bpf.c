@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The io_uring requests that work on files, for the sources `files` and `config`.
 #include "record/probe/file_operation.h"
+#include "record/probe/records/files.h"
 #include "record/probe/uring.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

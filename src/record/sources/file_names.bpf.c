@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Walks from a file to the root, for probe/file_name.h. No lock is held, so every read may be of freed memory: reads
 // cannot fault, loops are bounded, and a name is sent only if a second walk comes to the same key.
+#include "record/probe/records/file_names.h"
 #include "record/probe/file_name.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

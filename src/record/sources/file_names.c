@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "record/probe/records/file_names.h"
 #include "record/session.h"
 
 // Otherwise a trickle of new names would raise the recorder's memory for hours.

@@ -93,8 +93,9 @@ int function_hit(void *context)
 	function_locate(&hit, cookie.site, cookie.flags);
 	__s64 *lost_level = function_thread_state(task->pid);
 	struct emission out;
-	struct function_record *record = uprobe_begin(&out, context, RECORD_FUNCTION, sizeof(*record),
-	                                              WANTS_STACKS(function) && cookie.flags & SITE_IS_ENTRY);
+	struct function_record *record =
+	        emit_begin_user(&out, bpf_get_current_task_btf(), RECORD_FUNCTION, sizeof(*record),
+	                        WANTS_STACKS(function) && cookie.flags & SITE_IS_ENTRY);
 	if (!record) {
 		if (lost_level && (!*lost_level || hit.level > *lost_level))
 			*lost_level = hit.level;
@@ -127,7 +128,8 @@ PROBE_INLINE int function_note_end(void *context, __u32 tid, bool is_last)
 	if ((!state && !is_last) || !in_scope(task))
 		return 0;
 	struct emission out;
-	struct function_record *record = uprobe_begin(&out, context, RECORD_FUNCTION, sizeof(*record), false);
+	struct function_record *record =
+	        emit_begin_user(&out, bpf_get_current_task_btf(), RECORD_FUNCTION, sizeof(*record), false);
 	if (!record)
 		return 0;
 	record->head.tid = tid;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Major page faults, without a probe on the way of a minor one from user mode.
 #include "record/probe/fault.h"
+#include "record/probe/records/faults.h"
 
 SEC("perf_event")
 int hard_faults_finish(struct sample_context *context)

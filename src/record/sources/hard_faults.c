@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "record/file_names.h"
+#include "record/probe/records/faults.h"
 
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {

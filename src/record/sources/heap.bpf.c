@@ -4,6 +4,7 @@
 // A block is known only when the call returns. The kernel's return probes would replace the return address, which
 // breaks exceptions and stack walks. So the return instructions have breakpoints instead, and the one that ends a call
 // is the one reached with the stack pointer that it began with.
+#include "record/probe/records/heap.h"
 #include "record/probe/channel.h"
 #include "record/probe/uprobe.h"
 
@@ -42,8 +43,8 @@ PROBE_INLINE void heap_read_arguments(const struct pt_regs *regs, __u64 *argumen
 __noinline int heap_emit(__u32 detail, __u64 address, __u64 size, int with_stack)
 {
 	struct emission out;
-	struct heap_record *record =
-	        uprobe_begin(&out, NULL, RECORD_HEAP, sizeof(*record), with_stack && WANTS_STACKS(heap));
+	struct heap_record *record = emit_begin_user(&out, bpf_get_current_task_btf(), RECORD_HEAP, sizeof(*record),
+	                                             with_stack && WANTS_STACKS(heap));
 	if (!record)
 		return 0;
 	record->head.detail = detail;

@@ -1,4 +1,5 @@
 // Allocations: from the shim that a command preloads (sdk/heap), and from uprobes wherever that cannot be.
+#include "record/probe/records/heap.h"
 #include "base/heap_records.h"
 #include "base/stack_records.h"
 #include "record/heap_plan.h"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The ends of pipes and unix sockets, and signals.
+#include "record/probe/records/network.h"
 #include "record/probe/transfer.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "record/file_names.h"
+#include "record/probe/records/network.h"
 #include "record/session.h"
 #include "record/transfers.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The resident size of processes. A sweep over the tasks reports those that have changed, and an exit reports the peak.
 #include "record/probe/kernel_usage.h"
+#include "record/probe/records/counters.h"
 #include "record/probe/x86_64.h"
 
 enum {

@@ -1,6 +1,7 @@
 #include <stddef.h>
 
 #include "record/meminfo.h"
+#include "record/probe/records/counters.h"
 #include "record/readings.h"
 
 #define KIND(member) \

@@ -4,6 +4,7 @@
 // Much of that happens in interrupts, on top of any thread. So each socket has an owner: the thread that last used it.
 #include <bpf/bpf_endian.h>
 
+#include "record/probe/records/network.h"
 #include "record/probe/transfer.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

@@ -1,6 +1,7 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
+#include "record/probe/records/network.h"
 #include "record/session.h"
 #include "record/transfers.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Each CPU's idle states, and the frequencies that the kernel asks of it.
 #include "record/probe/emit.h"
+#include "record/probe/records/counters.h"
 
 MAPPED_ARRAY(power_stays, sizeof(struct idle_stay), 1); // by CPU; the recorder sets the count
 

@@ -1,6 +1,7 @@
 #include <bpf/libbpf.h>
 
 #include "record/energy.h"
+#include "record/probe/records/counters.h"
 #include "record/readings.h"
 #include "record/slow_meters.h"
 

@@ -9,12 +9,6 @@ static bool check_word(const char *word, struct error *err)
 	return provider_filter_add(word, PROVIDER_STACKS_NEVER, &request, err);
 }
 
-static bool add_filter(const char *word, enum provider_stacks stacks, struct buffer *request, struct error *err)
-{
-	return strncmp(word, PROVIDER_PREFIX, strlen(PROVIDER_PREFIX)) != 0 ||
-	       provider_filter_add(word, stacks, request, err);
-}
-
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
 	const struct record_options *options = session->options;
@@ -23,13 +17,10 @@ static bool configure(struct session *session, struct probe_config *config, stru
 	                              : options->stacks.count               ? PROVIDER_STACKS_NEVER
 	                                                                    : PROVIDER_STACKS_IF_ASKED;
 	config->channel_bytes = CHANNEL_FILE_BYTES;
-	VEC_FOR(word, &options->sources)
-		if (!add_filter(*word, stacks, request, err))
+	SOURCE_WORDS_FOR(word, options)
+		if (!strncmp(word.text, PROVIDER_PREFIX, strlen(PROVIDER_PREFIX)) &&
+		    !provider_filter_add(word.text, stacks, request, err))
 			return false;
-	VEC_FOR(profile, &options->profiles)
-		VEC_FOR(word, &profile->sources)
-			if (!add_filter(word->text, stacks, request, err))
-				return false;
 	return true;
 }
 

@@ -2,6 +2,7 @@
 // Context switches, wake-ups, priorities, migrations and throttling. All run with interrupts off, and the first two in
 // the thread whose stack is wanted.
 #include "record/probe/fault.h"
+#include "record/probe/records/scheduling.h"
 #include "record/probe/throttle.h"
 
 struct task_struct___switches {

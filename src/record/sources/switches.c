@@ -1,3 +1,4 @@
+#include "record/probe/records/scheduling.h"
 #include "record/sources/interrupts.h"
 
 _Static_assert((int)IN_THREAD == (int)CONTEXT_THREAD && (int)IN_IRQ == (int)CONTEXT_IRQ &&

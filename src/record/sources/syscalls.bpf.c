@@ -19,7 +19,7 @@ PROBE_INLINE int syscalls_write(struct task_struct *task, const struct pt_regs *
 	bool is_entry = kind == RECORD_CALL_ENTRY;
 	struct emission out;
 	struct call_exit_record *record =
-	        call_emit_begin(&out, task, kind, is_entry ? sizeof(record->head) : sizeof(*record),
+	        emit_begin_user(&out, task, kind, is_entry ? sizeof(record->head) : sizeof(*record),
 	                        is_entry && WANTS_STACKS(syscalls));
 	__u32 losses = count_losses(&syscalls_losses, tid, record);
 	if (!record)

@@ -4,6 +4,7 @@
 // The kernel skips such a program while another of its kind runs on the CPU, and older kernels count nothing. So a
 // witness follows it on the raw tracepoint, which has no such rule, and counts the times that it did not run.
 #include "record/probe/emit.h"
+#include "record/probe/records/generic.h"
 
 MAPPED_ARRAY(tracepoint_cpus, sizeof(struct tracepoint_cpu), 1);
 

@@ -6,6 +6,7 @@
 
 #include "record/clock.h"
 #include "record/descriptors.h"
+#include "record/probe/records/generic.h"
 #include "record/session.h"
 #include "record/tracefs.h"
 #include "symbols/tracepoint_json.h"
@@ -52,14 +53,12 @@ static bool is_outsider(void *context, uint32_t tid)
 static bool is_asked_for(const struct record_options *options, const char *name, bool *is_required_out)
 {
 	bool is_asked = false;
-	VEC_FOR(typed, &options->sources) {
-		bool matches = tracepoint_matches(*typed, name);
+	SOURCE_WORDS_FOR(word, options) {
+		bool matches = tracepoint_matches(word.text, name);
 		is_asked |= matches;
-		*is_required_out |= matches && !strcasecmp(*typed + strlen(TRACEPOINT_PREFIX), name);
+		*is_required_out |=
+		        matches && !word.profile && !strcasecmp(word.text + strlen(TRACEPOINT_PREFIX), name);
 	}
-	VEC_FOR(profile, &options->profiles)
-		VEC_FOR(word, &profile->sources)
-			is_asked = is_asked || tracepoint_matches(word->text, name);
 	return is_asked;
 }
 

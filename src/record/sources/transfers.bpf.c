@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // Follows system calls on sockets and pipes, for `network` and `ipc`. Older kernels have no
 // tracepoints for the bytes that pass, so each record is made from a call's result, as it ends.
+#include "record/probe/records/network.h"
 #include "record/probe/transfer.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

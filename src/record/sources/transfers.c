@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "record/call_spans.h"
+#include "record/probe/records/network.h"
 #include "trace/span.h"
 
 // The source's state is, for each CPU, the stack of its last call.

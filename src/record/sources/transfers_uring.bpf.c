@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The part of the source `transfers` that follows io_uring requests.
+#include "record/probe/records/network.h"
 #include "record/probe/transfer.h"
 #include "record/probe/uring.h"
 

@@ -64,8 +64,8 @@ int usdt_hit(void *context)
 		unread |= read_operand(&site->operands[i], &arguments.values[i]) << i;
 	__u32 text_bytes = at_most((usdt_measure_all(site, &arguments) + 7) & ~7, USDT_TEXT_BYTES);
 	struct emission out;
-	struct usdt_record *record =
-	        uprobe_begin(&out, context, RECORD_USDT, sizeof(*record) + text_bytes, WANTS_STACKS(usdt));
+	struct usdt_record *record = emit_begin_user(&out, bpf_get_current_task_btf(), RECORD_USDT,
+	                                             sizeof(*record) + text_bytes, WANTS_STACKS(usdt));
 	if (!record)
 		return 0;
 	record->head.detail = index;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // The calls that allocate and free ranges of addresses.
+#include "record/probe/records/vm.h"
 #include "record/probe/call.h"
 #include "record/probe/file_name.h"
 
@@ -69,7 +70,7 @@ int vm_exit(__u64 *context)
 		return 0;
 	__u64 path_key = state->file ? name_file((void *)state->file) : 0;
 	struct emission out;
-	struct vm_record *record = call_emit_begin(&out, call.task, RECORD_VM, sizeof(*record), WANTS_STACKS(vm));
+	struct vm_record *record = emit_begin_user(&out, call.task, RECORD_VM, sizeof(*record), WANTS_STACKS(vm));
 	if (!record)
 		return 0;
 	__builtin_memcpy(&record->start_ns, &state->draft.start_ns, sizeof(*record) - sizeof(record->head));

@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 
 #include "record/file_names.h"
+#include "record/probe/records/vm.h"
 #include "record/session.h"
 
 static uint64_t whole_pages(uint64_t bytes)

@@ -95,8 +95,3 @@ struct call_exit_record {
 struct call_listing {
 	__u32 tid, tag;
 };
-
-#define RECORDS_calls(R) R(CALL_ENTRY) R(CALL_EXIT) R(CALL_EXEC)
-#define CONFIG_calls \
-	struct call_class call_classes[2][CALL_NUMBERS]; /* of 64-bit calls, then of 32-bit ones */ \
-	__u8 uring_passes_entry;                         /* io_uring_complete has the entry, not its members */

@@ -5,8 +5,6 @@
 #include "record/probe/record.h"
 
 // An OVERFLOW is a sample_record whose detail says which event overflowed.
-#define RECORDS_counters(R) R(MEMORY) R(USAGE) R(OVERFLOW) R(IDLE) R(FREQUENCY)
-#define CONFIG_counters __u32 counted_events;
 
 // The detail of a memory_record or usage_record.
 enum occasion {

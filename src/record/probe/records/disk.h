@@ -5,9 +5,6 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_disk(R) R(DISK_DIRTY) R(DISK_BIO) R(DISK_SPLIT) R(DISK_REMAP) R(DISK_ISSUE) R(DISK_END)
-#define CONFIG_disk
-
 enum {
 	SECTOR_BYTES = 512,
 	DISK_NAME_BYTES = 32,

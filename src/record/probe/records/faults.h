@@ -3,9 +3,6 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_faults(R) R(FAULT)
-#define CONFIG_faults
-
 enum {
 	FAULT_IS_HARD = 1,
 	FAULT_IN_KERNEL = 2,

@@ -3,8 +3,6 @@
 
 #include "record/probe/record.h"
 
-#define CONFIG_file_names __u32 mount_namespace; // inode number of the recorder's
-
 enum {
 	MOST_PATH_BYTES = 4096,
 	SENT_NAME_SETS = 16384,

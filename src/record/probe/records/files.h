@@ -65,6 +65,3 @@ struct file_end_record {
 	__s64 offset; // of a write that appended; else unknown
 	__u32 op;
 };
-
-#define RECORDS_files(R) R(FILE_BEGIN) R(FILE_END)
-#define CONFIG_files

@@ -4,9 +4,6 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_generic(R) R(TRACEPOINT) R(DRIVER)
-#define CONFIG_generic
-
 // What the one program for all tracepoints is told about each.
 union tracepoint_cookie {
 	__u64 word;

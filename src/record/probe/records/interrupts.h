@@ -3,9 +3,6 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_interrupts(R) R(INTERRUPT) R(WORK_START) R(WORK_END) R(WORKER_SWITCH)
-#define CONFIG_interrupts
-
 enum handler_kind {
 	HANDLER_DEVICE = 1,
 	HANDLER_VECTOR,
@@ -31,12 +28,6 @@ struct running_handler {
 	__u8 outer_context; // what the ring's `interrupt` was before
 	__u8 ran_sampler;   // a sampling timer expired in it
 };
-
-// `handled_ns` adds up the own time of the CPU's finished handlers, so its growth during one is what was nested in it.
-#define CPU_STATE_interrupts \
-	__u32 handler_depth; \
-	__u64 handled_ns; \
-	struct running_handler handlers[MOST_NESTED_HANDLERS];
 
 // Written when the handler returns. The tid is that of the thread that it landed on, and the detail its handler_kind.
 struct interrupt_record {

@@ -112,6 +112,3 @@ struct signal_record {
 	__u32 fate;
 	__u32 from_interrupt;
 };
-
-#define RECORDS_network(R) R(NETWORK) R(TCP) R(IPC) R(SIGNAL)
-#define CONFIG_network

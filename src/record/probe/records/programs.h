@@ -4,9 +4,6 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_programs(R) R(CHANNEL)
-#define CONFIG_programs __u64 channel_bytes;
-
 struct channel_opening_record {
 	struct record head;
 	__u64 inode;

@@ -3,9 +3,6 @@
 
 #include "record/probe/record.h"
 
-#define RECORDS_scheduling(R) R(INHERIT) R(MIGRATION) R(THROTTLE)
-#define CONFIG_scheduling
-
 enum {
 	WOKEN_BY_SENDER = 0x100 // beside IN_SOFTIRQ
 };

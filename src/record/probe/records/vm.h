@@ -12,6 +12,3 @@ struct vm_record {
 	__u64 path_key, offset;
 	__u32 protection, flags;
 };
-
-#define RECORDS_vm(R) R(VM)
-#define CONFIG_vm
