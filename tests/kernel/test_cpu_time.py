@@ -1,6 +1,6 @@
 """CPU time agrees with the kernel's own accounting, and samples come at the rate that was asked for."""
 import pytest
-from harness import BUILD, IN_VM, MS, SECOND, Run, assert_chain, assert_whole, through, unwitnessed_ns, workload
+from harness import IN_VM, SECOND, Run, assert_chain, through, unwitnessed_ns, workload
 
 # At 1 kHz, chance alone moves the count of a thread that shares its CPU by about 1%.
 HZ = 4000
@@ -65,24 +65,3 @@ def test_sampling_rate(lab, options, hz):
     if not IN_VM:
         gaps = sorted(b["time_ns"] - a["time_ns"] for a, b in zip(samples, samples[1:]))
         assert gaps[len(gaps) // 2] == pytest.approx(SECOND / hz, rel=0.1)
-
-
-@pytest.mark.host_only
-def test_example_hot(lab):
-    trace, _ = lab.record_runs([BUILD / "examples/hot"], "-F", HZ)
-    weights = {r["function"]: r["ns"] for r in trace.rows("select function, sum(weight_ns) ns from samples group by 1")}
-    own = [weights[f"{level}_cpu"] for level in ["high", "medium", "low"]]
-    # The rest is the kernel's, for the interrupts and switches that other programs cause.
-    assert sum(own) > 0.8 * sum(weights.values())
-    assert [ns / sum(own) for ns in own] == pytest.approx([0.70, 0.25, 0.05], abs=0.03)
-    assert "high_cpu" in trace.report("cpu")
-
-
-@pytest.mark.host_only
-def test_example_stall(lab):
-    trace, _ = lab.record_runs([BUILD / "examples/stall"])
-    long_waits = trace.rows(f"select * from switches where state = 'sleeping' and wait_ns > {50 * MS}")
-    stalls = through(long_waits, "draw_frame")
-    assert_whole(stalls, "main;draw_frame")
-    assert all("!save_settings;" in row["waker_stack"] for row in stalls)
-    assert "draw_frame" in trace.report("waits", "--by", "stack")

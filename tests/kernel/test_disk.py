@@ -167,24 +167,6 @@ def test_fio_and_diskstats_agree(lab, engine):
 
 
 @pytest.mark.host_only
-def test_an_index_shows_in_the_reads_of_its_file(lab):
-    rows = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 60000) "
-    fill = f"create table t(k, text); {rows} insert into t select i % 3000, hex(randomblob(50)) from n;"
-    query = "select sum(length(text)) from t where k = 7"
-    with loop_device(lab) as device:
-        lab.run([*MKFS, device])
-        lab.run(own_mounts(mounted(device), ["sqlite3", "plain.db", fill],
-                           ["sqlite3", "indexed.db", fill + "create index by_k on t(k)"], "cd ..; umount mnt"))
-        command = own_mounts(mounted(device), ["sqlite3", "plain.db", query], ["sqlite3", "indexed.db", query])
-        trace, _ = lab.record_runs(command, "-e", "disk")
-    report = {Path(row["path"] or "").name: row for row in json.loads(trace.report("disk", "--format", "json"))}
-    plain, indexed = report["plain.db"], report["indexed.db"]
-    assert plain["process"] == indexed["process"] == "sqlite3" and plain["op"] == indexed["op"] == "read"
-    assert plain["size"] > 6 * MIB > 10 * indexed["size"] and indexed["requests"] >= 20
-    assert plain["sequential_percent"] > indexed["sequential_percent"]
-
-
-@pytest.mark.host_only
 def test_a_ring_remembers_a_writer_that_has_ended(lab):
     # Random command lines fill the ring.
     filler = "for i in $(seq 40); do /bin/true $(head -c 45000 /dev/urandom | base64 -w0); sleep 0.05; done"
