@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/fd_path.h"
+
 bool file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {
@@ -63,8 +65,6 @@ int file_open_regular(int root_fd, const char *path)
 		errno = EINVAL;
 		return -1;
 	}
-	char link[40];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 	// Without O_NONBLOCK, a lease on the file would hold us here.
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return open(fd_path(handle).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }

@@ -51,8 +51,8 @@ static bool add_table(struct database *database, struct source *source, const ch
 	       !sqlite3_exec(database->handle, create, NULL, NULL, NULL);
 }
 
-bool database_open(struct model *model, struct range range, const struct table_decl *subject,
-                   struct database **database_out, struct error *err)
+static bool database_open(struct model *model, struct range range, const struct table_decl *subject,
+                          struct database **database_out, struct error *err)
 {
 	SCOPED(database) struct database *database = mem_zalloc(sizeof(*database));
 	database->sources = mem_zarray(table_decl_count + 1, sizeof(*database->sources));
@@ -125,7 +125,9 @@ static bool explain(const struct database *database, const char *statement, stru
 	return code == SQLITE_ERROR ? fail_usage(err, "%s", message) : fail(err, "%s", message);
 }
 
-bool database_prepare(struct database *database, const char *text, sqlite3_stmt **statement_out, struct error *err)
+// The text must be one statement. Afterwards the sources know which columns it uses.
+static bool database_prepare(struct database *database, const char *text, sqlite3_stmt **statement_out,
+                             struct error *err)
 {
 	const char *rest = text;
 	*statement_out = NULL;

@@ -12,9 +12,6 @@ struct database {
 	bool random;            // the statement may give a different answer for equal rows
 };
 
-// If `subject` is not NULL, that table appears a second time, as `subject`, with the rows that the caller gives it.
-bool database_open(struct model *model, struct range range, const struct table_decl *subject,
-                   struct database **database_out, struct error *err);
 void database_close(struct database *database);
 DEFINE_CLEANUP(database, database_close)
 
@@ -23,10 +20,8 @@ static inline struct source *database_subject(const struct database *database)
 	return &database->sources[table_decl_count];
 }
 
-// The text must be one statement. Afterwards the sources know which columns it uses.
-bool database_prepare(struct database *database, const char *text, sqlite3_stmt **statement_out, struct error *err);
-
-// Both of those, with any columns that the statement needs discovered (query/discover.h).
+// Opens one for the statement in `text`, with any columns that it needs discovered (query/discover.h). If `subject` is
+// not NULL, that table appears a second time, as `subject`, with the rows that the caller gives it.
 bool database_open_for(struct model *model, struct range range, const struct table_decl *subject, const char *text,
                        struct database **database_out, sqlite3_stmt **statement_out, struct error *err);
 

@@ -92,7 +92,8 @@ uint32_t matcher_function(struct matcher *matcher, enum side side, struct string
 	return strings_intern(&matcher->names, matcher->scratch.items, matcher->scratch.count);
 }
 
-uint32_t matcher_step(struct matcher *matcher, uint32_t parent, uint32_t name)
+// The path one step below another.
+static uint32_t matcher_step(struct matcher *matcher, uint32_t parent, uint32_t name)
 {
 	uint32_t *id = idmap_slot(&matcher->path_by_step, idmap_pair(parent, name));
 	if (!*id) {

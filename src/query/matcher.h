@@ -33,9 +33,6 @@ void matcher_cleanup(struct matcher *matcher);
 uint32_t matcher_name(struct matcher *matcher, enum side side, struct string text);
 uint32_t matcher_function(struct matcher *matcher, enum side side, struct string function);
 
-// The path one step below another.
-uint32_t matcher_step(struct matcher *matcher, uint32_t parent, uint32_t name);
-
 // The path for one of a side's model, whose stacks are loaded.
 uint32_t matcher_path(struct matcher *matcher, enum side side, uint32_t path);
 

@@ -77,7 +77,8 @@ static bool take_word(struct parser *parser, const char *what, struct word *word
 	return true;
 }
 
-struct term term_of_column(const struct table_decl *decl, unsigned column)
+// A column by itself.
+static struct term term_of_column(const struct table_decl *decl, unsigned column)
 {
 	bool quantity = column_type_is_quantity(decl->columns[column].type);
 	struct term term = {.bare = true, .aggregate = {quantity ? AGGREGATE_SUM : AGGREGATE_SHARED, column}};

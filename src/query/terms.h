@@ -20,9 +20,6 @@ struct terms {
 	size_t count, capacity;
 };
 
-// A column by itself.
-struct term term_of_column(const struct table_decl *decl, unsigned column);
-
 // These append to `terms`, which is released with SCOPED(vec). NULL is an empty list.
 bool terms_parse(const struct table_decl *decl, const char *text, struct terms *terms, struct error *err);
 

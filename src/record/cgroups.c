@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <sys/vfs.h>
 
+#include "base/fd_path.h"
+
 // Takes the first of the folders that has such a hierarchy.
 static bool find_mount(struct cgroups *cgroups, const char *const folders[2], long type)
 {
@@ -50,11 +52,10 @@ uint32_t cgroups_path(struct cgroups *cgroups, struct trace_writer *writer, uint
 	uint32_t known = idmap_get(&cgroups->strings, id);
 	if (known || !cgroups->mount)
 		return known;
-	char link[40], path[PATH_MAX] = "";
+	char path[PATH_MAX] = "";
 	SCOPED(fd) int fd = open_group(cgroups, id);
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	size_t prefix = strlen(cgroups->mount);
-	if (readlink(link, path, sizeof(path) - 1) < 0 || strncmp(path, cgroups->mount, prefix) != 0)
+	if (readlink(fd_path(fd).text, path, sizeof(path) - 1) < 0 || strncmp(path, cgroups->mount, prefix) != 0)
 		return 0;
 	return *idmap_slot(&cgroups->strings, id) = trace_writer_string(writer, path[prefix] ? path + prefix : "/");
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/fd_path.h"
 #include "base/parse.h"
 #include "record/tasks.h"
 
@@ -32,8 +33,7 @@ static int open_mapping(uint32_t pid, unsigned long start, unsigned long end)
 	char path[80];
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%lx-%lx", pid, start, end);
 	SCOPED(fd) int place = open(path, O_PATH | O_CLOEXEC);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", place);
-	return place >= 0 && is_memory(place) ? open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK) : -1;
+	return place >= 0 && is_memory(place) ? open(fd_path(place).text, O_RDWR | O_CLOEXEC | O_NONBLOCK) : -1;
 }
 
 void channel_files_find(uint32_t pid, bool (*is_known)(const void *context, uint64_t inode), const void *context,

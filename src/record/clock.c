@@ -3,16 +3,8 @@
 #include <pthread.h>
 
 #include "base/file.h"
-#include "base/units.h"
 
 static int64_t namespace_offset_ns;
-
-int64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
 
 static void read_namespace_offset(void)
 {

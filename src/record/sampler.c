@@ -147,10 +147,10 @@ static int64_t run_round(struct sampler *sampler)
 // False at the end.
 static bool await_round(struct sampler *sampler, int64_t until_ns)
 {
+	struct timespec until = timespec_of(until_ns);
 	pthread_mutex_lock(&sampler->lock);
 	if (!sampler->arrived.count && !sampler->is_ending)
-		pthread_cond_clockwait(&sampler->has_news, &sampler->lock, CLOCK_MONOTONIC,
-		                       &(struct timespec){until_ns / NS_PER_S, until_ns % NS_PER_S});
+		pthread_cond_clockwait(&sampler->has_news, &sampler->lock, CLOCK_MONOTONIC, &until);
 	VEC_FOR(file, &sampler->arrived)
 		vec_push(&sampler->files, *file);
 	sampler->arrived.count = 0;
@@ -199,7 +199,7 @@ void sampler_free(struct sampler *sampler)
 	sampler->is_ending = true;
 	pthread_cond_signal(&sampler->has_news);
 	pthread_mutex_unlock(&sampler->lock);
-	struct timespec until = {clock_ns(CLOCK_MONOTONIC) / NS_PER_S + 5};
+	struct timespec until = deadline_after(5 * NS_PER_S);
 	if (pthread_clockjoin_np(sampler->thread, NULL, CLOCK_MONOTONIC, &until))
 		return;
 	VEC_FOR(file, &sampler->files)

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/fd_path.h"
 #include "base/units.h"
 #include "record/clock.h"
 #include "record/session.h"
@@ -188,8 +189,7 @@ static bool open_source(struct saving *saving, struct error *err)
 		return fail(err, "this recording goes to a pipe or device, so there is nothing to save a copy of");
 	if (!fstat(saving->fd, &target) && target.st_dev == status.st_dev && target.st_ino == status.st_ino)
 		return fail(err, "that is the file that the recording is writing: name another");
-	SCOPED(mem) char *path = mem_printf("/proc/self/fd/%d", fd);
-	saving->source_fd = open(path, O_RDONLY | O_CLOEXEC);
+	saving->source_fd = open(fd_path(fd).text, O_RDONLY | O_CLOEXEC);
 	return saving->source_fd >= 0 || fail_os(err, "reading the recording");
 }
 

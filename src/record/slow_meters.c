@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <signal.h>
 
+#include "base/clock.h"
 #include "record/readings.h"
 #include "record/thermal.h"
 
@@ -94,9 +95,7 @@ static void *keep_reading(void *context)
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	for (;;) {
-		struct timespec until;
-		clock_gettime(CLOCK_MONOTONIC, &until);
-		until.tv_sec++;
+		struct timespec until = deadline_after(NS_PER_S);
 		if (!sem_clockwait(&meters->stop, CLOCK_MONOTONIC, &until))
 			return NULL;
 		read_meters(meters);

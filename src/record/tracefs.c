@@ -119,12 +119,6 @@ bool tracefs_check(const struct tracefs *tracefs, const char *typed, struct erro
 	                  pattern);
 }
 
-bool tracepoint_pattern_check(const char *typed, struct error *err)
-{
-	SCOPED(tracefs) struct tracefs tracefs = {0};
-	return tracefs_open(&tracefs, err) && tracefs_check(&tracefs, typed, err);
-}
-
 bool tracefs_read_format(const struct tracefs *tracefs, const char *name, struct buffer *out, struct error *err)
 {
 	SCOPED(mem) char *path = mem_printf("events/%s/format", name);

@@ -23,8 +23,5 @@ bool tracepoint_matches(const char *typed, const char *name);
 // Fails if it matches none, with a suggestion.
 bool tracefs_check(const struct tracefs *tracefs, const char *typed, struct error *err);
 
-// The same in one step.
-bool tracepoint_pattern_check(const char *typed, struct error *err);
-
 // Appends the text that describes a tracepoint's fields.
 bool tracefs_read_format(const struct tracefs *tracefs, const char *name, struct buffer *out, struct error *err);

@@ -7,9 +7,11 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "base/fd_path.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "record/job.h"
+#include "record/sensors.h"
 
 #define EVENT_TYPE_PATH "/sys/bus/event_source/devices/uprobe/type"
 
@@ -45,9 +47,9 @@ static int create_link(struct bulk_request request)
 // a negative pid invalid.
 static void examine_kernel(void)
 {
-	SCOPED(buffer) struct buffer text = {0};
-	if (file_read_path(EVENT_TYPE_PATH, &text, 32))
-		event_type = strtoul(buffer_text(&text), NULL, 10);
+	int64_t type;
+	if (sensor_number(EVENT_TYPE_PATH, "", &type))
+		event_type = type;
 	const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = (int)ATTACH_UPROBE_MULTI);
 	SCOPED(fd) int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", code, COUNT_OF(code), &options);
@@ -102,12 +104,10 @@ static int attach_one(int program_fd, const char *path, pid_t pid, const struct 
 bool uprobes_attach(int program_fd, int file_fd, pid_t pid, const struct uprobe *uprobes, size_t count,
                     struct descriptors *links, struct error *err)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file_fd);
 	bool in_bulk = uprobes_come_in_bulk();
 	for (size_t i = 0; i < count; i += in_bulk ? count : 1) {
-		int fd = in_bulk ? attach_all(program_fd, path, pid, uprobes, count)
-		                 : attach_one(program_fd, path, pid, &uprobes[i]);
+		int fd = in_bulk ? attach_all(program_fd, fd_path(file_fd).text, pid, uprobes, count)
+		                 : attach_one(program_fd, fd_path(file_fd).text, pid, &uprobes[i]);
 		if (fd < 0)
 			return fail_os(err, "attaching uprobes");
 		vec_push(links, fd);

@@ -24,7 +24,7 @@ struct string node_module(const struct model *model, const struct tree_node *nod
 	return model_text(model, node->function ? model->stacks->functions.items[node->function].module : 0);
 }
 
-void call_rows_add_columns(struct result *result)
+static void call_rows_add_columns(struct result *result)
 {
 	result_add_column(result, "self_ns", TYPE_DURATION);
 	result_add_column(result, "self_percent", TYPE_PERCENT);
@@ -34,7 +34,8 @@ void call_rows_add_columns(struct result *result)
 	result_add_column(result, "function", TYPE_TEXT);
 }
 
-void call_rows_add(struct result *result, const struct tree *tree, const struct tree_node *node, struct string name)
+static void call_rows_add(struct result *result, const struct tree *tree, const struct tree_node *node,
+                          struct string name)
 {
 	result_add(result, value_integer(node->self));
 	result_add(result, cell_percent(node->self, tree->selected_weight));

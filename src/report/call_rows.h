@@ -8,10 +8,6 @@
 struct string node_name(const struct model *model, const struct tree_node *node);
 struct string node_module(const struct model *model, const struct tree_node *node);
 
-// Adds the columns self_ns, self_percent, total_ns, total_percent, module and function; or their values for a node.
-void call_rows_add_columns(struct result *result);
-void call_rows_add(struct result *result, const struct tree *tree, const struct tree_node *node, struct string name);
-
 // The functions of a TREE_FUNCTIONS tree, the largest first.
 struct result *call_rows_flat(struct model *model, const struct tree *tree, bool by_total, size_t limit);
 

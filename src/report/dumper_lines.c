@@ -2,233 +2,9 @@
 
 #include "base/decimal.h"
 #include "model/stacks.h"
-#include "report/dumper_rows.h"
+#include "report/dumper_plans.h"
 #include "report/fields.h"
-
-enum {
-	NAME_WIDTH = 23,
-	TIME_WIDTH = 10,
-	COPY_BYTES = CELL_CACHE_SPARE_BYTES, // short texts are copied in one piece of this size
-	NUMBER_BYTES = 3 * COPY_BYTES,       // what putting a number may overwrite
-	MOST_WORDS = 8,
-	MOST_DETAIL = 0xffffff, // in the key of a cached text
-};
-
-struct step {
-	struct dumper_cell cell;
-	struct string after; // the fixed cells that follow
-};
-
-struct plan {
-	struct dumper_row row;
-	struct string name;
-	VEC(struct step) steps;
-	VEC(struct dumper_cell) cells;    // if they are the event's own fields
-	uint32_t words[MOST_WORDS], also; // the model's ids
-	size_t most_bytes;                // of a line, without its texts
-};
-
-// The rows for the starts or the ends of one type's events. The last of those for ends takes what no other does.
-struct group {
-	const struct event_type *type;
-	bool at_start;
-	VEC(struct plan) plans;
-};
-
-struct dumper_lines {
-	const struct model *model;
-	bool one_line_stacks;
-	struct arena arena;
-	VEC(struct group) groups;
-	VEC(struct event_source) sources;
-};
-
-static struct string keep(struct dumper_lines *lines, struct buffer *scratch)
-{
-	char *text = arena_alloc(&lines->arena, scratch->count + COPY_BYTES);
-	memcpy(text, buffer_text(scratch), scratch->count);
-	return (struct string){text, EXCHANGE(scratch->count, 0)};
-}
-
-static int width_of(const struct dumper_cell *cell)
-{
-	bool is_number = cell->shape == DUMPER_NUMBER || cell->shape == DUMPER_MICROSECONDS;
-	int width = MAX(cell->width, (int)strnlen(cell->heading, COPY_BYTES - 2));
-	return cell->shape == DUMPER_HEX ? MIN(width, 18) : is_number || cell->width ? width : 0;
-}
-
-static void compile(struct dumper_lines *lines, struct plan *plan)
-{
-	SCOPED(buffer) struct buffer text = {0};
-	field_add_text(&text, string_of(plan->row.name), NAME_WIDTH);
-	plan->name = keep(lines, &text);
-	struct dumper_cell time = {"TimeStamp", TIME_WIDTH, DUMPER_MICROSECONDS, 0, sizeof(int64_t)};
-	vec_push(&plan->steps, (struct step){time});
-	for (const struct dumper_cell *cell = plan->row.cells;; cell++) {
-		if (cell->heading && cell->shape == DUMPER_FIXED) {
-			buffer_printf(&text, ", %*s", (int)strlen(cell->heading), cell->fixed);
-			continue;
-		}
-		buffer_add(&text, "\n", !cell->heading);
-		plan->most_bytes += text.count + NUMBER_BYTES;
-		plan->steps.items[plan->steps.count - 1].after = keep(lines, &text);
-		if (!cell->heading)
-			break;
-		vec_push(&plan->steps, (struct step){*cell});
-		plan->steps.items[plan->steps.count - 1].cell.width = width_of(cell);
-	}
-	const struct strings *pool = &lines->model->strings;
-	size_t count = 0;
-	for (const char *word = plan->row.words; word && *word; word += strspn(word, " ")) {
-		size_t length = strcspn(word, " ");
-		count += (plan->words[count] = strings_find(pool, word, length)) != 0;
-		word += length;
-	}
-	plan->also = plan->row.also ? strings_find(pool, plan->row.also, strlen(plan->row.also)) : 0;
-}
-
-static enum dumper_shape shape_of(enum field_kind kind)
-{
-	switch (kind) {
-	case KIND_ADDRESS:
-		return DUMPER_HEX;
-	case KIND_TEXT:
-		return DUMPER_TEXT;
-	case KIND_STRING:
-		return DUMPER_STRING;
-	case KIND_PROCESS:
-		return DUMPER_PROCESS;
-	case KIND_THREAD:
-		return DUMPER_TID;
-	case KIND_STACK:
-		return DUMPER_FUNCTION;
-	default:
-		return field_label(kind, 1) ? DUMPER_LABEL : DUMPER_NUMBER;
-	}
-}
-
-static struct plan plan_own_fields(struct dumper_lines *lines, const struct event_type *type)
-{
-	SCOPED(buffer) struct buffer name = {0};
-	buffer_printf(&name, DUMPER_OWN_PREFIX "%s", type->name);
-	struct plan plan = {{keep(lines, &name).text}};
-	for (const struct event_field *field = type->fields + 1; field < type->fields + type->field_count; field++) {
-		struct dumper_cell cell = {field->name,   field->kind == KIND_ADDRESS ? 18 : 0, shape_of(field->kind),
-		                           field->offset, field_kinds[field->kind].size,        .kind = field->kind};
-		if (field->kind == KIND_THREAD && !strcmp(field->name, "thread")) {
-			vec_push(&plan.cells, (struct dumper_cell){PROCESS_HEADING, PROCESS_WIDTH,
-			                                           DUMPER_THREAD_PROCESS, cell.offset, cell.size});
-			cell.heading = "ThreadID";
-			cell.width = TIME_WIDTH;
-			plan.row.thread_offset = field->offset;
-		}
-		if (field->kind == KIND_STACK && plan.row.thread_offset && !strcmp(field->name, "stack"))
-			plan.row.stack_offset = field->offset;
-		else
-			vec_push(&plan.cells, cell);
-	}
-	vec_push(&plan.cells, (struct dumper_cell){0});
-	plan.row.cells = plan.cells.items;
-	return plan;
-}
-
-static void add_group(struct dumper_lines *lines, const struct event_type *type, bool at_start)
-{
-	VEC_FOR(group, &lines->groups)
-		if (group->type == type && group->at_start == at_start)
-			return;
-	bool happened = type->counted || type == &event_types[EVENT_lost];
-	if (!happened || !type->field_count || type->fields[0].kind != KIND_TIME)
-		return;
-	struct group group = {type, at_start};
-	for (const struct dumper_row *row = dumper_rows; row->name; row++)
-		if (&event_types[row->event] == type && row->at_start == at_start)
-			vec_push(&group.plans, (struct plan){*row});
-	if (!at_start)
-		vec_push(&group.plans, plan_own_fields(lines, type));
-	VEC_FOR(plan, &group.plans)
-		compile(lines, plan);
-	if (group.plans.count)
-		vec_push(&lines->groups, group);
-}
-
-struct dumper_lines *dumper_lines_create(const struct model *model, bool one_line_stacks)
-{
-	struct dumper_lines *lines = mem_alloc(sizeof(*lines));
-	*lines = (struct dumper_lines){model, one_line_stacks};
-	for (int id = 0; id < EVENT_COUNT; id++) {
-		// A switch shows the priorities that were seen at it.
-		if (id == EVENT_switch && model->trace->row_counts[EVENT_priority])
-			add_group(lines, &event_types[EVENT_priority], false);
-		if (model->trace->row_counts[id]) {
-			add_group(lines, &event_types[id], true);
-			add_group(lines, &event_types[id], false);
-		}
-	}
-	VEC_FOR(chunk, &model->trace->chunks)
-		add_group(lines, chunk->type, false);
-	VEC_FOR(group, &lines->groups)
-		vec_push(&lines->sources, (struct event_source){group->type, group, group->at_start});
-	return lines;
-}
-
-void dumper_lines_free(struct dumper_lines *lines)
-{
-	VEC_FOR(group, &lines->groups) {
-		VEC_FOR(plan, &group->plans) {
-			vec_free(&plan->steps);
-			vec_free(&plan->cells);
-		}
-		vec_free(&group->plans);
-	}
-	vec_free(&lines->groups);
-	vec_free(&lines->sources);
-	arena_cleanup(&lines->arena);
-	free(lines);
-}
-
-const struct event_source *dumper_lines_sources(const struct dumper_lines *lines, size_t *count_out)
-{
-	*count_out = lines->sources.count;
-	return lines->sources.items;
-}
-
-const struct event_type *dumper_event_type(const struct ordered_event *event)
-{
-	const struct group *group = event->context;
-	return group->at_start ? NULL : group->type;
-}
-
-static void add_headings(const struct dumper_row *row, struct buffer *out)
-{
-	field_add_text(out, string_of(row->name), NAME_WIDTH);
-	field_add_text(out, string_of("TimeStamp"), TIME_WIDTH);
-	for (const struct dumper_cell *cell = row->cells; cell->heading; cell++)
-		field_add_text(out, string_of(cell->heading), cell->fixed ? (int)strlen(cell->fixed) : cell->width);
-	buffer_add_char(out, '\n');
-}
-
-// Whether some events of a type may be taken by none of xperf's rows.
-static bool needs_own_row(const struct group *group)
-{
-	bool split_by_origin = group->type == &event_types[EVENT_process] || group->type == &event_types[EVENT_mapping];
-	for (size_t i = 0; i + 1 < group->plans.count; i++)
-		if (!group->plans.items[i].row.when && !group->plans.items[i].row.words)
-			return false;
-	return !group->at_start && !split_by_origin;
-}
-
-void dumper_lines_add_header(const struct dumper_lines *lines, struct buffer *out)
-{
-	for (const struct dumper_row *row = dumper_rows; row->name; row++)
-		if (row == dumper_rows || strcmp(row->name, row[-1].name) != 0)
-			add_headings(row, out);
-	buffer_printf(out, "%*s,  TimeStamp,   ThreadID, No.,            Address, Image!Function\n", NAME_WIDTH,
-	              "Stack");
-	VEC_FOR(group, &lines->groups)
-		if (needs_own_row(group))
-			add_headings(&group->plans.items[group->plans.count - 1].row, out);
-}
+#include "report/piece.h"
 
 // A cached text goes by its shape, its width or another detail, and an id. These shapes are not those of cells.
 enum {
@@ -318,15 +94,6 @@ static void make_text(const void *context, uint64_t key, struct buffer *out)
 	}
 }
 
-static inline char *put(char *at, struct string text)
-{
-	if (text.length <= COPY_BYTES)
-		memcpy(at, text.text, COPY_BYTES);
-	else
-		memcpy(at, text.text, text.length);
-	return at + text.length;
-}
-
 // The digits are counted first, so that they go straight to their place.
 static inline char *put_number(char *at, int64_t value, int width)
 {
@@ -383,7 +150,7 @@ static inline char *make_room(struct event_page *page, const char *at, size_t si
 static inline char *put_cached(const struct model *model, struct event_page *page, char *at, uint64_t key, size_t spare)
 {
 	struct string text = cell_cache_get(&page->cache, key, make_text, model);
-	return put(make_room(page, at, text.length + spare), text);
+	return put_piece(make_room(page, at, text.length + spare), text, COPY_BYTES);
 }
 
 static inline const struct frame *innermost(const struct model *model, uint32_t stack)
@@ -489,7 +256,7 @@ static void add_stack(const struct dumper_lines *lines, int64_t time_ns, uint32_
 		uint32_t length;
 		memcpy(&length, piece, sizeof(length));
 		memcpy(at, start, COPY_BYTES);
-		at = put(at + start_length, (struct string){piece + sizeof(length), length});
+		at = put_piece(at + start_length, (struct string){piece + sizeof(length), length}, COPY_BYTES);
 		piece += sizeof(length) + length;
 	}
 	page->text.count = at - page->text.items;
@@ -512,10 +279,10 @@ static void add_line(const struct dumper_lines *lines, const struct plan *plan, 
 		add_event_name(lines->model, plan, (const struct event_event *)event, &page->text);
 	vec_reserve(&page->text, plan->name.length + plan->most_bytes);
 	char *at = page->text.items + page->text.count;
-	at = plan->row.named_by_event ? at : put(at, plan->name);
+	at = plan->row.named_by_event ? at : put_piece(at, plan->name, COPY_BYTES);
 	for (const struct step *step = plan->steps.items, *end = step + plan->steps.count; step < end; step++) {
 		at = put_cell(lines->model, plan, &step->cell, event, page, at);
-		at = step->after.length ? put(at, step->after) : at;
+		at = step->after.length ? put_piece(at, step->after, COPY_BYTES) : at;
 	}
 	page->text.count = at - page->text.items;
 	if (plan->row.stack_offset && read_id(event, plan->row.stack_offset))

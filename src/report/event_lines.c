@@ -1,9 +1,10 @@
 #include "report/event_lines.h"
 
 #include "base/decimal.h"
+#include "report/piece.h"
 
 enum {
-	COPY_BYTES = 32, // short texts are copied in one piece of this size, so buffers have as much to spare
+	COPY_BYTES = 32, // the size of a piece
 	NAME_WIDTH = 8,
 };
 
@@ -66,14 +67,6 @@ struct event_lines {
 	VEC(struct event_source) sources;
 };
 
-// Takes the text out of `scratch`.
-static struct string keep(struct event_lines *lines, struct buffer *scratch)
-{
-	char *text = arena_alloc(&lines->arena, scratch->count + COPY_BYTES);
-	memcpy(text, buffer_text(scratch), scratch->count);
-	return (struct string){text, EXCHANGE(scratch->count, 0)};
-}
-
 static struct value id_value(int32_t id)
 {
 	return value_integer(id < 0 ? MISSING : id);
@@ -128,7 +121,7 @@ static const struct labels *make_labels(struct event_lines *lines, enum label_se
 	while (labels->by_id.count < count) {
 		add_label(lines, set, labels->by_id.count, &text);
 		labels->longest = MAX(labels->longest, text.count);
-		vec_push(&labels->by_id, keep(lines, &text));
+		vec_push(&labels->by_id, piece_keep(&lines->arena, &text, COPY_BYTES));
 	}
 	return labels;
 }
@@ -248,15 +241,15 @@ static void punctuate(struct event_lines *lines, struct plan *plan)
 			text_escape(&text, name, SYNTAX_TERMINAL);
 			buffer_add_char(&text, '=');
 		}
-		step->before = keep(lines, &text);
+		step->before = piece_keep(&lines->arena, &text, COPY_BYTES);
 		plan->most_bytes += step->before.length + (step->labels ? step->labels->longest : DECIMAL_MOST_BYTES);
 	}
 	add_event_name(lines, plan, &text);
-	plan->name = keep(lines, &text);
+	plan->name = piece_keep(&lines->arena, &text, COPY_BYTES);
 	if (lines->format == FORMAT_CSV)
 		add_commas(&text, &column, lines->columns.all.count);
 	buffer_add_text(&text, lines->format == FORMAT_JSON ? "}" : lines->format == FORMAT_XML ? "\"/>\n" : "\n");
-	plan->after = keep(lines, &text);
+	plan->after = piece_keep(&lines->arena, &text, COPY_BYTES);
 	plan->most_bytes += plan->name.length + plan->after.length + COPY_BYTES;
 }
 
@@ -265,8 +258,7 @@ static void add_plan(struct event_lines *lines, const struct event_type *type)
 	VEC_FOR(plan, &lines->plans)
 		if (plan->type == type)
 			return;
-	bool happened = type->counted || type == &event_types[EVENT_lost];
-	if (!happened || !type->field_count || type->fields[0].kind != KIND_TIME)
+	if (!event_type_is_ordered(type))
 		return;
 	struct plan plan = {type};
 	add_step(lines, &plan, type->fields, "time_ns", "", NO_LABELS);
@@ -369,19 +361,10 @@ static char *put_unbounded(const struct event_lines *lines, const struct plan *p
 	return page->text.items + page->text.count;
 }
 
-static inline char *put(char *at, struct string text)
-{
-	if (text.length <= COPY_BYTES)
-		memcpy(at, text.text, COPY_BYTES);
-	else
-		memcpy(at, text.text, text.length);
-	return at + text.length;
-}
-
 static inline char *put_label(char *at, const struct step *step, uint32_t id, bool omits)
 {
 	struct string label = step->labels->by_id.items[id < step->labels->by_id.count ? id : 0];
-	return !label.length && omits ? at - step->before.length : put(at, label);
+	return !label.length && omits ? at - step->before.length : put_piece(at, label, COPY_BYTES);
 }
 
 static void add_line(const struct event_lines *lines, const struct plan *plan, const char *event,
@@ -390,12 +373,12 @@ static void add_line(const struct event_lines *lines, const struct plan *plan, c
 	bool is_text = lines->format == FORMAT_TEXT, omits = omits_unknown(lines);
 	const struct step *step = plan->steps.items, *end = step + plan->steps.count;
 	vec_reserve(&page->text, plan->most_bytes);
-	char *at = put(page->text.items + page->text.count, step->before);
+	char *at = put_piece(page->text.items + page->text.count, step->before, COPY_BYTES);
 	uint64_t time_ns = *(const uint64_t *)event;
-	at = put(is_text ? put_seconds(at, time_ns) : put_decimal(at, time_ns), plan->name);
+	at = put_piece(is_text ? put_seconds(at, time_ns) : put_decimal(at, time_ns), plan->name, COPY_BYTES);
 	while (++step < end) {
 		const void *field = event + step->offset;
-		at = put(at, step->before);
+		at = put_piece(at, step->before, COPY_BYTES);
 		if (step->operation == PUT_LABEL_32)
 			at = put_label(at, step, *(const uint32_t *)field, omits);
 		else if (step->operation == PUT_LABEL_8)
@@ -409,7 +392,7 @@ static void add_line(const struct event_lines *lines, const struct plan *plan, c
 		else
 			at = put_unbounded(lines, plan, step, field, page, at);
 	}
-	page->text.count = put(at, plan->after) - page->text.items;
+	page->text.count = put_piece(at, plan->after, COPY_BYTES) - page->text.items;
 }
 
 size_t event_lines_add(const struct event_lines *lines, const struct ordered_event *events, size_t count,

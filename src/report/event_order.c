@@ -2,6 +2,7 @@
 // the runs are merged. Events before the start of the first chunk that is not decoded yet are ready.
 #include "report/event_order.h"
 
+#include "base/min_heap.h"
 #include "base/parallel.h"
 #include "base/search.h"
 #include "model/stacks.h"
@@ -85,6 +86,12 @@ static void find_first_start(void *context, size_t job, unsigned worker)
 	    trace_decode_field(decoder, piece->chunk, offsetof(struct span_head, duration_ns), times + count, &err))
 		for (size_t row = 0; row < count; row++)
 			piece->first_ns = MIN(piece->first_ns, start_of(times[row], times[count + row]));
+}
+
+bool event_type_is_ordered(const struct event_type *type)
+{
+	bool happened = type->counted || type == &event_types[EVENT_lost];
+	return happened && type->field_count && type->fields[0].kind == KIND_TIME;
 }
 
 struct event_order *event_order_create(struct model *model, const struct event_source *sources, size_t source_count,
@@ -281,14 +288,7 @@ static bool goes_before(const struct run *a, const struct run *b)
 
 static inline void sift_down(struct run **heap, size_t count, size_t at)
 {
-	struct run *run = heap[at];
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && goes_before(heap[child + 1], heap[child]);
-		if (goes_before(run, heap[child]))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = run;
+	HEAP_SIFT_DOWN(heap, count, at, a, b, goes_before(a, b));
 }
 
 void event_order_read(const struct event_order *order, size_t slice,

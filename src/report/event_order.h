@@ -14,6 +14,9 @@ struct event_source {
 	bool at_start; // the events have SPAN_FIELDS, and go by their start, which replaces their time
 };
 
+// Whether its events stand for something that happened at a time, as lost ones do too.
+bool event_type_is_ordered(const struct event_type *type);
+
 // What each STACK field holds. All but the first need stacks_load.
 enum stack_form {
 	STACKS_AS_STORED,

@@ -30,14 +30,15 @@ static bool is_too_deep(const char *text)
 	return depth > DEEPEST_NESTING;
 }
 
-bool call_parse(struct call *call, const char *body)
+// Fails on anything but a JSON object.
+static bool call_parse(struct call *call, const char *body)
 {
 	call->request = is_too_deep(body) ? NULL : yajl_tree_parse(*body ? body : "{}", NULL, 0);
 	return YAJL_IS_OBJECT(call->request) ||
 	       fail_usage(call->err, "a request must be a JSON object, at most %d levels deep", DEEPEST_NESTING);
 }
 
-void call_cleanup(struct call *call)
+static void call_cleanup(struct call *call)
 {
 	yajl_tree_free(call->request);
 	arena_cleanup(&call->arena);

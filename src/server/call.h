@@ -25,10 +25,6 @@ struct call {
 // Parses the request, lets `answer` write to `out`, and cleans up. `call` brings only what the answer is about.
 struct reply call_run(struct call about, bool (*answer)(struct call *call), const char *request);
 
-// Fails on anything but a JSON object.
-bool call_parse(struct call *call, const char *body);
-void call_cleanup(struct call *call);
-
 static inline bool call_ok(const struct call *call)
 {
 	return !call->failed;

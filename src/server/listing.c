@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "trace/reader.h"
 
@@ -74,18 +75,11 @@ static bool needs_reading(const struct listed_trace *listed)
 	       (!is_unchanged(before, now) || before->st_mode != now->st_mode || before->st_uid != now->st_uid);
 }
 
-static int64_t now_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 static void read_some(struct listing *listing, int folder_fd)
 {
-	int64_t until_ns = now_ns() + READING_NS;
+	int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + READING_NS;
 	VEC_FOR(listed, &listing->traces) {
-		if (!needs_reading(listed) || now_ns() > until_ns)
+		if (!needs_reading(listed) || clock_ns(CLOCK_MONOTONIC) > until_ns)
 			continue;
 		free(listed->last_mark);
 		free(listed->problem);

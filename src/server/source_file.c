@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <strings.h>
 
+#include "base/fd_path.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "symbols/rename.h"
@@ -29,9 +30,8 @@ static bool is_source_name(const char *path)
 // Asks the kernel which file is open, so that no link can stand in for it.
 static bool is_source(int fd)
 {
-	SCOPED(mem) char *link = mem_printf("/proc/self/fd/%d", fd);
 	char path[PATH_MAX] = {0};
-	return readlink(link, path, sizeof(path) - 1) > 0 && is_source_name(path);
+	return readlink(fd_path(fd).text, path, sizeof(path) - 1) > 0 && is_source_name(path);
 }
 
 // The program may have been built elsewhere, so each ending of the path is tried, the longest first.

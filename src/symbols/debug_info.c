@@ -7,6 +7,7 @@
 #include "base/parse.h"
 #include "symbols/addresses.h"
 #include "symbols/die_name.h"
+#include "symbols/die_number.h"
 #include "symbols/effort.h"
 #include "symbols/line_table.h"
 
@@ -178,13 +179,6 @@ static uint8_t *visit_children(struct walk *walk, Dwarf_Die *parent, uint32_t sc
 	return NULL;
 }
 
-static uint64_t number_of(Dwarf_Die *die, unsigned code, uint64_t otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-	return dwarf_formudata(dwarf_attr(die, code, &attribute), &value) ? otherwise : value;
-}
-
 static struct location place_at(struct walk *walk, uint64_t file, uint32_t line)
 {
 	return (struct location){.file = line_table_path(&walk->lines, file, walk->arena), .line = line};
@@ -196,7 +190,7 @@ static void find_lines(struct walk *walk)
 	VEC_FOR(target, &walk->targets)
 		vec_push(&walk->answers, (struct line_answer){target->address, .file = UINT64_MAX});
 	Dwarf_Attribute attribute;
-	line_table_read(&walk->lines, walk->file, number_of(&walk->unit, DW_AT_stmt_list, UINT64_MAX),
+	line_table_read(&walk->lines, walk->file, die_number(&walk->unit, DW_AT_stmt_list, UINT64_MAX),
 	                dwarf_formstring(dwarf_attr(&walk->unit, DW_AT_comp_dir, &attribute)));
 	line_table_find(&walk->lines, walk->answers.items, walk->answers.count);
 }
@@ -216,8 +210,8 @@ static void describe(struct walk *walk, const struct target *target, const struc
 		spot->locations[scope->depth] = place;
 		if (!place.function) // it is in a file that is missing
 			spot->count = scope->depth;
-		place = place_at(walk, number_of(&scope->die, DW_AT_call_file, UINT64_MAX),
-		                 number_of(&scope->die, DW_AT_call_line, 0));
+		place = place_at(walk, die_number(&scope->die, DW_AT_call_file, UINT64_MAX),
+		                 die_number(&scope->die, DW_AT_call_line, 0));
 	}
 	// The symbol wins, so that a function has one name with and without DWARF.
 	place.function = symbol || !scope ? symbol : die_name(&walk->namer, &scope->die);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/strings.h"
@@ -211,9 +212,7 @@ bool kallsyms_refresh(struct kallsyms **kallsyms, uint64_t address)
 	if (!kernel_end || address < kernel_end)
 		return false;
 	// An address that has a name is wrong only if its module has made way for another, which is rare.
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	int64_t now_ms = (now.tv_sec * NS_PER_S + now.tv_nsec) / NS_PER_MS;
+	int64_t now_ms = clock_ns(CLOCK_MONOTONIC_COARSE) / NS_PER_MS;
 	if (now_ms - old->checked_ms < RECHECK_MS && kallsyms_find(old, address, &(struct kernel_symbol){0}))
 		return false;
 	old->checked_ms = now_ms;

@@ -34,7 +34,8 @@ static void add_note(struct cursor in, bool is_32_bit, uint64_t base, struct usd
 	vec_push(notes, note);
 }
 
-void usdt_notes_parse(struct cursor bytes, bool is_32_bit, uint64_t base, struct usdt_notes *notes)
+// `base` is the address of the section .stapsdt.base, or 0.
+static void usdt_notes_parse(struct cursor bytes, bool is_32_bit, uint64_t base, struct usdt_notes *notes)
 {
 	while (bytes.left && notes->count < MOST_NOTES) {
 		Elf64_Nhdr header;

@@ -21,9 +21,6 @@ struct usdt_notes {
 
 void usdt_notes_read(struct elf_file *binary, struct usdt_notes *notes);
 
-// `base` is the address of the section .stapsdt.base, or 0.
-void usdt_notes_parse(struct cursor bytes, bool is_32_bit, uint64_t base, struct usdt_notes *notes);
-
 // Fills in where each argument is, from text such as "-4@%edi 8@16(%rsp)", and returns how many there are.
 size_t usdt_note_operands(const struct usdt_note *note, const struct data_symbols *symbols,
                           struct operand operands[USDT_MOST_ARGUMENTS]);

@@ -6,6 +6,7 @@
 
 #include "base/parse.h"
 #include "base/suggest.h"
+#include "symbols/die_number.h"
 
 enum {
 	MOST_NESTING = 32,
@@ -42,13 +43,6 @@ bool die_type(Dwarf_Die *die, Dwarf_Die *type_out)
 {
 	Dwarf_Attribute attribute;
 	return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type_out);
-}
-
-static uint64_t number_of(Dwarf_Die *die, unsigned code, uint64_t otherwise)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-	return dwarf_formudata(dwarf_attr(die, code, &attribute), &value) ? otherwise : value;
 }
 
 const char *variable_type_name(Dwarf_Die *type, struct arena *arena)
@@ -111,15 +105,15 @@ static bool follow_pointer(struct place *place, const char *name, struct error *
 // Older DWARF counts a bit-field's place from the high end of the integer that holds it.
 static bool enter_member(struct place *place, Dwarf_Die *member)
 {
-	uint64_t bytes = number_of(member, DW_AT_data_member_location,
-	                           dwarf_hasattr(member, DW_AT_data_member_location) ? UNKNOWN : 0);
+	uint64_t bytes = die_number(member, DW_AT_data_member_location,
+	                            dwarf_hasattr(member, DW_AT_data_member_location) ? UNKNOWN : 0);
 	if (bytes == UNKNOWN || dwarf_hasattr(member, DW_AT_declaration) || !take_type_of(place, member))
 		return false;
-	uint64_t bits = number_of(member, DW_AT_data_bit_offset, 0);
-	place->bit_count = number_of(member, DW_AT_bit_size, 0);
+	uint64_t bits = die_number(member, DW_AT_data_bit_offset, 0);
+	place->bit_count = die_number(member, DW_AT_bit_size, 0);
 	if (dwarf_hasattr(member, DW_AT_bit_offset))
-		bits = 8 * number_of(member, DW_AT_byte_size, dwarf_bytesize(&place->type)) - place->bit_count -
-		       number_of(member, DW_AT_bit_offset, 0);
+		bits = 8 * die_number(member, DW_AT_byte_size, dwarf_bytesize(&place->type)) - place->bit_count -
+		       die_number(member, DW_AT_bit_offset, 0);
 	move_by(place, bytes + bits / 8);
 	place->variable.first_bit = bits % 8;
 	return true;
@@ -159,7 +153,7 @@ static bool enter_array(struct place *place, uint64_t *count_out, uint64_t *stri
 	*count_out = UNKNOWN;
 	for (int end = dwarf_child(&array, &range); !end && dimensions < MOST_NESTING;
 	     end = dwarf_siblingof(&range, &range), dimensions++) {
-		uint64_t count = number_of(&range, DW_AT_count, number_of(&range, DW_AT_upper_bound, UNKNOWN) + 1);
+		uint64_t count = die_number(&range, DW_AT_count, die_number(&range, DW_AT_upper_bound, UNKNOWN) + 1);
 		if (dimensions == place->dimension)
 			*count_out = count ? count : UNKNOWN;
 		else if (dimensions > place->dimension)
@@ -226,14 +220,14 @@ static uint64_t encoding_of(struct place *place)
 {
 	struct place stored = *place;
 	if (dwarf_tag(&place->type) != DW_TAG_enumeration_type)
-		return dwarf_tag(&place->type) == DW_TAG_base_type ? number_of(&place->type, DW_AT_encoding, 0) : 0;
-	return number_of(take_type_of(&stored, &place->type) ? &stored.type : &place->type, DW_AT_encoding,
-	                 DW_ATE_signed);
+		return dwarf_tag(&place->type) == DW_TAG_base_type ? die_number(&place->type, DW_AT_encoding, 0) : 0;
+	return die_number(take_type_of(&stored, &place->type) ? &stored.type : &place->type, DW_AT_encoding,
+	                  DW_ATE_signed);
 }
 
 static bool describe_number(struct place *place, struct variable *variable)
 {
-	uint64_t size = number_of(&place->type, DW_AT_byte_size, 0), encoding = encoding_of(place);
+	uint64_t size = die_number(&place->type, DW_AT_byte_size, 0), encoding = encoding_of(place);
 	const char *name = dwarf_diename(&place->type);
 	if (encoding == DW_ATE_float) {
 		variable->encoding = VARIABLE_FLOAT;

@@ -14,6 +14,7 @@
 #include "record/boot/results.h"
 #include "record/boot/systemd.h"
 #include "record/clock.h"
+#include "record/sensors.h"
 #include "trace/transitions.h"
 
 #define TICK_NS (500 * NS_PER_MS)
@@ -183,9 +184,8 @@ struct sleeps {
 
 static int64_t read_statistic(const char *name)
 {
-	SCOPED(mem) char *path = mem_printf("/sys/power/suspend_stats/%s", name);
-	SCOPED(buffer) struct buffer text = {0};
-	return file_read_path(path, &text, 64) ? strtoll(buffer_text(&text), NULL, 10) : 0;
+	int64_t count;
+	return sensor_number("/sys/power/suspend_stats/", name, &count) ? count : 0;
 }
 
 static struct sleeps count_sleeps(void)

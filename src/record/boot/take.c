@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 
+#include "base/fd_path.h"
 #include "base/file.h"
 #include "control/client.h"
 #include "record/boot/arming.h"
@@ -112,9 +113,8 @@ bool take_write(const struct take *take, struct story *story, int fd, struct err
 	SCOPED(fd) int story_fd = memfd_create("story", MFD_CLOEXEC);
 	if (story_fd < 0)
 		return fail_os(err, "making room for the trace");
-	SCOPED(mem) char *story_path = mem_printf("/proc/self/fd/%d", story_fd);
 	SCOPED(trace) struct trace *told = NULL;
-	if (!story_write(story, take->end_ns, story_fd, err) || !trace_open(story_path, &told, err))
+	if (!story_write(story, take->end_ns, story_fd, err) || !trace_open(fd_path(story_fd).text, &told, err))
 		return false;
 	const struct merge_source sources[] = {{told, "what systemd noted"}, {take->trace, "the recording"}};
 	return trace_merge(sources, COUNT_OF(sources), &(struct merge_options){.from_ns = story->begin_ns}, fd,

@@ -94,12 +94,6 @@ PROBE_INLINE bool call_read(struct call *call, const __u64 *context, __u32 group
 	return !(groups & CALLS_MEMORY && call->id == CALL_mmap) || read_32_bit_arguments(call, arguments[0], 6);
 }
 
-// An argument of 64 bits, which takes two places in a 32-bit call. `index` is a constant.
-PROBE_INLINE __u64 call_wide_argument(const struct call *call, int index)
-{
-	return call->arguments[index] | (call->is_32_bit ? call->arguments[index + 1] << 32 : 0);
-}
-
 // At an exit: the return value, or minus errno. See also call_is_restart.
 PROBE_INLINE __s64 call_result(const __u64 *context, bool is_32_bit)
 {

@@ -11,25 +11,15 @@
 
 #include "record/probe/members.h"
 
-// In sources/file_names.bpf.c. Any two of the addresses may be 0.
+// In sources/file_names.bpf.c. Any two of the addresses may be 0. An inode alone gets one of its paths: in the
+// recorder's mount namespace if it has one there, and otherwise in any.
 __noinline __u64 find_name(__u64 vfsmount, __u64 dentry, __u64 inode);
 
 // The path from the root of the mount namespace that it was opened in, as /proc/PID/fd shows it there.
-PROBE_INLINE __u64 name_path(const struct vfsmount *mnt, const struct dentry *dentry)
-{
-	return find_name(address_of(mnt), address_of(dentry), 0);
-}
-
 PROBE_INLINE __u64 name_file(const struct file *file)
 {
 	__u64 address = address_of(file);
 	if (!address)
 		return 0;
 	return find_name(KERNEL_WORD(address, file, f_path.mnt), KERNEL_WORD(address, file, f_path.dentry), 0);
-}
-
-// One of its paths: in the recorder's mount namespace if it has one there, and otherwise in any.
-PROBE_INLINE __u64 name_inode(const struct inode *inode)
-{
-	return find_name(0, 0, address_of(inode));
 }

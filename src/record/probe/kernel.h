@@ -39,8 +39,7 @@ typedef struct {
 } mm_context_t;
 
 struct mm_struct {
-	unsigned long start_code, start_stack, arg_start, arg_end, start_brk, brk, total_vm;
-	struct file *exe_file;
+	unsigned long start_code, start_stack, arg_start, arg_end, brk;
 	mm_context_t context;
 };
 
@@ -50,7 +49,7 @@ typedef struct {
 
 struct signal_struct {
 	atomic_t live;
-	int group_exit_code, nr_threads;
+	int group_exit_code;
 	unsigned int flags;
 };
 
@@ -94,7 +93,6 @@ struct task_struct {
 	int on_cpu, exit_state, exit_code, pid, tgid, prio, static_prio;
 	unsigned int policy;
 	unsigned long nvcsw, nivcsw, min_flt, maj_flt;
-	__u64 utime, stime;
 	__u64 start_boottime;
 	char comm[16];
 	struct mm_struct *mm;

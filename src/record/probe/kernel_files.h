@@ -30,7 +30,6 @@ struct inode {
 	struct super_block *i_sb;
 	struct address_space *i_mapping;
 	struct hlist_head i_dentry;
-	struct pipe_inode_info *i_pipe;
 };
 
 struct qstr {
@@ -52,7 +51,6 @@ struct dentry {
 
 struct vfsmount {
 	struct dentry *mnt_root;
-	struct super_block *mnt_sb;
 };
 
 struct mount {

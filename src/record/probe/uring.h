@@ -20,7 +20,6 @@ struct io_kiocb {
 	__u8 opcode;
 	struct io_cqe cqe;
 	struct io_ring_ctx *ctx;
-	void *async_data;
 };
 
 struct io_uring_cqe {

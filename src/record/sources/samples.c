@@ -3,15 +3,15 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "record/sensors.h"
 #include "record/session.h"
 
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
 	(void)config;
-	SCOPED(buffer) struct buffer limit = {0};
-	int64_t asked_hz = session->options->sample_hz, most_hz = MOST_SAMPLE_HZ;
-	if (file_read_path("/proc/sys/kernel/perf_event_max_sample_rate", &limit, 64))
-		most_hz = MAX(strtoll(buffer_text(&limit), NULL, 10), 1);
+	int64_t asked_hz = session->options->sample_hz, most_hz = MOST_SAMPLE_HZ, limit_hz;
+	if (sensor_number("/proc/sys/kernel/perf_event_max_sample_rate", "", &limit_hz))
+		most_hz = MAX(limit_hz, 1);
 	if (asked_hz > most_hz)
 		return fail(err,
 		            "the kernel allows %" PRId64 " samples a second: lower -F, or raise the setting "

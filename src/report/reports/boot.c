@@ -99,11 +99,13 @@ static void write_next(const struct request *request, struct output *out)
 	output_end_line(out);
 	output_printf(out, INK_STRONG, "Next");
 	output_end_line(out);
-	out->width = WIDTH_UNLIMITED;
-	output_printf(out, INK_COMMAND, "%s boot --by unit", buffer_text(&line));
-	output_end_line(out);
-	output_printf(out, INK_COMMAND, "%s processes --tree", buffer_text(&line));
-	output_end_line(out);
+	static const char *const reports[] = {" boot --by unit", " processes --tree"};
+	size_t start_length = line.count;
+	for (size_t i = 0; i < COUNT_OF(reports); i++) {
+		line.count = start_length;
+		buffer_add_text(&line, reports[i]);
+		output_command(out, string_in(&line));
+	}
 }
 
 static bool write_overview(const struct request *request, struct output *out, struct error *err)
