@@ -45,6 +45,12 @@ static void import_cleanup(struct import *import)
 	trace_writer_cleanup(&import->writer);
 }
 
+static void note_end(void *end_ns, enum event_id id, const void *checkpoint)
+{
+	(void)id;
+	*(int64_t *)end_ns = ((const struct checkpoint_event *)checkpoint)->time_ns;
+}
+
 static bool run(const struct importer *importer, struct import start, int fd, struct error *err)
 {
 	static const struct names_search nowhere;
@@ -54,7 +60,14 @@ static bool run(const struct importer *importer, struct import start, int fd, st
 		return false;
 	import.tree.writer = import.writer;
 	trace_writer_fact(import.writer, FACT_FORMAT, importer->name);
-	return importer->read(&import, err) && trace_writer_finish(import.writer, err);
+	int64_t end_ns = 0;
+	trace_writer_tap(import.writer, &(struct trace_tap){.types[EVENT_checkpoint] = true, note_end, &end_ns});
+	if (!importer->read(&import, err))
+		return false;
+	if (import.is_cut)
+		TRACE_ADD(import.writer, lost, end_ns, .cpu = -1, .affects = UINT32_MAX,
+		          .reason = trace_writer_string(import.writer, "the file is cut short"));
+	return trace_writer_finish(import.writer, err);
 }
 
 bool import_run(const struct importer *importer, struct cursor bytes, const struct names_search *search, int fd,

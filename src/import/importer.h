@@ -21,6 +21,7 @@ struct import {
 	struct strings warnings;
 	const struct import_part *parts; // if several files were given, all of them
 	size_t part_count;
+	bool is_cut; // set by an importer that could not read to the end: that becomes a row of `lost`
 };
 
 struct importer {

@@ -83,10 +83,10 @@ static const char *const wait_reasons[UINT8_MAX + 1] = {
 
 #define AFTER_COMMAND FIXED("Package Full Name", "\"\""), FIXED("Package Relative Application Id", "\"\"")
 #define BEFORE_COMMAND NO_POINTER("DirectoryTableBase"), NO_FLAGS("Flags"), FIXED("UserSid", "Unknown")
-CELLS(process_start, PROCESS(process, id), CELL("ParentPID", 10, NUMBER, process, parent_pid), FIXED("SessionID", "0"),
+CELLS(process_start, PROCESS(process, id), CELL("ParentPID", 10, NUMBER, process, parent_pid), NO_NUMBER("SessionID"),
       CELL("UniqueKey", 18, HEX, process, id), BEFORE_COMMAND, CELL("Command Line", 0, STRING, process, command_line),
       AFTER_COMMAND);
-CELLS(process_end, PROCESS(process_end, process), GOT("ParentPID", 10, NUMBER, ended_parent), FIXED("SessionID", "0"),
+CELLS(process_end, PROCESS(process_end, process), GOT("ParentPID", 10, NUMBER, ended_parent), NO_NUMBER("SessionID"),
       CELL("UniqueKey", 18, HEX, process_end, process), GOT("Status", 10, HEX, exit_status), BEFORE_COMMAND,
       GOT("Command Line", 0, NAME, ended_command), AFTER_COMMAND);
 

@@ -308,8 +308,17 @@ def test_a_cpu_whose_start_was_overwritten_did_not_run_one_thread_until_then(ope
 
 def test_lost_and_unreadable_lines_are_reported(opened):
     trace = opened("a-1 [001] 1.0: x: n=1\nCPU:1 [LOST 9 EVENTS]\na-1 [001] 1.5: x: n=2\nrubbish\na-1 [001] 1.7: x: n")
-    assert sql(trace, "select time_ns, duration_ns, cpu, count from lost") == [(0, 500 * MS, 1, 9)]
+    assert sql(trace, "select time_ns, duration_ns, cpu, count from lost") == [(0, 500 * MS, 1, 9),
+                                                                               (700 * MS, 0, None, None)]
     assert "cut short" in warnings(trace) and "left out: 1" in warnings(trace)
+
+
+@pytest.mark.parametrize("promised, lost", [(2, 0), (3, 1)])
+def test_the_header_tells_whether_a_last_line_without_an_end_is_the_last(opened, promised, lost):
+    trace = opened(f"# tracer: nop\n# entries-in-buffer/entries-written: {promised}/{promised}   #P:2\n"
+                   "a-1 [001] 1.0: x: n=1\na-1 [001] 1.5: x: n=2")
+    assert sql(trace, "select count(*) from lost") == [(lost,)]
+    assert ("cut short" in warnings(trace)) == bool(lost)
 
 
 FORMAT = b"""name: knock

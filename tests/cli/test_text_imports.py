@@ -99,6 +99,14 @@ def test_a_flawed_chrome_trace_gives_what_it_has(opened, content, warning):
     assert warning in done.stderr and "outer" in done.stdout
 
 
+@pytest.mark.parametrize("content, lost", [(ARRAY, "none lost"), (ARRAY[:-1], "none lost"), (ARRAY[:-20], "some lost"),
+                                           (gzip.compress(b"a;b 1\n" * 99)[:-6], "some lost")], ids=range(4))
+def test_a_cut_file_counts_as_a_loss(opened, content, lost):
+    trace = opened(content)
+    assert lost in trace.text("report")
+    assert trace.rows("value", "table", "stats", "--where", "name = 'recorder_cpu_ns'") == [(None,)]
+
+
 def test_a_chrome_trace_without_events_is_refused(opened):
     assert "has no events" in opened({"traceEvents": []}).error("report", status=1)
 

@@ -231,8 +231,10 @@ void chrome_each_record(struct import *import, void (*visit)(void *context, cons
 {
 	struct reader reader = {import, visit, context};
 	restart(&reader);
+	bool is_read = text_file_each(import, parse, &reader);
 	// The format lets an array go without its closing bracket.
-	if (text_file_each(import, parse, &reader) && reader.depth && !(reader.is_array && is_between_events(&reader)))
+	import->is_cut = !is_read || (reader.depth && !(reader.is_array && is_between_events(&reader)));
+	if (is_read && import->is_cut)
 		import_warn(import, "the file is cut short: the events that are whole are shown");
 	yajl_free(reader.parser);
 	for (size_t i = 0; i < COUNT_OF(members); i++)

@@ -159,7 +159,8 @@ static void folded_cleanup(struct folded *folded)
 static bool read_folded(struct import *import, struct error *err)
 {
 	SCOPED(folded) struct folded folded = {.frames.tree = &import->tree};
-	if (text_file_each(import, add_text, &folded) && folded.partial_line.count)
+	import->is_cut = !text_file_each(import, add_text, &folded);
+	if (!import->is_cut && folded.partial_line.count)
 		add_line(&folded, folded.partial_line.items, folded.partial_line.count);
 	if (!folded.weights.count)
 		return fail(err, "it looks like folded stacks, but no line has a stack and a weight above 0");

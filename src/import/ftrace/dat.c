@@ -259,6 +259,7 @@ static bool read_dat(struct import *import, struct error *err)
 		return false;
 	if (dat.is_damaged && !dat.log.entries.count)
 		return fail(err, "it is cut short or damaged, and none of its events can be reached");
+	import->is_cut |= dat.is_damaged;
 	if (dat.is_damaged)
 		import_warn(import, "the file is cut short or damaged; its intact pages are shown");
 	return log_replay(&dat.log, err);

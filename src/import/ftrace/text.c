@@ -25,6 +25,7 @@ struct reader {
 		uint32_t count;
 	}) losses; // by CPU
 	size_t unread_count;
+	uint64_t promised_count, read_count; // of events; the first is the header's, or 0
 };
 
 static bool contains(struct cursor bytes, const char *text)
@@ -78,7 +79,7 @@ static bool read_other_line(struct reader *reader, struct string line)
 	snprintf(text, sizeof(text), "%.*s", (int)MIN(line.length, sizeof(text) - 1), line.text);
 	const char *start = text + strspn(text, " \t"), *cpus = strstr(text, "#P:");
 	unsigned cpu, count = 0;
-	uint64_t kept, written;
+	uint64_t written;
 	if (starts_with(start, "=> ")) {
 		if (reader->stack_cpu >= 0)
 			read_frame(reader, text);
@@ -89,9 +90,10 @@ static bool read_other_line(struct reader *reader, struct string line)
 	} else if (sscanf(start, "cpus=%4u", &count) == 1 ||
 	           (*start == '#' && cpus && sscanf(cpus, "#P:%4u", &count) == 1)) {
 		machine_cpus_fact(machine, count);
-		if (sscanf(start, "# entries-in-buffer/entries-written: %" SCNu64 "/%" SCNu64, &kept, &written) == 2 &&
-		    kept < written)
-			note_overwriting(reader, count, written - kept);
+		if (sscanf(start, "# entries-in-buffer/entries-written: %" SCNu64 "/%" SCNu64, &reader->promised_count,
+		           &written) == 2 &&
+		    reader->promised_count < written)
+			note_overwriting(reader, count, written - reader->promised_count);
 	} else {
 		return !*start || strchr("#<", *start) || !reader->log->entries.count;
 	}
@@ -101,6 +103,7 @@ static bool read_other_line(struct reader *reader, struct string line)
 static void read_event_line(struct reader *reader, const struct line *line)
 {
 	struct log *log = reader->log;
+	reader->read_count++;
 	if (reader->stack_cpu >= 0)
 		log_end_stack(log, EXCHANGE(reader->stack_cpu, -1));
 	if (is(line->event, "kernel_stack") || is(line->text, "<stack trace>"))
@@ -122,8 +125,7 @@ static void read_event_line(struct reader *reader, const struct line *line)
 static void read_lines(struct log *log, struct cursor in, bool is_page)
 {
 	struct reader reader = {log, -1};
-	if (!is_page && in.left && in.at[in.left - 1] != '\n')
-		import_warn(log->machine.import, "its last line has no end, so the file may be cut short");
+	bool ends_in_line = !is_page && in.left && in.at[in.left - 1] != '\n';
 	while (in.left) {
 		struct string text = next_line(&in);
 		struct line line;
@@ -134,6 +136,11 @@ static void read_lines(struct log *log, struct cursor in, bool is_page)
 	}
 	if (reader.stack_cpu >= 0)
 		log_end_stack(log, reader.stack_cpu);
+	// An editor may have dropped the last line's end, and then the header's count still holds.
+	if (ends_in_line && (!reader.promised_count || reader.read_count < reader.promised_count)) {
+		import_warn(log->machine.import, "its last line has no end, so the file may be cut short");
+		log->machine.import->is_cut = true;
+	}
 	if (reader.unread_count && !is_page)
 		import_warn(log->machine.import, "lines that are no events were left out: %zu", reader.unread_count);
 	vec_free(&reader.losses);
@@ -166,6 +173,7 @@ static void inflate_all(struct import *import, struct cursor in, struct buffer *
 		out->count += STEP_BYTES - stream.avail_out;
 	}
 	inflateEnd(&stream);
+	import->is_cut |= status != Z_STREAM_END;
 	if (status != Z_STREAM_END)
 		import_warn(import, "the file is cut short or damaged; what comes before that is shown");
 }

@@ -13,6 +13,7 @@ bool unpacking_may_take(struct import *import, uint64_t *total_bytes, uint64_t s
 		*total_bytes += size_bytes;
 		return true;
 	}
+	import->is_cut = true;
 	import_warn(import, "it unpacks to more than %d times its size or half of the memory, so only a part is shown",
 	            MOST_RATIO);
 	return false;

@@ -70,7 +70,8 @@ static bool add_measures(struct facts *facts, struct error *err)
 	add_measure(facts, "events", (int64_t)trace->event_count);
 	add_measure(facts, "lost_events", lost_events);
 	add_measure(facts, "lost_stacks", last.time_ns == MISSING ? MISSING : (int64_t)last.lost_stacks);
-	add_measure(facts, "recorder_cpu_ns", last.time_ns == MISSING ? MISSING : (int64_t)last.cpu_ns);
+	// Other tools' files do not say.
+	add_measure(facts, "recorder_cpu_ns", last.cpu_ns ? (int64_t)last.cpu_ns : MISSING);
 	add_measure(facts, "size", (int64_t)trace->size_bytes);
 	add_measure(facts, "finished", trace->finished);
 	add_measure(facts, "damaged_parts", (int64_t)trace->damage.count);
