@@ -99,7 +99,7 @@ static bool read_filters(struct job *job, struct error *err)
 {
 	const struct action_request *request = job->request;
 	int64_t least_ns = 0, most_ns = 0, least_bytes = 0, most_bytes = 0;
-	buffer_printf(&job->where, request->range.from_ns ? "time_ns >= %" PRId64 : "1", request->range.from_ns);
+	buffer_printf(&job->where, "time_ns >= %" PRId64, request->range.from_ns);
 	if (!action_add_ids(request, "pid", "", &job->where, err) ||
 	    !action_time(request, "lifetime", 0, NS_PER_US, &least_ns, err) ||
 	    !action_time(request, "lifetime", 1, NS_PER_US, &most_ns, err) ||

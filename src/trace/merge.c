@@ -84,6 +84,8 @@ static void take_state(struct merger *merger, struct merge_input *input, const s
 
 static void take_loss(struct merger *merger, struct merge_input *input, struct lost_event loss, int64_t time_ns)
 {
+	if (time_ns < merger->from_ns && loss.affects & LOST_HEAP)
+		holdings_doubt(&input->holdings, 0, loss.time_ns, loss.duration_ns);
 	const char *reason = catalog_text(&input->catalog, loss.reason);
 	if ((reason && !strcmp(reason, GAP_REASON)) || merge_is_duplicate(merger, input, EVENT_lost, &loss, time_ns))
 		return;
@@ -128,10 +130,24 @@ static void take_task_event(struct merger *merger, struct merge_input *input, en
 		write_one(merger, input, id, event, time_ns);
 }
 
+static void take_early_allocation(struct merge_input *input, enum event_id id, const void *event)
+{
+	const struct heap_change_event *change = event;
+	const struct heap_gap_event *gap = event;
+	if (id == EVENT_heap_change)
+		holdings_note_heap(&input->holdings, &input->roster, change, catalog_text(&input->catalog, change->op));
+	else if (id == EVENT_vm_change)
+		holdings_note_vm(&input->holdings, &input->roster, *(const struct vm_change_event *)event);
+	else if (id == EVENT_heap_gap && roster_process(&input->roster, gap->process))
+		holdings_doubt(&input->holdings, gap->process, gap->time_ns, gap->after_ns);
+}
+
 // Of the time before the output, only what still holds at its start is kept.
-static void take_early(struct merge_input *input, enum event_id id, const void *event)
+static void take_early(const struct merger *merger, struct merge_input *input, enum event_id id, const void *event)
 {
 	roster_note(&input->roster, id, event);
+	if (merger->options->keeps_allocations)
+		take_early_allocation(input, id, event);
 	if (id == EVENT_mapping)
 		vec_push(&input->early_mappings, *(const struct mapping_event *)event);
 	if (id != EVENT_counter && id != EVENT_priority)
@@ -160,7 +176,7 @@ static inline void take(struct merger *merger, struct merge_input *input, enum e
 	else if (id == EVENT_mapping && (time_ns >= merger->from_ns || !((const struct mapping_event *)event)->process))
 		take_mapping(merger, input, event, time_ns);
 	else if (time_ns < merger->from_ns)
-		take_early(input, id, event);
+		take_early(merger, input, id, event);
 	else if (id == EVENT_thread_state)
 		take_state(merger, input, event, time_ns);
 	else if (!(input->overlaps || time_ns == input->end_ns) ||
@@ -182,6 +198,17 @@ static bool still_holds(const struct merge_input *input, const struct early_read
 	return thread && !thread->ended;
 }
 
+struct copy {
+	struct merger *merger;
+	struct merge_input *input;
+};
+
+static void write_allocation(void *context, enum event_id id, const void *event)
+{
+	const struct copy *copy = context;
+	write_one(copy->merger, copy->input, id, event, copy->merger->from_ns);
+}
+
 // Writes what exists as the output starts.
 static void write_beginning(struct merger *merger, struct merge_input *input)
 {
@@ -200,6 +227,7 @@ static void write_beginning(struct merger *merger, struct merge_input *input)
 		if (still_holds(input, reading) &&
 		    !merge_is_duplicate(merger, input, reading->id, &reading->counter, merger->from_ns))
 			write_one(merger, input, reading->id, &reading->counter, merger->from_ns);
+	holdings_each(&input->holdings, &input->roster, write_allocation, &(struct copy){merger, input});
 }
 
 // A row is no later than its chunk's header says, so that a step always gets through the chunk that set its length.
@@ -291,6 +319,7 @@ static void release(struct merge_input *input)
 	}
 	catalog_cleanup(&input->catalog);
 	roster_cleanup(&input->roster);
+	holdings_cleanup(&input->holdings);
 	idmap_cleanup(&input->has_process);
 	idmap_cleanup(&input->has_thread);
 	idmap_cleanup(&input->has_label);
@@ -313,15 +342,10 @@ static int64_t horizon_of(const struct merge_input *input)
 	return horizon_ns;
 }
 
-struct jit_copy {
-	struct merger *merger;
-	struct merge_input *input;
-};
-
 static bool copy_jit_code(void *context, const void *row, struct error *err)
 {
 	(void)err;
-	const struct jit_copy *copy = context;
+	const struct copy *copy = context;
 	const struct jit_code_event *event = row;
 	struct merge_input *input = copy->input;
 	if (event->binary < input->catalog.binaries.count && input->catalog.binaries.items[event->binary].new_binary &&
@@ -340,7 +364,7 @@ static bool retire(struct merger *merger, int64_t horizon_ns, struct error *err)
 			merger->active.items[kept++] = input;
 			continue;
 		}
-		if (!trace_each(input->trace, EVENT_jit_code, copy_jit_code, &(struct jit_copy){merger, input}, err))
+		if (!trace_each(input->trace, EVENT_jit_code, copy_jit_code, &(struct copy){merger, input}, err))
 			return fail_while(err, "reading %s", input->name);
 		release(input);
 	}

@@ -19,6 +19,7 @@ struct merge_options {
 	// events.
 	void (*improve_names)(void *context, const struct frame_set *frames, struct trace_writer *writer);
 	void *context;
+	bool keeps_allocations; // those that are still held at `from_ns` come at time 0
 };
 
 struct merge_result {

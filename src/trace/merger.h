@@ -1,6 +1,7 @@
 // The state of one merge. Private to merge*.c. Times count from boot, unless a name says otherwise.
 #pragma once
 
+#include "trace/holdings.h"
 #include "trace/merge.h"
 #include "trace/roster.h"
 
@@ -75,6 +76,7 @@ struct merge_input {
 		};
 	}) early_readings; // the last of each
 	struct strings early_reading_keys;
+	struct holdings holdings;
 };
 
 struct merged_binary {

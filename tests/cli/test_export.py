@@ -130,6 +130,45 @@ def test_a_range_as_a_trace(export, server, program):
     assert part.rows("value", "table", "counters") == [(12,)]
 
 
+HOLDER = """
+process pid=10 name=kept origin=existing
+process pid=20 name=gone origin=existing
+process pid=30 name=doubted origin=existing
+thread process=1 tid=10 origin=existing
+thread process=2 tid=20 origin=existing
+thread process=3 tid=30 origin=existing
+heap_change 1ms thread=2 op=malloc address=0x10 size=1 stack=app!early
+heap_change 1ms thread=2 op=new address=0x20 size=2 stack=app!leak
+heap_change 1ms thread=2 op=malloc address=0x30 size=3
+heap_change 1ms thread=2 op=malloc address=0x40 size=4
+heap_change 1ms thread=3 op=malloc address=0x10 size=5
+heap_change 1ms thread=4 op=malloc address=0x10 size=6
+heap_gap 2ms process=3
+heap_change 2ms thread=2 op=free frees=1 address=0x30
+heap_change 2ms thread=2 op=realloc frees=1 address=0x40
+heap_change 2ms thread=2 op="failed realloc" address=0x40
+vm_change 1ms thread=2 op=mmap address=0x1000 size=0x3000 kind=file path=/data offset=0 stack=app!map
+vm_change 2ms thread=2 op=munmap old_address=0x1000 old_size=0x1000
+vm_change 3ms thread=2 op=mremap old_address=0x3000 old_size=0x1000 address=0x9000 size=0x2000
+process_end 4ms process=2 exit_code=0
+heap_change 6ms thread=2 op=free frees=1 address=0x10
+heap_change 7ms thread=2 op=malloc address=0x50 size=7
+vm_change 8ms thread=2 op=munmap old_address=0x2000 old_size=0x1000
+checkpoint 10ms
+"""
+
+
+def test_a_range_keeps_the_memory_that_is_held_at_its_start(export, make_trace):
+    whole = make_trace(HOLDER)
+    part = export(whole, "a.wtr", "--range", "5ms..")
+    for table, columns, count in ("heap", "", 4), ("vm", "kind path offset", 2):
+        columns = f"process op address size class impact outstanding stack {columns}"
+        asked = columns, "table", table, "--sort", "address"
+        assert part.rows(*asked) == whole.rows(*asked, "--range", "5ms..", "--where", "pid = 10")
+        assert len(part.rows(*asked)) == count
+    assert part.rows("time_ns freed_ns lifetime_ns", "table", "heap", "--where", "size = 1") == [(None, MS, None)]
+
+
 def test_a_trace_keeps_the_names_that_were_found(export, make_trace, tmp_path):
     (tmp_path / "app.c").write_text("int main(void)\n{ return 0; }\n")
     subprocess.run(["cc", "-g", "-Wl,--build-id=0x" + "ab" * 20, "app.c", "-o", "app"], cwd=tmp_path, check=True)

@@ -58,7 +58,7 @@ static void check_classes(struct model *model, const char *table, const struct b
 	int sizes[4] = {0};
 	for (const struct block *block = blocks; block < blocks + BLOCKS; block++)
 		if (block->from < to && block->to > from)
-			sizes[2 * (block->from < from) + (block->to >= to)] += block->size;
+			sizes[2 * (!block->from || block->from < from) + (block->to >= to)] += block->size;
 	static const char *const names[] = {"AIFI", "AIFO", "AOFI", "AOFO"};
 	SCOPED(buffer) struct buffer expected = {0};
 	for (int i = 0; i < 4; i++)

@@ -1,4 +1,4 @@
-#include "model/lifetimes.h"
+#include "base/lifetimes.h"
 
 #include "support/answers.h"
 

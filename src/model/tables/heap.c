@@ -188,6 +188,17 @@ static void settle_unfreed(const struct replay *replay, uint32_t index)
 	}
 }
 
+// Those at time 0 were there before the trace, as in one that was cut out of another.
+static void forget_first_times(struct table_build *build)
+{
+	struct store *stores = build->stores;
+	for (size_t row = 0; stores[TIME].form && row < build->row_count && !store_get(&stores[TIME], row); row++) {
+		store_set(&stores[TIME], row, MISSING);
+		store_set(&stores[LIFETIME], row, MISSING);
+		store_set(&stores[TEMPORARY], row, 0);
+	}
+}
+
 static bool make_room(struct model *model, struct table_build *build, struct error *err)
 {
 	static const unsigned wide[] = {TIME, ADDRESS, FREED, END}, small[] = {SIZE, LIFETIME, UNFREED, TEMPORARY};
@@ -240,6 +251,7 @@ static bool build_heap(struct model *model, struct table_build *build, struct er
 	for (uint32_t i = 0; i < replay.live.count; i++)
 		if (replay.live.items[i].count)
 			settle_unfreed(&replay, i);
+	forget_first_times(build);
 	build_stacks_finish(model, build, STACK);
 	return stream_finish(stream, err);
 }

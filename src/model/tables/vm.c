@@ -1,6 +1,6 @@
 #include "model/allocations.h"
-#include "model/lifetimes.h"
 #include "model/stacks.h"
+#include "trace/vm_history.h"
 
 enum {
 	TIME,
@@ -66,37 +66,16 @@ static const struct graph_decl graphs[] = {
         {"sizes", "Sizes", GRAPH_SCATTER, "process", "size", .preset = LIST},
 };
 
-// A change is known by its place in `changes`, counted from 1.
 struct replay {
 	struct model *model;
-	VEC(struct vm_change_event) changes;
-	VEC(struct step {
-		int64_t time_ns;
-		uint32_t change;
-		bool allocates;
-	}) steps;
-	struct lifetimes lifetimes;
+	struct vm_history history;
 };
 
 static void replay_cleanup(struct replay *replay)
 {
-	vec_free(&replay->changes);
-	vec_free(&replay->steps);
-	lifetimes_cleanup(&replay->lifetimes);
+	vm_history_cleanup(&replay->history);
 }
 
-static struct vm_change_event *change_at(const struct replay *replay, uint32_t number)
-{
-	return &replay->changes.items[number - 1];
-}
-
-static int64_t start_of(const struct vm_change_event *change)
-{
-	return change->time_ns - MAX(change->duration_ns, 0);
-}
-
-// Another thread can be given a range before the call that freed it has returned. So a call frees as it begins, and
-// allocates as it ends.
 static void add_change(void *context, const void *event)
 {
 	struct replay *replay = context;
@@ -105,51 +84,8 @@ static void add_change(void *context, const void *event)
 	change.duration_ns = change.duration_ns < 0 ? MISSING : MIN(change.duration_ns, change.time_ns);
 	change.thread = change.thread < replay->model->threads.count ? change.thread : 0;
 	change.size = MIN(change.size, INT64_MAX);
-	vec_push(&replay->changes, change);
-	if (change.old_size || change.old_address)
-		vec_push(&replay->steps, (struct step){start_of(&change), replay->changes.count, false});
-	if (change.size)
-		vec_push(&replay->steps, (struct step){change.time_ns, replay->changes.count, true});
-}
-
-static int compare_steps(const void *left, const void *right)
-{
-	const struct step *a = left, *b = right;
-	if (a->time_ns != b->time_ns)
-		return a->time_ns < b->time_ns ? -1 : 1;
-	return a->change != b->change ? (a->change < b->change ? -1 : 1) : a->allocates - b->allocates;
-}
-
-static int64_t offset_at(const struct vm_change_event *change, uint64_t address)
-{
-	return change->offset == MISSING ? MISSING : (int64_t)((uint64_t)change->offset + address - change->address);
-}
-
-static void inherit(const struct replay *replay, struct vm_change_event *change, uint32_t space)
-{
-	const struct piece *piece = lifetimes_find(&replay->lifetimes, space, change->old_address);
-	if (!piece)
-		return;
-	const struct vm_change_event *old = change_at(replay, piece->made_by);
-	change->kind = old->kind;
-	change->protection = old->protection;
-	change->path = old->path;
-	change->offset = offset_at(old, change->old_address);
-}
-
-static void take_step(struct replay *replay, const struct step *step)
-{
-	struct vm_change_event *change = change_at(replay, step->change);
-	uint32_t process = model_thread(replay->model, change->thread)->process;
-	uint32_t space = process ? process : ~change->thread;
-	if (step->allocates) {
-		lifetimes_allocate(&replay->lifetimes, (struct extent){change->address, change->size, space},
-		                   step->change);
-		return;
-	}
-	if (change->size && !change->kind)
-		inherit(replay, change, space);
-	lifetimes_free(&replay->lifetimes, (struct extent){change->old_address, change->old_size, space}, step->change);
+	uint32_t process = model_thread(replay->model, change.thread)->process;
+	vm_history_add(&replay->history, &change, process ? process : ~change.thread);
 }
 
 static void set_word(struct table_build *build, unsigned store, uint32_t word)
@@ -168,13 +104,13 @@ static int64_t set_ending(const struct replay *replay, const struct piece *piece
 {
 	struct model *model = replay->model;
 	if (piece->freed_by) {
-		const struct vm_change_event *freer = change_at(replay, piece->freed_by);
+		const struct vm_change_event *freer = vm_history_change(&replay->history, piece->freed_by);
 		set_word(build, FREED_BY, model_string(model, freer->op));
 		set_stack(model, build, FREED_STACK, freer);
 		bool at_start = piece->extent.address - freer->old_address < freer->old_size;
-		return at_start ? start_of(freer) : freer->time_ns;
+		return at_start ? vm_change_start_ns(freer) : freer->time_ns;
 	}
-	uint32_t thread = change_at(replay, piece->made_by)->thread;
+	uint32_t thread = vm_history_change(&replay->history, piece->made_by)->thread;
 	const struct process *process = model_process(model, model_thread(model, thread)->process);
 	if (!process->defined || process->end_ns == MISSING)
 		return MISSING;
@@ -185,21 +121,22 @@ static int64_t set_ending(const struct replay *replay, const struct piece *piece
 static void add_row(const struct replay *replay, const struct piece *piece, bool is_first, struct table_build *build)
 {
 	struct model *model = replay->model;
-	const struct vm_change_event *change = change_at(replay, piece->made_by);
+	const struct vm_change_event *change = vm_history_change(&replay->history, piece->made_by);
 	struct store *stores = build->stores;
 	size_t row = build->row_count;
 	int64_t freed_ns = set_ending(replay, piece, build);
 	freed_ns = freed_ns == MISSING ? MISSING : MAX(freed_ns, change->time_ns);
-	store_set(&stores[TIME], row, change->time_ns);
+	store_set(&stores[TIME], row, change->time_ns ? change->time_ns : MISSING);
 	store_set(&stores[FREED], row, freed_ns);
-	store_set(&stores[LIFETIME], row, freed_ns == MISSING ? MISSING : freed_ns - change->time_ns);
+	store_set(&stores[LIFETIME], row,
+	          freed_ns == MISSING || !change->time_ns ? MISSING : freed_ns - change->time_ns);
 	store_set(&stores[DURATION], row, is_first ? change->duration_ns : 0);
 	store_set(&stores[ALLOCATION], row, piece->made_by);
 	store_set(&stores[THREAD], row, change->thread);
 	store_set(&stores[ADDRESS], row, (int64_t)piece->extent.address);
 	store_set(&stores[SIZE], row, (int64_t)piece->extent.size);
 	store_set(&stores[UNFREED], row, piece->freed_by ? 0 : (int64_t)piece->extent.size);
-	store_set(&stores[OFFSET], row, offset_at(change, piece->extent.address));
+	store_set(&stores[OFFSET], row, vm_change_offset_at(change, piece->extent.address));
 	set_word(build, OP, model_string(model, change->op));
 	set_word(build, KIND, model_string(model, change->kind));
 	set_word(build, PROTECTION, model_string(model, change->protection));
@@ -231,15 +168,12 @@ static bool build_vm(struct model *model, struct table_build *build, struct erro
 	SCOPED(replay) struct replay replay = {model};
 	if (!model_each(model, EVENT_vm_change, add_change, &replay, err))
 		return false;
-	vec_sort(&replay.steps, compare_steps);
-	VEC_FOR(step, &replay.steps)
-		take_step(&replay, step);
-	lifetimes_sort(&replay.lifetimes);
+	vm_history_replay(&replay.history);
 
-	if (!make_room(model, build, replay.lifetimes.pieces.count, err))
+	if (!make_room(model, build, replay.history.lifetimes.pieces.count, err))
 		return false;
 	uint32_t last = 0;
-	VEC_FOR(piece, &replay.lifetimes.pieces)
+	VEC_FOR(piece, &replay.history.lifetimes.pieces)
 		add_row(&replay, *piece, EXCHANGE(last, (*piece)->made_by) != (*piece)->made_by, build);
 	build_stacks_finish(model, build, STACK);
 	build_stacks_finish(model, build, FREED_STACK);

@@ -115,7 +115,8 @@ static bool export_wtr(const struct export_job *job, const struct chosen_tasks *
 	SCOPED(mem) char *start = mem_printf("%" PRId64, facts_integer(&facts, FACT_START_SINCE_BOOT));
 	int64_t start_ns = start_time_parse_since_boot(start);
 	start_ns = MAX(start_ns, 0);
-	struct merge_options cut = {start_ns + range.from_ns, options.to_ns ? start_ns + options.to_ns : 0};
+	struct merge_options cut = {start_ns + range.from_ns, options.to_ns ? start_ns + options.to_ns : 0,
+	                            .keeps_allocations = true};
 	return trace_merge(&(struct merge_source){copy, request->path}, 1, &cut, fd, &(struct merge_result){0}, err);
 }
 

@@ -1,6 +1,8 @@
-#include "model/lifetimes.h"
+#include "base/lifetimes.h"
 
 #include <search.h>
+
+#include "base/scope.h"
 
 static uint64_t end_of(const struct extent *extent)
 {
@@ -87,7 +89,7 @@ static void leave_to_arena(void *piece)
 
 void lifetimes_cleanup(struct lifetimes *lifetimes)
 {
-	tdestroy(lifetimes->live, leave_to_arena);
+	tdestroy(MOVE(lifetimes->live), leave_to_arena);
 	vec_free(&lifetimes->pieces);
 	arena_cleanup(&lifetimes->arena);
 }
