@@ -47,7 +47,10 @@ void field_add_plain(struct buffer *line, struct string text)
 	for (size_t done = 0; done < text.length;) {
 		struct string part = {text.text + done, MIN(strcspn(text.text + done, ",;\"") + 1, text.length - done)};
 		buffer_add(line, "'", text_is_formula(part));
-		text_escape(line, part, SYNTAX_TERMINAL);
+		// A quote would open a cell that ends inside a later one, whose text would then count as cells.
+		bool ends_in_quote = part.text[part.length - 1] == '"';
+		text_escape(line, (struct string){part.text, part.length - ends_in_quote}, SYNTAX_TERMINAL);
+		buffer_add_text(line, ends_in_quote ? "\\x22" : "");
 		done += part.length;
 	}
 }
