@@ -196,6 +196,37 @@ def test_folders_have_any_layout_and_case(app, layout, monkeypatch):
     assert find(app) == (True, "")
 
 
+def test_a_cabinet_that_claims_gigabytes_is_not_unpacked(app):
+    packed = bytearray(cabinet(app))
+    struct.pack_into("<I", packed, struct.unpack_from("<I", packed, 16)[0], 2_000_000_000)
+    place(packed, "store/App.pd_")
+    found, said = find(app, "store")
+    assert not found and "more than the limit" in said
+
+
+def test_functions_that_are_folded_into_one_have_the_lines_of_the_one_that_names_them(tmp_path):
+    (tmp_path / "twins.cpp").write_text("""volatile int sink;
+        extern "C" __attribute__((noinline)) int first(int x) { return sink = x * 7; }
+        extern "C" __attribute__((noinline)) int second(int x) { return sink = x * 7; }
+        extern "C" int start() { return first(sink) + second(sink); }""")
+    program = Program(tmp_path, tmp_path / "twins.cpp", *DEBUG)
+    streams = read_streams(program.pdb.read_bytes())
+    # Unlike lld, Microsoft's linker keeps the records of both.
+    first, second = (struct.pack("<IH", program.publics[name] - 0x1000, 1) for name in ("first", "second"))
+    place(write_streams([stream.replace(second, first) if b"start" in stream else stream for stream in streams]), "A")
+    (function, _, line), = Named(program.build_id, [program.publics["first"]], "A").frames[0]
+    assert (function, line) == ("first", 2)
+
+
+def test_an_offset_into_the_middle_of_a_file_name_is_no_name(app):
+    """Or else each of a long name's ends could be copied."""
+    streams = read_streams(app.pdb.read_bytes())
+    names = next(stream for stream in streams if stream.startswith(b"\xfe\xef\xfe\xef"))
+    names[names.rindex(0, 0, names.index(b"shop.cpp"))] = ord("x")
+    place(write_streams(streams), "A")
+    assert Named(app.build_id, [app.publics["standard"]], "A").frames[0][0][:2] == ("standard", "")
+
+
 def test_a_file_that_the_user_names_may_be_called_anything(app):
     place(app.pdb.read_bytes(), "odd;name*")
     assert find(app, "odd;name*") == (True, "")

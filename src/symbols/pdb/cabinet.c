@@ -3,6 +3,7 @@
 #include <mspack.h>
 
 #include "base/mem.h"
+#include "base/unpacked.h"
 
 // libmspack opens files by name. The format itself limits a file to 2 GiB.
 bool cabinet_unpack(int from_fd, int to_fd, struct error *err)
@@ -11,10 +12,15 @@ bool cabinet_unpack(int from_fd, int to_fd, struct error *err)
 	SCOPED(mem) char *to = mem_printf("/proc/self/fd/%d", to_fd);
 	struct mscab_decompressor *reader = mem_checked(mspack_create_cab_decompressor(NULL));
 	struct mscabd_cabinet *cabinet = reader->open(reader, from);
-	int result = cabinet && cabinet->files ? reader->extract(reader, cabinet->files, to) : MSPACK_ERR_DATAFORMAT;
+	struct mscabd_file *file = cabinet ? cabinet->files : NULL;
+	bool is_too_large =
+	        file && (uint64_t)file->offset + file->length > unpacked_most_bytes(lseek(from_fd, 0, SEEK_END));
+	int result = file && !is_too_large ? reader->extract(reader, file, to) : MSPACK_ERR_DATAFORMAT;
 	if (cabinet)
 		reader->close(reader, cabinet);
 	mspack_destroy_cab_decompressor(reader);
+	if (is_too_large)
+		return fail(err, "it unpacks to more than the limit, which is " UNPACKED_LIMIT_TEXT);
 	if (result == MSPACK_ERR_WRITE)
 		return fail_os(err, "unpacking it");
 	return result == MSPACK_ERR_OK || fail(err, "it is not an intact cabinet");

@@ -86,6 +86,9 @@ static void read_lines(struct module *module, struct cursor lines)
 	uint64_t start = cursor_place(&lines);
 	cursor_u16(&lines);
 	struct pdb_spots spots = pdb_spots_in(lookup, start, cursor_u32(&lines));
+	// Of the functions that the linker has folded into one, the first gives the lines, as it gives the name.
+	if (spots.first < spots.end && spots.first->line_place >= start)
+		return;
 	uint64_t first_place = UINT64_MAX;
 	struct source_line first = {NO_FILE};
 	while (spots.first < spots.end && lines.left) {

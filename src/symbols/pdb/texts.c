@@ -36,8 +36,10 @@ const char *pdb_file_name(struct pdb_lookup *lookup, uint32_t offset)
 	uint32_t *known = idmap_slot(&lookup->file_texts, offset);
 	if (!*known) {
 		uint64_t at = (uint64_t)offset + FILE_NAMES_HEADER_BYTES;
-		*known = keep(lookup, at < lookup->file_names.count ? buffer_text(&lookup->file_names) + at : "",
-		              PATH_MOST_BYTES);
+		const char *names = buffer_text(&lookup->file_names);
+		// Each is copied, so offsets into the middle of a long one would multiply it.
+		bool starts_name = at < lookup->file_names.count && (!offset || !names[at - 1]);
+		*known = keep(lookup, starts_name ? names + at : "", PATH_MOST_BYTES);
 	}
 	return lookup->texts.items[*known - 1];
 }
