@@ -5,6 +5,7 @@ import re
 import socket
 import struct
 import subprocess
+import uuid
 import zipfile
 from pathlib import Path
 
@@ -376,6 +377,13 @@ def test_halves_of_stacks_and_cached_keys_are_joined(etl):
         "[incomplete];new.dll+0x5", "[incomplete];ntoskrnl.exe+0x7"]
 
 
+def test_a_key_stands_for_a_bounded_number_of_frames(etl):
+    frames = kernel(20, 0x18, 36, struct.pack("<2001Q", 77, *[PROGRAM + 1] * 2000))
+    trace = etl(header(), buffer([*TASKS, sample(10, 104, PROGRAM), walk(11, 10, 100, 104, 77, opcode=38), frames],
+                                 size=0))
+    assert stacks(trace, "samples")[0].split(";") == ["[incomplete]", *["app.exe+0x0"] * 511, "app.exe+0x1"]
+
+
 WAITS = "select tid, wait_ns, ready_ns, state, waker_tid, priority from switches where time_ns = 50000000"
 
 
@@ -448,6 +456,20 @@ def test_files_and_keys_get_names_that_come_later(etl):
         ("open", r"\a\gone", None, 200, None, "ENOENT", 0), ("read", r"\a\old", None, 500, 70, None, 0),
         ("rename", r"\a\new", r"\b", 2000, None, None, 1), ("write", r"\REGISTRY\X\Colour", None, 500, None, None, 0)]
     assert select(trace, "select folder, call, changes from config_access") == [(r"\REGISTRY\X", "RegSetValue", 1)]
+
+
+def test_a_drive_replaces_only_its_own_volume(etl):
+    def volume(device, drive):
+        payload = wide(device) + wide(drive)
+        guid = uuid.UUID("9b79ee91-b5fd-41c0-a243-4248e266e9d0").bytes_le
+        return padded(struct.pack("<HBBBBHIIq16s8x", 48 + len(payload), 20, 0xC0, 35, 0, 0, 0, 0, 1, guid) + payload)
+
+    images = [image(1, 3, 100, PROGRAM * (at + 2), rf"\Device\Volume{number}\a.dll")
+              for at, number in enumerate([1, 10, 2])]
+    volumes = [volume(r"\Device\Volume1", "C:"), volume("\\Device\\Volume2\\", "")]
+    trace = etl(header(), buffer([TASKS[0], *images, *volumes]))
+    assert select(trace, "select path from modules order by path") == [
+        (r"C:\a.dll",), (r"\Device\Volume10\a.dll",), (r"\Device\Volume2\a.dll",)]
 
 
 def test_heaps_and_virtual_memory(etl):

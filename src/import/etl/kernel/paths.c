@@ -68,7 +68,9 @@ const char *etl_path_with_drive(struct etl *etl, const char *path)
 	struct etl_paths *paths = etl->paths;
 	VEC_FOR(volume, &paths->volumes) {
 		struct string device = strings_known(&paths->names, volume->device);
-		if (strncasecmp(path, device.text, device.length) != 0)
+		// HarddiskVolume1 is not the start of HarddiskVolume10.
+		if (strncasecmp(path, device.text, device.length) != 0 ||
+		    (device.text[device.length - 1] != '\\' && !strchr("\\", path[device.length])))
 			continue;
 		paths->text.count = 0;
 		buffer_add_text(&paths->text, strings_known(&paths->names, volume->drive).text);
@@ -92,7 +94,8 @@ static bool read_volume(struct reading *reading)
 	if (*take_wide(reading) != '\\' || paths->volumes.count == MOST_VOLUMES)
 		return false;
 	uint32_t device = add_name(paths, reading->text->items);
-	vec_push(&paths->volumes, (struct volume){device, add_name(paths, take_wide(reading))});
+	if (*take_wide(reading)) // without a drive, the device is all that tells its paths from another volume's
+		vec_push(&paths->volumes, (struct volume){device, add_name(paths, reading->text->items)});
 	return true;
 }
 

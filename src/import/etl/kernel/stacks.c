@@ -7,8 +7,9 @@
 #include "import/etl/kernel/tasks.h"
 
 enum {
-	MOST_PARTS = 3,  // the kernel's, and under WOW64 the user's of each width
-	MOST_TIES = 256, // events at one time that are searched
+	MOST_PARTS = 3,          // the kernel's, and under WOW64 the user's of each width
+	MOST_TIES = 256,         // events at one time that are searched
+	MOST_KEYED_FRAMES = 512, // Windows walks 192. A use of a key is small, and may cost as much as all its frames
 };
 
 enum {
@@ -269,8 +270,10 @@ static bool read_key_frames(struct reading *reading)
 	if (reading->in.failed)
 		return false;
 	uint32_t number = idmap_get(&stacks->open_keys, key);
+	unsigned pointer_size = reading->record->pointer_size;
+	struct cursor frames = cursor_split(&reading->in, MIN(reading->in.left, MOST_KEYED_FRAMES * pointer_size));
 	if (number)
-		stacks->keys.items[number - 1] = add_walk(stacks, reading->in, reading->record->pointer_size);
+		stacks->keys.items[number - 1] = add_walk(stacks, frames, pointer_size);
 	idmap_remove(&stacks->open_keys, key);
 	return true;
 }
