@@ -50,7 +50,8 @@ static int open_perf_map(const struct jit_files *files, int root_fd, const struc
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) || status.st_uid != author->uid)
 		return -1;
-	int64_t age_ns = clock_ns(CLOCK_REALTIME) - (status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec);
+	int64_t modified_s = MIN(MAX(status.st_mtim.tv_sec, 0), UINT32_MAX); // its owner can set any
+	int64_t age_ns = clock_ns(CLOCK_REALTIME) - (modified_s * NS_PER_S + status.st_mtim.tv_nsec);
 	// File times come from a clock that lags by up to a tick.
 	return age_ns <= probe_clock_ns() - author->start_ns + 20 * NS_PER_MS ? MOVE_FD(fd) : -1;
 }

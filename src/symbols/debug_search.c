@@ -8,10 +8,10 @@
 
 #include "base/file.h"
 #include "symbols/download.h"
+#include "symbols/effort.h"
 #include "symbols/symbol_index.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
-#define CHECKSUMMED_MOST_BYTES (4LL << 30)
 
 enum {
 	CHECKSUM_BLOCK_BYTES = 256 << 10
@@ -20,7 +20,7 @@ enum {
 static bool has_checksum(int fd, uint32_t expected)
 {
 	struct stat status;
-	if (fstat(fd, &status) || status.st_size > CHECKSUMMED_MOST_BYTES)
+	if (fstat(fd, &status) || (uint64_t)status.st_size > file_budget_bytes(&status))
 		return false;
 	SCOPED(mem) uint8_t *block = mem_alloc(CHECKSUM_BLOCK_BYTES);
 	uint32_t checksum = 0;
@@ -44,9 +44,16 @@ static bool offer(const struct debug_search *search, int fd, const char *path, c
 	return matches && search->on_match(search->context, MOVE(file), path);
 }
 
+static int open_in_root(const struct debug_search *search, const char *path)
+{
+	SCOPED(fd) int fd = search->root_fd == -1 ? -1 : file_open_regular(search->root_fd, path);
+	struct stat status;
+	return search->is_shared && (fstat(fd, &status) || status.st_uid) ? -1 : MOVE_FD(fd);
+}
+
 static bool try_path(const struct debug_search *search, const char *path, const uint32_t *checksum)
 {
-	return (search->root_fd != -1 && offer(search, file_open_regular(search->root_fd, path), path, checksum)) ||
+	return offer(search, open_in_root(search, path), path, checksum) ||
 	       offer(search, file_open_regular(AT_FDCWD, path), path, checksum);
 }
 

@@ -15,6 +15,9 @@ struct debug_search {
 	// Takes over a matching file. `path` is NULL for a download. Returns true to end the search.
 	bool (*on_match)(void *context, struct elf_file *file, const char *path);
 	void *context;
+	// The binary is root's, so its names serve every user. Any of them can make up a root, but no file of root's in
+	// it.
+	bool is_shared;
 };
 
 // Each returns true if on_match ended the search.

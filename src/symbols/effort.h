@@ -3,7 +3,18 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+
+// What a binary may make us read and hold follows from the room it takes on disk, so holes and compression gain it
+// little.
+static inline uint64_t file_budget_bytes(const struct stat *status)
+{
+	uint64_t stored_bytes = status->st_blocks ? (uint64_t)status->st_blocks * 512 : (uint64_t)status->st_size;
+	return MIN((16 << 20) + 50 * stored_bytes, 4ULL << 30);
+}
 
 struct effort {
 	struct rusage at_start;

@@ -8,18 +8,14 @@
 #include <zstd.h>
 
 #include "base/file.h"
+#include "symbols/effort.h"
 
 enum {
-	// What a file may make us hold follows from the room it takes on disk, so holes and compression gain it little.
-	BUDGET_LEAST_BYTES = 16 << 20,
-	BUDGET_PER_STORED_BYTE = 50,
 	SECTION_NAMES_MOST_BYTES = 16 << 20,
 	COMPRESS_ZSTD = 2, // ELFCOMPRESS_ZSTD, which older headers lack
 	NOTES_MOST_BYTES = 64 << 10,
 	EMBEDDED_MOST_BYTES = 256 << 20
 };
-
-#define BUDGET_MOST_BYTES (4ULL << 30)
 
 static void start_libelf(void)
 {
@@ -112,22 +108,21 @@ struct elf_file *elf_file_open(int fd, bool owns_fd)
 	if (fstat(fd, &status) || status.st_size < (off_t)sizeof(header) ||
 	    !file_read_at(fd, &header, sizeof(header), 0) || !header_is_usable(&header, sizeof(header)))
 		return NULL;
-	uint64_t stored_bytes = status.st_blocks ? (uint64_t)status.st_blocks * 512 : (uint64_t)status.st_size;
-	file->budget_bytes = MIN(BUDGET_LEAST_BYTES + stored_bytes * BUDGET_PER_STORED_BYTE, BUDGET_MOST_BYTES);
+	file->budget_bytes = file_budget_bytes(&status);
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	return read_sections(file) ? MOVE(file) : NULL;
 }
 
-static bool unpack_xz(struct cursor packed, struct buffer *out)
+static bool unpack_xz(struct cursor packed, uint64_t most_bytes, struct buffer *out)
 {
 	lzma_stream stream = LZMA_STREAM_INIT;
 	lzma_ret status = lzma_stream_decoder(&stream, EMBEDDED_MOST_BYTES, 0);
 	stream.next_in = packed.at;
 	stream.avail_in = packed.left;
-	while (status == LZMA_OK && out->count < EMBEDDED_MOST_BYTES) {
+	while (status == LZMA_OK && out->count < most_bytes) {
 		vec_reserve(out, 64 << 10);
 		stream.next_out = (uint8_t *)out->items + out->count;
-		stream.avail_out = out->capacity - out->count;
+		stream.avail_out = MIN(out->capacity, most_bytes) - out->count;
 		status = lzma_code(&stream, LZMA_FINISH);
 		out->count = stream.total_out;
 	}
@@ -139,7 +134,8 @@ struct elf_file *elf_file_open_embedded(struct elf_file *file)
 {
 	struct cursor packed = section_bytes(file, elf_file_section(file, ".gnu_debugdata"));
 	SCOPED(buffer) struct buffer bytes = {0};
-	if (packed.failed || !unpack_xz(packed, &bytes) || !header_is_usable(bytes.items, bytes.count))
+	if (packed.failed || !unpack_xz(packed, MIN(file->budget_bytes, EMBEDDED_MOST_BYTES), &bytes) ||
+	    !header_is_usable(bytes.items, bytes.count))
 		return NULL;
 	SCOPED(elf_file) struct elf_file *embedded = new_file(-1, false);
 	embedded->bytes = MOVE(bytes.items);

@@ -68,9 +68,8 @@ bool image_open(int fd, struct image **image_out, struct error *err)
 	struct stat status;
 	if (fstat(fd, &status))
 		return fail_os(err, "examining the file");
-	image->file.size_bytes = status.st_size;
 	image->modified = status.st_mtim;
-	if (!image_file_read_headers(&image->file, err))
+	if (!image_file_read_headers(&image->file, &status, err))
 		return false;
 	read_build_id(image);
 	*image_out = MOVE(image);

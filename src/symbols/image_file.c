@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "symbols/effort.h"
 
 enum {
 	HEAD_BYTES = 2048,
@@ -19,7 +20,7 @@ static uint64_t read_word(const struct image_file *file, struct cursor *cursor)
 
 uint8_t *image_file_read(const struct image_file *file, uint64_t offset, uint64_t size)
 {
-	if (!size || size > TABLE_MOST_BYTES || offset > file->size_bytes || size > file->size_bytes - offset)
+	if (!size || size > file->most_table_bytes || offset > file->size_bytes || size > file->size_bytes - offset)
 		return NULL;
 	if (offset + size <= file->head_bytes)
 		return mem_copy(file->head + offset, size);
@@ -58,8 +59,10 @@ static Elf64_Phdr parse_segment(const struct image_file *file, struct cursor *cu
 	                    narrow.p_paddr, narrow.p_filesz, narrow.p_memsz,  narrow.p_align};
 }
 
-bool image_file_read_headers(struct image_file *file, struct error *err)
+bool image_file_read_headers(struct image_file *file, const struct stat *status, struct error *err)
 {
+	file->size_bytes = status->st_size;
+	file->most_table_bytes = MIN(file_budget_bytes(status), TABLE_MOST_BYTES);
 	file->head = image_file_read(file, 0, MIN(file->size_bytes, HEAD_BYTES));
 	if (!file->head)
 		return file->size_bytes ? fail_os(err, "reading the ELF header") : fail(err, "the file is empty");
@@ -146,7 +149,7 @@ uint8_t *image_section_read(const struct image_file *file, const Elf64_Shdr *sec
 	uint32_t method = read_word(file, &cursor);
 	uLongf size = read_word(file, &cursor);
 	read_word(file, &cursor); // the alignment
-	if (method != ELFCOMPRESS_ZLIB || !size || size > TABLE_MOST_BYTES)
+	if (method != ELFCOMPRESS_ZLIB || !size || size > file->most_table_bytes)
 		return NULL;
 	SCOPED(mem) uint8_t *bytes = mem_alloc(size);
 	if (uncompress(bytes, &size, cursor.at, cursor.left) != Z_OK)

@@ -5,13 +5,14 @@
 #pragma once
 
 #include <elf.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/vec.h"
 
 struct image_file {
 	int fd;
-	uint64_t size_bytes;
+	uint64_t size_bytes, most_table_bytes;
 	bool is_32_bit;
 	Elf64_Ehdr header;
 	VEC(Elf64_Phdr) segments;
@@ -25,8 +26,8 @@ struct image_sections {
 	size_t names_bytes;
 };
 
-// Reads the header and the segments of the file in `fd` and `size_bytes`.
-bool image_file_read_headers(struct image_file *file, struct error *err);
+// Reads the header and the segments of the file in `fd`.
+bool image_file_read_headers(struct image_file *file, const struct stat *status, struct error *err);
 void image_file_cleanup(struct image_file *file);
 
 // A part of the file, for the caller to free. NULL if it is empty, missing or past the limit for one table.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "symbols/addresses.h"
 #include "symbols/debug_info.h"
@@ -140,6 +141,12 @@ static void use_embedded_symbols(struct names *names)
 	symtab_add(&names->symbols, embedded);
 }
 
+static bool is_shared(const struct names *names)
+{
+	struct stat status;
+	return names->image && !fstat(image_fd(names->image), &status) && !status.st_uid;
+}
+
 void names_deepen(struct names *names, const struct names_search *search)
 {
 	if (names->dwarf)
@@ -154,7 +161,8 @@ void names_deepen(struct names *names, const struct names_search *search)
 		names->binary = NULL;
 	else if (!EXCHANGE(names->deepened, true))
 		use_own_sections(names);
-	struct debug_search finder = {&options, names->module, names->root_fd, names->build_id, on_match, names};
+	struct debug_search finder = {&options, names->module, names->root_fd,  names->build_id,
+	                              on_match, names,         is_shared(names)};
 	search_files(names, &finder);
 	if (names->binary && names->symbols.detail < DETAIL_SYMBOLS)
 		use_embedded_symbols(names);
@@ -178,8 +186,8 @@ void names_find_symbols(struct names *names)
 		return;
 	static const struct symbol_index none;
 	struct names_search options = {.index = &none};
-	struct debug_search finder = {&options,        names->module,    names->root_fd,
-	                              names->build_id, on_symbols_match, names};
+	struct debug_search finder = {&options,         names->module, names->root_fd,  names->build_id,
+	                              on_symbols_match, names,         is_shared(names)};
 	if (!debug_search_build_id(&finder) && !debug_search_link(&finder, names->binary, names->path))
 		use_embedded_symbols(names);
 }

@@ -263,6 +263,23 @@ def test_a_section_that_claims_terabytes_is_passed_over():
     assert Named(app, functions(app)["exported"], "--deep").chains == {("exported",)}
 
 
+def test_mini_debug_info_that_unpacks_too_far_is_passed_over():
+    app = build()
+    os.truncate(debug := split(app), 20 << 20)
+    run("xz", "-0", debug)
+    run("objcopy", "--add-section", ".gnu_debugdata=app.debug.xz", app)
+    assert Named(app, code(app), "--deep").detail < SYMBOLS
+
+
+def test_a_debug_link_to_a_sparse_file_is_not_checksummed():
+    app = build("-g", "-Wl,--build-id=none")
+    os.truncate(debug := split(app), 20 << 20)
+    run("objcopy", f"--add-gnu-debuglink={debug}", app)
+    assert Named(app, code(app), "--deep").detail < SYMBOLS
+    debug.write_bytes(debug.read_bytes())
+    assert Named(app, code(app), "--deep").detail == LINES
+
+
 def test_a_huge_symbol_stays_whole():
     name = "f" * (64 << 10)
     app = build(f"-Dhidden={name}")

@@ -3,7 +3,7 @@ import os
 import pwd
 
 import pytest
-from harness import WHOLETRACE
+from harness import BUILD, WHOLETRACE
 
 pytestmark = pytest.mark.host_only
 
@@ -95,3 +95,21 @@ def test_a_runtime_folder_that_others_control_is_refused(lab, home):
     (lab.folder / "open").chmod(0o777)
     for folder in home, lab.folder / "open", plant_link(home / "link", lab.runtime.name):
         assert "root's" in lab.run([WHOLETRACE, "status"], env={"WHOLETRACE_RUNTIME_DIR": str(folder)}, status=1).stderr
+
+
+def test_a_users_root_folder_cannot_name_the_code_of_roots_binary(lab):
+    """Every process that maps the binary would get those names."""
+    (lab.folder / "app.c").write_text("int main(void) { return 0; }")
+    (lab.folder / "root/bin").mkdir(parents=True)
+    lab.run(["sh", "-ec", "gcc -g app.c -o app; objcopy --only-keep-debug app root/bin/app.debug;"
+                          "objcopy --strip-all --add-gnu-debuglink=root/bin/app.debug app"])
+
+    def has_lines():
+        options = "--deep --root root --path /bin/app app".split()
+        return lab.run([BUILD / "tests/name_addresses", *options]).stdout == "3\n"
+
+    assert has_lines()
+    os.chown(lab.folder / "root/bin/app.debug", NOBODY.pw_uid, -1)
+    assert not has_lines()
+    os.chown(lab.folder / "app", NOBODY.pw_uid, -1)
+    assert has_lines()

@@ -1,5 +1,6 @@
 #include <elf.h>
 #include <link.h>
+#include <sys/mman.h>
 
 #include "base/file.h"
 #include "support/process_code.h"
@@ -57,6 +58,24 @@ static void both_vdsos_have_tables(void **state)
 		assert_true(image_tables(image)->eh_frame.index_count > 0);
 		assert_int_equal(image_tables(image)->eh_frame.is_32_bit, is_32_bit);
 	}
+}
+
+static void a_table_in_a_hole_is_not_read(void **state)
+{
+	(void)state;
+	SCOPED(buffer) struct buffer bytes = {0};
+	read_vdso(false, &bytes);
+	const Elf64_Ehdr *header = (void *)bytes.items;
+	Elf64_Shdr *sections = (void *)(bytes.items + header->e_shoff);
+	for (Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++)
+		if (!strcmp(bytes.items + sections[header->e_shstrndx].sh_offset + section->sh_name, ".eh_frame"))
+			section->sh_size = 200 << 20;
+	int fd = memfd_create("sparse", 0);
+	assert_true(file_write(fd, bytes.items, bytes.count) && !ftruncate(fd, 256 << 20));
+	SCOPED(image) struct image *image = NULL;
+	assert_true(image_open(fd, &image, &err));
+	image_load_tables(image);
+	assert_int_equal(image_tables(image)->eh_frame.size, 0);
 }
 
 static void tells_apart_segments_in_one_page(void **state)
@@ -154,6 +173,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(agrees_with_the_dynamic_linker),
 	        cmocka_unit_test(both_vdsos_have_tables),
+	        cmocka_unit_test(a_table_in_a_hole_is_not_read),
 	        cmocka_unit_test(tells_apart_segments_in_one_page),
 	        cmocka_unit_test(says_why_a_file_is_refused),
 	        cmocka_unit_test(survives_being_cut_after_opening),
