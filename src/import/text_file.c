@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/encoding.h"
+#include "base/unpacked.h"
 
 enum {
 	HEAD_BYTES = 1 << 20,
@@ -47,6 +48,7 @@ static enum outcome give_inflated(struct taker *taker, struct cursor bytes)
 	SCOPED(inflater) z_stream stream = {0};
 	SCOPED(mem) uint8_t *piece = mem_alloc(PIECE_BYTES);
 	int status = inflateInit2(&stream, GZIP_WINDOW);
+	uint64_t most_bytes = MIN(unpacked_most_bytes(bytes.left), (uint64_t)MOST_GIBIBYTES << 30);
 	for (uint64_t total_bytes = 0; status == Z_OK;) {
 		stream.next_in = bytes.at;
 		stream.avail_in = MIN(bytes.left, UINT_MAX);
@@ -56,7 +58,7 @@ static enum outcome give_inflated(struct taker *taker, struct cursor bytes)
 		cursor_take(&bytes, stream.next_in - bytes.at);
 		if (!give(taker, cursor_over(piece, stream.next_out - piece)))
 			return REFUSED;
-		if ((total_bytes += stream.next_out - piece) > (uint64_t)MOST_GIBIBYTES << 30)
+		if ((total_bytes += stream.next_out - piece) > most_bytes)
 			return TOO_LARGE;
 		if (status == Z_STREAM_END && starts_with(bytes, "\x1f\x8b"))
 			status = inflateReset(&stream);
@@ -95,6 +97,9 @@ bool text_file_each(struct import *import, bool (*take)(void *context, const cha
 	if (outcome == DAMAGED)
 		import_warn(import, "the file is cut short or damaged: only what comes before that is shown");
 	if (outcome == TOO_LARGE)
-		import_warn(import, "the file unpacks to over %d GiB: only that much is shown", MOST_GIBIBYTES);
+		import_warn(import,
+		            "the file unpacks to more than " UNPACKED_LIMIT_TEXT
+		            ", or %d GiB: only that much is shown, unless you unpack it first",
+		            MOST_GIBIBYTES);
 	return outcome == WHOLE;
 }

@@ -64,14 +64,20 @@ static bool fill_stencils(struct trace_decoder *decoder, struct cursor *in, size
 	return true;
 }
 
-static bool decode_text(struct trace_decoder *decoder, struct cursor *in, size_t count, struct string *strings)
+static bool decode_lengths(struct trace_decoder *decoder, struct cursor *in, size_t count, uint64_t *total_out)
 {
 	if (!column_decode(&decoder->column, in, sizeof(uint64_t), count, decoder->lengths))
 		return false;
-	uint64_t total = 0;
+	*total_out = 0;
 	for (size_t i = 0; i < count; i++)
-		total += MIN(decoder->lengths[i], CHUNK_MOST_TEXT_BYTES + 1);
-	if (total > CHUNK_MOST_TEXT_BYTES)
+		*total_out += MIN(decoder->lengths[i], CHUNK_MOST_TEXT_BYTES + 1);
+	return *total_out <= CHUNK_MOST_TEXT_BYTES;
+}
+
+static bool decode_text(struct trace_decoder *decoder, struct cursor *in, size_t count, struct string *strings)
+{
+	uint64_t total;
+	if (!decode_lengths(decoder, in, count, &total))
 		return false;
 	// The bytes land at the end, and move forward one string at a time to make room for terminators.
 	char *to = arena_alloc(&decoder->text, total + count);
@@ -89,6 +95,26 @@ static bool decode_text(struct trace_decoder *decoder, struct cursor *in, size_t
 	return fill_stencils(decoder, in, count, strings);
 }
 
+static struct cursor column_of(const struct trace_chunk *chunk, size_t index)
+{
+	struct cursor payload = cursor_over(chunk->payload, chunk->payload_bytes);
+	for (int skipped = 0; skipped < chunk->stored->columns[index]; skipped++)
+		cursor_take(&payload, cursor_uleb(&payload));
+	return cursor_split(&payload, cursor_uleb(&payload));
+}
+
+uint64_t trace_decode_text_bytes(struct trace_decoder *decoder, const struct trace_chunk *chunk)
+{
+	uint64_t text_bytes = 0, total;
+	for (size_t i = 0; i < chunk->type->field_count; i++) {
+		if (chunk->type->fields[i].kind != KIND_TEXT || chunk->stored->columns[i] < 0)
+			continue;
+		struct cursor in = column_of(chunk, i);
+		text_bytes += decode_lengths(decoder, &in, chunk->row_count, &total) ? total : 0;
+	}
+	return text_bytes;
+}
+
 static bool decode_field(struct trace_decoder *decoder, const struct trace_chunk *chunk, size_t index, void *values,
                          struct error *err)
 {
@@ -97,10 +123,7 @@ static bool decode_field(struct trace_decoder *decoder, const struct trace_chunk
 		field_set_unknown(field->kind, chunk->row_count, values);
 		return true;
 	}
-	struct cursor payload = cursor_over(chunk->payload, chunk->payload_bytes);
-	for (int skipped = 0; skipped < chunk->stored->columns[index]; skipped++)
-		cursor_take(&payload, cursor_uleb(&payload));
-	struct cursor in = cursor_split(&payload, cursor_uleb(&payload));
+	struct cursor in = column_of(chunk, index);
 	if (field->kind == KIND_TEXT
 	            ? decode_text(decoder, &in, chunk->row_count, values)
 	            : column_decode(&decoder->column, &in, field_kinds[field->kind].size, chunk->row_count, values))

@@ -34,6 +34,13 @@ enum {
 	CHUNK_MOST_TEXT_BYTES = 4 << 20,
 };
 
+// A column of equal values takes no room, so a small file could claim billions of events. A reader allows this much
+// for each byte, and the writer pads the chunks that would hold more.
+enum {
+	MOST_ROWS_PER_BYTE = 16,
+	MOST_TEXT_BYTES_PER_BYTE = 1024
+};
+
 struct chunk_header {
 	char marker[4];
 	uint16_t type; // index in the schema

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "trace/circle.h"
 #include "trace/format.h"
 #include "trace/schema.h"
@@ -18,6 +19,7 @@
 struct trace_private {
 	void *mapping;
 	size_t mapped_bytes;
+	uint64_t stored_bytes; // of its chunks, which for a foreign file are not the file's
 	struct buffer piped;
 	struct arena arena;
 	const struct converter *converter; // while it is opened; may be NULL
@@ -164,6 +166,34 @@ static bool check_file_header(const struct scan *scan, struct error *err)
 	return true;
 }
 
+// Earlier releases did not pad, hence the constants.
+uint64_t trace_most_rows(const struct trace *trace)
+{
+	return (4 << 20) + MOST_ROWS_PER_BYTE * trace->private->stored_bytes;
+}
+
+uint64_t trace_most_text_bytes(const struct trace *trace)
+{
+	return (256 << 20) + MOST_TEXT_BYTES_PER_BYTE * trace->private->stored_bytes;
+}
+
+// Only the text of small chunks is measured: the others cannot hold too much.
+static bool check_claims(const struct trace *trace, struct error *err)
+{
+	SCOPED(trace_decoder) struct trace_decoder *decoder = trace_decoder_create();
+	uint64_t rows = 0, text_bytes = 0;
+	VEC_FOR(chunk, &trace->chunks) {
+		rows += chunk->row_count;
+		if (chunk->payload_bytes < CHUNK_MOST_TEXT_BYTES / MOST_TEXT_BYTES_PER_BYTE)
+			text_bytes += trace_decode_text_bytes(decoder, chunk);
+		if (rows > trace_most_rows(trace) || text_bytes > trace_most_text_bytes(trace))
+			return fail(err, "it claims more %s than the limit for a file of %s: no recording is so dense",
+			            rows > trace_most_rows(trace) ? "events" : "text",
+			            format_size((int64_t)trace->size_bytes).text);
+	}
+	return true;
+}
+
 static bool scan_trace(struct trace *trace, const struct cursor *pieces, size_t count, struct error *err)
 {
 	struct scan start = {.bytes = pieces->at, .size = MIN(pieces->left, FOREIGN_TEST_BYTES)};
@@ -175,7 +205,8 @@ static bool scan_trace(struct trace *trace, const struct cursor *pieces, size_t 
 		trace->size_bytes += scan.size = pieces[i].left;
 		list_chunks(&scan, i ? 0 : sizeof(struct file_header));
 	}
-	return true;
+	trace->private->stored_bytes = trace->size_bytes;
+	return check_claims(trace, err);
 }
 
 static bool map_file(struct trace *trace, int fd, size_t size, struct error *err)

@@ -74,6 +74,10 @@ int trace_chunk_id(const struct trace_chunk *chunk);
 // The ids that events of a type define lie below this, if the file is honest.
 size_t trace_id_limit(const struct trace *trace, enum event_id id);
 
+// The most rows, and bytes of text, that a file of this size may hold or make its reader build.
+uint64_t trace_most_rows(const struct trace *trace);
+uint64_t trace_most_text_bytes(const struct trace *trace);
+
 // LOST_ bits.
 uint32_t trace_damage_affects(const struct trace_damage *damage);
 
@@ -94,6 +98,9 @@ bool trace_decode_field(struct trace_decoder *decoder, const struct trace_chunk 
 // Decodes every field into `row_count` structs, which belong to the decoder until its next call.
 bool trace_decode_rows(struct trace_decoder *decoder, const struct trace_chunk *chunk, const void **rows_out,
                        struct error *err);
+
+// The length of all of a chunk's texts, without unpacking them.
+uint64_t trace_decode_text_bytes(struct trace_decoder *decoder, const struct trace_chunk *chunk);
 
 // Calls `visit` with each event of one type, in order, until it fails.
 bool trace_each(const struct trace *trace, enum event_id id,

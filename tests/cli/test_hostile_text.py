@@ -6,6 +6,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -14,11 +15,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from conftest import BUILD
-from test_boot_report import BOOT, SLEEP
+from test_boot_report import BOOT, SHUTDOWN, SLEEP
 from test_findings import CASES, script
 from test_wpa import PRECISE, SAMPLED, column, graph, profile
 
+BUILD = Path(os.environ.get("WHOLETRACE_BUILD", "build")).resolve()
 EVENT_HEADERS = Path(__file__).resolve().parents[2] / "src/trace"
 
 # Each part starts with EVIL where it would have escaped: a line, a cell, an element, an attribute or a command.
@@ -35,14 +36,14 @@ WORDS = {
     "event": ["kind=span", "kind=call provider=function", "kind=frame", "provider=drivers name=probe"],
     "counter": ["name=process.anonymous", "unit=bytes"], "tally": ["name=process.cpu_ns"],
 }
-NUMBERS = {"U16": 0, "U32": 1000, "U64": 4096, "I32": 1, "I64": 4096, "LENGTH": "2ms", "ADDRESS": "0x1000", "PROCESS": 1,
-           "THREAD": 2, "BINARY": 1, "FRAME": 1, "STACK": 3, "STRING": QUOTED}
+NUMBERS = {"U16": 0, "U32": 1000, "U64": 4096, "I32": 1, "I64": 4096, "LENGTH": "2ms", "ADDRESS": "0x1000",
+           "PROCESS": 1, "THREAD": 2, "BINARY": 1, "FRAME": 1, "STACK": 3, "STRING": QUOTED}
 FLAGS = {"is_request", "issued", "hard", "is_config", "changes"}
 # The others would contradict the start of the trace, which has them.
 GIVEN = set("string fact process process_end thread thread_end binary frame stack symbol naming switch wakeup "
             "thread_state lost checkpoint".split())
-FACTS = ("host os kernel kernel_build architecture machine cpu_model command sources stacks scope left_out note recorder "
-         "started boot_id clock format import_warning.1 transition disk.sda nic.0 video.0").split()
+FACTS = ("host os kernel kernel_build architecture machine cpu_model command sources stacks scope left_out note "
+         "recorder started boot_id clock format import_warning.1 transition disk.sda nic.0 video.0").split()
 
 
 def event_fields():
@@ -89,7 +90,8 @@ def every_event():
 
 def poisoned(events):
     """The events with every name that a program or a device chooses replaced."""
-    events = re.sub(r"\b(path|disk|cgroup|module|function|remote|remote_host|subject)=\S+", r"\1=@", events)
+    fields = "path|disk|cgroup|module|function|remote|remote_host|(?<!sleep_step )subject"
+    events = re.sub(rf"\b({fields})=\S+", r"\1=@", events)
     events = re.sub(r"(?m)^((?:process|thread|interrupt) .*?\bname|event .*?provider(?==app))=\S+", r"\1=@", events)
     return events.replace("=@", "=" + QUOTED)
 
@@ -123,7 +125,8 @@ def check_json(text):
 
 def check_xml(text):
     check_characters(text)
-    assert not [node for node in ElementTree.fromstring(text).iter() if node.tag.endswith("EVIL") or "EVIL" in node.attrib]
+    for node in ElementTree.fromstring(text).iter():
+        assert not node.tag.endswith("EVIL") and "EVIL" not in node.attrib
 
 
 def check_html(text):
@@ -202,13 +205,14 @@ def test_messages_that_quote_the_trace(trace):
 
 
 def test_actions(trace, boot, make_trace):
-    traces = {"boot": boot, "suspend": make_trace(poisoned(SLEEP)).path}
+    traces = {"boot": boot, "suspend": make_trace(poisoned(SLEEP)).path,
+              "shutdown": make_trace(poisoned(SHUTDOWN)).path}
     for action in re.findall(r"(?m)^  (\w+) ", run("xperf", "-help", "processing").split("\nActions")[1]):
         flags = re.findall(r"(?m)^  (-\w+)(?: \[\S+\])*  ", run("xperf", "-help", action))
         for flag in [[], *([flag] for flag in flags)]:
             # Some flags go only with others.
             text = run("xperf", "-i", traces.get(action, trace), "-tle", "-symbols", "-a", action, *flag,
-                       statuses=(0, 1, 2) if flag or action == "shutdown" else (0,))
+                       statuses=(0, 1, 2) if flag else (0,))
             check = check_xml if text.startswith("<?xml") else check_html if text.startswith("<!") else check_csv
             (check_text if flag == ["-text"] else check)(text)
 

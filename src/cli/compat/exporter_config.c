@@ -92,6 +92,8 @@ bool exporter_config_read(const char *path, struct arena *arena, struct export_j
 {
 	SCOPED(buffer) struct buffer bytes = {0};
 	if (!file_read_path(path, &bytes, LARGEST_CONFIG_BYTES))
-		return fail_os(err, "reading %s", path);
+		return errno == EFBIG ? fail_usage(err, "%s is larger than %dM, too much for a configuration", path,
+		                                   LARGEST_CONFIG_BYTES >> 20)
+		                      : fail_os(err, "reading %s", path);
 	return exporter_config_parse(bytes.items, bytes.count, arena, jobs, err) || fail_while(err, "reading %s", path);
 }

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/unpacked.h"
 #include "import/etl/kernel/kernel.h"
 #include "import/etl/providers.h"
 #include "import/etl/stream.h"
@@ -187,11 +188,25 @@ static void etl_cleanup(struct etl *etl)
 	idmap_cleanup(&etl->words);
 }
 
+// Against what the user gave, since an archive and the buffers in it would multiply their ratios.
+static bool check_unpacked_size(const struct import *import, const struct files *files, struct error *err)
+{
+	uint64_t given_bytes = import->part_count ? 0 : import->bytes.left, record_bytes = 0;
+	for (size_t i = 0; i < import->part_count; i++)
+		given_bytes += import->parts[i].bytes.left;
+	VEC_FOR(file, files)
+		VEC_FOR(buffer, &file->buffers)
+			record_bytes += buffer->size;
+	return record_bytes <= unpacked_most_bytes(given_bytes) ||
+	       fail(err, "its records unpack to more than the limit, which is " UNPACKED_LIMIT_TEXT);
+}
+
 bool etl_read(struct import *import, const struct etl_input *inputs, size_t count, struct error *err)
 {
 	SCOPED(files) struct files files = {0};
 	SCOPED(etl_stream) struct etl_stream stream = {0};
-	if (!open_files(import, inputs, count, &files, err) || !etl_stream_open(&stream, files.items, files.count, err))
+	if (!open_files(import, inputs, count, &files, err) || !check_unpacked_size(import, &files, err) ||
+	    !etl_stream_open(&stream, files.items, files.count, err))
 		return false;
 	SCOPED(etl) struct etl etl = {import, .cast = {import->writer, &etl.backlog}};
 	describe_machine(&etl, files.items);
