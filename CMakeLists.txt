@@ -13,16 +13,18 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+include(GNUInstallDirs)
 include(cmake/layer.cmake)
 
 add_subdirectory(ui)
 
-foreach(layer base trace unwind symbols import control record model query report server cli)
+foreach(layer base trace unwind symbols import control record model query report server cli reference)
 	add_subdirectory(src/${layer})
 endforeach()
 
 add_subdirectory(sdk)
 add_subdirectory(examples)
+add_subdirectory(packaging)
 add_subdirectory(bench EXCLUDE_FROM_ALL)
 
 if(WHOLETRACE_TESTS)

@@ -10,9 +10,7 @@ add_library(wt_channel OBJECT channel.c channel_open.c)
 target_link_libraries(wt_channel PUBLIC wt_sdk_flags)
 
 add_subdirectory(stacks)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/heap/CMakeLists.txt)
-	add_subdirectory(heap)
-endif()
+add_subdirectory(heap)
 
 # The provider library. Unlike the shim it exports its gate, so it compiles the same sources again.
 get_target_property(stack_sources wt_stacks SOURCES)
@@ -36,25 +34,12 @@ target_link_options(wholetrace_shared PRIVATE LINKER:-z,nodelete,-z,relro,-z,now
 set_target_properties(wholetrace_shared PROPERTIES EXPORT_NAME wholetrace VERSION ${PROJECT_VERSION} SOVERSION 0)
 set_target_properties(wholetrace_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
 
-include(GNUInstallDirs)
-include(CMakePackageConfigHelpers)
 configure_file(wholetrace.h include/wholetrace.h COPYONLY)
 foreach(library wholetrace_shared wholetrace_static)
 	set_target_properties(${library} PROPERTIES OUTPUT_NAME wholetrace)
 	target_include_directories(${library} INTERFACE
 		$<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
-
-file(RELATIVE_PATH sdk_prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
-configure_file(wholetrace.pc.in wholetrace.pc @ONLY)
-write_basic_package_version_file(wholetrace-config-version.cmake COMPATIBILITY SameMajorVersion)
-set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/wholetrace)
-install(TARGETS wholetrace_shared wholetrace_static EXPORT wholetrace COMPONENT sdk)
-install(EXPORT wholetrace NAMESPACE wholetrace:: FILE wholetrace-config.cmake DESTINATION ${package_folder} COMPONENT sdk)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/wholetrace-config-version.cmake DESTINATION ${package_folder} COMPONENT sdk)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/wholetrace.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT sdk)
-install(FILES wholetrace.h TYPE INCLUDE COMPONENT sdk)
-install(FILES python/wholetrace.py DESTINATION ${CMAKE_INSTALL_DATADIR}/wholetrace/python COMPONENT sdk)
 
 if(WHOLETRACE_TESTS)
 	add_subdirectory(${PROJECT_SOURCE_DIR}/tests/sdk ${PROJECT_BINARY_DIR}/tests/sdk)

@@ -5,8 +5,6 @@ target_link_libraries(wholetrace-heap PRIVATE wt_channel wt_stacks)
 target_compile_options(wholetrace-heap PRIVATE -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free)
 target_link_options(wholetrace-heap PRIVATE LINKER:-z,relro,-z,now,-z,nodelete,--no-undefined,--strip-debug)
 set_target_properties(wholetrace-heap PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-include(GNUInstallDirs)
-install(TARGETS wholetrace-heap DESTINATION ${CMAKE_INSTALL_LIBDIR}/wholetrace)
 
 # What 32-bit programs load in its place.
 set(stand_in ${CMAKE_CURRENT_BINARY_DIR}/empty-32.so)

@@ -13,7 +13,7 @@ enum {
 struct command {
 	const char *name;
 	const char *summary;                  // one line, for the list of commands
-	const char *help;                     // usage, options and examples
+	const char *help;                     // usage, options and examples, as help.h says
 	void (*add_help)(struct buffer *out); // what follows that, or NULL
 	// argv[0] is the command's name. Returns the exit status.
 	int (*run)(const struct command *command, int argc, char **argv);
@@ -21,6 +21,9 @@ struct command {
 
 // Ends with NULL.
 extern const struct command *const commands[];
+
+// Whether it stands for a Windows tool, and so is also run through a link of its name.
+bool command_is_tool(const struct command *command);
 
 // Writes "wholetrace: " and a line to standard error, with control characters made harmless.
 void say(const char *format, ...) PRINTF_LIKE(1);

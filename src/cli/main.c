@@ -2,20 +2,14 @@
 
 #include "base/suggest.h"
 #include "base/vec.h"
-#include "cli/command.h"
+#include "cli/complete.h"
+#include "cli/help.h"
 
 static void list_commands(FILE *out)
 {
-	fputs("wholetrace records what a Linux machine does, with whole call stacks, and explains it.\n\n"
-	      "Usage: wholetrace COMMAND [OPTIONS]\n\n",
-	      out);
-	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-12s %s\n", (*command)->name, (*command)->summary);
-	fputs("\nTo begin:\n"
-	      "  sudo wholetrace record -o trace.wtr -- PROGRAM\n"
-	      "  wholetrace report trace.wtr\n\n"
-	      "'wholetrace COMMAND --help' describes a command.\n",
-	      out);
+	SCOPED(buffer) struct buffer text = {0};
+	help_overview(&text);
+	fputs(buffer_text(&text), out);
 }
 
 static int run_command(const char *name, bool help, int argc, char **argv)
@@ -34,12 +28,12 @@ static int run_command(const char *name, bool help, int argc, char **argv)
 // The Windows tool that the program stands for when it is run through a link such as xperf or WPR.exe, or NULL.
 static const char *linked_tool(const char *path)
 {
-	static const char *const tools[] = {"xperf", "wpr", "xbootmgr", "wpaexporter"};
 	const char *name = basename(path);
-	for (size_t i = 0; i < COUNT_OF(tools); i++) {
-		size_t length = strlen(tools[i]);
-		if (!strncasecmp(name, tools[i], length) && (!name[length] || !strcasecmp(name + length, ".exe")))
-			return tools[i];
+	for (const struct command *const *command = commands; *command; command++) {
+		size_t length = strlen((*command)->name);
+		if (command_is_tool(*command) && !strncasecmp(name, (*command)->name, length) &&
+		    (!name[length] || !strcasecmp(name + length, ".exe")))
+			return (*command)->name;
 	}
 	return NULL;
 }
@@ -47,6 +41,8 @@ static const char *linked_tool(const char *path)
 static int run(int argc, char **argv)
 {
 	const char *tool = argc ? linked_tool(argv[0]) : NULL;
+	if (argc > 2 && !strcmp(argv[1], COMPLETE_OPTION))
+		return complete(tool, argv + 2, argc - 2);
 	if (tool) {
 		argv[0] = (char *)tool;
 		return run_command(tool, false, argc, argv);

@@ -190,7 +190,7 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command sources_command = {
         .name = "sources",
         .summary = "List what can be recorded",
-        .help = "Usage: wholetrace sources [SOURCE [PROGRAM | --pid PID]] [--format text|csv|json]\n\n"
+        .help = "Usage: wholetrace sources [SOURCE [PROGRAM | --pid PID]] [OPTIONS]\n\n"
                 "Lists the sources that 'record -e' takes, and says why if this machine lacks one.\n"
                 "Processes, threads and modules are always recorded. Root can list tracepoints, with their fields:\n\n"
                 "  sudo wholetrace sources tracepoint\n"
@@ -198,6 +198,8 @@ const struct command sources_command = {
                 "Given a program, a library or a process, it lists the functions, USDT probes or variables there:\n\n"
                 "  wholetrace sources usdt python3\n"
                 "  wholetrace sources 'function:sqlite3_bind*' sqlite3\n"
-                "  wholetrace sources variable:stats --pid 1234\n",
+                "  wholetrace sources variable:stats --pid 1234\n\n"
+                "  --pid PID,...      look in these processes, and in their libraries\n"
+                "  --format FORMAT    text, csv, json or xml\n",
         .run = run,
 };
