@@ -9,8 +9,7 @@ install(TARGETS wholetrace)
 install(TARGETS wholetrace-heap DESTINATION ${CMAKE_INSTALL_LIBDIR}/wholetrace)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
 install(FILES completion/wholetrace.bash DESTINATION ${data}/bash-completion/completions RENAME wholetrace)
-set(WHOLETRACE_ZSH_DIR ${data}/zsh/site-functions CACHE STRING "Where zsh's completion goes, under the prefix")
-install(FILES completion/wholetrace.zsh DESTINATION ${WHOLETRACE_ZSH_DIR} RENAME _wholetrace)
+install(FILES completion/wholetrace.zsh DESTINATION ${data}/zsh/site-functions RENAME _wholetrace)
 
 # Through these links it takes the command lines of the Windows tools. bash finds completion by the same names.
 foreach(tool xperf wpr xbootmgr wpaexporter)
