@@ -59,6 +59,7 @@ def marks(trace):
     return select(trace, "select time_ns, text from marks")
 
 
+@pytest.mark.outside_files
 def test_every_file_opens_with_the_known_count_of_records(trace_at):
     counts = {"net.4.5.2.x64.etl.zip": 179_474, "net.4.5.x86.etl.zip": 185_961, "gcevents.etl.zip": 71,
               "SelfDescribingSingleEvent.etl": 23, "smallEtlFile.etl": 2, "ShutdownPerfDiagLogger.etl": 17_078,
@@ -71,6 +72,7 @@ def test_every_file_opens_with_the_known_count_of_records(trace_at):
     assert not counts
 
 
+@pytest.mark.outside_files
 @pytest.mark.parametrize("path", sorted(WINDOWS.glob("sawbuck/image*_v[02].etl")), ids=lambda path: path.stem)
 def test_old_and_rewritten_image_records(trace_at, path):
     rows = select(trace_at(path), "select module, address, size, end_ns is null from modules")
@@ -133,6 +135,7 @@ def expected_row(time_ns, name, f):
     return None, None
 
 
+@pytest.mark.outside_files
 @pytest.mark.parametrize("name", ["net.4.5.2.x64", "net.4.5.x86"])
 def test_baselines_of_traceevent(trace_at, tmp_path, name):
     text = (WINDOWS / f"perfview/{name}.baseline.txt").read_text(encoding="utf-8-sig")
@@ -224,6 +227,7 @@ def record_of(case):
                   width=case["pointer_size"], pid=8, tid=12)
 
 
+@pytest.mark.outside_files
 def test_payloads_of_libtrace(etl):
     groups = collections.defaultdict(list)
     for case in map(json.loads, (WINDOWS / "libtrace/kernel-payloads.jsonl").read_text().splitlines()):
@@ -351,6 +355,7 @@ def test_the_files_of_a_recording_are_read_together(etl, trace_at, tmp_path):
     assert "different boots" in user.error("merge", other.path, "-o", tmp_path / "no.wtr", status=1)
 
 
+@pytest.mark.outside_files
 def test_images_get_their_pdbs_from_another_file(trace_at):
     rows = select(trace_at(WINDOWS / "perfview/diaghub-etls.zip"),
                   "select build_id from modules where module = 'ntdll.dll'")
@@ -497,6 +502,7 @@ def test_what_was_not_recorded_is_said_in_the_words_of_windows(etl):
     assert "SystemTime" in text and "100.00" not in text
 
 
+@pytest.mark.outside_files
 def test_xperf_actions_read_windows_traces(trace_at):
     trace = trace_at(WINDOWS / "perfview/net.4.5.2.x64.etl.zip")
     command = [trace.command("xperf")[0], "xperf", "-i", trace.path, "-a", "sysconfig", "-a", "diskio", "-summary",

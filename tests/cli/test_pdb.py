@@ -71,6 +71,7 @@ def other_build(app):
     return write_streams(streams)
 
 
+@pytest.mark.outside_files
 def test_every_byte_has_the_function_and_line_that_dump_syms_gives():
     listing, = (DATA / "dump_syms").glob("*.sym")
     files, functions, lines = {}, {}, {}
@@ -388,6 +389,7 @@ def test_an_exported_trace_keeps_the_names(trace, app, trace_at):
     assert "App.sys!plain" in trace_at("named.wtr").text("report", "flame", "--folded")
 
 
+@pytest.mark.outside_files
 def test_the_ngen_pdbs_in_an_archive_name_its_frames(trace_at):
     stacks = trace_at(DATA / "perfview/net.4.5.x86.etl.zip").text("report", "flame", "--folded")
     frames = set(re.findall(r"([\w.]+)\.ni\.dll!([^;\n]+)", stacks))
