@@ -1,10 +1,12 @@
 // Taking room in a channel that is open.
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/scope.h"
 #include "channel_private.h"
 
 enum {
@@ -14,6 +16,10 @@ enum {
 __thread struct channel_thread channel_thread;
 
 static void *segments[CHANNEL_SLOTS][CHANNEL_SEGMENTS];
+static struct {
+	_Alignas(64) struct channel_cursor cursor;
+} shared[CHANNEL_SLOTS][CHANNEL_SHARED_CHUNKS];
+static bool has_shared;
 
 // With no descriptor, the way to the rest of the file is to map its first page again, longer.
 static void *map_segment(unsigned slot, unsigned segment)
@@ -60,6 +66,9 @@ void channel_drop_segments(void)
 				munmap(*segment, CHANNEL_SEGMENT_BYTES);
 			*segment = NULL;
 		}
+		// The threads that held them are gone.
+		for (size_t i = 0; has_shared && i < CHANNEL_SHARED_CHUNKS; i++)
+			shared[slot][i].cursor.is_lent = false;
 	}
 }
 
@@ -156,7 +165,7 @@ static struct channel_chunk *take_chunk(struct channel_control *control, unsigne
 	return NULL;
 }
 
-bool channel_renew(struct channel_cursor *cursor, unsigned slot)
+static bool replace_chunk(struct channel_cursor *cursor, unsigned slot, uint32_t tid)
 {
 	uint32_t epoch = channel_epoch(slot);
 	bool had_chunk = cursor->epoch == epoch;
@@ -165,20 +174,78 @@ bool channel_renew(struct channel_cursor *cursor, unsigned slot)
 		return false;
 	if (had_chunk)
 		__atomic_store_n(&cursor->chunk->state, CHUNK_CLOSED, __ATOMIC_RELEASE);
+	cursor->epoch = 0;
 	uint64_t progress;
 	struct channel_chunk *chunk = channel_is_full(slot, 0, &progress) ? NULL : take_chunk(control, slot);
 	if (!chunk) {
-		*cursor = (struct channel_cursor){.has_lost = true};
+		cursor->has_lost = true;
 		channel_lose(slot);
 		return false;
 	}
-	chunk->filled = 0;
+	chunk->filled = cursor->filled = 0;
 	chunk->sequence = __atomic_fetch_add(&control->chunk_count, 1, __ATOMIC_RELAXED);
-	chunk->tid = gettid();
-	chunk->follows_loss = cursor->has_lost;
+	chunk->tid = tid;
+	chunk->follows_loss = EXCHANGE(cursor->has_lost, false);
 	__atomic_store_n(&chunk->state, CHUNK_OPEN, __ATOMIC_RELEASE);
-	*cursor = (struct channel_cursor){.chunk = chunk, .epoch = epoch};
+	cursor->chunk = chunk;
+	cursor->epoch = epoch;
 	return true;
+}
+
+// NULL if all are lent. Threads on one CPU seldom write at once.
+static struct channel_cursor *borrow_cursor(unsigned slot)
+{
+	int saved = errno;
+	unsigned first = sched_getcpu();
+	errno = saved;
+	if (!__atomic_load_n(&has_shared, __ATOMIC_RELAXED))
+		__atomic_store_n(&has_shared, true, __ATOMIC_RELAXED);
+	for (unsigned i = 0; i < CHANNEL_SHARED_CHUNKS; i++) {
+		struct channel_cursor *cursor = &shared[slot][(first + i) % CHANNEL_SHARED_CHUNKS].cursor;
+		if (!__atomic_load_n(&cursor->is_lent, __ATOMIC_RELAXED) &&
+		    !__atomic_exchange_n(&cursor->is_lent, true, __ATOMIC_ACQUIRE))
+			return cursor;
+	}
+	return NULL;
+}
+
+static bool begin_shared(struct channel_cursor *cursor, struct channel_cursor *own, unsigned slot, uint32_t most_bytes)
+{
+	if (!channel_has_room(cursor, slot, sizeof(struct channel_record) + most_bytes) &&
+	    !replace_chunk(cursor, slot, 0)) {
+		own->has_lost = true;
+		__atomic_store_n(&cursor->is_lent, false, __ATOMIC_RELEASE);
+		return false;
+	}
+	if (channel_thread.tid_epoch != cursor->epoch) {
+		channel_thread.tid = gettid();
+		__atomic_signal_fence(__ATOMIC_SEQ_CST);
+		channel_thread.tid_epoch = cursor->epoch;
+	}
+	*(struct channel_record *)(cursor->chunk->records + (uint32_t)cursor->filled) = (struct channel_record){
+	        .type = CHANNEL_AUTHOR,
+	        .id = channel_thread.tid | (EXCHANGE(own->has_lost, false) ? CHANNEL_AUTHOR_HAS_LOST : 0)};
+	cursor->filled += sizeof(struct channel_record);
+	return true;
+}
+
+struct channel_cursor *channel_renew(struct channel_cursor *cursor, unsigned slot, uint32_t most_bytes)
+{
+	uint64_t progress;
+	bool is_crowded = cursor->epoch != channel_epoch(slot) &&
+	                  channel_is_full(slot, CHANNEL_CHUNKS - CHANNEL_UNSHARED_CHUNKS, &progress);
+	struct channel_cursor *borrowed = is_crowded ? borrow_cursor(slot) : NULL;
+	if (borrowed)
+		return begin_shared(borrowed, cursor, slot, most_bytes) ? borrowed : NULL;
+	return replace_chunk(cursor, slot, gettid()) ? cursor : NULL;
+}
+
+// The time is read again, since a chunk must be in order and another thread may have written since the caller read it.
+void channel_end_shared(struct channel_cursor *cursor, struct channel_record *record)
+{
+	record[-1].ticks = record->ticks = channel_ticks_in_order();
+	__atomic_store_n(&cursor->chunk->filled, cursor->filled, __ATOMIC_RELEASE);
+	__atomic_store_n(&cursor->is_lent, false, __ATOMIC_RELEASE);
 }
 
 uint64_t channel_boottime_ns(void)

@@ -51,6 +51,7 @@ bool channel_is_full(unsigned slot, unsigned spare_chunks, uint64_t *progress_ou
 
 // The rest of the interface is inline, below these.
 enum {
+	CHANNEL_SHARED_CHUNKS = 256, // threads can be preempted while they have one
 	CHANNEL_LEVELS = 3 // a thread, a signal handler that interrupts its write, and one that interrupts that
 };
 
@@ -59,10 +60,12 @@ struct channel_cursor {
 	uint64_t filled;
 	uint32_t epoch;
 	bool has_lost;
+	bool is_lent; // it is a shared one, and a thread is writing through it
 };
 
 extern __thread struct channel_thread {
 	unsigned level;
+	uint32_t tid, tid_epoch; // known only to one that has shared a chunk in that epoch
 	struct channel_cursor cursors[CHANNEL_LEVELS][CHANNEL_SLOTS];
 } channel_thread __attribute__((tls_model("initial-exec")));
 
@@ -74,7 +77,9 @@ extern union channel_own_page {
 
 uint32_t channel_reopen(void);
 uint64_t channel_boottime_ns(void);
-bool channel_renew(struct channel_cursor *cursor, unsigned slot);
+// The cursor to write through: this one with a new chunk, a shared one, or NULL.
+struct channel_cursor *channel_renew(struct channel_cursor *cursor, unsigned slot, uint32_t most_bytes);
+void channel_end_shared(struct channel_cursor *cursor, struct channel_record *record);
 
 #pragma GCC visibility pop
 
@@ -131,14 +136,15 @@ static inline void *channel_begin(struct channel_write *write, unsigned slot, ui
 	}
 	channel_thread.level = level + 1;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	struct channel_cursor *cursor = write->cursor = &channel_thread.cursors[level][slot];
+	struct channel_cursor *cursor = &channel_thread.cursors[level][slot];
 	uint32_t owner = __atomic_load_n(&wt_page_.anchor.slots[slot].owner, __ATOMIC_RELAXED);
 	bool is_usable =
 	        owner != CHANNEL_FREE && owner < CHANNEL_OWNER_DIED && channel_has_room(cursor, slot, most_bytes);
-	if (__builtin_expect(!is_usable, 0) && !channel_renew(cursor, slot)) {
+	if (__builtin_expect(!is_usable, 0) && !(cursor = channel_renew(cursor, slot, most_bytes))) {
 		channel_thread.level = level;
 		return NULL;
 	}
+	write->cursor = cursor;
 	write->record = (struct channel_record *)(cursor->chunk->records + (uint32_t)cursor->filled);
 	return write->record + 1;
 }
@@ -150,7 +156,10 @@ static inline void channel_end(const struct channel_write *write, uint16_t type,
 	struct channel_cursor *cursor = write->cursor;
 	*write->record = (struct channel_record){(uint16_t)payload_bytes, type, id, ticks};
 	cursor->filled += (1ULL << 32) + channel_record_bytes(payload_bytes);
-	__atomic_store_n(&cursor->chunk->filled, cursor->filled, __ATOMIC_RELEASE);
+	if (__builtin_expect(cursor->is_lent, 0))
+		channel_end_shared(cursor, write->record);
+	else
+		__atomic_store_n(&cursor->chunk->filled, cursor->filled, __ATOMIC_RELEASE);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	channel_thread.level = write->level;
 }

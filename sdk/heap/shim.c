@@ -10,7 +10,6 @@
 enum {
 	// Less than the backlog at which a recorder would rather drop records than hold the kernel's up.
 	MOST_WAITING_CHUNKS = 224,
-	LEAST_SPARE_CHUNKS = CHANNEL_CHUNKS / 8,
 	NAP_NS = 1000000,
 	PATIENCE_NAPS = 2000
 };
@@ -116,8 +115,9 @@ void shim_keep_pace(uint32_t gate)
 {
 	if (!EXCHANGE(shim_thread.is_counted, true))
 		count_thread();
-	uint64_t most_taken = MOST_WAITING_CHUNKS + __atomic_load_n(&thread_count, __ATOMIC_RELAXED);
-	unsigned spare_chunks = CHANNEL_CHUNKS - MIN(most_taken, CHANNEL_CHUNKS - LEAST_SPARE_CHUNKS);
+	uint64_t held_chunks =
+	        MIN(__atomic_load_n(&thread_count, __ATOMIC_RELAXED), CHANNEL_UNSHARED_CHUNKS + CHANNEL_SHARED_CHUNKS);
+	unsigned spare_chunks = CHANNEL_CHUNKS - MOST_WAITING_CHUNKS - held_chunks;
 	int saved_errno = errno;
 	CHANNEL_EACH_SLOT(slot, gate)
 		wait_for_reader(slot, spare_chunks);

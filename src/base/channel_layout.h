@@ -3,9 +3,10 @@
 //
 // It is one sealed, sparse memfd: a page of anchor, then an area for each recording that may listen at once. An area
 // holds a dictionary, which only grows, and a pool of chunks. A thread fills one chunk at a time, so each chunk is a
-// run of records in time order, and memory is touched only as far as the recorder falls behind.
+// run of records in time order, and memory is touched only as far as the recorder falls behind. Once half of the pool
+// is taken, further threads take turns at a few shared chunks, so that a program can have any number.
 //
-// Programs outlive versions of the recorder: a change here needs a new CHANNEL_MAGIC.
+// Programs outlive versions of the recorder: a change in what they write needs a new CHANNEL_MAGIC.
 #pragma once
 
 #include <stdbool.h>
@@ -44,6 +45,7 @@ enum {
 	CHANNEL_POOL_SEGMENTS = 64,
 	CHANNEL_SEGMENTS = CHANNEL_DICTIONARY_SEGMENTS + CHANNEL_POOL_SEGMENTS,
 	CHANNEL_CHUNKS = CHANNEL_POOL_SEGMENTS * CHANNEL_SEGMENT_CHUNKS,
+	CHANNEL_UNSHARED_CHUNKS = CHANNEL_CHUNKS / 2,
 	CHANNEL_DICTIONARY_BYTES = CHANNEL_DICTIONARY_SEGMENTS * CHANNEL_SEGMENT_BYTES,
 	CHANNEL_AREA_BYTES = CHANNEL_SEGMENTS * CHANNEL_SEGMENT_BYTES,
 	CHANNEL_FILE_BYTES = CHANNEL_HUGE_BYTES + CHANNEL_SLOTS * CHANNEL_AREA_BYTES,
@@ -114,6 +116,12 @@ struct channel_record {
 	uint16_t type; // this and `id` mean what the channel's kind says
 	uint32_t id;
 	uint64_t ticks;
+};
+
+// In a shared chunk, one of this type stands before each record, and is not counted. Its `id` is the thread's.
+enum {
+	CHANNEL_AUTHOR = 0xfffe,
+	CHANNEL_AUTHOR_HAS_LOST = 1 << 30 // in the id, for `follows_loss`
 };
 
 // The request follows it in the file.

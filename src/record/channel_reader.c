@@ -88,6 +88,15 @@ bool channel_run_peek(struct channel_run *run)
 	return false;
 }
 
+void channel_run_take_author(struct channel_run *run)
+{
+	run->at += channel_record_bytes(run->head.payload_bytes);
+	run->is_shared = true;
+	run->follows_loss |= !!(run->head.id & CHANNEL_AUTHOR_HAS_LOST);
+	run->own_tid = run->head.id & ~CHANNEL_AUTHOR_HAS_LOST;
+	run->tid = 0;
+}
+
 void channel_run_close(struct channel_run *run)
 {
 	run->is_closed = true;

@@ -15,6 +15,7 @@ struct channel_run {
 	uint64_t sequence;
 	uint32_t own_tid;
 	bool is_closed, follows_loss;
+	bool is_shared;             // `own_tid` is only that of the next record
 	struct channel_record head; // of the next record, after channel_run_peek
 	uint32_t tid;               // the caller's; 0 at first
 };
@@ -79,6 +80,17 @@ static inline struct cursor channel_run_take(struct channel_run *run, void *room
 	run->read_count++;
 	return cursor_over(room, size_bytes);
 }
+
+// Equal for records that differ only in their times and payloads.
+static inline uint64_t channel_likeness(const struct channel_record *record)
+{
+	uint64_t word;
+	memcpy(&word, record, sizeof(word));
+	return word;
+}
+
+// Steps over a CHANNEL_AUTHOR, which becomes the run's.
+void channel_run_take_author(struct channel_run *run);
 
 // For a chunk whose thread has ended.
 void channel_run_close(struct channel_run *run);

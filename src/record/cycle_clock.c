@@ -24,11 +24,6 @@ void cycle_clock_cleanup(struct cycle_clock *clock)
 	vec_free(&clock->points);
 }
 
-static int64_t scale(uint64_t ticks, uint64_t rate)
-{
-	return (int64_t)((__uint128_t)ticks * rate >> 32);
-}
-
 void cycle_clock_add(struct cycle_clock *clock, uint64_t ticks, int64_t time_ns, int64_t read_ns)
 {
 	struct cycle_point *points = clock->points.items;
@@ -41,7 +36,7 @@ void cycle_clock_add(struct cycle_clock *clock, uint64_t ticks, int64_t time_ns,
 	}
 	const struct cycle_point *last = &points[count - 1];
 	uint64_t rate = ((__uint128_t)(time_ns - last->time_ns) << 32) / (ticks - last->ticks);
-	int64_t expected_ns = scale(ticks - last->ticks, last->rate);
+	int64_t expected_ns = cycle_scale(ticks - last->ticks, last->rate);
 	if (last->rate && time_ns - last->time_ns > 2 * expected_ns + SLEPT_NS)
 		rate = last->rate;
 	size_t passed = COUNT_BEFORE(count, i, points[i].time_ns <= read_ns);
@@ -67,6 +62,17 @@ void cycle_clock_update(struct cycle_clock *clock, int64_t read_ns)
 	cycle_clock_add(clock, ticks, time_ns, read_ns);
 }
 
+struct cycle_stretch cycle_clock_stretch(const struct cycle_clock *clock, uint64_t ticks)
+{
+	const struct cycle_point *first = clock->points.items, *after = first + clock->points.count - 1;
+	if (ticks < first->ticks || ticks >= after->ticks)
+		return (struct cycle_stretch){0};
+	if (ticks < after[-1].ticks)
+		after = first + COUNT_BEFORE(clock->points.count, i, first[i].ticks <= ticks);
+	return (struct cycle_stretch){{after[-1].ticks, after[-1].time_ns, after->rate},
+	                              after->ticks - after[-1].ticks};
+}
+
 int64_t cycle_clock_ns(const struct cycle_clock *clock, uint64_t ticks)
 {
 	const struct cycle_point *first = clock->points.items, *after = first + clock->points.count - 1;
@@ -74,8 +80,6 @@ int64_t cycle_clock_ns(const struct cycle_clock *clock, uint64_t ticks)
 		return ticks - after->ticks < SKEW_TICKS ? after->time_ns : 0;
 	if (ticks < first->ticks)
 		return first->time_ns -
-		       (int64_t)MIN((uint64_t)scale(first->ticks - ticks, after->rate), first->time_ns + 0ULL);
-	if (ticks < after[-1].ticks)
-		after = first + COUNT_BEFORE(clock->points.count, i, first[i].ticks <= ticks);
-	return after[-1].time_ns + scale(ticks - after[-1].ticks, after->rate);
+		       (int64_t)MIN((uint64_t)cycle_scale(first->ticks - ticks, after->rate), first->time_ns + 0ULL);
+	return cycle_stretch_ns(cycle_clock_stretch(clock, ticks), ticks);
 }

@@ -30,3 +30,27 @@ void cycle_clock_add(struct cycle_clock *clock, uint64_t ticks, int64_t time_ns,
 // For ticks from before the last update. Those that are long past give some time that has been read, as do any that
 // cannot be true.
 int64_t cycle_clock_ns(const struct cycle_clock *clock, uint64_t ticks);
+
+// Ticks between two readings, for converting many.
+struct cycle_stretch {
+	struct cycle_point start; // with the rate from there on
+	uint64_t tick_count;
+};
+
+// The one that has `ticks`, or an empty one.
+struct cycle_stretch cycle_clock_stretch(const struct cycle_clock *clock, uint64_t ticks);
+
+static inline bool cycle_stretch_has(struct cycle_stretch stretch, uint64_t ticks)
+{
+	return ticks - stretch.start.ticks < stretch.tick_count;
+}
+
+static inline int64_t cycle_scale(uint64_t ticks, uint64_t rate)
+{
+	return (int64_t)((__uint128_t)ticks * rate >> 32);
+}
+
+static inline int64_t cycle_stretch_ns(struct cycle_stretch stretch, uint64_t ticks)
+{
+	return stretch.start.time_ns + cycle_scale(ticks - stretch.start.ticks, stretch.start.rate);
+}

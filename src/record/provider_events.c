@@ -191,35 +191,7 @@ static struct site *find_site(struct session *session, const struct transport_re
 	return site;
 }
 
-// Field by field: a whole struct would be built on the stack and copied, which takes three times as long.
-static inline void describe(struct event_event *event, const struct session *session,
-                            const struct transport_record *record, const struct site *site, struct string fields)
-{
-	*event = (struct event_event){.duration_ns = UNKNOWN_I64, .cpu = -1};
-	event->time_ns = session->now_ns;
-	event->thread = record->thread;
-	event->provider = site->provider_id;
-	event->name = site->name_id;
-	event->fields = fields;
-}
-
-// One with no stack and no text, which a program can write tens of millions of times a second.
-static inline bool on_plain_event(struct session *session, const struct transport_record *record,
-                                  const struct site *site)
-{
-	if (record->payload.left != site->shape.field_count * sizeof(uint64_t))
-		return false;
-	size_t length = site->stencil.length + record->payload.left;
-	char *text = trace_writer_begin_text(session->writer, length);
-	site_write_numbers(site, record->payload.at, text);
-	describe(trace_writer_begin_row(session->writer, EVENT_event), session, record, site,
-	         (struct string){text, length});
-	trace_writer_end_row(session->writer, EVENT_event);
-	return true;
-}
-
-static __attribute__((noinline)) bool on_event(struct session *session, const struct transport_record *record,
-                                               const struct site *site)
+static bool on_event(struct session *session, const struct transport_record *record, const struct site *site)
 {
 	struct provider_program *own = record->program->state;
 	struct cursor values = record->payload;
@@ -229,11 +201,20 @@ static __attribute__((noinline)) bool on_event(struct session *session, const st
 	uint64_t token = type == PROVIDER_BEGIN ? cursor_u64(&values) % FRAME_TOKENS : FRAME_TOKENS | site->label;
 	if (type > PROVIDER_FRAME || !site_read_fields(site, &values, &own->fields))
 		return false;
-	struct event_event event;
-	describe(&event, session, record, site, (struct string){own->fields.items, own->fields.count});
-	event.stack = has_stack ? program_stacks_get(&own->stacks, session, record, stack) : 0;
+	struct event_event event = {.time_ns = session->now_ns,
+	                            .duration_ns = UNKNOWN_I64,
+	                            .cpu = -1,
+	                            .thread = record->thread,
+	                            .provider = site->provider_id,
+	                            .name = site->name_id,
+	                            .stack = has_stack ? program_stacks_get(&own->stacks, session, record, stack) : 0,
+	                            .fields = {own->fields.items, own->fields.count}};
 	if (type == PROVIDER_EVENT) {
-		trace_writer_add(session->writer, EVENT_event, &event);
+		// A program can write tens of millions a second of those that have only numbers.
+		if (has_stack || site->has_text)
+			trace_writer_add(session->writer, EVENT_event, &event);
+		else
+			*record->model = trace_writer_add_model(session->writer, EVENT_event, &event);
 		return true;
 	}
 	event.kind = session_word(session, type == PROVIDER_FRAME ? "frame" : "span");
@@ -257,8 +238,6 @@ static bool on_record(struct session *session, const struct transport_record *re
 	if (record->type == PROVIDER_END)
 		return on_end(session, own, record->payload);
 	const struct site *site = find_site(session, record);
-	if (site && record->type == PROVIDER_EVENT && !site->has_text)
-		return on_plain_event(session, record, site);
 	return site && (record->type == PROVIDER_COUNTER ? on_counter(session, record->program, site, record->payload)
 	                                                 : on_event(session, record, site));
 }

@@ -125,13 +125,11 @@ bool site_read_fields(const struct site *site, struct cursor *values, struct buf
 	if (site->has_text) {
 		fill_in_text(site, values, room);
 	} else {
-		size_t number_bytes = site->shape.field_count * sizeof(uint64_t);
-		struct cursor numbers = cursor_split(values, number_bytes);
+		struct cursor numbers = cursor_split(values, site->shape.field_count * sizeof(uint64_t));
 		if (numbers.failed)
 			return false;
-		vec_reserve(room, site->stencil.length + number_bytes);
-		site_write_numbers(site, numbers.at, room->items);
-		room->count = site->stencil.length + number_bytes;
+		buffer_add(room, site->stencil.text, site->stencil.length);
+		buffer_add(room, numbers.at, numbers.left);
 	}
 	return !values->failed && !values->left;
 }

@@ -40,14 +40,3 @@ void sites_cleanup(struct sites *sites);
 
 // The fields as a TEXT for the trace, in `room`. False unless they are all that `values` holds.
 bool site_read_fields(const struct site *site, struct cursor *values, struct buffer *room);
-
-// The same for a site without text, in room for its stencil and numbers. These were just stored one by one, and a
-// larger load would have to wait for that.
-static inline void site_write_numbers(const struct site *site, const void *numbers, char *out)
-{
-	size_t count = site->shape.field_count;
-	out = mempcpy(out, site->stencil.text, site->stencil.length);
-	for (size_t i = 0; i < count; i++)
-		memcpy(out + i * sizeof(uint64_t), &(uint64_t){((const volatile uint64_t *)numbers)[i]},
-		       sizeof(uint64_t));
-}

@@ -11,6 +11,7 @@
 struct process;
 struct ring_entry;
 struct session;
+struct trace_model;
 struct transport;
 
 // One channel. A program run can have several, and the child of a fork has its own.
@@ -27,6 +28,9 @@ struct transport_record {
 	uint32_t id;
 	struct cursor payload; // a private copy, at a multiple of 8
 	bool follows_loss;     // records of this thread were dropped just before it
+	// The client may fill this in, if the payload is the numbers of that event's stencil. Records that differ only
+	// in those and in their times are then written as its repeats, unseen.
+	struct trace_model *model;
 };
 
 // Only `on_record` is needed.

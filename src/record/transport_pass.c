@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "record/clock.h"
 #include "record/transport_state.h"
+#include "trace/stencil.h"
 
 #define BUSY_PAUSE_NS (2 * NS_PER_MS)
 #define QUIET_PAUSE_NS (20 * NS_PER_MS)
@@ -97,6 +98,7 @@ void transport_begin(struct session *session)
 	struct transport *transport = session->transport;
 	transport->has_new_links = false;
 	transport->pass_bytes = 0;
+	memset(transport->models, 0, sizeof(transport->models));
 	if (transport->is_stopped)
 		return;
 	transport_collect(transport);
@@ -174,6 +176,42 @@ static int64_t next_notice_ns(const struct mapping_queue *queue)
 	return queue->next < queue->notices.count ? queue->notices.items[queue->next].time_ns : INT64_MAX;
 }
 
+// Writes the run's next record as a repeat, with those like it that follow before `before_ns`. False if it cannot.
+static inline bool repeat_some(struct session *session, struct channel_run *run, const struct transport_model *known,
+                               struct cycle_stretch stretch, int64_t before_ns)
+{
+	enum {
+		MOST_REPEATS = 128
+	};
+	int64_t times_ns[MOST_REPEATS], now_ns = session->now_ns, origin_ns = session->origin_ns;
+	uint64_t numbers[MOST_REPEATS * STENCIL_MOST_NUMBERS], likeness = known->likeness;
+	size_t count = 0, number_count = known->model.number_count,
+	       record_bytes = channel_record_bytes(run->head.payload_bytes);
+	size_t most = MIN((run->end - run->at) / record_bytes, MOST_REPEATS);
+	const volatile uint64_t *words = (const void *)(run->chunk->records + run->at);
+	for (uint64_t *number = numbers;;) {
+		words += sizeof(struct channel_record) / sizeof(*words);
+		for (size_t i = 0; i < number_count; i++)
+			*number++ = *words++;
+		times_ns[count++] = now_ns;
+		if (count == most || words[0] != likeness)
+			break;
+		__builtin_prefetch((const char *)words + 1024);
+		uint64_t ticks = words[1];
+		int64_t time_ns = cycle_stretch_ns(stretch, ticks);
+		if (!cycle_stretch_has(stretch, ticks) || time_ns >= before_ns)
+			break;
+		now_ns = MAX(now_ns, time_ns - origin_ns);
+	}
+	count = trace_writer_repeat(session->writer, &known->model, times_ns, numbers, count);
+	if (!count)
+		return false;
+	run->at += count * record_bytes;
+	run->read_count += count;
+	session->now_ns = times_ns[count - 1];
+	return true;
+}
+
 // Gives the run's next record, and those after it that come before `before_ns`. No thread or process can come or go
 // meanwhile.
 static inline void deliver_some(struct session *session, struct channel_run *run, int64_t before_ns)
@@ -186,6 +224,10 @@ static inline void deliver_some(struct session *session, struct channel_run *run
 		session_add_loss(session, EXCHANGE(link->unheard_from_ns, 0), link->arrived_ns, -1, 0,
 		                 link->listener->client->lost_bit,
 		                 "a program that cannot see " CHANNEL_FOLDER " was starting");
+	if (run->head.type == CHANNEL_AUTHOR) {
+		channel_run_take_author(run);
+		return;
+	}
 	if (session->tasks.by_tid[run->tid].process != link->program.process)
 		run->tid = find_thread(session, link, run->own_tid);
 	struct transport_record record = {.program = &link->program,
@@ -193,14 +235,27 @@ static inline void deliver_some(struct session *session, struct channel_run *run
 	                                  .thread = session->tasks.by_tid[run->tid].id,
 	                                  .follows_loss = EXCHANGE(run->follows_loss, false)};
 	before_ns = MIN(before_ns, next_notice_ns(&session->mapping_queue));
+	struct cycle_stretch stretch = cycle_clock_stretch(&transport->clock, run->head.ticks);
 	for (;;) {
-		record.type = run->head.type;
-		record.id = run->head.id;
-		record.payload = channel_run_take(run, transport->payload);
-		link->reader.spoilt_count += !link->listener->client->on_record(session, &record);
-		record.follows_loss = false;
-		int64_t time_ns =
-		        channel_run_load(run) ? cycle_clock_ns(&transport->clock, run->head.ticks) : INT64_MAX;
+		uint64_t likeness = channel_likeness(&run->head);
+		struct transport_model *known =
+		        &transport->models[idmap_hash(likeness + record.thread) % COUNT_OF(transport->models)];
+		if (!known->model.batch || known->likeness != likeness || known->thread != record.thread ||
+		    known->link != link || record.follows_loss ||
+		    !repeat_some(session, run, known, stretch, before_ns)) {
+			*known = (struct transport_model){link, likeness, record.thread};
+			record.model = &known->model;
+			record.type = run->head.type;
+			record.id = run->head.id;
+			record.payload = channel_run_take(run, transport->payload);
+			link->reader.spoilt_count += !link->listener->client->on_record(session, &record);
+			record.follows_loss = false;
+		}
+		if (!channel_run_load(run) || run->head.type == CHANNEL_AUTHOR)
+			return;
+		uint64_t ticks = run->head.ticks;
+		int64_t time_ns = cycle_stretch_has(stretch, ticks) ? cycle_stretch_ns(stretch, ticks)
+		                                                    : cycle_clock_ns(&transport->clock, ticks);
 		if (time_ns >= before_ns)
 			return;
 		session->now_ns = MAX(session->now_ns, time_ns - session->origin_ns);
@@ -285,7 +340,7 @@ static void on_exit_of(struct session *session, struct transport_link *link, con
 		return;
 	}
 	VEC_FOR(run, &link->reader.runs)
-		if (run->tid == tid)
+		if (run->tid == tid && !run->is_shared)
 			channel_run_close(run);
 	idmap_remove(&link->tids, session->tasks.by_tid[tid].own_tid);
 	if (link->listener->client->on_thread_end)

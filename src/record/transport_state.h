@@ -36,6 +36,14 @@ struct transport_next {
 	struct channel_run *run;
 };
 
+// The records that a model stands for.
+struct transport_model {
+	const struct transport_link *link;
+	uint64_t likeness; // channel_likeness
+	uint32_t thread;
+	struct trace_model model;
+};
+
 struct transport {
 	struct session *session;
 	struct transport_listener listeners[CHANNEL_KINDS];
@@ -57,6 +65,7 @@ struct transport {
 	struct transport_link *busiest; // in this pass, if any floods
 	int64_t pass_began_ns;
 	uint64_t pass_bytes;
+	struct transport_model models[64]; // of this pass
 	bool has_new_links;
 	struct process vanished; // stands in for one whose end was not seen
 	uint64_t payload[CHANNEL_MOST_PAYLOAD_BYTES / 8], definition[CHANNEL_MOST_PAYLOAD_BYTES / 8];

@@ -33,11 +33,23 @@ void trace_writer_add(struct trace_writer *writer, enum event_id id, const void 
 // TRACE_ADD(writer, sample, .time_ns = 5, .thread = 2)
 #define TRACE_ADD(writer, event, ...) trace_writer_add(writer, EVENT_##event, &(struct event##_event){__VA_ARGS__})
 
-// For an event that comes millions of times a second: it is filled in place, with no other call in between. If it
-// has a TEXT, it has just one, and begin_text comes first and gives the room for that.
-char *trace_writer_begin_text(struct trace_writer *writer, size_t length);
+// For an event that comes millions of times a second: it is filled in place, with no other call in between.
 void *trace_writer_begin_row(struct trace_writer *writer, enum event_id id);
 void trace_writer_end_row(struct trace_writer *writer, enum event_id id);
+
+// An event that others can repeat at little cost. It starts with its time, and has one TEXT, of at most
+// TRACE_LONGEST_STRING bytes. It serves only the writer that gave it, and for a while. Zeroed, it serves none.
+struct trace_model {
+	uint64_t batch;
+	uint32_t row, text_bytes;
+	uint16_t number_count, id;
+};
+struct trace_model trace_writer_add_model(struct trace_writer *writer, enum event_id id, const void *event);
+
+// Adds one or more events that differ from the model only in their times and in their stencil's numbers
+// (trace/stencil.h). Returns how many it took: the next must be added in full.
+size_t trace_writer_repeat(struct trace_writer *writer, const struct trace_model *model, const int64_t *times_ns,
+                           const uint64_t *numbers, size_t count);
 
 // The id of a string, defined on first use; 0 for NULL. Text beyond TRACE_LONGEST_STRING bytes is cut.
 uint32_t trace_writer_string(struct trace_writer *writer, const char *text);

@@ -51,8 +51,8 @@ static void append(const struct program *program, struct cursor *in)
 	if (chunk->state == CHUNK_UNUSED)
 		*chunk = (struct channel_chunk){.state = CHUNK_OPEN, .tid = PID + choice / 128};
 	struct channel_record *record = (void *)(chunk->records + (chunk->filled & 0x3ff8));
-	uint16_t type = types[choice % 8];
-	*record = (struct channel_record){words * 8, type, type == STACK_RECORD ? cursor_u8(in) : program->last_id};
+	uint16_t type = choice == UINT8_MAX ? CHANNEL_AUTHOR : types[choice % 8];
+	*record = (struct channel_record){words * 8, type, type >= CHANNEL_AUTHOR ? cursor_u8(in) : program->last_id};
 	for (uint64_t *word = (uint64_t *)(record + 1); words--; word++)
 		*word = cursor_sleb(in);
 	chunk->filled += (1ULL << 32) + channel_record_bytes(record->payload_bytes);

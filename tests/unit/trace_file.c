@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "trace/format.h"
 #include "trace/reader.h"
+#include "trace/stencil.h"
 #include "trace/writer.h"
 
 enum {
@@ -99,6 +100,64 @@ static void any_values_come_back(void **unused)
 		assert_int_equal(trace->event_count, expected.events.count);
 		assert_true(trace->finished && !trace->damage.count);
 		vec_free(&expected.events);
+	}
+}
+
+// The same events, with or without repeats. `most_run` of them in a row have one shape.
+static struct buffer trace_of_shapes(uint64_t state, size_t most_run, bool may_repeat)
+{
+	enum {
+		SHAPES = 5,
+		MOST_RUN = 200
+	};
+	int fd = memory_file(NULL, 0);
+	struct trace_writer *writer;
+	assert_true(trace_writer_start(&(struct trace_writer_options){.fd = fd, .origin_ns = 50}, &writer,
+	                               &(struct error){0}));
+	struct trace_model models[SHAPES] = {0};
+	size_t repeat_count = 0;
+	for (int64_t now_ns = 0; trace_writer_event_count(writer) < CHUNK_MOST_ROWS * 5 / 2;) {
+		// A shape has so many numbers.
+		size_t shape = random_next(&state) % SHAPES, count = 1 + random_next(&state) % most_run;
+		int64_t times_ns[MOST_RUN];
+		uint64_t numbers[MOST_RUN * SHAPES];
+		for (size_t i = 0; i < count; i++)
+			times_ns[i] = now_ns += random_next(&state) % 20;
+		for (size_t i = 0; i < count * shape; i++)
+			numbers[i] = random_next(&state) >> i % 64;
+		for (size_t done = 0, taken; done < count; done += MAX(taken, 1)) {
+			taken = may_repeat ? trace_writer_repeat(writer, &models[shape], times_ns + done,
+			                                         numbers + done * shape, count - done)
+			                   : 0;
+			repeat_count += taken;
+			if (taken)
+				continue;
+			SCOPED(buffer) struct buffer text = {0};
+			buffer_add(&text, (char[]){0, (char)shape}, shape ? STENCIL_HEAD_BYTES : 0);
+			buffer_printf(&text, "%*.*s", (int)shape * 15 + 1, (int)shape, "\1\2\1\2");
+			buffer_add(&text, numbers + done * shape, shape * sizeof(*numbers));
+			models[shape] =
+			        trace_writer_add_model(writer, EVENT_event,
+			                               &(struct event_event){.time_ns = times_ns[done],
+			                                                     .cpu = -(int)shape,
+			                                                     .name = shape % 2,
+			                                                     .fields = {text.items, text.count}});
+		}
+		if (random_next(&state) % 4 == 0)
+			TRACE_ADD(writer, event, .time_ns = now_ns, .in_interrupt = true);
+	}
+	assert_true(!may_repeat || repeat_count > CHUNK_MOST_ROWS);
+	return finish(writer, fd);
+}
+
+static void repeats_give_the_same_file(void **unused)
+{
+	(void)unused;
+	for (size_t most_run = 1; most_run < 200; most_run *= 5) {
+		SCOPED(buffer) struct buffer plain = trace_of_shapes(most_run, most_run, false);
+		SCOPED(buffer) struct buffer repeated = trace_of_shapes(most_run, most_run, true);
+		assert_int_equal(plain.count, repeated.count);
+		assert_true(!memcmp(plain.items, repeated.items, plain.count));
 	}
 }
 
@@ -262,6 +321,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(any_values_come_back),
+	        cmocka_unit_test(repeats_give_the_same_file),
 	        cmocka_unit_test(long_strings_are_cut_and_span_chunks),
 	        cmocka_unit_test(a_changed_byte_costs_one_chunk_and_is_reported),
 	        cmocka_unit_test(a_cut_file_yields_every_whole_chunk),
