@@ -1,5 +1,7 @@
 #include "cli/help.h"
 
+#include "base/parse.h"
+
 #define USAGE_LEAD "Usage: "
 #define GAP "  "
 
@@ -66,7 +68,7 @@ static void read_line(struct help *help, struct help_part *last, const char *lin
 {
 	const char *start = skip_spaces(line);
 	size_t indent = start - line;
-	if (!strncmp(line, USAGE_LEAD, strlen(USAGE_LEAD)))
+	if (starts_with(line, USAGE_LEAD))
 		vec_push(help, read_columns(HELP_USAGE, line + strlen(USAGE_LEAD)));
 	else if (last && last->kind == HELP_USAGE && indent)
 		vec_push(help, read_columns(HELP_USAGE, start));

@@ -1,5 +1,4 @@
 // wholetrace profiles: the built-in profiles, or what one records.
-#include <getopt.h>
 
 #include "base/units.h"
 #include "cli/arguments.h"

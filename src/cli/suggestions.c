@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/parse.h"
 #include "control/windows/built_ins.h"
 #include "control/windows/flags.h"
 #include "record/boot/plan.h"
@@ -19,7 +20,7 @@ void suggestions_cleanup(struct suggestions *all)
 
 void suggest_word(struct suggestions *all, const char *word, const char *about)
 {
-	if (!strncasecmp(word, all->rest, strlen(all->rest)))
+	if (starts_with_any_case(word, all->rest))
 		buffer_printf(&all->lines, "%s\t%s\n", word, about ? about : "");
 }
 
@@ -71,7 +72,7 @@ static void suggest_source_names(struct suggestions *all, bool with_colon)
 
 static void suggest_sources(struct suggestions *all)
 {
-	if (!strncmp(all->rest, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)))
+	if (starts_with(all->rest, TRACEPOINT_PREFIX))
 		suggest_tracepoints(all);
 	else
 		suggest_source_names(all, true);

@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "model/peaks.h"
 #include "model/stacks.h"

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/cancel.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "model/plain_weights.h"
 

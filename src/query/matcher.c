@@ -1,7 +1,6 @@
 #include "query/matcher.h"
 
 #include "base/parse.h"
-#include "base/text.h"
 #include "query/pivot.h"
 
 // The program that the recorded command started with.

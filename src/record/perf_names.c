@@ -1,6 +1,5 @@
 #include "record/perf_names.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>

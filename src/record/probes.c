@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "record/source.h"
 
 __asm__(".pushsection .rodata\n"
@@ -109,7 +110,7 @@ static void choose_parts(struct probes *probes, const struct kernel_features *ke
 	for (struct bpf_program *program = NULL; (program = bpf_object__next_program(probes->object, program));) {
 		const char *section = bpf_program__section_name(program);
 		bool is_on = probes->config.sources >> owner_of(bpf_program__name(program)) & 1;
-		bool is_typed = !strncmp(section, typed, strlen(typed));
+		bool is_typed = starts_with(section, typed);
 		bpf_program__set_autoload(
 		        program, is_on && (!is_typed || kernel_has_tracepoint(kernel, section + strlen(typed))));
 	}

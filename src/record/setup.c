@@ -2,12 +2,10 @@
 #include "record/machine.h"
 
 #include <linux/capability.h>
-#include <stdio.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 
 #include "record/choice.h"
 #include "record/command_line.h"

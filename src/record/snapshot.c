@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/units.h"
 #include "record/clock.h"
 #include "record/spaces.h"
 

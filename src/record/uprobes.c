@@ -4,11 +4,9 @@
 #include <bpf/libbpf.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/syscall.h>
 
 #include "base/fd_path.h"
-#include "base/file.h"
 #include "base/units.h"
 #include "record/job.h"
 #include "record/sensors.h"

@@ -5,7 +5,6 @@
 #include <xxhash.h>
 
 #include "base/embed.h"
-#include "base/units.h"
 
 EMBED(flame_style, "report/flame.css");
 EMBED(flame_script, "report/flame.js");

@@ -1,7 +1,5 @@
 #include "report/report.h"
 
-#include <ctype.h>
-
 #include "base/parse.h"
 #include "base/suggest.h"
 #include "report/filter.h"

@@ -5,7 +5,6 @@
 #include <dlfcn.h>
 #include <microhttpd.h>
 #include <stdio.h>
-#include <strings.h>
 #include <sys/random.h>
 
 #include "base/cancel.h"

@@ -1,7 +1,6 @@
 #include "symbols/tracepoint_json.h"
 
 #include <arpa/inet.h>
-#include <inttypes.h>
 
 #include "base/decimal.h"
 #include "base/text.h"

@@ -2,7 +2,6 @@
 // after another. So every type stays in order of time, and the output's batches each hold one stretch.
 #include <assert.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "trace/merger.h"
 

@@ -9,7 +9,7 @@ enum {
 	MOST_HOLES = 1024
 };
 
-const char *merge_fact(const struct merge_input *input, const char *name)
+static const char *merge_fact(const struct merge_input *input, const char *name)
 {
 	for (size_t i = input->facts.count; i--;)
 		if (!strcmp(input->facts.items[i].name, name))

@@ -116,7 +116,6 @@ struct merger {
 
 // merge_inputs.c: what each input is, and when.
 bool merge_add_inputs(struct merger *merger, const struct merge_source *sources, size_t count, struct error *err);
-const char *merge_fact(const struct merge_input *input, const char *name);
 void merge_write_facts(struct merger *merger);
 void merge_input_cleanup(struct merge_input *input);
 

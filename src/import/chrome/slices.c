@@ -1,7 +1,6 @@
 // Instants and slices: each end is matched with the latest open beginning of its thread, or of its asynchronous id.
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "import/chrome/chrome.h"
 
 static uint32_t async_track(struct chrome *chrome, const struct chrome_record *record)

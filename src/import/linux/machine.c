@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "import/wakeups.h"
 
 void machine_init(struct machine *machine, struct import *import)

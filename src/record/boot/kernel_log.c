@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/file.h"
 #include "base/parse.h"
 #include "base/units.h"
 #include "record/boot/story.h"

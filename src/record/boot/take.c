@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 
 #include "base/fd_path.h"
-#include "base/file.h"
 #include "control/client.h"
 #include "record/boot/arming.h"
 #include "record/detached.h"

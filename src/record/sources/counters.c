@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "base/parse.h"
 #include "control/settings_file.h"
 #include "record/clock.h"
 #include "record/perf_names.h"
@@ -56,7 +57,7 @@ struct counters {
 static bool add_event(struct counters *counters, const char *word, struct probe_config *config, struct error *err)
 {
 	static const char prefix[] = "counters:";
-	if (strncmp(word, prefix, strlen(prefix)) != 0)
+	if (!starts_with(word, prefix))
 		return true;
 	struct perf_choice choice;
 	if (!perf_choice_parse(word + strlen(prefix), &choice, err))

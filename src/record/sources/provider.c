@@ -1,4 +1,5 @@
 // Programs' own events (docs/sdk.md). This finds the programs, and provider_events.c reads them.
+#include "base/parse.h"
 #include "control/provider_filter.h"
 #include "record/provider_events.h"
 #include "record/session.h"
@@ -18,8 +19,7 @@ static bool configure(struct session *session, struct probe_config *config, stru
 	                                                                    : PROVIDER_STACKS_IF_ASKED;
 	config->channel_bytes = CHANNEL_FILE_BYTES;
 	SOURCE_WORDS_FOR(word, options)
-		if (!strncmp(word.text, PROVIDER_PREFIX, strlen(PROVIDER_PREFIX)) &&
-		    !provider_filter_add(word.text, stacks, request, err))
+		if (starts_with(word.text, PROVIDER_PREFIX) && !provider_filter_add(word.text, stacks, request, err))
 			return false;
 	return true;
 }

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <sys/ioctl.h>
 
-#include "base/file.h"
 #include "base/units.h"
 #include "record/sensors.h"
 #include "record/session.h"

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include "base/parse.h"
 #include "record/clock.h"
 #include "record/descriptors.h"
 #include "record/probe/records/generic.h"
@@ -98,8 +99,7 @@ static bool configure(struct session *session, struct probe_config *config, stru
 	if (!tracefs_open(&tracefs, err))
 		return false;
 	VEC_FOR(typed, &session->options->sources)
-		if (!strncmp(*typed, TRACEPOINT_PREFIX, strlen(TRACEPOINT_PREFIX)) &&
-		    !tracefs_check(&tracefs, *typed, err))
+		if (starts_with(*typed, TRACEPOINT_PREFIX) && !tracefs_check(&tracefs, *typed, err))
 			return false;
 	VEC_FOR(name, &tracefs.names) {
 		bool is_required = false;

@@ -1,5 +1,4 @@
 // One screen of what changed: the totals, and then the programs, functions and waits that changed most.
-#include "base/units.h"
 #include "report/diff/diff.h"
 #include "report/diff/rows.h"
 #include "report/facts.h"

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "query/compared_tree.h"
-#include "report/cell.h"
 #include "report/diff/diff.h"
 #include "report/flame_svg.h"
 #include "report/report.h"

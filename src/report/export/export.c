@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "base/fd_path.h"
 #include "report/export/copy.h"
 #include "report/export/formats.h"
 #include "report/export/listing.h"
@@ -98,8 +99,7 @@ static bool open_copy(struct model *model, const struct copy_options *options, s
 	SCOPED(fd) int fd = memfd_create("export", MFD_CLOEXEC);
 	if (fd < 0)
 		return fail_os(err, "making room for a copy of the trace");
-	SCOPED(mem) char *path = mem_printf("/proc/self/fd/%d", fd);
-	return export_copy(model, options, fd, err) && trace_open(path, trace_out, err);
+	return export_copy(model, options, fd, err) && trace_open(fd_path(fd).text, trace_out, err);
 }
 
 // The merge starts the trace at the range, and leaves out the stacks and names that nothing refers to any more.

@@ -1,4 +1,3 @@
-#include "base/units.h"
 #include "report/call_rows.h"
 #include "report/cell.h"
 #include "report/shares.h"

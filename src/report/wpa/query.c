@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <math.h>
 #include <sqlite3.h>
-#include <strings.h>
 
 #include "base/parse.h"
 
