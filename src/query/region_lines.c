@@ -137,14 +137,19 @@ bool regions_parse(struct regions *regions, const char *origin, const char *text
 	if (text[strspn(text, " \t\r\n")] == '<')
 		return regions_parse_xml(regions, origin ? origin : "regions", text, err);
 	char *rest = arena_text(&regions->arena, text, strlen(text));
+	const char *line_end = strchr(text, '\n') ? "\n" : "\r";
+	bool has_any = false;
 	for (int number = 1; rest; number++) {
-		char *line = trim(strsep(&rest, "\n"));
+		char *line = trim(strsep(&rest, line_end));
 		SCOPED(mem) char *typed = mem_strdup(line);
-		if (*line && *line != '#' && !parse_line(regions, line, err))
+		if (!*line || *line == '#')
+			continue;
+		has_any = true;
+		if (!parse_line(regions, line, err))
 			return origin ? fail_while(err, "%s:%d", origin, number)
 			              : fail_while(err, "in the region '%.200s'", typed);
 	}
-	return true;
+	return has_any || !origin || fail_usage(err, "%s defines no region", origin);
 }
 
 bool regions_read_file(struct regions *regions, const char *path, struct error *err)

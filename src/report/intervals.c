@@ -22,11 +22,17 @@ void intervals_cleanup(struct intervals *intervals)
 	vec_free(&intervals->series);
 }
 
+static bool check_room(const struct intervals *intervals, struct error *err)
+{
+	return intervals->count <= MOST_AMOUNTS / (intervals->series.count + 1) ||
+	       fail_usage(err, "intervals of %s make over %d numbers: choose longer ones, or a -range",
+	                  format_duration(intervals->step_ns).text, MOST_AMOUNTS);
+}
+
 static bool add_series(struct intervals *intervals, struct value key, struct error *err)
 {
-	if (intervals->count > MOST_AMOUNTS / (intervals->series.count + 1))
-		return fail_usage(err, "intervals of %s make over %d numbers: choose longer ones, or a -range",
-		                  format_duration(intervals->step_ns).text, MOST_AMOUNTS);
+	if (!check_room(intervals, err))
+		return false;
 	vec_push(&intervals->series, (struct interval_series){key, mem_zarray(intervals->count + 1, sizeof(int64_t))});
 	return true;
 }
@@ -108,8 +114,8 @@ bool intervals_run(const struct action_request *request, const struct interval_q
 	SCOPED(vec) struct terms terms = {0};
 	SCOPED(rows) struct rows rows = {0};
 	SCOPED(timeline) struct timeline timeline = {0};
-	return table_decl_find(query->table, &decl, err) && terms_parse(decl, query->measure, &terms, err) &&
-	       terms_parse(decl, query->group, &terms, err) &&
+	return check_room(intervals, err) && table_decl_find(query->table, &decl, err) &&
+	       terms_parse(decl, query->measure, &terms, err) && terms_parse(decl, query->group, &terms, err) &&
 	       select_rows(request->model, decl, &(struct selection){query->table, .where = query->where},
 	                   columns_read(decl, &terms), &rows, err) &&
 	       timeline_init(&timeline, &rows, query->group, terms.items->aggregate, err) &&

@@ -86,3 +86,8 @@ def test_a_file_without_end(trace_at, server, arguments, limit):
 def test_json_that_nests_without_end(trace_at, tmp_path):
     (tmp_path / "t").write_text('[{"ph":"i","name":"early","ts":1,"pid":1,"tid":1},{"args":' + "[" * MIB)
     assert "too deep" in trace_at(tmp_path / "t").run("table", "events").stderr
+
+
+def test_a_trace_of_decades_is_not_listed_by_the_second(make_trace, trace_at):
+    trace = make_trace("checkpoint 1000000000s")
+    assert "choose longer ones" in trace_at("-i").error("xperf", trace.path, "-a", "diskio")

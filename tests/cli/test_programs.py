@@ -142,6 +142,10 @@ def test_files_of_regions(requests, tmp_path, encoding):
     assert spans_of(requests, "--regions", path) == [(1, 4, "/a"), (2, 7, "/b"), (10.5, 1.5, "web/took")]
     path.write_bytes("# requests\r\n\r\nr = accept[id = 1] .. reply by id\r\noops\r\n".encode(encoding))
     assert f"{path}:4: write" in requests.run("table", "regions", "--regions", path, status=2).stderr
+    path.write_bytes("# requests\roops\r".encode(encoding))
+    assert f"{path}:2: write" in requests.run("table", "regions", "--regions", path, status=2).stderr
+    path.write_bytes("# none\n".encode(encoding))
+    assert "defines no region" in requests.run("table", "regions", "--regions", path, status=2).stderr
 
 
 @pytest.mark.outside_files

@@ -89,6 +89,10 @@ def test_forms_of_a_chrome_trace(opened, form):
     assert done.stderr == ""
 
 
+def test_ids_that_are_written_as_reals(opened):
+    assert spans(opened(json.dumps([event("X", 1, "a", dur=1, pid=7.0, tid=8.0)])), "pid tid") == [(7, 8)]
+
+
 @pytest.mark.parametrize("content, warning", [
     (ARRAY[:-20], "cut short"), (ARRAY[:-20] + '\n@', "not valid near byte"),
     (gzip.compress(ARRAY.encode())[:-6], "cut short"), (ARRAY[:-1] + "," + "[" * 1000, "too deep"),
@@ -150,7 +154,7 @@ FOLDED = "main;lib.so!a b\\x3bc;operator!= 9007199254740\nmain;f(int, char) 7\n"
 
 @pytest.mark.parametrize("content", [
     FOLDED, "\ufeff" + FOLDED.replace("\n", " \r\n\r\n"), FOLDED.replace(" 7", "\t7").rstrip(), FOLDED.encode("utf-16"),
-    gzip.compress(FOLDED.encode())], ids=range(5))
+    gzip.compress(FOLDED.encode()), FOLDED.replace("\n", "\r")], ids=range(6))
 def test_folded_stacks_come_back_as_they_were(opened, content):
     done = opened(content).run("export", "--to", "folded")
     assert (done.stdout, done.stderr) == (FOLDED, "")

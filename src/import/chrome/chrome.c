@@ -55,6 +55,8 @@ static int32_t parse_id(struct chrome *chrome, const char *text)
 		return 0;
 	char *end;
 	long id = strtol(text, &end, 10);
+	if (end != text && *end == '.') // as tools that keep all numbers as reals write it
+		end += 1 + strspn(end + 1, "0");
 	if (end != text && !*end && id >= 0 && id < FIRST_WORD_ID)
 		return (int32_t)id;
 	return FIRST_WORD_ID +

@@ -37,6 +37,7 @@ struct folded {
 	long double total;
 	int decimals; // that the weights need
 	struct buffer partial_line;
+	char line_end;
 	uint64_t line_count, invalid_count, first_invalid;
 };
 
@@ -60,6 +61,12 @@ static enum line_kind parse_line(const char *start, size_t length, struct line *
 	return is_number && line->weight >= 0 && line->weight < 1e30L ? LINE_STACK : LINE_INVALID;
 }
 
+// From the start of a file. With both, the carriage return is a space at the line's end.
+static char line_end_of(const char *text, size_t size)
+{
+	return !memchr(text, '\n', size) && memchr(text, '\r', size) ? '\r' : '\n';
+}
+
 // Much text has a number at the end of some line. So most lines must be stacks, or else some must have several frames.
 static bool recognises(struct cursor head)
 {
@@ -67,10 +74,11 @@ static bool recognises(struct cursor head)
 	text_file_head(head, &text);
 	if (strlen(buffer_text(&text)) < text.count)
 		return false;
+	char line_end = line_end_of(text.items, text.count);
 	size_t counts[LINE_STACK + 1] = {0}, deep_count = 0;
 	for (const char *at = text.items, *end; *at; at = end + (*end != 0)) {
 		struct line line;
-		end = strchrnul(at, '\n');
+		end = strchrnul(at, line_end);
 		enum line_kind kind = parse_line(at, end - at, &line);
 		counts[kind]++;
 		deep_count += kind == LINE_STACK && memchr(line.stack.text, ';', line.stack.length);
@@ -112,8 +120,10 @@ static bool add_text(void *context, const char *text, size_t size)
 {
 	struct folded *folded = context;
 	struct buffer *partial = &folded->partial_line;
+	if (!folded->line_end)
+		folded->line_end = line_end_of(text, size);
 	for (const char *end; size; size -= end + 1 - text, text = end + 1) {
-		end = memchr(text, '\n', size);
+		end = memchr(text, folded->line_end, size);
 		size_t length = end ? (size_t)(end - text) : size;
 		buffer_add(partial, text, MIN(length, LONGEST_LINE + 1 - partial->count));
 		if (!end)
