@@ -67,6 +67,11 @@ int64_t facts_lost_events(const struct model *model, const struct facts *facts)
 	return counted > 0 ? counted : has_drops(model);
 }
 
+bool facts_has_gaps(const struct model *model, const struct facts *facts)
+{
+	return model->trace->row_counts[EVENT_lost] > (facts_integer(facts, FACT_RECORDING_FROM) > 0);
+}
+
 static void warn_of_damage(const struct trace *trace, void (*warn)(void *context, const char *sentence), void *context)
 {
 	int64_t from_ns = INT64_MAX, to_ns = 0, size_bytes = 0;
@@ -113,8 +118,7 @@ bool facts_warn(struct model *model, void (*warn)(void *context, const char *sen
 		char *text = mem_printf("%s event%s lost: the table 'lost' says when and why",
 		                        events ? format_count(events).text : "some", events == 1 ? " was" : "s were");
 		warn(context, text);
-	} else if (model->trace->row_counts[EVENT_lost] > (facts_integer(&facts, FACT_RECORDING_FROM) > 0)) {
-		// The time before a boot's recorder began is such a row too, and goes without saying.
+	} else if (facts_has_gaps(model, &facts)) {
 		warn(context, "the merged recordings did not all run the whole time: the table 'lost' says when");
 	}
 	if (stacks) {

@@ -130,3 +130,9 @@ def test_the_action_shutdown(make_trace):
     results = ElementTree.fromstring(act(make_trace(SHUTDOWN), "shutdown"))
     assert results.find("shutdown/timing").attrib == {"shutdownTime": "91000", "servicesShutdownDuration": "90000"}
     assert results.find(".//serviceTransition").get("transition") == "stop"
+
+
+def test_the_summary_of_a_boot_leads_to_its_report_and_has_lost_nothing(make_trace):
+    trace = make_trace('lost 0 duration_ns=2s affects=3 reason="not recorded by any merged trace"' + BOOT)
+    lines = trace.lines("report", COLUMNS="500")
+    assert lines[1].endswith("none lost") and lines[lines.index("Next") + 1].endswith(f"{trace.path} boot")

@@ -14,6 +14,7 @@
 #include "report/shares.h"
 #include "report/sheet.h"
 #include "report/subject.h"
+#include "trace/transitions.h"
 
 enum {
 	FINDING_ROWS = 4,
@@ -107,7 +108,7 @@ static void write_recording(const struct summary *summary, struct output *out)
 		buffer_printf(&text, ", %" PRId64 " CPUs", facts_integer(facts, "cpus"));
 	buffer_printf(&text, ", %s events, ", format_count(facts_integer(facts, "events")).text);
 	int64_t lost = facts_integer(facts, "lost_events");
-	if (lost || request->model->trace->row_counts[EVENT_lost])
+	if (lost || facts_has_gaps(request->model, facts))
 		buffer_printf(&text, "%s lost", lost ? format_count(lost).text : "some");
 	else
 		buffer_add_text(&text, request->model->trace->damage.count ? "damaged" : "none lost");
@@ -287,6 +288,8 @@ static void write_next(const struct summary *summary, struct output *out)
 	output_end_line(out);
 	output_printf(out, INK_STRONG, "Next");
 	output_end_line(out);
+	if (facts_text(&summary->facts, FACT_TRANSITION))
+		suggest(request, "boot", NULL, none, out);
 	if (request->model->trace->row_counts[EVENT_heap_change] && summary->functions->row_count)
 		suggest(request, "heap", NULL, none, out);
 	if (summary->functions->row_count) {
