@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "cli/help.h"
 
 void say(const char *format, ...)
 {
@@ -28,10 +29,9 @@ int say_error(const struct error *err)
 
 int show_help(const struct command *command)
 {
-	SCOPED(buffer) struct buffer more = {0};
-	if (command->add_help)
-		command->add_help(&more);
-	printf("%s%s", command->help, buffer_text(&more));
+	SCOPED(buffer) struct buffer text = {0};
+	help_of_command(command, &text);
+	fputs(buffer_text(&text), stdout);
 	return EXIT_DONE;
 }
 
