@@ -57,6 +57,18 @@ int64_t lookup_in_kernel(struct model *model, uint32_t cell)
 	return kind ? kind == CODE_KERNEL : (int64_t)frame->address < 0;
 }
 
+uint32_t count_word_codes(struct model *model, const char *const *words)
+{
+	uint32_t last = 0;
+	for (; *words; words++) {
+		uint32_t id = model_intern(model, *words);
+		last = MAX(last, id);
+	}
+	VEC_FOR(id, &model->string_ids)
+		last = MAX(last, *id);
+	return last + 1;
+}
+
 bool build_stacks(struct model *model, struct table_build *build, unsigned store, size_t most_rows, struct error *err)
 {
 	build_values(build, store, STORE_CODES_32, most_rows);

@@ -34,6 +34,9 @@ lookup lookup_thread_process, lookup_thread_pid, lookup_thread_process_key, look
 lookup lookup_stack, lookup_stack_complete;
 lookup lookup_module, lookup_function, lookup_file, lookup_line, lookup_address, lookup_in_kernel;
 
+// The number of codes for a store of text ids: those of the trace's strings, and of `words`, which end with NULL.
+uint32_t count_word_codes(struct model *model, const char *const *words);
+
 // Loads the stacks and makes room for them, if the store is wanted; and then sets its number of codes.
 bool build_stacks(struct model *model, struct table_build *build, unsigned store, size_t most_rows, struct error *err);
 void build_stacks_finish(const struct model *model, struct table_build *build, unsigned store);

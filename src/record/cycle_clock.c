@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/search.h"
-#include "base/units.h"
 #include "record/clock.h"
 
 enum {

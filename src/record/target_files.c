@@ -35,7 +35,7 @@ static bool add_wish(struct target_files *files, const struct session *session, 
 	return true;
 }
 
-static bool has_subject(const struct session *session)
+bool targets_are_named(const struct session *session)
 {
 	return session->command_pid || session->options->pids.count;
 }
@@ -49,14 +49,14 @@ bool target_files_configure(struct target_files *files, struct session *session,
 		if (!add_wish(files, session, word.text, !word.profile, err))
 			return false;
 	VEC_FOR(item, files->wishes)
-		if (!has_subject(session) && !files->kind->fixed_wish &&
+		if (!targets_are_named(session) && !files->kind->fixed_wish &&
 		    (!item->wish.file || !strcmp(item->wish.file, "*")))
 			return fail_usage(
 			        err,
 			        "%.200s: say which program: add -- COMMAND or --pid PID, or its file as in %s:FILE:%s",
 			        item->wish.typed, sources[files->kind->id]->name,
 			        files->kind == &usdt_kind ? "PROVIDER:NAME" : "NAME");
-	files->is_machine_wide = !has_subject(session) && !session->probes->config.scoped;
+	files->is_machine_wide = !targets_are_named(session) && !session->probes->config.scoped;
 	files->verdicts = mem_zarray(files->wishes->count, sizeof(*files->verdicts));
 	files->by_site = mem_zarray(files->kind->most_sites, sizeof(*files->by_site));
 	return true;
@@ -222,7 +222,7 @@ static bool open_first_files(struct target_files *files, const struct session *s
 	VEC_FOR(pid, &options->pids)
 		if (!program_files_add_process(opened, *pid, err))
 			return false;
-	if (!has_subject(session))
+	if (!targets_are_named(session))
 		program_files_add_machine(opened);
 	*is_runnable_out = !session->command_pid || options->pids.count ||
 	                   program_files_add_command(opened, session->command_name, &(struct error){0});

@@ -29,6 +29,9 @@ struct target_files {
 	struct placements placements;
 };
 
+// Whether the recording has a command or chosen processes.
+bool targets_are_named(const struct session *session);
+
 // Takes the wishes from the options.
 bool target_files_configure(struct target_files *files, struct session *session, struct error *err);
 

@@ -2,6 +2,7 @@
 //
 // A thread can be stopped between reading the clock and publishing its record. The trace may then have gone past that
 // time, and the record gets the time of the last pass, at which its call was indeed still under way.
+#include "base/min_heap.h"
 #include "base/units.h"
 #include "record/clock.h"
 #include "record/transport_state.h"
@@ -30,13 +31,7 @@ static inline bool is_before(const struct transport_next *a, const struct transp
 
 static inline void sift_down(struct transport *transport, size_t at)
 {
-	struct transport_next *heap = transport->heap.items;
-	for (size_t child; (child = 2 * at + 1) < transport->heap.count; at = child) {
-		child += child + 1 < transport->heap.count && is_before(&heap[child + 1], &heap[child]);
-		if (!is_before(&heap[child], &heap[at]))
-			break;
-		heap[at] = EXCHANGE(heap[child], heap[at]);
-	}
+	HEAP_SIFT_DOWN(transport->heap.items, transport->heap.count, at, a, b, is_before(&a, &b));
 }
 
 static void build_heap(struct transport *transport)

@@ -63,7 +63,7 @@ static void add_process(struct result *result, uint32_t key)
 
 static bool is_blank(struct value value, const char *column)
 {
-	return value.kind == VALUE_NULL ||
+	return !strcmp(column, "process_key") || !strcmp(column, "unit") ||
 	       (value.kind == VALUE_INTEGER && !value.integer && strcmp(column, "cpu") != 0);
 }
 
@@ -71,17 +71,9 @@ static bool is_blank(struct value value, const char *column)
 static void write_result(const struct result *result, struct output *out)
 {
 	SCOPED(buffer) struct buffer shown = {0};
-	for (size_t column = 0; column < result->columns.count; column++) {
-		const char *name = result->columns.items[column].name;
-		size_t row = 0;
-		while (row < result->row_count && is_blank(result_get(result, row, column), name))
-			row++;
-		if (row < result->row_count && strcmp(name, "process_key") != 0 && strcmp(name, "unit") != 0)
-			buffer_printf(&shown, "%s%s", shown.count ? " " : "", name);
-	}
-	sheet_write(
-	        &(struct sheet){result, .columns = shown.count ? buffer_text(&shown) : NULL, .plain_headings = true},
-	        out);
+	sheet_write(&(struct sheet){result, .columns = sheet_filled_columns(result, is_blank, &shown),
+	                            .plain_headings = true},
+	            out);
 }
 
 static int compare_courses(const void *left, const void *right)

@@ -43,6 +43,22 @@ static size_t row_at(const struct sheet *sheet, size_t position)
 	return sheet->rows ? sheet->rows[position] : position;
 }
 
+const char *sheet_filled_columns(const struct result *result, bool (*is_blank)(struct value value, const char *column),
+                                 struct buffer *names)
+{
+	for (size_t column = 0; column < result->columns.count; column++) {
+		const char *name = result->columns.items[column].name;
+		bool is_filled = false;
+		for (size_t row = 0; row < result->row_count && !is_filled; row++) {
+			struct value value = result_get(result, row, column);
+			is_filled = value.kind != VALUE_NULL && !(is_blank && is_blank(value, name));
+		}
+		if (is_filled)
+			buffer_printf(names, "%s%s", names->count ? " " : "", name);
+	}
+	return names->count ? buffer_text(names) : NULL;
+}
+
 size_t sheet_column(const struct result *result, const char *name)
 {
 	size_t index = 0;

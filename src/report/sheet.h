@@ -25,6 +25,11 @@ struct sheet {
 
 void sheet_write(const struct sheet *sheet, struct output *out);
 
+// For a sheet's `columns`: those with a value that is not blank, or NULL if there is none. Valid until `names` changes.
+// NULL is blank, and so is what `is_blank` says, if that is given.
+const char *sheet_filled_columns(const struct result *result, bool (*is_blank)(struct value value, const char *column),
+                                 struct buffer *names);
+
 // The index of the column with this name, or the number of columns.
 size_t sheet_column(const struct result *result, const char *name);
 

@@ -207,12 +207,9 @@ static bool make_room(struct model *model, struct table_build *build, struct err
 		build_values(build, wide[i], STORE_WIDE, rows);
 	for (size_t i = 0; i < COUNT_OF(small); i++)
 		build_values(build, small[i], STORE_SMALL, rows);
-	uint32_t last_word = MAX(model_intern(model, "exec"), model_intern(model, "exit"));
-	last_word = MAX(last_word, model_intern(model, "unknown"));
-	VEC_FOR(id, &model->string_ids)
-		last_word = MAX(last_word, *id);
-	build_codes(build, OP, last_word + 1, rows);
-	build_codes(build, FREED_BY, last_word + 1, rows);
+	uint32_t word_codes = count_word_codes(model, (const char *[]){"exec", "exit", "unknown", NULL});
+	build_codes(build, OP, word_codes, rows);
+	build_codes(build, FREED_BY, word_codes, rows);
 	build_codes(build, THREAD, model->threads.count, rows);
 	build_codes(build, FREED_THREAD, model->threads.count, rows);
 	return build_stacks(model, build, STACK, rows, err);

@@ -154,11 +154,9 @@ static bool make_room(struct model *model, struct table_build *build, size_t row
 		build_values(build, wide[i], STORE_WIDE, rows);
 	for (size_t i = 0; i < COUNT_OF(small); i++)
 		build_values(build, small[i], STORE_SMALL, rows);
-	uint32_t last_word = MAX(model_intern(model, "exec"), model_intern(model, "exit"));
-	VEC_FOR(id, &model->string_ids)
-		last_word = MAX(last_word, *id);
+	uint32_t word_codes = count_word_codes(model, (const char *[]){"exec", "exit", NULL});
 	for (size_t i = 0; i < COUNT_OF(words); i++)
-		build_codes(build, words[i], last_word + 1, rows);
+		build_codes(build, words[i], word_codes, rows);
 	build_codes(build, THREAD, model->threads.count, rows);
 	return build_stacks(model, build, STACK, rows, err) && build_stacks(model, build, FREED_STACK, rows, err);
 }

@@ -136,22 +136,17 @@ static void on_probe_record(struct session *session, const struct ring_entry *en
 		           probed_stack(session, entry));
 }
 
-static bool has_subject(const struct session *session)
-{
-	return session->command_pid || session->options->pids.count;
-}
-
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {
 	struct heap *heap = session->states[SOURCE_heap] = mem_zalloc(sizeof(*heap));
 	heap->wants_stacks = config->stacks & SOURCE_BIT(heap);
 	config->channel_bytes = CHANNEL_FILE_BYTES;
 	struct error why;
-	heap->has_probes = has_subject(session) && uprobes_check(&session->kernel, &why);
+	heap->has_probes = targets_are_named(session) && uprobes_check(&session->kernel, &why);
 	if (heap->has_probes)
 		return targets_configure(&heap->targets, heap_kind(session), session, err);
 	probes_leave_out(session->probes, HEAP_PROGRAM);
-	if (has_subject(session))
+	if (targets_are_named(session))
 		session_remark(session, "heap: it has only the programs that load the shim, since %s", why.text);
 	return true;
 }
@@ -183,7 +178,7 @@ static bool start(struct session *session, struct error *err)
 			transport_join(session, CHANNEL_HEAP, (*process)->mapper.pid);
 	if (heap->has_probes)
 		targets_start(&heap->targets, session);
-	return has_subject(session) || explain_lack_of_subject(session, err);
+	return targets_are_named(session) || explain_lack_of_subject(session, err);
 }
 
 // The child of a fork need never say anything.

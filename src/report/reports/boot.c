@@ -79,14 +79,7 @@ static void write_rows(struct result *rows, size_t limit, bool is_overview, stru
 	rows->full_row_count = rows->row_count;
 	rows->row_count = MIN(rows->row_count, limit);
 	SCOPED(buffer) struct buffer shown = {0};
-	for (size_t column = 0; column < rows->columns.count; column++) {
-		size_t row = 0;
-		while (row < rows->row_count && result_get(rows, row, column).kind == VALUE_NULL)
-			row++;
-		if (row < rows->row_count)
-			buffer_printf(&shown, "%s%s", shown.count ? " " : "", rows->columns.items[column].name);
-	}
-	sheet_write(&(struct sheet){rows, .columns = shown.count ? buffer_text(&shown) : NULL, .plain_headings = true,
+	sheet_write(&(struct sheet){rows, .columns = sheet_filled_columns(rows, NULL, &shown), .plain_headings = true,
 	                            .terse = is_overview, .indent = is_overview ? 2 : 0},
 	            out);
 }
