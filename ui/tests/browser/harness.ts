@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -44,7 +44,9 @@ export function makeTrace(name: string, events: string): string {
 /** A made-up machine's trace, from the numbers that tests/tools/simulate.c takes. */
 export function simulate(name: string, ...numbers: number[]): string {
 	const trace = join(scratch, name);
-	writeFileSync(trace, execFileSync(join(build, "tests/simulate"), numbers.map(String), { maxBuffer: 2 ** 31 }));
+	const file = openSync(trace, "w");
+	execFileSync(join(build, "tests/simulate"), numbers.map(String), { stdio: ["ignore", file, "inherit"] });
+	closeSync(file);
 	return trace;
 }
 
@@ -72,11 +74,12 @@ export async function serve(
 	const ended = once(server, "exit");
 	const [line] = (await Promise.race([once(createInterface(server.stdout), "line"), ended])) as unknown[];
 	assert.equal(typeof line, "string", said);
+	const pid = Number(readFileSync(pidFile, "utf8"));
 	const stop = async () => {
-		if (server.exitCode === null && server.signalCode === null) process.kill(Number(readFileSync(pidFile, "utf8")));
+		if (server.exitCode === null && server.signalCode === null) process.kill(pid);
 		await ended;
 	};
-	return { url: String(line), stop };
+	return { url: String(line), pid, stop };
 }
 
 export class Viewer {
