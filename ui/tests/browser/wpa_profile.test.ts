@@ -1,5 +1,6 @@
 // WPA's profiles as views, from the command line and from the page.
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import type { Browser } from "playwright-core";
@@ -27,7 +28,9 @@ let browser: Browser;
 before(async () => (browser = await launchBrowser()));
 after(() => browser.close());
 
-test("a profile's views open, and what is left out is named", () =>
+const skip = !existsSync(profile("mso-CPU")) && process.env.CI !== "true" && "there is no ../shared/data";
+
+test("a profile's views open, and what is left out is named", { skip }, () =>
 	withViewer(
 		browser,
 		trace,
@@ -48,4 +51,5 @@ test("a profile's views open, and what is left out is named", () =>
 			assert.equal(await viewer.page.locator(".failed").count(), 0);
 		},
 		{ words: ["--profile", profile("mso-CPU")] },
-	));
+	),
+);
