@@ -1,6 +1,7 @@
 // The pivot tree against each event's own list of steps.
 #include "model/stacks.h"
 #include "query/find.h"
+#include "query/flame.h"
 #include "query/lines.h"
 #include "support/answers.h"
 #include "support/simulation.h"
@@ -215,6 +216,57 @@ static void trees_equal_brute_force(void **state)
 	}
 }
 
+// Groups of equal weight may come in either order, so each is looked for.
+static void check_flame_node(const struct tree *flame, uint32_t id, const struct tree *whole, uint32_t same,
+                             int64_t least)
+{
+	const struct tree_node *node = &flame->nodes.items[id], *nodes = whole->nodes.items;
+	assert_int_equal(node->function, nodes[same].function);
+	assert_int_equal(node->depth, nodes[same].depth);
+	assert_int_equal(node->total, nodes[same].total);
+	assert_int_equal(node->self, nodes[same].self);
+	uint32_t child = id + 1;
+	for (uint32_t other = same + 1; other < nodes[same].end && nodes[other].total >= least;
+	     other = nodes[other].end) {
+		assert_true(child < node->end);
+		assert_int_equal(flame->nodes.items[child].parent, id);
+		assert_int_equal(flame->nodes.items[child].total, nodes[other].total);
+		const char *label = flame->nodes.items[child].label.text;
+		uint32_t named = same + 1;
+		while (strcmp(nodes[named].label.text, label) != 0)
+			named = nodes[named].end;
+		check_flame_node(flame, child, whole, named, least);
+		child = flame->nodes.items[child].end;
+	}
+	assert_int_equal(child, node->end);
+}
+
+static void flames_are_the_wide_part_of_whole_trees(void **state)
+{
+	(void)state;
+	SCOPED(model)
+	struct model *model = simulation_open(&(struct simulation_options){
+	        6, 6000, .cpu_count = 2, .thread_count = 9, .lost = {3000000, 3200000}, .stack_count = 300});
+	for (unsigned how = 0; how < 32; how++) {
+		struct range range = how & 1 ? (struct range){model->end_ns / 4, model->end_ns / 2} : (struct range){0};
+		SCOPED(rows) struct rows rows = rows_of(model, "switches", range);
+		struct tree_query query = {{"switches", range},
+		                           "waker_stack",
+		                           how & 2 ? "wait_ns" : NULL,
+		                           how & 4 ? "process" : NULL,
+		                           how & 8 ? TREE_INVERTED : TREE_TOP_DOWN};
+		const struct table_decl *decl = rows.table->decl;
+		struct flame_query wanted = {column_of(&rows, query.stack), column_decl_index(decl, query.weight),
+		                             column_decl_index(decl, query.group), how & 8,
+		                             how & 16 ? 100 : UINT32_MAX};
+		SCOPED(tree) struct tree *whole = NULL, *flame = NULL;
+		assert_true(tree_build(model, &query, &whole, &(struct error){0}));
+		assert_true(flame_build(&rows, wanted, &flame, &(struct error){0}));
+		assert_true(flame->nodes.count > 20);
+		check_flame_node(flame, 0, whole, 0, MAX(whole->selected_weight / wanted.finest, 1));
+	}
+}
+
 static void lines_count_inlined_and_recursive_calls_once(void **state)
 {
 	(void)state;
@@ -243,6 +295,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(trees_equal_brute_force),
+	        cmocka_unit_test(flames_are_the_wide_part_of_whole_trees),
 	        cmocka_unit_test(lines_count_inlined_and_recursive_calls_once),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

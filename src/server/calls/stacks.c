@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "model/plain_weights.h"
+#include "query/flame.h"
 #include "query/lines.h"
 #include "report/cell.h"
 #include "report/glance.h"
@@ -45,6 +46,7 @@ struct flame_writer {
 	const struct rows *rows;
 	struct level level;
 	int weight, group; // columns, or -1
+	uint32_t finest;
 	VEC(struct box) boxes;
 	VEC(const struct tree_node *) labels; // a node that has each
 	struct idmap label_numbers;
@@ -57,22 +59,17 @@ static void flame_writer_cleanup(struct flame_writer *writer)
 	idmap_cleanup(&writer->label_numbers);
 }
 
-static void choose_boxes(struct flame_writer *writer, const struct tree *tree, int64_t least)
+static void number_labels(struct flame_writer *writer, const struct tree *tree)
 {
-	for (uint32_t id = 0; id < tree->nodes.count;) {
-		const struct tree_node *node = &tree->nodes.items[id];
-		if (id && node->total < least) {
-			id = node->end;
-			continue;
-		}
+	VEC_FOR(node, &tree->nodes) {
 		uint32_t *number =
-		        idmap_slot(&writer->label_numbers, idmap_pair(node->function ? 0 : id, node->function));
+		        idmap_slot(&writer->label_numbers,
+		                   idmap_pair(node->function ? 0 : node - tree->nodes.items, node->function));
 		if (!*number) {
 			vec_push(&writer->labels, node);
 			*number = writer->labels.count;
 		}
 		vec_push(&writer->boxes, (struct box){node, *number - 1});
-		id++;
 	}
 }
 
@@ -134,52 +131,32 @@ static void add_steps(struct buffer *out, const struct flame_writer *writer)
 	}
 }
 
-// A match holds all that is below it.
-static int64_t weigh_matches(const struct model *model, const struct tree *tree, const char *text)
+// Also of the stacks that are too narrow to draw.
+static int64_t weigh_matches(const struct flame_writer *writer, const char *text)
 {
 	SCOPED(search) struct search search;
-	search_init(&search, model, text);
-	int64_t weight = 0;
-	for (uint32_t id = 1; id < tree->nodes.count;) {
-		const struct tree_node *node = &tree->nodes.items[id];
-		bool matches = node->function && search.in_texts[model->stacks->functions.items[node->function].label];
-		weight = add_saturating(weight, matches ? node->total : 0);
-		id = matches ? node->end : id + 1;
-	}
-	return weight;
+	search_init(&search, writer->rows->model, text);
+	SCOPED(rows) struct rows rows = rows_copy(writer->rows);
+	narrow_to_matches(&rows, &search, column_bit(writer->level.column));
+	SCOPED(grouping) struct grouping all;
+	grouping_init(&all, &rows, 0);
+	struct aggregate sum = {writer->weight < 0 ? AGGREGATE_ROWS : AGGREGATE_SUM, MAX(writer->weight, 0)};
+	SCOPED(summary) struct summary *summary = summary_create(&all, &sum, 1);
+	return MAX(summary_raw(summary, &sum, 0), 0);
 }
-
-struct flame_order {
-	const struct choice *choice;
-	const struct flame_writer *writer;
-	const struct cache_entry *rows;
-};
 
 static void release_tree(void *tree)
 {
 	tree_free(tree);
 }
 
-static const char *column_name(const struct table_decl *decl, int column)
-{
-	return column < 0 ? NULL : decl->columns[column].name;
-}
-
 static bool make_tree(void *context, struct cached *made_out, struct error *err)
 {
-	const struct flame_order *order = context;
-	const struct flame_writer *writer = order->writer;
-	const struct table_decl *decl = order->choice->decl;
-	struct model *model = writer->rows->model;
-	struct tree_query query = {
-	        choice_selection(order->choice, order->rows),
-	        column_name(decl, (int)writer->level.column),
-	        column_name(decl, writer->weight),
-	        column_name(decl, writer->group),
-	        writer->level.shape,
-	        model_text(model, model->stacks->functions.items[writer->level.function].label).text};
+	const struct flame_writer *writer = context;
+	struct flame_query query = {writer->level.column, writer->weight, writer->group,
+	                            writer->level.shape == TREE_INVERTED, writer->finest};
 	struct tree *tree;
-	if (!tree_build(model, &query, &tree, err))
+	if (!flame_build(writer->rows, query, &tree, err))
 		return false;
 	*made_out = (struct cached){tree, tree->nodes.count * sizeof(struct tree_node), release_tree};
 	return true;
@@ -193,22 +170,23 @@ bool answer_flame(struct call *call)
 	writer.level = call_level(call, choice.decl, call_object(call, request, "stack"));
 	writer.weight = call_weight(call, choice.decl);
 	writer.group = call_member(request, "group") ? (int)call_column(call, choice.decl, request, "group") : -1;
-	int64_t finest = call_integer(call, request, "finest", USUAL_FINEST, 1, FINEST);
+	writer.finest = call_integer(call, request, "finest", USUAL_FINEST, 1, FINEST);
 	const char *search = call_optional_text(call, request, "search");
 	SCOPED(cache_entry) struct cache_entry *rows = NULL, *held = NULL;
 	if (!check_stack(call, choice.decl, writer.level.column) || !choice_hold(&choice, (struct steps){0}, &rows))
 		return false;
+	if (writer.level.shape > TREE_INVERTED)
+		return fail_usage(call->err, "a flame graph's shape is down or inverted");
 	writer.rows = cache_value(rows);
 	SCOPED(buffer) struct buffer key = {0};
 	choice_add_key(&choice, "flame", &key);
-	buffer_printf(&key, "%u %u %u %d %d", writer.level.column, writer.level.shape, writer.level.function,
-	              writer.weight, writer.group);
-	if (!cache_hold(call->viewer->tables, &key, make_tree, &(struct flame_order){&choice, &writer, rows}, &held,
-	                call->err))
+	buffer_printf(&key, "%u %u %u %d %d", writer.level.column, writer.level.shape, writer.finest, writer.weight,
+	              writer.group);
+	if (!cache_hold(call->viewer->tables, &key, make_tree, &writer, &held, call->err))
 		return false;
 
 	const struct tree *tree = cache_value(held);
-	choose_boxes(&writer, tree, MAX(tree->nodes.items->total / finest, 1));
+	number_labels(&writer, tree);
 	struct buffer *out = call->out;
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "type", column_type_name(tree->weight_type));
@@ -220,7 +198,7 @@ bool answer_flame(struct call *call)
 			JSON_ADD_EACH(out, "total", box, &writer.boxes, box->node->total);
 			JSON_ADD_EACH(out, "self", box, &writer.boxes, box->node->self);
 		}
-		json_add_integer(out, "matched", search && *search ? weigh_matches(call->model, tree, search) : 0);
+		json_add_integer(out, "matched", search && *search ? weigh_matches(&writer, search) : 0);
 	}
 	return true;
 }
