@@ -83,7 +83,7 @@ static bool visit(struct descent *descent, unsigned level, uint32_t first, uint3
 static bool descend(struct descent *descent)
 {
 	unsigned top = 0;
-	descent->levels[0] = &descent->lanes->nodes[descent->lane->first_node];
+	descent->levels[0] = lanes_pyramid(descent->lanes, descent->lane);
 	descent->level_sizes[0] = nodes_above(descent->lane->count, LEAF_ROWS);
 	for (; descent->level_sizes[top] > 1; top++) {
 		descent->levels[top + 1] = descent->levels[top] + descent->level_sizes[top];

@@ -35,43 +35,53 @@ static struct lane *lay_lanes(struct lanes *lanes)
 	SCOPED(summary) struct summary *summary = summary_create(grouping, NULL, 0);
 	struct lane *by_slot = mem_zarray(grouping->slot_count, sizeof(*by_slot));
 	for (uint32_t slot = 0, first = 0; slot < grouping->slot_count; slot++) {
-		by_slot[slot] = (struct lane){slot, first, 0, lanes->node_count};
+		by_slot[slot] = (struct lane){slot, first};
 		first += summary_rows(summary, slot);
 		lanes->node_count += count_nodes(summary_rows(summary, slot));
 	}
 	lanes->events = bulk_array(grouping->rows->count, sizeof(*lanes->events));
-	lanes->nodes = bulk_array(lanes->node_count, sizeof(*lanes->nodes));
+	lanes->pyramids = mem_zarray(grouping->slot_count, sizeof(*lanes->pyramids));
 	return by_slot;
 }
 
-// The rows are read in the table's order, which is much faster than lane by lane.
-static void deal_block(struct lanes *lanes, uint32_t first, struct lane *by_slot, int64_t *longest_by_slot)
+// Also adds up each lane's work, which is its time in the last state.
+static void deal_block(struct lanes *lanes, uint32_t first, struct lane *by_slot, int64_t *work_by_slot)
 {
 	const struct rows *rows = &lanes->groups.rows;
-	uint32_t count = MIN(STRIP_ROWS, rows->count - first), scratch[STRIP_ROWS];
+	uint32_t count = MIN(BLOCK_ROWS, rows->count - first), scratch[BLOCK_ROWS];
 	const uint32_t *slots = grouping_slots(&lanes->groups.grouping, first, count, scratch);
-	int64_t starts[MOST_STATES][STRIP_ROWS], lengths[MOST_STATES][STRIP_ROWS];
-	for (unsigned state = 0; state < lanes->state_count; state++)
-		lanes_read_state(lanes, rows, state, first, count, starts[state], lengths[state]);
-
+	int64_t starts[BLOCK_ROWS], lengths[BLOCK_ROWS];
+	lanes_read_state(lanes, rows, lanes->state_count - 1, first, count, starts, lengths);
 	for (uint32_t i = 0; i < count; i++) {
 		struct lane *lane = &by_slot[slots[i]];
-		struct lane_node *leaf = &lanes->nodes[lane->first_node + lane->count / LEAF_ROWS];
-		int64_t *longest_ns = &longest_by_slot[slots[i]];
-		if (lane->count % LEAF_ROWS == 0) {
-			leaf->zone = ZONE_EMPTY;
-			*longest_ns = -1;
-		}
-		uint32_t event = lanes->events[lane->first + lane->count++] = rows_id(rows, first + i);
+		lanes->events[lane->first + lane->count++] = rows_id(rows, first + i);
+		int64_t work_ns = starts[i] == MISSING ? 0 : MAX(lengths[i], 1);
+		work_by_slot[slots[i]] = add_saturating(work_by_slot[slots[i]], work_ns);
+	}
+}
+
+// Of at most STRIP_ROWS events.
+static void fill_leaves(const struct lanes *lanes, uint32_t *events, uint32_t count, struct lane_node *leaves)
+{
+	struct rows rows = {lanes->groups.rows.model, lanes->groups.rows.table, .ids = events};
+	int64_t starts[MOST_STATES][STRIP_ROWS], lengths[MOST_STATES][STRIP_ROWS];
+	for (unsigned state = 0; state < lanes->state_count; state++)
+		lanes_read_state(lanes, &rows, state, 0, count, starts[state], lengths[state]);
+	for (uint32_t first = 0; first < count; first += LEAF_ROWS) {
+		struct lane_node leaf = {ZONE_EMPTY};
+		int64_t longest_ns = -1;
 		for (unsigned state = 0; state < lanes->state_count; state++) {
-			int64_t start_ns = starts[state][i], length_ns = lengths[state][i];
-			if (start_ns == MISSING)
-				continue;
-			zone_add(&leaf->zone, start_ns, start_ns + MAX(length_ns - 1, 0));
-			leaf->lengths_ns[state] += (float)MAX(length_ns, 1);
-			leaf->main_event = length_ns > *longest_ns ? event : leaf->main_event;
-			*longest_ns = MAX(*longest_ns, length_ns);
+			for (uint32_t i = first; i < MIN(first + LEAF_ROWS, count); i++) {
+				int64_t start_ns = starts[state][i], length_ns = lengths[state][i];
+				if (start_ns == MISSING)
+					continue;
+				zone_add(&leaf.zone, start_ns, start_ns + MAX(length_ns - 1, 0));
+				leaf.lengths_ns[state] += (float)MAX(length_ns, 1);
+				leaf.main_event = length_ns > longest_ns ? events[i] : leaf.main_event;
+				longest_ns = MAX(longest_ns, length_ns);
+			}
 		}
+		*leaves++ = leaf;
 	}
 }
 
@@ -92,24 +102,39 @@ static struct lane_node join_nodes(const struct lane_node *children, uint32_t co
 	return node;
 }
 
-static const struct lane_node *top_node(const struct lanes *lanes, const struct lane *lane)
+static struct lane_node *raise_pyramid(const struct lanes *lanes, const struct lane *lane)
 {
-	return &lanes->nodes[lane->first_node + count_nodes(lane->count) - 1];
-}
-
-static void raise_pyramid(const struct lanes *lanes, const struct lane *lane)
-{
-	struct lane_node *level = &lanes->nodes[lane->first_node];
+	struct lane_node *nodes = mem_zarray(count_nodes(lane->count), sizeof(*nodes)), *level = nodes;
+	for (uint32_t first = 0; first < lane->count; first += STRIP_ROWS)
+		fill_leaves(lanes, lanes->events + lane->first + first, MIN(STRIP_ROWS, lane->count - first),
+		            nodes + first / LEAF_ROWS);
 	for (uint32_t count = nodes_above(lane->count, LEAF_ROWS); count > 1; count = nodes_above(count, NODE_FANOUT)) {
 		for (uint32_t i = 0; i < count; i += NODE_FANOUT)
 			level[count + i / NODE_FANOUT] = join_nodes(level + i, MIN(NODE_FANOUT, count - i));
 		level += count;
 	}
+	return nodes;
+}
+
+// Threads that want the same one at once each raise it, and the first to finish wins.
+const struct lane_node *lanes_pyramid(const struct lanes *lanes, const struct lane *lane)
+{
+	struct lane_node *held = lanes->pyramids[lane->slot];
+	if (held)
+		return held;
+	SCOPED(mem) struct lane_node *raised = raise_pyramid(lanes, lane);
+	return atomic_compare_exchange_strong(&lanes->pyramids[lane->slot], &held, raised) ? MOVE(raised) : held;
+}
+
+static int64_t first_ns_of(const struct lanes *lanes, const struct lane *lane)
+{
+	return lanes_pyramid(lanes, lane)[count_nodes(lane->count) - 1].zone.first_ns;
 }
 
 struct ranking {
 	const struct lanes *lanes;
 	const struct lane *by_slot;
+	const int64_t *work_by_slot;
 };
 
 // Source 0 is what the graph's order goes by, and the others are the keys.
@@ -119,27 +144,24 @@ static int64_t get_rank(const void *context, unsigned source, uint32_t slot)
 	const struct lanes *lanes = ranking->lanes;
 	if (source)
 		return groups_step(&lanes->groups, slot, source - 1).value;
-	const struct lane_node *top = top_node(lanes, &ranking->by_slot[slot]);
 	if (lanes->graph->order == LANES_BY_WORK)
-		return -(int64_t)MIN(top->lengths_ns[lanes->state_count - 1], 0x1p62F);
-	return lanes->graph->order == LANES_BY_START ? top->zone.first_ns : 0;
+		return -ranking->work_by_slot[slot];
+	return lanes->graph->order == LANES_BY_START ? first_ns_of(lanes, &ranking->by_slot[slot]) : 0;
 }
 
-static void order_lanes(struct lanes *lanes, const struct lane *by_slot)
+static void order_lanes(struct lanes *lanes, const struct lane *by_slot, const int64_t *work_by_slot)
 {
 	const struct groups *groups = &lanes->groups;
 	SCOPED(vec) VEC(uint32_t) slots = {0};
-	for (uint32_t slot = 0; slot < groups->grouping.slot_count; slot++) {
-		raise_pyramid(lanes, &by_slot[slot]);
-		if (by_slot[slot].count && top_node(lanes, &by_slot[slot])->zone.first_ns != INT64_MAX)
+	for (uint32_t slot = 0; slot < groups->grouping.slot_count; slot++)
+		if (work_by_slot[slot] || (by_slot[slot].count && first_ns_of(lanes, &by_slot[slot]) != INT64_MAX))
 			vec_push(&slots, slot);
-	}
 	SCOPED(vec) VEC(struct sort_key) keys = {0};
 	vec_push(&keys, (struct sort_key){TYPE_NUMBER});
 	VEC_FOR(key, &groups->keys)
 		vec_push(&keys, (struct sort_key){rows_type(&groups->rows, key->aggregate.column), false, keys.count});
 	order_sort(&(struct order){groups->rows.model, keys.items, keys.count, get_rank,
-	                           &(struct ranking){lanes, by_slot}},
+	                           &(struct ranking){lanes, by_slot, work_by_slot}},
 	           slots.items, slots.count, 0);
 
 	int target = column_decl_index(groups->rows.table->decl, lanes->graph->link.to);
@@ -164,20 +186,22 @@ bool lanes_create(const struct rows *rows, const struct graph_decl *graph, struc
 		lanes->durations[lanes->state_count++] = column_decl_index(decl, graph->states[state].duration);
 
 	SCOPED(mem) struct lane *by_slot = lay_lanes(lanes);
-	SCOPED(mem) int64_t *longest_by_slot = mem_zarray(lanes->groups.grouping.slot_count, sizeof(*longest_by_slot));
-	for (uint32_t first = 0; first < rows->count; first += STRIP_ROWS)
-		deal_block(lanes, first, by_slot, longest_by_slot);
-	order_lanes(lanes, by_slot);
+	SCOPED(mem) int64_t *work_by_slot = mem_zarray(lanes->groups.grouping.slot_count, sizeof(*work_by_slot));
+	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS)
+		deal_block(lanes, first, by_slot, work_by_slot);
+	order_lanes(lanes, by_slot, work_by_slot);
 	*lanes_out = MOVE(lanes);
 	return true;
 }
 
 void lanes_free(struct lanes *lanes)
 {
+	for (uint32_t slot = 0; lanes->pyramids && slot < lanes->groups.grouping.slot_count; slot++)
+		free(lanes->pyramids[slot]);
+	free((void *)lanes->pyramids);
 	groups_cleanup(&lanes->groups);
 	vec_free(&lanes->all);
 	free(lanes->events);
-	free(lanes->nodes);
 	idmap_cleanup(&lanes->by_link);
 	free(lanes);
 }
@@ -185,5 +209,5 @@ void lanes_free(struct lanes *lanes)
 size_t lanes_size_bytes(const struct lanes *lanes)
 {
 	return groups_size_bytes(&lanes->groups) + lanes->groups.rows.count * sizeof(*lanes->events) +
-	       lanes->node_count * sizeof(*lanes->nodes) + lanes->all.count * sizeof(struct lane);
+	       lanes->node_count * sizeof(struct lane_node) + lanes->all.count * sizeof(struct lane);
 }

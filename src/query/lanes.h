@@ -1,8 +1,11 @@
 // The rows of a "spans" graph (model/views.h), sorted into a lane for each group.
 //
 // Each lane has a pyramid of nodes: a leaf sums up a few consecutive rows, and a higher node a few nodes. Reading goes
-// down only until a node is about as short as a bucket, so it costs by the bucket however many rows there are.
+// down only until a node is about as short as a bucket, so it costs by the bucket however many rows there are. Most
+// lanes are never looked at, so a pyramid is raised when it is first needed.
 #pragma once
+
+#include <stdatomic.h>
 
 #include "query/timeline.h"
 
@@ -20,7 +23,6 @@ struct lane_node {
 struct lane {
 	uint32_t slot;
 	uint32_t first, count; // in `events`
-	uint32_t first_node;   // its leaves, and then each higher level
 };
 
 // Any number of threads may read it.
@@ -31,9 +33,9 @@ struct lanes {
 	int durations[MOST_STATES], label, link; // columns, or -1
 	VEC(struct lane) all;                    // in the graph's order
 	uint32_t *events;                        // the table's rows, lane after lane
-	struct lane_node *nodes;
-	size_t node_count;
-	struct idmap by_link; // a lane's index plus 1, by the value that links name it with
+	_Atomic(struct lane_node *) *pyramids;   // by slot
+	size_t node_count;                       // once all are raised
+	struct idmap by_link;                    // a lane's index plus 1, by the value that links name it with
 };
 
 bool lanes_create(const struct rows *rows, const struct graph_decl *graph, struct lanes **lanes_out, struct error *err);
@@ -41,6 +43,9 @@ void lanes_free(struct lanes *lanes);
 DEFINE_CLEANUP(lanes, lanes_free)
 
 size_t lanes_size_bytes(const struct lanes *lanes);
+
+// A lane's leaves, and then each higher level.
+const struct lane_node *lanes_pyramid(const struct lanes *lanes, const struct lane *lane);
 
 // Where each of at most BLOCK_ROWS rows is in a state. The start is MISSING if it never is.
 void lanes_read_state(const struct lanes *lanes, const struct rows *rows, unsigned state, uint32_t first,
