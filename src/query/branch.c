@@ -12,21 +12,12 @@ enum {
 	SLOT_FIRST_FUNCTION
 };
 
-static bool is_outwards(const struct level *level)
-{
-	return level->shape == TREE_INVERTED || level->shape == TREE_CALLERS;
-}
-
-static bool is_anchored(const struct level *level)
-{
-	return level->shape == TREE_CALLEES || level->shape == TREE_CALLERS;
-}
-
 struct step level_step(const struct level *level, uint32_t function, bool first)
 {
-	if (first && is_anchored(level))
-		return (struct step){is_outwards(level) ? STEP_CALLERS_OF : STEP_CALLEES_OF, level->column, function};
-	return (struct step){is_outwards(level) ? STEP_CALLER : STEP_CALLEE, level->column, function};
+	if (first && level_is_anchored(level))
+		return (struct step){level_is_outwards(level) ? STEP_CALLERS_OF : STEP_CALLEES_OF, level->column,
+		                     function};
+	return (struct step){level_is_outwards(level) ? STEP_CALLER : STEP_CALLEE, level->column, function};
 }
 
 static const struct level *find_level(const struct layout *layout, unsigned column)
@@ -93,10 +84,10 @@ static void group_by_next_frame(struct sprout *sprout, const struct rows *rows, 
 {
 	const struct level *level = sprout->level;
 	struct step anchor = level_step(level, level->function, true);
-	bool at_anchor = !frames.count && is_anchored(level);
+	bool at_anchor = !frames.count && level_is_anchored(level);
 	SCOPED(mem)
 	uint32_t *next =
-	        frames_follow(rows->model, at_anchor ? (struct steps){&anchor, 1} : frames, is_outwards(level));
+	        frames_follow(rows->model, at_anchor ? (struct steps){&anchor, 1} : frames, level_is_outwards(level));
 
 	const struct column *column = &rows->table->columns[level->column];
 	uint32_t *steps = bulk_array(column->store->code_count, sizeof(*steps));

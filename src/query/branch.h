@@ -12,6 +12,17 @@ struct level {
 	uint32_t function;     // for callers and callees
 };
 
+static inline bool level_is_outwards(const struct level *level)
+{
+	return level->shape == TREE_INVERTED || level->shape == TREE_CALLERS;
+}
+
+// Whether its stacks begin at `function`.
+static inline bool level_is_anchored(const struct level *level)
+{
+	return level->shape == TREE_CALLEES || level->shape == TREE_CALLERS;
+}
+
 // The step to a level's first frame, or to a later one.
 struct step level_step(const struct level *level, uint32_t function, bool first);
 
@@ -45,8 +56,8 @@ struct branch {
 	struct value *totals; // only of the root
 };
 
-// `rows` are the selected events under the steps of `row` that come before its last frames (steps_before_frames).
-// A row that is not there has no children.
+// `rows` are the selected events under the steps of `row` that come before its last frames (steps_before_frames), or
+// under some of those frames too. A row that is not there has no children.
 bool branch_open(const struct layout *layout, const struct rows *rows, struct steps row, struct branch **branch_out,
                  struct error *err);
 void branch_free(struct branch *branch);

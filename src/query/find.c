@@ -1,123 +1,208 @@
-// Groups the matching events by all the levels at once, and walks each group from the root to its first match.
+// An event leads to the first row on its way from the root that matches. Events that lead to the same row have the same
+// hash of that way, so they are added up by it, and only the heaviest rows' ways are spelled out.
 #include "query/find.h"
 
+#include "base/bulk.h"
 #include "base/cancel.h"
 #include "model/stacks.h"
 #include "query/order.h"
 
-struct walk {
+enum outcome {
+	NOT_SHOWN,
+	GOES_ON,
+	MATCHED
+};
+
+// Some steps: a hash of them, with their outcome in the low bits.
+typedef uint64_t way;
+
+static inline enum outcome outcome_of(way steps)
+{
+	return steps & 3;
+}
+
+static inline way extend(way steps, uint64_t value, enum outcome outcome)
+{
+	uint64_t hash = (steps * 0x9e3779b97f4a7c15) ^ value;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93;
+	return (hash ^ hash >> 32) << 2 | outcome;
+}
+
+struct finder {
 	const struct layout *layout;
 	struct search search;
+	way *ways[TABLE_MOST_COLUMNS]; // by stack column and path
 	VEC(struct step) steps;
 	VEC(uint32_t) functions;
-	VEC(int64_t) weights; // of the row that each string of the pool holds
 };
 
-static void walk_cleanup(struct walk *walk)
+static void finder_cleanup(struct finder *finder)
 {
-	search_cleanup(&walk->search);
-	vec_free(&walk->steps);
-	vec_free(&walk->functions);
-	vec_free(&walk->weights);
+	search_cleanup(&finder->search);
+	for (unsigned column = 0; column < TABLE_MOST_COLUMNS; column++)
+		free(finder->ways[column]);
+	vec_free(&finder->steps);
+	vec_free(&finder->functions);
 }
 
-enum outcome {
-	GOES_ON,
-	MATCHED,
-	NOT_SHOWN
-};
-
-static enum outcome walk_frames(struct walk *walk, const struct level *level, uint32_t path)
+static bool function_matches(const struct search *search, uint32_t function)
 {
-	const struct stacks *stacks = walk->search.model->stacks;
-	walk->functions.count = 0;
-	for (; path; path = stacks->paths.items[path].parent)
-		vec_push(&walk->functions, stacks->paths.items[path].function);
-	bool outwards = level_step(level, 0, false).kind == STEP_CALLER;
-	bool anchored = level_step(level, 0, true).kind != level_step(level, 0, false).kind, first = true;
-	for (size_t i = 0; i < walk->functions.count; i++) {
-		uint32_t function = walk->functions.items[outwards ? i : walk->functions.count - 1 - i];
-		if (first && anchored && function != level->function)
-			continue;
-		vec_push(&walk->steps, level_step(level, function, EXCHANGE(first, false)));
-		if (walk->search.in_texts[stacks->functions.items[function].label])
-			return MATCHED;
-	}
-	if (first && anchored)
-		return NOT_SHOWN;
-	if (first)
-		vec_push(&walk->steps, (struct step){STEP_END, level->column});
-	return GOES_ON;
+	return search->in_texts[search->model->stacks->functions.items[function].label];
 }
 
-static bool walk_to_match(struct walk *walk, const struct grouping *grouping, uint32_t slot)
+// A path's way follows from its parent's, in either direction.
+static way *trace_ways(const struct search *search, const struct level *level)
 {
-	walk->steps.count = 0;
-	VEC_FOR(level, &walk->layout->levels) {
-		int64_t value = grouping_key(grouping, slot, level->column);
-		enum column_type type = rows_type(grouping->rows, level->column);
-		enum outcome outcome = search_matches(&walk->search, type, value) ? MATCHED : GOES_ON;
-		if (type == TYPE_STACK)
-			outcome = walk_frames(walk, level, MAX(value, 0));
+	const struct stacks *stacks = search->model->stacks;
+	way *ways = bulk_array(stacks->paths.count, sizeof(*ways));
+	ways[0] = level->shape == TREE_CALLEES ? NOT_SHOWN : GOES_ON;
+	for (size_t id = 1; id < stacks->paths.count; id++) {
+		const struct path *path = &stacks->paths.items[id];
+		way outer = ways[path->parent];
+		bool matches = function_matches(search, path->function);
+		if (level_is_outwards(level))
+			ways[id] = extend(matches ? 0 : outer, path->function, matches ? MATCHED : outcome_of(outer));
+		else if (outcome_of(outer) == GOES_ON || (!outer && path->function == level->function))
+			ways[id] = extend(outer, path->function, matches ? MATCHED : GOES_ON);
 		else
-			vec_push(&walk->steps, (struct step){STEP_VALUE, level->column, value});
-		if (outcome != GOES_ON)
-			return outcome == MATCHED;
+			ways[id] = outer;
 	}
+	for (size_t id = 0; level->shape == TREE_CALLERS && id < stacks->paths.count; id++) {
+		const struct path *path = &stacks->paths.items[id];
+		ways[id] = !id ? NOT_SHOWN : path->function == level->function ? ways[id] : ways[path->parent];
+	}
+	return ways;
+}
+
+static void follow_block(const struct finder *finder, const struct rows *rows, uint32_t first, uint32_t count,
+                         way *ways_out)
+{
+	for (uint32_t i = 0; i < count; i++)
+		ways_out[i] = GOES_ON;
+	VEC_FOR(level, &finder->layout->levels) {
+		int64_t values[BLOCK_ROWS];
+		rows_read(rows, level->column, first, count, values);
+		const way *by_path = finder->ways[level->column];
+		enum column_type type = rows_type(rows, level->column);
+		for (uint32_t i = 0; i < count; i++) {
+			if (outcome_of(ways_out[i]) != GOES_ON)
+				continue;
+			uint64_t step = by_path ? by_path[MAX(values[i], 0)] : (uint64_t)values[i];
+			enum outcome outcome = by_path                                            ? outcome_of(step)
+			                       : search_matches(&finder->search, type, values[i]) ? MATCHED
+			                                                                          : GOES_ON;
+			ways_out[i] = extend(ways_out[i], step, outcome);
+		}
+	}
+}
+
+// Slot 0 takes the events that lead to no match.
+static bool group_by_match(const struct finder *finder, struct grouping *grouping, struct error *err)
+{
+	const struct rows *rows = grouping->rows;
+	SCOPED(idmap) struct idmap slots = {0};
+	grouping->slots = bulk_array(rows->count, sizeof(*grouping->slots));
+	vec_push(&grouping->examples, 0);
+	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
+		if (first % (256 * BLOCK_ROWS) == 0 && !cancel_check(err))
+			return false;
+		uint32_t count = MIN(BLOCK_ROWS, rows->count - first);
+		way ways[BLOCK_ROWS];
+		follow_block(finder, rows, first, count, ways);
+		for (uint32_t i = 0; i < count; i++) {
+			if (outcome_of(ways[i]) != MATCHED)
+				continue;
+			uint32_t *slot = idmap_slot(&slots, ways[i]);
+			if (!*slot) {
+				*slot = grouping->examples.count;
+				vec_push(&grouping->examples, first + i);
+			}
+			grouping->slots[first + i] = *slot;
+		}
+	}
+	grouping->slot_count = grouping->examples.count;
+	return true;
+}
+
+// Returns whether the last that it adds matches.
+static bool spell_frames(struct finder *finder, const struct level *level, uint32_t path)
+{
+	const struct path *paths = finder->search.model->stacks->paths.items;
+	finder->functions.count = 0;
+	for (; path; path = paths[path].parent)
+		vec_push(&finder->functions, paths[path].function);
+	size_t count = finder->functions.count;
+	bool first = true;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t function = finder->functions.items[level_is_outwards(level) ? i : count - 1 - i];
+		if (first && level_is_anchored(level) && function != level->function)
+			continue;
+		vec_push(&finder->steps, level_step(level, function, EXCHANGE(first, false)));
+		if (function_matches(&finder->search, function))
+			return true;
+	}
+	if (first)
+		vec_push(&finder->steps, (struct step){STEP_END, level->column});
 	return false;
 }
 
-static int64_t get_weight(const void *context, unsigned source, uint32_t index)
+static struct steps spell_way(struct finder *finder, const struct grouping *grouping, uint32_t slot,
+                              struct arena *arena)
 {
-	(void)source;
-	return ((const struct walk *)context)->weights.items[index];
+	finder->steps.count = 0;
+	VEC_FOR(level, &finder->layout->levels) {
+		int64_t value = grouping_key(grouping, slot, level->column);
+		enum column_type type = rows_type(grouping->rows, level->column);
+		if (type != TYPE_STACK)
+			vec_push(&finder->steps, (struct step){STEP_VALUE, level->column, value});
+		if (type == TYPE_STACK ? spell_frames(finder, level, MAX(value, 0))
+		                       : search_matches(&finder->search, type, value))
+			break;
+	}
+	size_t size_bytes = finder->steps.count * sizeof(struct step);
+	return (struct steps){memcpy(arena_alloc(arena, size_bytes), finder->steps.items, size_bytes),
+	                      finder->steps.count};
 }
 
-static void keep_heaviest(const struct walk *walk, size_t limit, struct found *found)
+struct scales {
+	const struct summary *summary;
+	struct aggregate weight;
+};
+
+static int64_t get_weight(const void *context, unsigned source, uint32_t slot)
 {
-	SCOPED(mem) uint32_t *ranked = order_identity(walk->weights.count);
-	struct order order = {walk->search.model, &(struct sort_key){TYPE_COUNT, true}, 1, get_weight, walk};
-	uint32_t count = order_sort(&order, ranked, walk->weights.count, limit);
-	found->more = count < walk->weights.count;
-	for (uint32_t i = 0; i < count; i++) {
-		struct string bytes = found->pool.all.items[ranked[i]];
-		struct step *steps = memcpy(arena_alloc(&found->pool.arena, bytes.length), bytes.text, bytes.length);
-		vec_push(&found->rows, (struct steps){steps, bytes.length / sizeof(*steps)});
-	}
+	(void)source;
+	const struct scales *scales = context;
+	return summary_raw(scales->summary, &scales->weight, slot);
 }
 
 bool find_rows(const struct layout *layout, const struct rows *rows, const char *text, size_t limit,
                struct found *found, struct error *err)
 {
-	SCOPED(walk) struct walk walk = {layout};
-	search_init(&walk.search, rows->model, text);
-	uint64_t columns = 0;
+	SCOPED(finder) struct finder finder = {layout};
+	search_init(&finder.search, rows->model, text);
 	VEC_FOR(level, &layout->levels)
-		columns |= column_bit(level->column);
-	SCOPED(rows) struct rows matching = rows_copy(rows);
-	narrow_to_matches(&matching, &walk.search, columns);
+		if (rows_type(rows, level->column) == TYPE_STACK)
+			finder.ways[level->column] = trace_ways(&finder.search, level);
+	SCOPED(grouping) struct grouping grouping = {rows};
+	if (!group_by_match(&finder, &grouping, err))
+		return false;
 
-	SCOPED(grouping) struct grouping grouping;
-	grouping_init(&grouping, &matching, columns);
 	struct aggregate weight = layout_weight(layout);
 	SCOPED(summary) struct summary *summary = summary_create(&grouping, &weight, 1);
-	for (uint32_t slot = 0; slot < grouping.slot_count; slot++) {
-		if (slot % (16 * BLOCK_ROWS) == 0 && !cancel_check(err))
-			return false;
-		if (!summary_rows(summary, slot) || !walk_to_match(&walk, &grouping, slot))
-			continue;
-		uint32_t id = strings_intern(&found->pool, (const char *)walk.steps.items,
-		                             walk.steps.count * sizeof(struct step));
-		vec_extend_to(&walk.weights, id);
-		int64_t *sum = &walk.weights.items[id - 1];
-		*sum = add_saturating(*sum, MAX(summary_raw(summary, &weight, slot), 0));
-	}
-	keep_heaviest(&walk, limit, found);
+	struct order order = {rows->model, &(struct sort_key){TYPE_COUNT, true}, 1, get_weight,
+	                      &(struct scales){summary, weight}};
+	SCOPED(mem) uint32_t *slots = order_identity(grouping.slot_count);
+	uint32_t count = order_sort(&order, slots + 1, grouping.slot_count - 1, limit);
+	found->more = count < grouping.slot_count - 1;
+	for (uint32_t i = 1; i <= count; i++)
+		vec_push(&found->rows, spell_way(&finder, &grouping, slots[i], &found->arena));
 	return true;
 }
 
 void found_cleanup(struct found *found)
 {
 	vec_free(&found->rows);
-	strings_cleanup(&found->pool);
+	arena_cleanup(&found->arena);
 }

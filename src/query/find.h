@@ -6,7 +6,7 @@
 struct found {
 	VEC(struct steps) rows; // heaviest first. They have no STEP_END after a frame
 	bool more;
-	struct strings pool; // holds the steps
+	struct arena arena; // holds their steps
 };
 
 // Finds at most `limit` rows that match and have no ancestor that does.

@@ -100,13 +100,15 @@ static uint32_t merge_row(struct merger *merger, int64_t values[][BLOCK_ROWS], u
 	return *id;
 }
 
-static void merge_rows(struct merger *merger)
+static bool merge_rows(struct merger *merger, struct error *err)
 {
 	const struct rows *rows = &merger->rows;
 	int64_t idle = strings_find(&rows->model->strings, "idle", strlen("idle"));
 	merger->place_by_path = mem_zarray(rows->model->stacks->paths.count, sizeof(*merger->place_by_path));
 	merger->id_by_position = bulk_array(rows->count, sizeof(*merger->id_by_position));
 	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
+		if (first % (256 * BLOCK_ROWS) == 0 && !cancel_check(err))
+			return false;
 		uint32_t count = MIN(BLOCK_ROWS, rows->count - first);
 		int64_t values[SCANNED_COUNT][BLOCK_ROWS];
 		for (unsigned i = 0; i < SCANNED_COUNT; i++)
@@ -117,6 +119,7 @@ static void merge_rows(struct merger *merger)
 				merger->id_by_position[first + row] = merge_row(merger, values, row);
 		}
 	}
+	return true;
 }
 
 static int compare_waits(const void *left, const void *right)
@@ -151,11 +154,15 @@ static bool find_waker(struct merger *merger, struct wait *wait, struct error *e
 // Leaves the waits that are to be shown. A waker can lower a wait's rank, so that the next gets its turn.
 static bool choose_waits(struct merger *merger, const struct top_waits_query *query, struct error *err)
 {
+	size_t long_count = 0, kept = 0, settled = 0;
+	VEC_FOR(wait, &merger->waits)
+		if (wait->wait_ns >= query->least_ns)
+			merger->waits.items[long_count++] = *wait;
+	merger->waits.count = long_count;
 	vec_sort(&merger->waits, compare_waits);
-	size_t kept = 0, settled = 0;
 	VEC_FOR(wait, &merger->waits) {
-		if (wait->wait_ns < query->least_ns || settled == query->limit || kept == 3 * query->limit)
-			continue;
+		if (settled == query->limit || kept == 3 * query->limit)
+			break;
 		enum rank rank = wait->rank;
 		if (!find_waker(merger, wait, err))
 			return false;
@@ -196,9 +203,8 @@ bool top_waits_find(struct model *model, const struct top_waits_query *query, st
 	const struct table_decl *decl;
 	if (!table_decl_find(query->from.table, &decl, err) || !terms_parse(decl, COLUMNS, &merger.columns, err) ||
 	    !select_rows(model, decl, &query->from, terms_columns(&merger.columns), &merger.rows, err) ||
-	    !cancel_check(err))
+	    !merge_rows(&merger, err))
 		return false;
-	merge_rows(&merger);
 	*ready_ns_out = merger.ready_ns;
 	if (!choose_waits(&merger, query, err))
 		return false;

@@ -4,6 +4,10 @@
 #include "model/regions.h"
 #include "query/narrow.h"
 
+enum {
+	FEWEST_FRAMES = 2
+};
+
 struct choice call_source(struct call *call, yajl_val object, const char *name)
 {
 	yajl_val source = call_object(call, object, name);
@@ -96,18 +100,26 @@ static bool choose_all(void *context, struct cached *made_out, struct error *err
 	return keep_rows(&rows, made_out);
 }
 
-// Starts from the parent's events, which the page has had to ask for on its way here.
+struct steps choice_steps_above(struct steps row)
+{
+	size_t before = steps_before_frames(row), frames = row.count - before;
+	return (struct steps){row.items,
+	                      before + (frames < FEWEST_FRAMES ? 0 : 1ULL << (63 - __builtin_clzll(frames)))};
+}
+
+// Starts from an ancestor's events, which the page has had to ask for on its way here.
 static bool choose_under(void *context, struct cached *made_out, struct error *err)
 {
 	(void)err;
 	const struct wanted *wanted = context;
 	struct steps parent = {wanted->under.items, wanted->under.count - 1};
-	parent.count = wanted->under.count > TABLE_MOST_COLUMNS ? 0 : steps_before_frames(parent);
+	parent.count = steps_before_frames(parent) > TABLE_MOST_COLUMNS ? 0 : parent.count;
 	SCOPED(cache_entry) struct cache_entry *held = NULL;
-	if (!choice_hold(wanted->choice, parent, &held))
+	if (!choice_hold(wanted->choice, choice_steps_above(parent), &held))
 		return false;
 	SCOPED(rows) struct rows rows = rows_copy(cache_value(held));
-	narrow_to(&rows, (struct steps){parent.items + parent.count, wanted->under.count - parent.count});
+	size_t taken = steps_before_frames(parent);
+	narrow_to(&rows, (struct steps){parent.items + taken, wanted->under.count - taken});
 	return keep_rows(&rows, made_out);
 }
 

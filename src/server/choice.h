@@ -21,6 +21,10 @@ void choice_add_key(const struct choice *choice, const char *kind, struct buffer
 // Holds a struct rows, which has all its columns loaded. With steps, it has just the events under that row of a pivot.
 bool choice_hold(const struct choice *choice, struct steps under, struct cache_entry **entry_out);
 
+// The row, or an ancestor within its last stack, whose events are worth holding in order to open it. Their depths
+// double, so that a long stack takes few copies of them.
+struct steps choice_steps_above(struct steps row);
+
 // For queries that take a selection.
 static inline struct selection choice_selection(const struct choice *choice, const struct cache_entry *rows)
 {

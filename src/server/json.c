@@ -118,6 +118,12 @@ void json_add_heading(struct buffer *out, const char *column, enum column_type t
 	}
 }
 
+void json_add_members(struct buffer *out, const struct result *result, size_t row)
+{
+	for (size_t column = 0; column < result->columns.count; column++)
+		json_add_value(out, result->columns.items[column].name, result->model, result_get(result, row, column));
+}
+
 void json_add_sheet(struct buffer *out, const char *name, const struct result *result)
 {
 	JSON_OBJECT(out, name) {

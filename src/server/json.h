@@ -35,4 +35,7 @@ void json_add_value(struct buffer *out, const char *name, const struct model *mo
 void json_add_step(struct buffer *out, const char *name, const struct rows *rows, struct step step);
 void json_add_path(struct buffer *out, const char *name, const struct rows *rows, struct steps steps);
 void json_add_heading(struct buffer *out, const char *column, enum column_type type);
+
+// Adds a member for each of the result's columns.
+void json_add_members(struct buffer *out, const struct result *result, size_t row);
 void json_add_sheet(struct buffer *out, const char *name, const struct result *result);

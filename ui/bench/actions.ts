@@ -30,7 +30,8 @@ const preset =
 const chooseFirstRow: Action = (viewer) => viewer.click(viewer.rows().first().getByRole("rowheader"));
 
 async function groupByStackAlone(viewer: Viewer) {
-	for (const term of ["process", "thread"]) if (await viewer.heading(term).count()) await viewer.heading(term).press("Delete");
+	for (const term of ["process", "thread"])
+		if (await viewer.heading(term).count()) await viewer.heading(term).press("Delete");
 	await viewer.settle();
 }
 

@@ -85,7 +85,7 @@ static bool make_branch(void *context, struct cached *made_out, struct error *er
 	struct steps path = walker_path(walker);
 	SCOPED(cache_entry) struct cache_entry *rows = NULL;
 	struct branch *branch;
-	if (!choice_hold(&walker->choice, (struct steps){path.items, steps_before_frames(path)}, &rows) ||
+	if (!choice_hold(&walker->choice, choice_steps_above(path), &rows) ||
 	    !branch_open(&walker->layout, cache_value(rows), path, &branch, err))
 		return false;
 	*made_out = (struct cached){branch, branch_size_bytes(&walker->layout, branch), release_branch};

@@ -1,4 +1,4 @@
-// What the trace is, what it holds, and what to look at first.
+// What the trace is, what it holds, and what it lacks.
 
 #include "model/plain_weights.h"
 #include "query/order.h"
@@ -6,14 +6,11 @@
 #include "query/timeline.h"
 #include "report/facts.h"
 #include "report/sheet.h"
-#include "report/subject.h"
 #include "server/calls.h"
 #include "server/json.h"
 
 enum {
-	MOST_LISTED = 1000,
-	BUSY_PROCESSES = 5,
-	NOTABLE_WAITS = 5
+	MOST_LISTED = 1000
 };
 
 bool answer_status(struct call *call)
@@ -82,10 +79,11 @@ static void add_column(struct buffer *out, const struct model *model, const stru
 
 static bool is_offered(struct model *model, const struct table *table, const struct graph_decl *graph)
 {
+	if (!graph->if_any || !table->row_count)
+		return !graph->if_any;
 	SCOPED(rows) struct rows rows = {0};
 	struct selection selection = {table->decl->name, .where = graph->where};
-	return !graph->if_any || !select_rows(model, table->decl, &selection, 0, &rows, &(struct error){0}) ||
-	       rows.count;
+	return !select_rows(model, table->decl, &selection, 0, &rows, &(struct error){0}) || rows.count;
 }
 
 static void add_table(struct buffer *out, struct model *model, const struct table *table)
@@ -149,13 +147,6 @@ bool answer_catalogue(struct call *call)
 	return true;
 }
 
-// Adds members with the values that the result has under the same names.
-static void add_members(struct buffer *out, const struct result *result, size_t row)
-{
-	for (size_t column = 0; column < result->columns.count; column++)
-		json_add_value(out, result->columns.items[column].name, result->model, result_get(result, row, column));
-}
-
 static void add_warning(void *out, const char *sentence)
 {
 	json_add_text(out, NULL, sentence);
@@ -175,7 +166,7 @@ static void add_missing_symbols(struct buffer *out, const struct result *modules
 	JSON_ARRAY(out, "missing_symbols") {
 		for (uint32_t i = 0; i < count; i++) {
 			JSON_OBJECT(out, NULL) {
-				add_members(out, modules, rows[i]);
+				json_add_members(out, modules, rows[i]);
 				json_add_integer(out, "samples", sample_counts[rows[i]]);
 			}
 		}
@@ -202,7 +193,7 @@ bool answer_information(struct call *call)
 		JSON_ARRAY(out, "facts")
 			for (size_t row = 0; row < facts.rows->row_count; row++)
 				JSON_OBJECT(out, NULL)
-					add_members(out, facts.rows, row);
+					json_add_members(out, facts.rows, row);
 		JSON_ARRAY(out, "warnings") {
 			VEC_FOR(warning, &call->viewer->warnings)
 				add_warning(out, *warning);
@@ -212,65 +203,4 @@ bool answer_information(struct call *call)
 		add_missing_symbols(out, modules, samples);
 	}
 	return done;
-}
-
-// Adds the step to a row's value in a text column, which the table has too.
-static void add_text_step(struct buffer *out, const struct result *result, size_t row, const char *table,
-                          const char *name)
-{
-	const struct model *model = result->model;
-	const struct table_decl *decl = NULL;
-	table_decl_find(table, &decl, &(struct error){0});
-	struct string text = sheet_text(result, row, name);
-	struct step step = {STEP_VALUE, column_decl_index(decl, name),
-	                    text.text ? (int64_t)strings_find(&model->strings, text.text, text.length) : MISSING};
-	json_add_step(out, NULL, &(struct rows){result->model, &(struct table){decl}}, step);
-}
-
-// `functions` is by process and function, the heaviest first.
-static void add_busy(struct buffer *out, const struct result *processes, const struct result *functions)
-{
-	for (size_t row = 0; row < processes->row_count; row++) {
-		size_t top = 0;
-		while (sheet_text(functions, top, "process").text != sheet_text(processes, row, "process").text)
-			top++;
-		JSON_OBJECT(out, NULL) {
-			add_members(out, processes, row);
-			json_add_value(out, "function", NULL, sheet_value(functions, top, "function"));
-			JSON_ARRAY(out, "path")
-				add_text_step(out, processes, row, "samples", "process");
-		}
-	}
-}
-
-bool answer_overview(struct call *call)
-{
-	struct model *model = call->model;
-	struct selection samples = {"samples", call_range(call, call->request)};
-	struct pivot busiest = {samples, "process", "sum(weight_ns) as cpu_ns", .limit = BUSY_PROCESSES};
-	SCOPED(facts) struct facts facts = {0};
-	SCOPED(result) struct result *processes = NULL, *functions = NULL, *waits = NULL;
-	int64_t ready_ns;
-	if (!call_ok(call) || !facts_load(model, &facts, call->err) ||
-	    !pivot_run(model, &busiest, &processes, call->err) ||
-	    !pivot_run(model, &(struct pivot){samples, "process, function", "weight_ns"}, &functions, call->err) ||
-	    !subject_waits(&facts, samples.range, NOTABLE_WAITS, &waits, &ready_ns, call->err))
-		return false;
-	struct buffer *out = call->out;
-	JSON_OBJECT(out, NULL) {
-		JSON_ARRAY(out, "busy")
-			if (!has_plain_weights(model))
-				add_busy(out, processes, functions);
-		json_add_sheet(out, "waits", waits);
-		JSON_ARRAY(out, "wait_paths") {
-			for (size_t row = 0; row < waits->row_count; row++) {
-				JSON_ARRAY(out, NULL) {
-					add_text_step(out, waits, row, "switches", "process");
-					if (sheet_text(waits, row, "thread").text)
-						add_text_step(out, waits, row, "switches", "thread");
-				}
-			}
-		}
-	}
-	return true;
 }
