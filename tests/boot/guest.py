@@ -1,4 +1,5 @@
 """A Debian system with GRUB and systemd in QEMU, which runs shell commands and can be rebooted or cut off."""
+import codecs
 import json
 import os
 import re
@@ -140,6 +141,7 @@ class Guest:
         drives = [word for name in ("root", "export", "home")
                   for word in ("-drive", f"file={self.folder}/{name}.img,format=raw,if=virtio,cache=unsafe")]
         self.heard = ""
+        self.decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", "-accel", "tcg,thread=single", "-nic", "none", "-nodefaults", "-display", "none",
              "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt", "-smp", "2", "-m", "1500M",
@@ -163,7 +165,7 @@ class Guest:
             ready = select.select([self.qemu.stdout], [], [], max(deadline - time.monotonic(), 0))[0]
             more = self.qemu.stdout.read(65536) if ready else b""
             assert more, f"no {pattern} after: {self.heard}\n{self.console()[-4000:]}"
-            self.heard += more.decode(errors="replace")
+            self.heard += self.decode(more)
         before, self.heard = self.heard[:match.start()], self.heard[match.end():]
         return before, match
 
@@ -177,7 +179,7 @@ class Guest:
         deadline = time.monotonic() + PATIENCE_S
         while "@@done" not in self.heard and time.monotonic() < deadline:
             if select.select([self.qemu.stdout], [], [], 8)[0]:
-                self.heard += self.qemu.stdout.read(65536).decode(errors="replace")
+                self.heard += self.decode(self.qemu.stdout.read(65536))
             else:
                 self.qemu.stdin.write(b" ")
         self.hear("@@done 0\n")

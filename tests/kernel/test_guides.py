@@ -128,7 +128,9 @@ CONCLUSIONS = {conclude.__name__.replace("_", "-"): conclude
 
 
 # tests/boot has the one that reboots.
-@pytest.mark.parametrize("name", sorted({page.stem for page in guides.FOLDER.glob("*.md")} - {"slow-boot"}))
+@pytest.mark.parametrize("name", [
+    pytest.param(page.stem, marks=[pytest.mark.outside_files] if page.stem == "windows-trace" else [])
+    for page in sorted(guides.FOLDER.glob("*.md")) if page.stem != "slow-boot"])
 def test_a_guide_comes_to_its_conclusion(lab, name):
     CONCLUSIONS[name](guides.shown(name))
     with loop_device(lab, 128 << 20) as device:
