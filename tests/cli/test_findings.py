@@ -170,6 +170,10 @@ def test_idle_workers_are_no_finding(make_trace):
     assert "Findings: none" in trace.lines("report")
 
 
+def test_the_recorders_own_locks_are_no_finding(make_trace):
+    assert make_trace(script(lock(NAP)).replace("name=app", "name=wholetrace")).json("report", "findings") == []
+
+
 @pytest.mark.parametrize("caller, kinds", [
     ("python3.11!python3.11+0x4f92c0", ["lock_contention"]), ("pool.so!take", [])])
 def test_the_gil_is_known_without_its_name(make_trace, caller, kinds):

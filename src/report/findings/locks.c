@@ -315,6 +315,12 @@ static bool add_contentions(struct survey *survey)
 	return true;
 }
 
+// Its threads wait for each other as it starts, which is nothing for the user to mend.
+static bool is_recorder(const struct survey *survey, uint32_t position)
+{
+	return !strcmp(process_name(survey->rows.model, get(survey, PROCESS, position)), "wholetrace");
+}
+
 bool find_lock_waits(struct finder *finder)
 {
 	SCOPED(survey) struct survey survey = {finder, glance_over(finder->model)};
@@ -329,7 +335,7 @@ bool find_lock_waits(struct finder *finder)
 	index_holders(&survey);
 	size_t kept = 0;
 	VEC_FOR(position, &survey.waits)
-		if (examine(&survey, *position))
+		if (!is_recorder(&survey, *position) && examine(&survey, *position))
 			survey.waits.items[kept++] = *position;
 	survey.waits.count = kept;
 	add_inversions(&survey);
