@@ -220,7 +220,8 @@ static void add_column(struct layout *layout, size_t index)
 		struct value value = result_get(sheet->result, row_at(sheet, position), index);
 		size_t width = text_width(read_cell(layout, &column, value));
 		column.width = MAX(column.width, width);
-		column.is_text |= value.kind == VALUE_TEXT || value.kind == VALUE_STACK;
+		// A count that is text is a figure with a unit of its own.
+		column.is_text |= source->type != TYPE_COUNT && (value.kind == VALUE_TEXT || value.kind == VALUE_STACK);
 		if (value.kind != VALUE_TEXT && value.kind != VALUE_STACK)
 			least_width = MAX(least_width, width);
 	}

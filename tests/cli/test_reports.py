@@ -280,3 +280,9 @@ def test_flame_graph_boxes(server):
         ("all", 0, 100, 0), ("server", 0, 85, 1), ("main", 0, 85, 2), ("high", 0, 50, 3), ("low", 50, 35, 3),
         ("high", 50, 10, 4), ("client", 85, 15, 1), ("main", 85, 15, 2), ("write", 85, 15, 3), ("sys_write", 85, 15, 4)]
     assert not any("href" in key or key == "src" for node in svg.iter() for key in node.attrib)
+
+
+def test_readings_in_their_own_units_are_aligned_as_figures(make_trace):
+    trace = make_trace("counter 0 name=memory.dirty value=0 unit=bytes\n"
+                       "counter 0 name=memory.free value=104857600 unit=bytes\ncheckpoint 1s")
+    assert len({len(line) for line in trace.lines("report", "memory", "--by", "kind")}) == 1
