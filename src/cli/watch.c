@@ -1,6 +1,7 @@
 // wholetrace watch: keeps a ring, and saves it around the moments at which rules fire.
 #include <getopt.h>
 
+#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/progress.h"
 #include "control/outfile.h"
@@ -176,12 +177,22 @@ static bool keep_watch(const struct request *request, struct error *err)
 	return recording_finish(&watch.recording, err);
 }
 
+static void print_line(struct buffer *line)
+{
+	SCOPED(buffer) struct buffer escaped = {0};
+	text_escape(&escaped, string_in(line), SYNTAX_TERMINAL);
+	puts(buffer_text(&escaped));
+	line->count = 0;
+}
+
 static void print_rules(const struct watch_rules *rules)
 {
+	SCOPED(buffer) struct buffer line = {0};
 	VEC_FOR(rule, &rules->all) {
 		const struct rule_timing *timing = &rule->timing;
-		printf("%s: when %s%s%s\n", rule->name, rule->when, rule->process ? ", in " : "",
-		       rule->process ? rule->process : "");
+		buffer_printf(&line, "%s: when %s%s%s", rule->name, rule->when, rule->process ? ", in " : "",
+		              rule->process ? rule->process : "");
+		print_line(&line);
 		printf("  saves %s before and %s after; rests for %s; ", format_duration(timing->before_ns).text,
 		       format_duration(timing->after_ns).text, format_duration(timing->cool_down_ns).text);
 		if (!timing->limit)
@@ -190,8 +201,9 @@ static void print_rules(const struct watch_rules *rules)
 			printf("limit %s in %s\n", format_count(timing->limit).text,
 			       timing->limit_per_ns ? format_duration(timing->limit_per_ns).text : "all");
 		VEC_FOR(word, &rule->command)
-			printf("%s'%s'%s", word == rule->command.items ? "  runs " : " ", *word,
-			       word + 1 == rule->command.items + rule->command.count ? "\n" : "");
+			buffer_printf(&line, "%s'%s'", line.count ? " " : "  runs ", *word);
+		if (line.count)
+			print_line(&line);
 	}
 }
 

@@ -35,6 +35,11 @@ def test_rules_mean_what_they_say(tmp_path):
         "  runs 'logger' 'a b' '{reason}'"]
 
 
+def test_rules_are_shown_as_text(tmp_path):
+    shown = check(tmp_path, "[a]\nwhen = crash\nprocess = \x1b[2J\nrun = rm \x1b[2K").stdout
+    assert "in \\x1b[2J" in shown and "runs 'rm' '\\x1b[2K'" in shown
+
+
 def test_file_as_people_save_it(tmp_path):
     typed = CLEAN.replace("disk > 200ms for 1s", "Disk>0.2 S  FOR 1 s").replace("[slow-disk]", " [ Slow Disk ]")
     typed = "\ufeff" + typed.replace("90C", "90 °C").replace("limit", "\tLimit").replace("\n", " \r\n")

@@ -1,9 +1,12 @@
 """What root does with the files and folders of other users. docs/security.md lists the guards."""
 import os
 import pwd
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
-from harness import BUILD, WHOLETRACE
+from harness import BUILD, WHOLETRACE, WORKLOADS, shell, through, workload
 
 pytestmark = pytest.mark.host_only
 
@@ -113,3 +116,39 @@ def test_a_users_root_folder_cannot_name_the_code_of_roots_binary(lab):
     assert not has_lines()
     os.chown(lab.folder / "app", NOBODY.pw_uid, -1)
     assert has_lines()
+
+
+def test_a_jitdump_must_be_the_programs_own(lab):
+    """The program is the user's, and what it maps is a file of root's that it may read."""
+    shutil.copy(WORKLOADS / "jit", lab.folder)
+    run = lab.record(shell("install -m 666 /dev/null jit-$$.dump",
+                           f"exec setpriv --reuid {NOBODY.pw_uid} --clear-groups ./jit dump"))
+    stacks = [row["stack"] for row in through(run.naps(), "first_phase")]
+    assert stacks and not any("jit_first" in stack for stack in stacks)
+
+
+def test_the_loader_is_asked_for_libraries_as_the_user(lab, home):
+    """The loader of each program that runs leaves a log."""
+    program = shutil.copy(WORKLOADS / "chain-bfd", home)
+    logs = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(home / "log")}
+    lab.run([WHOLETRACE, "sources", "function:main", program], env=SUDO | logs)
+    owners = [path.stat().st_uid for path in home.glob("log.*")]
+    assert owners.count(0) == 1 and NOBODY.pw_uid in owners
+
+
+def test_the_control_socket_answers_only_root_whatever_its_mode(lab):
+    server = lab.serve(workload("server"))
+    lab.start_recording("--pid", server.pid, "-e", "samples")
+    path, = Path(lab.runtime.name).glob("*.socket")
+    path.parent.chmod(0o755)
+    path.chmod(0o666)
+    ask = ("import socket, sys; s = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET); s.connect(sys.argv[1])\n"
+           "try: s.send(b'?'); print(s.recv(9))\nexcept ConnectionError: print(b'')")
+    command = [sys.executable, "-ISc", ask, path]
+    assert lab.run(command).stdout == "b'no'\n"
+    assert lab.run(command, user=NOBODY.pw_uid).stdout == "b''\n"
+
+
+def test_a_folders_name_adds_no_line_to_the_boot_plan(lab):
+    command = [WHOLETRACE, "boot", "arm", "--later", "-o", "a\nuid=0"]
+    assert "line break" in lab.run(command, env={"WHOLETRACE_BOOT_ROOT": "root"}, status=2).stderr
