@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -15,6 +16,9 @@
 
 // The rings hold about this much at the default rate.
 #define PATIENCE_NS (400 * NS_PER_MS)
+#define BRIEF_PATIENCE_NS (20 * NS_PER_MS)
+// While they have room. Commands take a recorder that is silent for 3 s to be stuck.
+#define MOST_PATIENCE_NS (2 * NS_PER_S)
 
 // A program that is run again and again should not be parsed each time. A trace that goes to one file gets its lines
 // from the open files at the end, so it keeps them for longer.
@@ -32,8 +36,9 @@ struct opening {
 	int root_fd;
 	bool is_jitdump;
 	uint32_t uid;
+	atomic_bool is_late;
 
-	struct image *image;
+	struct image *image, *stand_in_image;
 	int jitdump_fd;
 	uid_t owner;
 
@@ -119,6 +124,9 @@ static void search_for_file(void *context)
 	       accept_file(opening, file_open_regular(opening->root_fd, notice->path), true) ||
 	       accept_file(opening, open_in_proc(notice, "exe", false), false) ||
 	       accept_file(opening, file_open_regular(AT_FDCWD, notice->path), false));
+	if (opening->image && opening->is_late)
+		image_open(fcntl(image_fd(opening->image), F_DUPFD_CLOEXEC, 0), &opening->stand_in_image,
+		           &(struct error){0});
 }
 
 static struct opening *opening_start(struct binaries *binaries, const struct mapping_notice *notice,
@@ -135,17 +143,24 @@ static struct opening *opening_start(struct binaries *binaries, const struct map
 static void opening_free(struct opening *opening)
 {
 	image_cleanup(&opening->image);
+	image_cleanup(&opening->stand_in_image);
 	fd_cleanup(&opening->jitdump_fd);
 	free(opening->notice.path);
 	free(opening);
 }
 
-// After one slow file, others are waited for only briefly: a stalled file system must not cost events again and again.
+// Stacks are cut wherever they reach a file that is late, so a busy machine or disk is waited for. But after one such
+// file, others may block only briefly: a stalled file system must not cost events again and again.
 static bool wait_for_file(struct binaries *binaries, struct job **job)
 {
-	bool is_patient = clock_ns(CLOCK_MONOTONIC) >= binaries->impatient_until_ns;
-	if (job_wait(job, is_patient ? PATIENCE_NS : PATIENCE_NS / 20))
+	int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+	bool is_patient = start_ns >= binaries->impatient_until_ns;
+	if (job_wait(job, is_patient ? PATIENCE_NS : BRIEF_PATIENCE_NS))
 		return true;
+	while (clock_ns(CLOCK_MONOTONIC) - start_ns < MOST_PATIENCE_NS && rings_can_wait(binaries->rings) &&
+	       (is_patient || !job_is_blocked(*job)))
+		if (job_wait(job, BRIEF_PATIENCE_NS))
+			return true;
 	binaries->impatient_until_ns = clock_ns(CLOCK_MONOTONIC) + 5 * NS_PER_S;
 	return false;
 }
@@ -239,7 +254,7 @@ static struct binary **slot_for(struct binaries *binaries, const struct mapping_
 // A file that was rewritten in place keeps its inode, and one that was restored has its old build id again.
 static bool is_usable(const struct binary *binary)
 {
-	return binary && binary->image && image_unchanged(binary->image);
+	return binary && binary->image && !binary->has_offsets && image_unchanged(binary->image);
 }
 
 // Takes the image that a finished search found.
@@ -287,7 +302,7 @@ struct binary *binaries_find_file(struct binaries *binaries, const struct mappin
 	} else {
 		binary = stand_in ? stand_in : add_stand_in(binaries, notice, mapper->uid);
 		binary->failed_opens++;
-		binary->is_late = !is_done;
+		opening->is_late = binary->is_late = !is_done;
 	}
 	opening->stand_in = binary;
 	if (is_done)
@@ -295,6 +310,18 @@ struct binary *binaries_find_file(struct binaries *binaries, const struct mappin
 	else
 		vec_push(&binaries->late, opening);
 	return binary;
+}
+
+static void end_lateness(struct binaries *binaries, struct opening *opening)
+{
+	struct binary *stand_in = opening->stand_in;
+	stand_in->is_late = false;
+	if (!opening->stand_in_image)
+		return;
+	stand_in->image = MOVE(opening->stand_in_image);
+	stand_in->build_id = *image_build_id(stand_in->image);
+	stand_in->root_fd = opening->root_fd;
+	stand_in->has_offsets = binaries->has_unnamed = true;
 }
 
 bool binaries_take_late(struct binaries *binaries, struct binary **stand_in_out, struct binary **binary_out)
@@ -307,12 +334,24 @@ bool binaries_take_late(struct binaries *binaries, struct binary **stand_in_out,
 		*stand_in_out = opening->stand_in;
 		*binary_out = opening->image ? add_file(binaries, opening) : NULL;
 		if (opening->stand_in)
-			opening->stand_in->is_late = false;
+			end_lateness(binaries, opening);
 		opening_free(opening);
 		if (*binary_out)
 			return true;
 	}
 	return false;
+}
+
+void binaries_await_late(struct binaries *binaries)
+{
+	int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + MOST_PATIENCE_NS;
+	bool all_came = true;
+	VEC_FOR(opening, &binaries->late)
+		all_came &= job_wait(&(*opening)->job, MAX(until_ns - clock_ns(CLOCK_MONOTONIC), 0));
+	VEC_FOR(binary, &binaries->all)
+		all_came &= job_wait(&(*binary)->loading, MAX(until_ns - clock_ns(CLOCK_MONOTONIC), 0));
+	if (all_came)
+		binaries->impatient_until_ns = 0;
 }
 
 struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit)

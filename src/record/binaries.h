@@ -1,11 +1,12 @@
 // The code that traced processes map: finds each file once, checks that it is the one that was mapped, and keeps it
 // open so that it can be unwound and named after it is deleted, until some time after its last use. It starts zeroed
-// but for the tree. One thread calls.
+// but for the tree and the rings. One thread calls.
 #pragma once
 
 #include "record/jit_files.h"
 #include "record/job.h"
 #include "record/mappings.h"
+#include "record/rings.h"
 #include "symbols/names.h"
 #include "trace/stack_tree.h"
 
@@ -18,7 +19,8 @@ struct binary {
 	struct image *image; // NULL in a stand-in for a file that could not be had
 	struct job *loading; // of the image's tables
 	bool tables_asked;
-	bool is_late; // a stand-in whose file is still being opened
+	bool is_late;     // a stand-in whose file is still being opened
+	bool has_offsets; // a stand-in that has got an image since, only to name its frames by
 	uint8_t failed_opens;
 	struct jit_files jit;
 	struct build_id_text build_id_text;
@@ -41,6 +43,7 @@ struct mapper {
 
 struct binaries {
 	struct stack_tree *tree;
+	const struct rings *rings;
 	VEC(struct binary *) all;
 	VEC(struct binary *) closed; // those whose frames a segment's stacks can still be copied from
 	struct strings keys;
@@ -68,6 +71,9 @@ int binaries_open_jitdump(struct binaries *binaries, const struct mapping_notice
 
 // Gives a file that took too long to open, with the stand-in that mappings got in its place.
 bool binaries_take_late(struct binaries *binaries, struct binary **stand_in_out, struct binary **binary_out);
+
+// Waits a while for the files that are still being opened or read, for a trace that is about to be named.
+void binaries_await_late(struct binaries *binaries);
 
 // Loads the unwind tables on first use. NULL if there is no image, or they are still loading.
 const struct unwind_tables *binaries_tables(struct binaries *binaries, struct binary *binary);

@@ -12,3 +12,6 @@ struct job *job_start(void (*run)(void *context), void *context);
 // True once the job has ended; it is then freed and `*job` is NULL, which counts as ended too. Until then the job's
 // context must stay alive and untouched.
 bool job_wait(struct job **job, int64_t patience_ns);
+
+// Whether it waits for anything but a CPU.
+bool job_is_blocked(const struct job *job);

@@ -38,9 +38,18 @@ struct naming_round {
 	atomic_bool is_abandoned;
 };
 
+static void link_offsets(struct naming_task *task)
+{
+	for (uint64_t *address = task->addresses, bias; address < task->addresses + task->count; address++)
+		if (image_bias(task->binary->image, *address, 1, *address, &bias))
+			*address -= bias;
+}
+
 static void name_elf(struct naming_task *task)
 {
 	struct binary *binary = task->binary;
+	if (binary->has_offsets)
+		link_offsets(task);
 	if (!binary->names) {
 		binary->names = names_open(&(struct names_subject){binary->name, binary->path, binary->build_id,
 		                                                   binary->image, binary->root_fd});

@@ -124,6 +124,7 @@ bool recorder_start(const struct record_options *options, struct recorder_comman
 	session->tree.can_be_copied = session->ledger.is_kept = recorder->storage.kind != STORAGE_FILE;
 	renewal_tap(session);
 	session->binaries.tree = &session->tree;
+	session->binaries.rings = &session->rings;
 	if (!prepare(recorder, command, err) || !begin(recorder, err) || !trace_writer_flush(session->writer, err))
 		return false;
 	storage_note_opening(&recorder->storage);
@@ -402,6 +403,8 @@ void recorder_stop(struct recorder *recorder)
 		transport_stop(session->transport);
 	cpus_close_sources(session);
 	probes_detach_all(session->probes);
+	binaries_await_late(&session->binaries);
+	spaces_use_late_files(session);
 	spaces_end_all_jit(session);
 	if (recorder->end)
 		session_add_fact(session, "ended_by",

@@ -24,6 +24,18 @@ void rings_cleanup(struct rings *rings)
 	free(rings->heap);
 }
 
+bool rings_can_wait(const struct rings *rings)
+{
+	for (unsigned cpu = 0; cpu < rings->probes->cpu_count; cpu++) {
+		const struct ring_reader *reader = &rings->readers[cpu];
+		// Stack copies are dropped from a half.
+		if (__atomic_load_n(&reader->ring->head, __ATOMIC_RELAXED) - reader->released >
+		    rings->probes->config.ring_bytes / 4)
+			return false;
+	}
+	return true;
+}
+
 static void release(struct ring_reader *reader)
 {
 	if (reader->released != reader->position)

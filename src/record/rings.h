@@ -24,6 +24,9 @@ struct rings {
 void rings_init(struct rings *rings, const struct probes *probes);
 void rings_cleanup(struct rings *rings);
 
+// Whether reading can be put off for a moment at no cost in stacks or events.
+bool rings_can_wait(const struct rings *rings);
+
 // Begins a pass over the records up to `horizon_ns`, a time that has already passed.
 void rings_begin(struct rings *rings, int64_t horizon_ns);
 

@@ -1,13 +1,17 @@
 """Frames get the names of the code that really ran, wherever those are kept."""
+import ctypes
+import os
 import re
+import select
 import shutil
 import signal
+import struct
 from pathlib import Path
 
 import pytest
 from harness import (
-    WORKLOADS, Run, Server, Trace, assert_chain, assert_whole, fewest_samples, functions, own_mounts, through,
-    wait_until, workload,
+    PATIENCE_SECONDS, WORKLOADS, Run, Server, Trace, assert_chain, assert_whole, fewest_samples, functions, own_mounts,
+    through, wait_until, workload,
 )
 
 LINKS = ["bfd", "gold", "lld", "mold", "no-pie", "static", "static-pie"]
@@ -116,6 +120,48 @@ def test_program_that_is_rebuilt_between_runs_has_each_builds_names(lab):
     assert_chain(runs["overwritten"])
     # The second build's bytes may be gone before its names are read, but it must not get the third's.
     assert not through(runs["relinked"].samples(), "inner")
+
+
+class SlowFile:
+    """Whoever opens the file has to wait until the test lets them."""
+
+    def __init__(self, path):
+        content_class, open_permission, add_mark = 4, 0x10000, 1
+        libc = ctypes.CDLL(None)
+        self.fd = libc.fanotify_init(content_class | 1, os.O_RDONLY | os.O_CLOEXEC)
+        assert libc.fanotify_mark(self.fd, add_mark, ctypes.c_uint64(open_permission), -1, bytes(path)) == 0
+
+    def hold(self, pid):
+        """Lets others pass until this process comes."""
+        while select.select([self.fd], [], [], PATIENCE_SECONDS)[0]:
+            file, opener = struct.unpack("16xii", os.read(self.fd, 24))
+            if opener != pid:
+                os.write(self.fd, struct.pack("iI", file, 1))
+            os.close(file)
+            if opener == pid:
+                return
+        raise AssertionError("nobody opened the file")
+
+    def release(self):
+        os.close(self.fd)
+
+
+@pytest.mark.host_only
+def test_program_that_has_ended_before_its_file_could_be_opened_is_named(lab):
+    program = install(lab, "chain-lld", "program")
+    script = lab.serve(["sh", "-c", f"""echo '{{"pid": '$$'}}'; read go; {program}; read go"""])
+    # With so small a buffer the recorder soon stops waiting.
+    recorder = lab.start_recording("--pid", script.pid, "-e", "samples", "--buffer", "64K")
+    slow = SlowFile(program)
+    try:
+        os.write(script.process.stdin.fileno(), b"\n")
+        slow.hold(recorder.process.pid)
+        ended = f"select count(*) from processes where pid = {script.answer()['pid']} and exit_code = 0"
+        wait_until(lambda: Trace(lab, recorder.path).value(ended), "the recorder to go on")
+    finally:
+        slow.release()
+    names = recorder.stop().column("select function from samples where module = 'program'")
+    assert names.count("burn") > 0.8 * len(names)
 
 
 def test_container_has_its_own_file_at_a_path_of_the_host(lab):
