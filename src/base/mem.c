@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/exhaustion.h"
+
 void *mem_checked(void *pointer)
 {
-	if (!pointer) {
-		fputs("wholetrace: out of memory\n", stderr);
-		_exit(1);
-	}
+	if (!pointer)
+		exhaustion_end();
 	return pointer;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "base/exhaustion.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "control/outfile.h"
@@ -141,29 +142,22 @@ bool analysis_check_output(const struct analysis *analysis, struct error *err)
 	return true;
 }
 
-// An older file is cut only once there is something to put in its place.
 bool analysis_open_output(struct analysis *analysis, struct error *err)
 {
-	return !analysis->output_path || (analysis_check_output(analysis, err) &&
-	                                  outfile_open_report(analysis->output_path, &analysis->out.fd, err));
-}
-
-static bool close_output(struct analysis *analysis, bool complete)
-{
-	int fd = analysis->out.fd;
-	struct stat status;
-	off_t written = lseek(fd, 0, SEEK_CUR);
-	bool cut = (complete || written > 0) && !fstat(fd, &status) && S_ISREG(status.st_mode);
-	return !(cut && ftruncate(fd, written)) && !close(fd);
+	if (!analysis->output_path)
+		return true;
+	if (!analysis_check_output(analysis, err) || !outfile_open_report(analysis->output_path, &analysis->file, err))
+		return false;
+	signal(SIGXFSZ, SIG_IGN);
+	analysis->out.fd = analysis->file.fd;
+	return true;
 }
 
 bool analysis_close_output(struct analysis *analysis, bool done, struct error *err)
 {
 	done = done && output_finish(&analysis->out, err);
-	if (analysis->out.fd != STDOUT_FILENO && !close_output(analysis, done) && done)
-		done = fail_os(err, "writing %s", analysis->output_path);
 	analysis->out.fd = STDOUT_FILENO;
-	return done;
+	return analysis->file.path ? outfile_close_report(&analysis->file, done, err) : done;
 }
 
 static void say_sentence(void *context, const char *sentence)
@@ -215,6 +209,7 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 {
 	SCOPED(trace) struct trace *trace = NULL;
 	int64_t typed_end_ns = analysis->range.to_ns;
+	exhaustion_prepare(EXIT_FAILED, "a part of the trace takes less, as with --range 0s..10s");
 	if (!analysis_read_stack_tags(analysis, err))
 		return false;
 	struct model_options options = {analysis->range,  analysis->symbol_paths.items, analysis->symbol_paths.count,

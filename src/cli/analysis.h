@@ -4,6 +4,7 @@
 #include <getopt.h>
 
 #include "cli/command.h"
+#include "control/outfile.h"
 #include "model/model.h"
 #include "query/regions.h"
 #include "query/stack_tags.h"
@@ -42,6 +43,7 @@ struct analysis {
 	const char *tagged_tables; // if not NULL, only to the tables that this text names
 	struct model *model;
 	struct output out;
+	struct outfile file; // behind `out`, while `output_path` is open
 	bool to_terminal;
 };
 

@@ -37,7 +37,7 @@ static bool write_file(const struct export_job *job, const char *path, bool quie
 {
 	SCOPED(outfile) struct outfile output = {.fd = -1};
 	struct invoker invoker;
-	if (!invoker_find(&invoker, err) || !outfile_open(path, &invoker, &output, err))
+	if (!invoker_find(&invoker, err) || !outfile_open_unnamed(path, &invoker, &output, err))
 		return false;
 	if (!export_run(job, output.fd, err)) {
 		outfile_discard(&output);

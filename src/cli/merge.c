@@ -56,7 +56,7 @@ static bool merge(const char *const *paths, const char *output_path, struct merg
 	struct invoker invoker;
 	signal(SIGXFSZ, SIG_IGN);
 	if (!invoker_find(&invoker, err) || !open_inputs(paths, &inputs, err) ||
-	    !outfile_open(output_path, &invoker, &output, err))
+	    !outfile_open_unnamed(output_path, &invoker, &output, err))
 		return false;
 	if (trace_merge(inputs.items, inputs.count, &(struct merge_options){0}, output.fd, result, err))
 		return outfile_commit(&output, err);

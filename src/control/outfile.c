@@ -9,6 +9,15 @@
 #include "base/file.h"
 #include "base/parse.h"
 
+enum {
+	MOST_PARTIALS = 100
+};
+
+static char *partial_path(const char *path, int number)
+{
+	return number == 1 ? mem_printf("%s.partial", path) : mem_printf("%s.partial%d", path, number);
+}
+
 static bool create(struct outfile *output, char *path)
 {
 	free(EXCHANGE(output->written_path, path));
@@ -71,9 +80,6 @@ static bool open_stream(struct outfile *output, const struct stat *status, struc
 
 static bool open_as_user(struct outfile *output, struct error *err)
 {
-	enum {
-		MOST_PARTIALS = 100
-	};
 	const char *path = output->path;
 	if (create(output, mem_strdup(path)))
 		return true;
@@ -87,8 +93,7 @@ static bool open_as_user(struct outfile *output, struct error *err)
 		return fail(err, "%s belongs to another user: name a different file with -o", path);
 	// An earlier partial file is a trace too, so it stays.
 	for (int number = 1; number <= MOST_PARTIALS; number++) {
-		if (create(output,
-		           number == 1 ? mem_printf("%s.partial", path) : mem_printf("%s.partial%d", path, number)))
+		if (create(output, partial_path(path, number)))
 			return true;
 		if (errno != EEXIST)
 			break;
@@ -105,22 +110,102 @@ bool outfile_open(const char *path, const struct invoker *invoker, struct outfil
 	return opened;
 }
 
-bool outfile_open_report(const char *path, int *fd_out, struct error *err)
+static char *link_to(int fd)
+{
+	return mem_printf("/proc/self/fd/%d", fd);
+}
+
+static bool describe(int fd, struct statx *status)
+{
+	return !statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_MNT_ID, status);
+}
+
+// Goes over from the open file to one without a name, if that can later take its place unnoticed.
+static void go_unnamed(struct outfile *output, bool was_created)
+{
+	const char *path = output->written_path ? output->written_path : output->path;
+	SCOPED(mem) char *folder = mem_printf("%.*s.", (int)(basename(path) - path), path);
+	struct statx old, new;
+	if (!describe(output->fd, &old) || !S_ISREG(old.stx_mode) || old.stx_nlink != 1)
+		return;
+	invoker_enter_files(&output->invoker);
+	SCOPED(fd) int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	SCOPED(mem) char *link = link_to(fd);
+	output->is_unnamed =
+	        fd >= 0 && !access(link, F_OK) && describe(fd, &new) &&
+	        new.stx_uid == old.stx_uid &&new.stx_gid == old.stx_gid &&new.stx_mnt_id == old.stx_mnt_id &&
+	        !fchmod(fd, old.stx_mode & ACCESSPERMS) && (!was_created || !unlink(path));
+	invoker_leave_files();
+	if (!output->is_unnamed)
+		return;
+	fd = EXCHANGE(output->fd, fd);
+	free(EXCHANGE(output->written_path, mem_strdup(output->path)));
+}
+
+bool outfile_open_unnamed(const char *path, const struct invoker *invoker, struct outfile *output, struct error *err)
+{
+	if (!outfile_open(path, invoker, output, err))
+		return false;
+	go_unnamed(output, true);
+	return true;
+}
+
+// A link cannot replace a file, so then it is made beside that.
+static bool give_name(struct outfile *output, struct error *err)
+{
+	SCOPED(mem) char *link = link_to(output->fd);
+	invoker_enter_files(&output->invoker);
+	for (int number = 1;; number++) {
+		output->is_unnamed = linkat(AT_FDCWD, link, AT_FDCWD, output->written_path, AT_SYMLINK_FOLLOW);
+		if (!output->is_unnamed || errno != EEXIST || number > MOST_PARTIALS)
+			break;
+		free(EXCHANGE(output->written_path, partial_path(output->path, number)));
+	}
+	invoker_leave_files();
+	return !output->is_unnamed || fail_creating(output->written_path, &output->invoker, err);
+}
+
+bool outfile_open_report(const char *path, struct outfile *output, struct error *err)
 {
 	struct invoker invoker;
 	if (!invoker_find(&invoker, err))
 		return false;
 	const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
 	invoker_enter_files(&invoker);
-	int fd = open(path, flags | O_NOFOLLOW, 0666);
+	int fd = open(path, flags | O_EXCL, 0666);
+	bool was_created = fd >= 0;
+	if (!was_created)
+		fd = open(path, flags | O_NOFOLLOW, 0666);
 	bool is_link = fd < 0 && errno == ELOOP, is_allowed = !is_link || check_link(path, &invoker, err);
 	if (is_link && is_allowed)
 		fd = open(path, flags, 0666);
 	invoker_leave_files();
 	if (fd < 0)
 		return is_allowed && fail_creating(path, &invoker, err);
-	*fd_out = fd;
+	*output = (struct outfile){fd, path, was_created ? mem_strdup(path) : NULL, invoker, .hasty = true};
+	if (!is_link)
+		go_unnamed(output, was_created);
 	return true;
+}
+
+// An older file that is written in place is cut only once there is something to put there.
+static bool cut_in_place(const struct outfile *output, bool is_whole)
+{
+	struct stat status;
+	off_t written = lseek(output->fd, 0, SEEK_CUR);
+	return (!is_whole && written <= 0) || fstat(output->fd, &status) || !S_ISREG(status.st_mode) ||
+	       !ftruncate(output->fd, is_whole ? written : 0);
+}
+
+bool outfile_close_report(struct outfile *output, bool is_whole, struct error *err)
+{
+	if (!output->written_path && (!cut_in_place(output, is_whole) || close(MOVE_FD(output->fd))) && is_whole)
+		is_whole = fail_os(err, "writing %s", output->path);
+	is_whole = is_whole && outfile_commit(output, err);
+	outfile_discard(output);
+	outfile_cleanup(output);
+	*output = (struct outfile){.fd = -1};
+	return is_whole;
 }
 
 bool outfile_make_folder(const char *path, mode_t mode, struct error *err)
@@ -182,6 +267,8 @@ bool outfile_commit(struct outfile *output, struct error *err)
 {
 	if (!output->written_path)
 		return true;
+	if (output->is_unnamed && !give_name(output, err))
+		return false;
 	bool replaces = strcmp(output->written_path, output->path) != 0;
 	// Some file systems report a full disk only now, and the old trace must not give way to one that a crash can
 	// lose.
@@ -198,7 +285,7 @@ bool outfile_commit(struct outfile *output, struct error *err)
 
 void outfile_discard(struct outfile *output)
 {
-	if (!output->written_path || output->fd < 0)
+	if (!output->written_path || output->fd < 0 || output->is_unnamed)
 		return;
 	invoker_enter_files(&output->invoker);
 	unlink(output->written_path);

@@ -11,13 +11,21 @@ struct outfile {
 	const char *path;
 	char *written_path; // NULL for a pipe or device, and once the file is in place
 	struct invoker invoker;
-	bool hasty; // committing must not wait for the disk
+	bool hasty;      // committing must not wait for the disk
+	bool is_unnamed; // it gets `written_path` only when it is committed
 };
 
 bool outfile_open(const char *path, const struct invoker *invoker, struct outfile *output, struct error *err);
 
-// Opens a file for a report with the invoking user's rights, as a shell would for that user, but does not cut it.
-bool outfile_open_report(const char *path, int *fd_out, struct error *err);
+// For what can be made again: where the file system allows, nothing of it has a name until it is committed.
+bool outfile_open_unnamed(const char *path, const struct invoker *invoker, struct outfile *output, struct error *err);
+
+// The same for a report, which goes wherever a shell would write for the invoking user. What cannot be replaced by its
+// like, such as a link or another's file, is written in place.
+bool outfile_open_report(const char *path, struct outfile *output, struct error *err);
+
+// Commits a report that is whole, or else leaves no part of it.
+bool outfile_close_report(struct outfile *output, bool is_whole, struct error *err);
 
 // Makes a folder with those rights, unless it exists.
 bool outfile_make_folder(const char *path, mode_t mode, struct error *err);

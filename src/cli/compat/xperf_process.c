@@ -263,7 +263,8 @@ static bool run_step(struct line *line, const struct step *step, struct error *e
 	if (!done)
 		say_error(err);
 	dup2(usual, STDERR_FILENO);
-	return analysis_close_output(&messages, done, err);
+	// The messages of a failure are kept, and so is its cause.
+	return analysis_close_output(&messages, true, done ? err : &(struct error){0}) && done;
 }
 
 static bool is_same_path(const char *a, const char *b)
