@@ -1,4 +1,5 @@
 // wholetrace record: records in the foreground, until its command or process ends, time is up, or Ctrl-C.
+#include "base/exhaustion.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/progress.h"
@@ -52,9 +53,21 @@ static int finish(const struct record_request *request, struct recording *record
 		say("%s", err.text);
 	if (!saved && recording->output.written_path && !request->options.ring_bytes)
 		say("what was recorded until then is in %s, and can be opened", recording->output.written_path);
+	if (recording->status.parked)
+		say("nothing is lost: 'sudo wholetrace stop %s -o FILE' saves the ring", recording->status.name);
 	recording_withdraw(recording);
 	int status = endings_wait_for_command(&recording->endings, timed_out);
 	return !saved ? EXIT_RECORDER_FAILED : timed_out ? EXIT_DONE : status;
+}
+
+static void prepare_for_exhaustion(const struct recording *recording)
+{
+	const struct record_options *options = recording->plan.options;
+	SCOPED(mem) char *advice = NULL;
+	if (recording->output.written_path && !options->ring_bytes)
+		advice = mem_printf("what was recorded until then is in %s%s", recording->output.written_path,
+		                    options->file_mode == FILE_ROTATE ? " and the files beside it" : "");
+	exhaustion_prepare(EXIT_RECORDER_FAILED, advice);
 }
 
 static int record(const struct record_request *request)
@@ -69,7 +82,9 @@ static int record(const struct record_request *request)
 	SCOPED(recording) struct recording recording = {0};
 	struct error err;
 	int status = EXIT_RECORDER_FAILED;
+	exhaustion_prepare(status, "a smaller --buffer takes less");
 	if (recording_start(&recording, &plan, &err)) {
+		prepare_for_exhaustion(&recording);
 		if (!request->quiet) {
 			say_left_out(&recording.status);
 			announce(&request->options);

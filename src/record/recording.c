@@ -178,20 +178,9 @@ static bool finish_file(struct closing *closing, struct error *err)
 }
 
 // What cannot go where it was asked for waits in the runtime folder for `stop`.
-static bool finish_detached_ring(struct closing *closing, struct error *err)
+static bool park_ring(struct closing *closing, struct error *err)
 {
 	struct recording *recording = closing->recording;
-	struct outfile *output = &recording->output;
-	if (recording->plan.output) {
-		if (outfile_open(recording->plan.output, &recording->invoker, output, err)) {
-			requests_update_status(recording, RECORDING_FINISHING);
-			if (save_ring(closing, output->fd, err) && commit(recording, err))
-				return true;
-		}
-		outfile_discard(output);
-		recording->failure = *err;
-		SET_TEXT(recording->status.file, "");
-	}
 	SCOPED(fd)
 	int fd = registry_open_parked(recording->folder_fd, recording->claim.name, O_RDWR | O_CREAT | O_TRUNC);
 	if (fd < 0)
@@ -199,16 +188,33 @@ static bool finish_detached_ring(struct closing *closing, struct error *err)
 	return recording->status.parked = save_ring(closing, fd, err);
 }
 
+static bool finish_ring(struct closing *closing, struct error *err)
+{
+	struct recording *recording = closing->recording;
+	const struct recording_plan *plan = &recording->plan;
+	struct outfile *output = &recording->output;
+	if (!plan->output)
+		return !plan->detached || park_ring(closing, err);
+	if (!plan->detached || outfile_open(plan->output, &recording->invoker, output, err)) {
+		requests_update_status(recording, RECORDING_FINISHING);
+		if (save_ring(closing, output->fd, err) && commit(recording, err))
+			return true;
+	}
+	outfile_discard(output);
+	recording->failure = *err;
+	SET_TEXT(recording->status.file, "");
+	if (plan->detached)
+		return park_ring(closing, err);
+	if (recording->claim.held)
+		park_ring(closing, &(struct error){0});
+	return false;
+}
+
 static bool finish_trace(struct closing *closing, struct error *err)
 {
 	struct recording *recording = closing->recording;
-	if (recording->end == ENDED_BY_CANCEL)
-		return true;
-	if (!recording->plan.options->ring_bytes)
-		return finish_file(closing, err);
-	if (recording->plan.detached)
-		return finish_detached_ring(closing, err);
-	return !recording->plan.output || (save_ring(closing, recording->output.fd, err) && commit(recording, err));
+	return recording->end == ENDED_BY_CANCEL ||
+	       (recording->plan.options->ring_bytes ? finish_ring(closing, err) : finish_file(closing, err));
 }
 
 bool recording_finish(struct recording *recording, struct error *err)

@@ -172,7 +172,7 @@ void requests_close(struct recording *recording)
 {
 	struct recording_status *status = &recording->status;
 	bool failed = *recording->failure.text;
-	if (recording->plan.detached && recording->ran && recording->end != ENDED_BY_CANCEL) {
+	if ((recording->plan.detached || status->parked) && recording->ran && recording->end != ENDED_BY_CANCEL) {
 		status->state = RECORDING_ENDED;
 		SET_TEXT(status->remark, failed ? recording->failure.text : recording_end_text(recording->end));
 		claim_write(&recording->claim, status);
