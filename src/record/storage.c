@@ -62,7 +62,7 @@ static bool add_segment(struct storage *storage, int fd, int64_t start_ns, struc
 	};
 	if (!trace_writer_start(&options, &segment->writer, err))
 		return false;
-	segment->fd = MOVE_FD(own_fd);
+	own_fd = -1; // the segment has it
 	vec_push(&storage->segments, MOVE(segment));
 	storage->segment_count++;
 	return true;

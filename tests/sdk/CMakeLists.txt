@@ -10,3 +10,13 @@ endfunction()
 add_provider_workload(provided provided.c wholetrace_shared)
 add_provider_workload(provided_static provided.c wholetrace_static)
 add_provider_workload(vandal vandal.c wholetrace_shared)
+
+# The one exception: with the library's sources built in, for tests/kernel/threads.py.
+if(WHOLETRACE_SANITIZE_THREADS)
+	get_target_property(sources wt_provider SOURCES)
+	list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/sdk/ REGEX "^[^/]")
+	add_provider_workload(provided_sanitized "provided.c;${sources}" wt_sdk_flags)
+	target_compile_definitions(provided_sanitized PRIVATE CHANNEL_PAGE_VISIBILITY="default")
+	target_compile_options(provided_sanitized PRIVATE -fsanitize=thread)
+	target_link_options(provided_sanitized PRIVATE -fsanitize=thread)
+endif()
