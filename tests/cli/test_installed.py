@@ -1,4 +1,4 @@
-"""What `cmake --install` gives: the tree, its manual pages, and completion in real shells. tests/package has the rest."""
+"""What `cmake --install` gives: the tree, its manual pages, and completion in real shells."""
 import os
 import pty
 import re
