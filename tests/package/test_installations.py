@@ -103,7 +103,8 @@ def test_programs_find_the_sdk(system):
 
 
 def test_removal_ends_what_runs_and_a_purge_leaves_nothing(spare):
-    kept = spare.run(f"""
+    assert "/usr/bin/xperf" in spare.ours()
+    kept = spare.run("""
         wholetrace record -q --only -e heap -o /root/heap.wtr -- true
         DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends systemd python3 >&2
         systemd-analyze verify --man=no wholetrace-watch.service
@@ -111,11 +112,13 @@ def test_removal_ends_what_runs_and_a_purge_leaves_nothing(spare):
         python3 -c 'import wholetrace; wholetrace.Provider("shop")'
         WHOLETRACE_BOOT_ROOT=/ wholetrace boot arm --later --no-initcalls -o /srv/traces
         systemctl enable wholetrace-watch
-        ls -d /var/cache/wholetrace /etc/systemd/system/*.wants/wholetrace-{{boot,watch}}.service >&2
+        ls -d /var/cache/wholetrace /etc/systemd/system/*.wants/wholetrace-{boot,watch}.service >&2
         ls /usr/lib/python3/dist-packages/__pycache__/wholetrace.* >&2
         wholetrace start ring -q -e samples
+        probes() { find /proc/[0-9]*/fd -lname '*bpf*' 2>/dev/null; }
+        test -n "$(probes)"
         SUDO_UID=$(id -u admin) dpkg --remove wholetrace >&2
-        ! ls -l /proc/[0-9]*/fd 2>/dev/null | grep bpf >&2 || exit
+        test -z "$(probes)"
         ls /var/lib/wholetrace
     """)
     assert re.fullmatch(r"[\d_-]+ring\.wtr\n", kept)
@@ -138,4 +141,4 @@ def test_an_upgrade_keeps_the_rules_and_the_recordings(spare):
 def test_lintian_finds_no_fault(package):
     """The maintainer is whoever builds it, and need have no address."""
     subprocess.run(["lintian", "--allow-root", "--fail-on", "error,warning", "--suppress-tags",
-                    "bogus-mail-host,root-in-contact", package], check=True)
+                    "bogus-mail-host,bogus-mail-host-in-debian-changelog,root-in-contact", package], check=True)
