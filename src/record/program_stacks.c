@@ -24,6 +24,11 @@ static inline struct thread_stacks *find_thread(struct program_stacks *stacks, u
 	return stacks->last < stacks->threads.count ? &stacks->threads.items[stacks->last] : NULL;
 }
 
+static size_t room_of(const struct thread_stacks *thread)
+{
+	return thread->all.capacity * sizeof(*thread->all.items);
+}
+
 static struct thread_stacks *add_thread(struct program_stacks *stacks, uint32_t tid)
 {
 	vec_push(&stacks->threads, (struct thread_stacks){tid});
@@ -31,6 +36,7 @@ static struct thread_stacks *add_thread(struct program_stacks *stacks, uint32_t 
 	struct thread_stacks *thread = &stacks->threads.items[stacks->threads.count - 1];
 	vec_extend_to(&thread->all, THREAD_STACK_FIRST);
 	stacks->stack_count += THREAD_STACK_FIRST;
+	stacks->held_bytes += room_of(thread);
 	return thread;
 }
 
@@ -50,9 +56,11 @@ bool program_stacks_define(struct program_stacks *stacks, const struct transport
 	    stacks->stack_count + count > PROGRAM_MOST_STACKS)
 		return false;
 	stacks->stack_count += count;
+	stacks->held_bytes -= room_of(thread);
 	for (; count--; parent = thread->all.count - 1)
 		vec_push(&thread->all,
 		         (struct thread_stack){cursor_u64(&rest), parent, thread->all.items[parent].depth + 1});
+	stacks->held_bytes += room_of(thread);
 	return true;
 }
 
@@ -98,6 +106,7 @@ void program_stacks_end_thread(struct program_stacks *stacks, uint32_t tid)
 	if (!thread)
 		return;
 	stacks->stack_count -= thread->all.count;
+	stacks->held_bytes -= room_of(thread);
 	vec_free(&thread->all);
 	*thread = stacks->threads.items[--stacks->threads.count];
 	if (stacks->last < stacks->threads.count)

@@ -10,7 +10,8 @@ struct program_stacks {
 	struct idmap by_tid; // an index in `threads`, plus 1
 	VEC(struct thread_stacks) threads;
 	size_t stack_count; // of all threads
-	uint32_t last;      // the index of the thread that was last asked about
+	size_t held_bytes;
+	uint32_t last; // the index of the thread that was last asked about
 };
 
 // For a record of the type STACK_RECORD. False if it makes no sense.

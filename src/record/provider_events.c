@@ -280,6 +280,12 @@ void provider_forget(struct session *session, struct transport_program *program)
 	}
 }
 
+static size_t held_bytes(const void *state)
+{
+	const struct provider_program *own = state;
+	return own->sites.size_bytes + own->stacks.held_bytes + own->open_bytes;
+}
+
 static void free_state(void *state)
 {
 	struct provider_program *own = state;
@@ -301,5 +307,6 @@ const struct transport_client provider_client = {
         .on_loss = on_loss,
         .on_thread_end = on_thread_end,
         .on_end = on_program_end,
+        .held_bytes = held_bytes,
         .free = free_state,
 };

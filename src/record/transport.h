@@ -47,6 +47,8 @@ struct transport_client {
 	// The program run has ended, by exit, crash or exec, and `process` is still that run. Not called for a program
 	// that outlives the recording.
 	void (*on_end)(struct session *session, struct transport_program *program);
+	// What a `state` that is not NULL holds, which counts against the share of the program's user.
+	size_t (*held_bytes)(const void *state);
 	// Releases a `state` that is not NULL, after on_end or with the recorder.
 	void (*free)(void *state);
 };

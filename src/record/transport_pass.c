@@ -81,6 +81,9 @@ static void refresh_links(struct transport *transport)
 	VEC_FOR(each, &transport->links) {
 		struct transport_link *link = *each;
 		uint32_t *chunks = idmap_slot(&chunks_by_uid, link->uid);
+		const struct transport_client *client = link->listener->client;
+		if (link->program.state && client->held_bytes)
+			*chunks += client->held_bytes(link->program.state) / CHANNEL_CHUNK_BYTES;
 		link->is_excess |= *chunks > transport->most_user_chunks;
 		if (!link->is_excess)
 			channel_reader_refresh(&link->reader);

@@ -15,11 +15,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from conftest import BUILD
 from test_boot_report import BOOT, SHUTDOWN, SLEEP
 from test_findings import CASES, script
 from test_wpa import PRECISE, SAMPLED, column, graph, profile
 
-BUILD = Path(os.environ.get("WHOLETRACE_BUILD", "build")).resolve()
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "DEBUGINFOD_URLS")}
 EVENT_HEADERS = Path(__file__).resolve().parents[2] / "src/trace"
 
 # Each part starts with EVIL where it would have escaped: a line, a cell, an element, an attribute or a command.
@@ -97,7 +98,7 @@ def poisoned(events):
 
 
 def run(*arguments, statuses=(0,), cwd=None):
-    done = subprocess.run([BUILD / "wholetrace", *arguments], capture_output=True, env={}, cwd=cwd, timeout=60)
+    done = subprocess.run([BUILD / "wholetrace", *arguments], capture_output=True, env=ENVIRONMENT, cwd=cwd, timeout=60)
     assert done.returncode in statuses, (arguments, done.stderr)
     check_text(done.stderr.decode())
     return done.stdout.decode()

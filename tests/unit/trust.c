@@ -4,9 +4,13 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/stack_records.h"
 #include "record/channel_file.h"
 #include "record/clock.h"
 #include "record/jit_files.h"
+#include "record/provider_events.h"
+#include "record/session.h"
+#include "record/transport_state.h"
 #include "support/unit.h"
 
 static void count_entry(void *count, const struct jit_entry *entry)
@@ -66,11 +70,48 @@ static void shared_memory_must_be_whole_and_sealed(void **state)
 	assert_false(channel_file_is_sound(fd));
 }
 
+// Defines 40,000 stacks, of about a megabyte.
+static void define_stacks(struct transport_link *link)
+{
+	static struct session session;
+	uint64_t words[1 + 4000] = {THREAD_STACK_ENTRY};
+	for (uint32_t id = THREAD_STACK_FIRST; id < 40000; id += COUNT_OF(words) - 1) {
+		struct transport_record record = {&link->program, .type = STACK_RECORD, .id = id,
+		                                  .payload = cursor_over(words, sizeof(words))};
+		assert_true(provider_client.on_record(&session, &record));
+	}
+}
+
+static void what_programs_make_the_recorder_hold_counts_against_their_user(void **state)
+{
+	(void)state;
+	static struct session session;
+	static struct channel_control control;
+	static struct transport transport = {&session, .most_user_chunks = (2 << 20) / CHANNEL_CHUNK_BYTES};
+	struct transport_listener listener = {&transport, &provider_client};
+	struct transport_link links[] = {{.uid = 1}, {.uid = 2}, {.uid = 1}};
+	for (struct transport_link *link = links; link < links + COUNT_OF(links); link++) {
+		link->listener = &listener;
+		link->reader.control = &control;
+		vec_push(&transport.links, link);
+		define_stacks(link);
+	}
+	session.transport = &transport;
+	cycle_clock_init(&transport.clock);
+	transport_begin(&session);
+	assert_true(!links[0].is_excess && !links[1].is_excess && links[2].is_excess);
+	VEC_FOR(link, &transport.links)
+		provider_client.free((*link)->program.state);
+	vec_free(&transport.links);
+	cycle_clock_cleanup(&transport.clock);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(a_perf_map_must_be_the_programs_own),
 	        cmocka_unit_test(shared_memory_must_be_whole_and_sealed),
+	        cmocka_unit_test(what_programs_make_the_recorder_hold_counts_against_their_user),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

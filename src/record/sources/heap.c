@@ -94,6 +94,11 @@ static void on_program_end(struct session *session, struct transport_program *ch
 		idmap_remove(&heap->shimmed, program->pid);
 }
 
+static size_t held_bytes(const void *state)
+{
+	return ((const struct program *)state)->stacks.held_bytes;
+}
+
 static void free_program(void *state)
 {
 	struct program *program = state;
@@ -108,6 +113,7 @@ static const struct transport_client shim_client = {
         .on_loss = on_shim_loss,
         .on_thread_end = on_thread_end,
         .on_end = on_program_end,
+        .held_bytes = held_bytes,
         .free = free_program,
 };
 
