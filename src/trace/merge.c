@@ -22,7 +22,7 @@ static bool is_in_catalog(enum event_id id)
 // Where a type's ids are.
 struct references {
 	size_t count;
-	const struct event_field *fields[MOST_EVENT_BYTES / sizeof(uint32_t)];
+	struct event_field fields[MOST_EVENT_BYTES / sizeof(uint32_t)];
 };
 
 static void find_references(const struct event_type *type, struct references *references)
@@ -31,31 +31,43 @@ static void find_references(const struct event_type *type, struct references *re
 	references->count = 0;
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++)
 		if (is_reference(field->kind))
-			references->fields[references->count++] = field;
+			references->fields[references->count++] = *field;
 }
 
-static inline void write_event(struct merger *merger, struct merge_input *input, enum event_id id,
-                               const struct references *references, const void *event, int64_t time_ns)
+// Nearly every id has been given already, and this saves the call.
+static inline uint32_t new_id(struct merger *merger, struct merge_input *input, enum field_kind kind, uint32_t id)
 {
-	_Alignas(uint64_t) char copy[MOST_EVENT_BYTES];
-	memcpy(copy, event, event_types[id].size);
+	const struct catalog *catalog = &input->catalog;
+	uint32_t known = 0;
+	if (kind == KIND_THREAD && id < input->roster.threads.count)
+		known = id > THREAD_IDLE ? input->roster.threads.items[id].new_id : id;
+	else if (kind == KIND_STACK && id < catalog->stacks.count)
+		known = catalog->stacks.items[id].copy;
+	else if (kind == KIND_STRING && id < catalog->strings.count)
+		known = catalog->strings.items[id].new_id;
+	return known || (!id && kind != KIND_BINARY) ? known : merge_id(merger, input, kind, id);
+}
+
+// The event is changed to the output's time and ids.
+static inline void write_event(struct merger *merger, struct merge_input *input, enum event_id id,
+                               const struct references *references, char *event, int64_t time_ns)
+{
 	if (event_types[id].fields->kind == KIND_TIME)
-		memcpy(copy, &time_ns, sizeof(time_ns));
+		memcpy(event, &time_ns, sizeof(time_ns));
 	for (size_t i = 0; i < references->count; i++) {
-		uint32_t value;
-		memcpy(&value, copy + references->fields[i]->offset, sizeof(value));
-		value = merge_id(merger, input, references->fields[i]->kind, value);
-		memcpy(copy + references->fields[i]->offset, &value, sizeof(value));
+		uint32_t *value = (uint32_t *)(event + references->fields[i].offset);
+		*value = new_id(merger, input, references->fields[i].kind, *value);
 	}
-	trace_writer_add(merger->writer, id, copy);
+	trace_writer_add(merger->writer, id, event);
 }
 
 static void write_one(struct merger *merger, struct merge_input *input, enum event_id id, const void *event,
                       int64_t time_ns)
 {
+	_Alignas(uint64_t) char copy[MOST_EVENT_BYTES];
 	struct references references;
 	find_references(&event_types[id], &references);
-	write_event(merger, input, id, &references, event, time_ns);
+	write_event(merger, input, id, &references, memcpy(copy, event, event_types[id].size), time_ns);
 }
 
 static void take_mapping(struct merger *merger, struct merge_input *input, const struct mapping_event *event,
@@ -162,7 +174,7 @@ static void take_early(const struct merger *merger, struct merge_input *input, e
 }
 
 static inline void take(struct merger *merger, struct merge_input *input, enum event_id id,
-                        const struct references *references, const void *event, int64_t time_ns)
+                        const struct references *references, void *event, int64_t time_ns)
 {
 	if (time_ns > merger->to_ns)
 		return;
@@ -250,7 +262,7 @@ static bool refill(struct merge_input *input, enum event_id id, struct error *er
 	cursor->decoder = cursor->decoder ? cursor->decoder : trace_decoder_create();
 	if (!trace_decode_rows(cursor->decoder, chunk, &rows, err))
 		return fail_while(err, "reading %s", input->name);
-	cursor->row = rows;
+	cursor->row = (char *)rows; // the decoder's, which has no more use for them
 	cursor->end = cursor->row + (size_t)chunk->row_count * chunk->type->size;
 	cursor->last_ns = chunk->type->fields->kind == KIND_TIME ? chunk->last_ns : 0;
 	return true;

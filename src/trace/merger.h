@@ -10,7 +10,7 @@ struct merge_cursor {
 	VEC(const struct trace_chunk *) chunks;
 	size_t next_chunk;
 	struct trace_decoder *decoder;
-	const char *row, *end;
+	char *row, *end;
 	int64_t last_ns; // of the chunk that the rows are from, in the input's own time
 };
 
