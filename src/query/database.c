@@ -44,14 +44,15 @@ static int interrupt(void *context)
 	return cancel_requested();
 }
 
-static bool add_table(struct database *database, struct source *source, const char *name)
+// SQLite makes a table of a module's name when a statement first needs it, but leaves that out of its schema.
+static bool add_table(struct database *database, struct source *source, const char *name, bool in_schema)
 {
 	SCOPED(mem) char *create = mem_printf("CREATE VIRTUAL TABLE %s USING %s", name, name);
 	return !sqlite3_create_module(database->handle, name, &scan_module, source) &&
-	       !sqlite3_exec(database->handle, create, NULL, NULL, NULL);
+	       !(in_schema && sqlite3_exec(database->handle, create, NULL, NULL, NULL));
 }
 
-static bool database_open(struct model *model, struct range range, const struct table_decl *subject,
+static bool database_open(struct model *model, struct range range, const struct table_decl *subject, bool with_schema,
                           struct database **database_out, struct error *err)
 {
 	SCOPED(database) struct database *database = mem_zalloc(sizeof(*database));
@@ -60,7 +61,8 @@ static bool database_open(struct model *model, struct range range, const struct 
 	for (size_t i = 0; ready && i < table_decl_count + (subject != NULL); i++) {
 		const struct table_decl *decl = table_decl_in(model, i < table_decl_count ? table_decls[i] : subject);
 		database->sources[i] = (struct source){model, decl, range, &database->failure};
-		ready = add_table(database, &database->sources[i], i < table_decl_count ? decl->name : "subject");
+		ready = add_table(database, &database->sources[i], i < table_decl_count ? decl->name : "subject",
+		                  with_schema);
 	}
 	if (!ready)
 		return fail(err, "starting SQLite: %s", sqlite3_errmsg(database->handle));
@@ -152,7 +154,7 @@ bool database_open_for(struct model *model, struct range range, const struct tab
 	do {
 		SCOPED(database) struct database *database = NULL;
 		SCOPED(statement) sqlite3_stmt *statement = NULL;
-		if (database_open(model, range, subject, &database, err) &&
+		if (database_open(model, range, subject, strcasestr(text, "sqlite_"), &database, err) &&
 		    database_prepare(database, text, &statement, err)) {
 			*database_out = MOVE(database);
 			*statement_out = MOVE(statement);

@@ -4,11 +4,14 @@
 
 #include "base/search.h"
 #include "model/stacks.h"
+#include "query/arrangement.h"
 #include "query/order.h"
 #include "query/result.h"
 
 enum {
 	MOST_TESTS = 16,
+	MOST_ORDERED = 16,
+	ROWS_AHEAD = 16,
 	SCANS_BEFORE_SORTING = 8
 };
 
@@ -38,6 +41,7 @@ struct scan {
 	const uint32_t *positions; // NULL to take them in order
 	uint32_t at, end;
 	struct buffer text;
+	struct value spelled; // what `text` was made from
 };
 
 static int connect_table(sqlite3 *handle, void *context, int count, const char *const *arguments,
@@ -93,7 +97,28 @@ static char test_of(const struct source *source, sqlite3_index_info *info, int a
 	}
 }
 
-// The plan is text with two bytes for each argument: its column as a letter, and its test.
+// Arranging takes all the rows, so it is not for a search that may be repeated with other values. For ORDER BY it pays
+// only with few distinct values, since SQLite may need just the first rows.
+static bool should_arrange(const struct source *source, sqlite3_index_info *info)
+{
+	int distinct = sqlite3_vtab_distinct(info);
+	bool only_groups = distinct == 1 || distinct == 2;
+	sqlite3_value *constant;
+	for (int i = 0; i < info->nConstraint; i++)
+		if (info->aConstraintUsage[i].argvIndex && sqlite3_vtab_rhs_value(info, i, &constant))
+			return false;
+	for (int i = 0; i < info->nOrderBy; i++) {
+		if (info->aOrderBy[i].iColumn < 0)
+			return false;
+		const struct column_decl *column = &source->decl->columns[info->aOrderBy[i].iColumn];
+		if (!only_groups && (!column->lookup || column->type == TYPE_STACK || column->type == TYPE_ADDRESS))
+			return false;
+	}
+	return info->nOrderBy && info->nOrderBy <= MOST_ORDERED;
+}
+
+// The plan is text with two bytes for each argument: its column as a letter, and its test. Then come two for each
+// column of the order, with `+` or `-`.
 static int plan_search(sqlite3_vtab *base, sqlite3_index_info *info)
 {
 	struct source *source = ((struct virtual_table *)base)->source;
@@ -102,7 +127,7 @@ static int plan_search(sqlite3_vtab *base, sqlite3_index_info *info)
 	bool small = !source->decl->span.start || source->decl->span.lifetime;
 	double rows = 100.0 + (double)(small ? model->threads.count : model->trace->event_count);
 
-	char plan[2 * MOST_TESTS + 1] = "", *end = plan;
+	char plan[2 * (MOST_TESTS + MOST_ORDERED) + 1] = "", *end = plan;
 	uint64_t above = 0, below = 0;
 	for (int i = 0; i < info->nConstraint && end < plan + 2 * MOST_TESTS; i++) {
 		char test = test_of(source, info, i);
@@ -115,6 +140,11 @@ static int plan_search(sqlite3_vtab *base, sqlite3_index_info *info)
 		above |= test == '>' ? column_bit(column) : 0;
 		below |= test == '<' ? column_bit(column) : 0;
 		rows /= test != '=' ? 2 : source->decl->columns[column].type == TYPE_TIME ? 10000 : 50;
+	}
+	info->orderByConsumed = should_arrange(source, info);
+	for (int i = 0; info->orderByConsumed && i < info->nOrderBy; i++) {
+		*end++ = (char)('0' + info->aOrderBy[i].iColumn);
+		*end++ = info->aOrderBy[i].desc ? '-' : '+';
 	}
 	rows = 1 + rows / (above & below ? 1000 : 1);
 	info->idxStr = mem_checked(sqlite3_mprintf("%s", plan));
@@ -250,15 +280,51 @@ static void use_index(struct scan *scan)
 	scan->end = count_before(scan, index, 1);
 }
 
+static const uint32_t *find_arrangement(struct source *source, const char *order)
+{
+	VEC_FOR(known, &source->arrangements)
+		if (!strcmp(known->order, order))
+			return known->positions;
+	struct arranged_column columns[MOST_ORDERED];
+	size_t count = strlen(order) / 2;
+	for (size_t i = 0; i < count; i++)
+		columns[i] = (struct arranged_column){order[2 * i] - '0', order[2 * i + 1] == '-'};
+	uint32_t *positions = arrange_rows(&source->rows, columns, count);
+	vec_push(&source->arrangements, (struct arrangement){mem_strdup(order), positions});
+	return positions;
+}
+
 static uint32_t scan_position(const struct scan *scan)
 {
 	return scan->positions ? scan->positions[scan->at] : scan->at;
 }
 
+// Rows that come out of their order would each wait for memory.
+static inline __attribute__((always_inline)) void fetch_ahead(const struct scan *scan)
+{
+	if (!scan->positions || scan->end - scan->at <= ROWS_AHEAD)
+		return;
+	const struct rows *rows = &scan->source->rows;
+	size_t row = rows_id(rows, scan->positions[scan->at + ROWS_AHEAD]);
+	for (uint64_t left = scan->source->used; left; left &= left - 1) {
+		const struct store *store = rows->table->columns[__builtin_ctzll(left)].store;
+		if (!store)
+			continue;
+		size_t cell_bytes = store->form == STORE_WIDE       ? 8
+		                    : store->form > STORE_CODES_16  ? 4
+		                    : store->form == STORE_CODES_16 ? 2
+		                                                    : 1;
+		__builtin_prefetch((const char *)store->cells + row * cell_bytes);
+	}
+}
+
 static int skip_to_match(struct scan *scan)
 {
-	while (scan->at < scan->end && place_row(scan, scan->bound_count, scan_position(scan)))
-		scan->at++;
+	for (; scan->at < scan->end; scan->at++) {
+		fetch_ahead(scan);
+		if (!place_row(scan, scan->bound_count, scan_position(scan)))
+			break;
+	}
 	return SQLITE_OK;
 }
 
@@ -275,7 +341,9 @@ static int start_scan(sqlite3_vtab_cursor *cursor, int plan_number, const char *
 	scan->end = source->rows.count;
 	for (int i = 0; i < count; i++)
 		add_test(scan, plan[2 * i] - '0', plan[2 * i + 1], values[i]);
-	if (scan->bound_count && scan->end)
+	if (plan[2 * count] && scan->end)
+		scan->positions = find_arrangement(source, &plan[2 * count]);
+	else if (scan->bound_count && scan->end)
 		use_index(scan);
 	return skip_to_match(scan);
 }
@@ -305,8 +373,9 @@ static int scan_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, in
 		// Told the length, SQLite would copy the text to terminate it.
 		sqlite3_result_text(context, value.text, -1, SQLITE_STATIC);
 	} else if (value.kind != VALUE_NULL) {
-		value = value_spell(rows->model, value, &scan->text);
-		sqlite3_result_text64(context, value.text, value.length, SQLITE_TRANSIENT, SQLITE_UTF8);
+		if (value.kind != scan->spelled.kind || value.integer != scan->spelled.integer)
+			value_spell(rows->model, scan->spelled = value, &scan->text);
+		sqlite3_result_text64(context, scan->text.items, scan->text.count, SQLITE_TRANSIENT, SQLITE_UTF8);
 	}
 	return SQLITE_OK;
 }
@@ -339,5 +408,10 @@ void source_cleanup(struct source *source)
 		free(*index);
 	}
 	vec_free(&source->indexes);
+	VEC_FOR(arrangement, &source->arrangements) {
+		free(arrangement->order);
+		free(arrangement->positions);
+	}
+	vec_free(&source->arrangements);
 	rows_cleanup(&source->rows);
 }

@@ -2,7 +2,7 @@
 //
 // Equalities and ranges are tested here first, without making SQL values. When the same kind of search keeps coming,
 // as in a join, the rows are sorted for it once. SQLite still checks every condition, so this may only ever let too
-// many rows through.
+// many rows through. Rows come grouped or sorted where that is quicker here than in SQLite.
 #pragma once
 
 #include <sqlite3.h>
@@ -17,6 +17,10 @@ struct source {
 	uint64_t used;    // the columns that prepared statements read
 	struct rows rows; // opened on the first search, unless it has a table by then; a rowid is a position in it
 	VEC(struct index *) indexes;
+	VEC(struct arrangement {
+		char *order; // as a plan has it
+		uint32_t *positions;
+	}) arrangements;
 };
 
 void source_cleanup(struct source *source);

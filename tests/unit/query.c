@@ -248,6 +248,35 @@ static void searches_find_what_scans_find(void **state)
 	}
 }
 
+// Here a `+` hides the order from the table.
+static void arranged_rows_are_in_the_order_of_sqlite(void **state)
+{
+	(void)state;
+	static const char *const queries[][2] = {
+	        {"SELECT waker_thread, cpu, sum(wait_ns), count(*) FROM switches GROUP BY ", "waker_thread, cpu"},
+	        {"SELECT ready_ns, state, min(rowid) FROM switches WHERE tid < 15 GROUP BY ", "ready_ns, state"},
+	        {"SELECT count(*), sum(n * r) FROM (SELECT count(*) n, min(rowid) r FROM switches GROUP BY ",
+	         "stack, waker_stack)"},
+	        {"SELECT waker_tid, process, rowid FROM switches ORDER BY ", "waker_tid DESC, process"},
+	        {"SELECT waker_kind, rowid FROM switches WHERE cpu = 1 ORDER BY ", "waker_kind NULLS LAST"},
+	        {"SELECT DISTINCT stack FROM switches ORDER BY ", "stack"},
+	        {"SELECT waker_stack, count(*) FROM switches GROUP BY waker_stack ORDER BY ", "waker_stack DESC"},
+	        {"SELECT a.tid, count(*) FROM threads b JOIN switches a USING (thread_key) GROUP BY ", "a.tid"},
+	        {"SELECT value, count(*) FROM stats GROUP BY ", "value"},
+	};
+	SCOPED(model) struct model *model = simulate(2000);
+	for (size_t i = 0; i < COUNT_OF(queries); i++) {
+		SCOPED(mem) char *arranged = mem_printf("%s%s", queries[i][0], queries[i][1]);
+		SCOPED(mem) char *sorted = mem_printf("%s+%s", queries[i][0], queries[i][1]);
+		SCOPED(mem) char *expected = sql_answer(model, (struct range){0}, sorted);
+		assert_true(strlen(expected) > 3);
+		assert_sql(model, arranged, expected);
+	}
+	SCOPED(mem) char *least = sql_answer(model, (struct range){0}, "SELECT min(+waker_tid) FROM switches");
+	assert_sql(model, "SELECT min(waker_tid) FROM switches", least);
+	assert_sql(model, "SELECT count(*) FROM sqlite_master WHERE name IN ('heap', 'stats')", "2\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -261,6 +290,7 @@ int main(void)
 	        cmocka_unit_test(depth_needs_no_recursion),
 	        cmocka_unit_test(pivots_agree_with_sqlite),
 	        cmocka_unit_test(searches_find_what_scans_find),
+	        cmocka_unit_test(arranged_rows_are_in_the_order_of_sqlite),
 	};
 	return cmocka_run_group_tests(tests, open_samples, close_samples);
 }
