@@ -4,7 +4,7 @@
 
 static uint32_t extend_path(struct stacks *stacks, uint32_t parent, uint32_t function)
 {
-	uint32_t *id = idmap_slot(&stacks->path_by_step, idmap_pair(parent, function));
+	uint32_t *id = pairmap_slot(&stacks->path_by_step, parent, function);
 	if (!*id) {
 		*id = stacks->paths.count;
 		vec_push(&stacks->paths, (struct path){parent, function, stacks->paths.items[parent].depth + 1});
@@ -77,7 +77,7 @@ void stacks_free(struct stacks *stacks)
 	vec_free(&stacks->chain);
 	idmap_cleanup(&stacks->function_by_name);
 	idmap_cleanup(&stacks->function_by_label);
-	idmap_cleanup(&stacks->path_by_step);
+	pairmap_cleanup(&stacks->path_by_step);
 	idmap_cleanup(&stacks->stack_by_step);
 	free(stacks);
 }
@@ -137,7 +137,7 @@ uint32_t path_find(const struct model *model, struct string text)
 		const char *end = memchr(text.text + at, ';', text.length - at);
 		size_t length = end ? (size_t)(end - text.text) - at : text.length - at;
 		uint32_t label = strings_find(&model->strings, text.text + at, length);
-		path = idmap_get(&stacks->path_by_step, idmap_pair(path, idmap_get(&stacks->function_by_label, label)));
+		path = pairmap_get(&stacks->path_by_step, path, idmap_get(&stacks->function_by_label, label));
 		if (!path)
 			return 0;
 		at += length + 1;

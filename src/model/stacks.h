@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/pairmap.h"
 #include "model/model.h"
 
 // Members are ids for model_text.
@@ -52,7 +53,8 @@ struct stacks {
 	size_t file_frame_count, file_stack_count;
 	VEC(struct frame_call) calls;
 	VEC(struct jit_name) jit_names; // for the frames that have several, by frame and then time
-	struct idmap function_by_name, function_by_label, path_by_step, stack_by_step;
+	struct idmap function_by_name, function_by_label, stack_by_step;
+	struct pairmap path_by_step;
 	VEC(uint32_t) chain; // scratch
 };
 

@@ -23,9 +23,9 @@ struct growth {
 	const struct tree_query *query;
 	uint32_t last_depth; // no node is deeper
 	VEC(struct tree_node) nodes;
-	struct idmap children; // by parent and step
-	struct idmap groups;   // a step for each value
-	struct idmap reached;  // top down, the node for a path, by the node that the path hangs from
+	struct pairmap children; // by parent and step
+	struct idmap groups;     // a step for each value
+	struct pairmap reached;  // top down, the node by path, and by the node that the path hangs from
 	VEC(uint32_t) chain;
 	uint32_t *matches; // by path: the outermost or innermost part of it that ends in the query's function, or 0
 };
@@ -33,37 +33,42 @@ struct growth {
 static void growth_cleanup(struct growth *growth)
 {
 	vec_free(&growth->nodes);
-	idmap_cleanup(&growth->children);
+	pairmap_cleanup(&growth->children);
 	idmap_cleanup(&growth->groups);
-	idmap_cleanup(&growth->reached);
+	pairmap_cleanup(&growth->reached);
 	vec_free(&growth->chain);
 	free(growth->matches);
 }
 
+static uint32_t add_child(struct growth *growth, uint32_t parent, uint32_t step, struct value label)
+{
+	uint32_t function = step < growth->model->stacks->functions.count ? step : 0;
+	vec_push(&growth->nodes, (struct tree_node){label, function, parent, growth->nodes.items[parent].depth + 1});
+	return growth->nodes.count - 1;
+}
+
 static uint32_t find_child(struct growth *growth, uint32_t parent, uint32_t step, struct value label)
 {
-	uint32_t *id = idmap_slot(&growth->children, idmap_pair(parent, step));
-	if (!*id) {
-		*id = growth->nodes.count;
-		uint32_t function = step < growth->model->stacks->functions.count ? step : 0;
-		vec_push(&growth->nodes,
-		         (struct tree_node){label, function, parent, growth->nodes.items[parent].depth + 1});
-	}
+	uint32_t *id = pairmap_slot(&growth->children, parent, step);
+	if (!*id)
+		*id = add_child(growth, parent, step, label);
 	return *id;
 }
 
 static uint32_t find_callee(struct growth *growth, uint32_t parent, uint32_t path)
 {
 	const struct model *model = growth->model;
-	return find_child(growth, parent, model->stacks->paths.items[path].function,
-	                  value_text(path_label(model, path)));
+	// Whole paths differ from each other, so one that has not been reached is a new node.
+	bool is_new = growth->query->shape == TREE_TOP_DOWN || growth->query->shape == TREE_FUNCTIONS;
+	return (is_new ? add_child : find_child)(growth, parent, model->stacks->paths.items[path].function,
+	                                         value_text(path_label(model, path)));
 }
 
 // The node for the part of `path` below `outer`. Each path is walked only once for each base.
 static uint32_t descend(struct growth *growth, uint32_t base, uint32_t outer, uint32_t path)
 {
 	uint32_t node = 0;
-	for (; path != outer && !(node = idmap_get(&growth->reached, idmap_pair(base, path)));
+	for (; path != outer && !(node = pairmap_get(&growth->reached, path, base));
 	     path = growth->model->stacks->paths.items[path].parent)
 		vec_push(&growth->chain, path);
 	node = node ? node : base;
@@ -71,7 +76,7 @@ static uint32_t descend(struct growth *growth, uint32_t base, uint32_t outer, ui
 		path = growth->chain.items[--growth->chain.count];
 		if (growth->nodes.items[node].depth < growth->last_depth)
 			node = find_callee(growth, node, path);
-		*idmap_slot(&growth->reached, idmap_pair(base, path)) = node;
+		*pairmap_slot(&growth->reached, path, base) = node;
 	}
 	return node;
 }
@@ -261,14 +266,16 @@ static int64_t get_rank(const void *context, unsigned by_label, uint32_t id)
 	return node->function ? (int64_t)growth->model->stacks->functions.items[node->function].label : MISSING;
 }
 
-// Puts the nodes in their final order. They have been added up.
-static void arrange(const struct growth *growth, struct tree *tree)
+// Puts each node before its children. They have been added up.
+static void arrange(const struct growth *growth, bool largest_first, struct tree *tree)
 {
 	const struct tree_node *nodes = growth->nodes.items;
 	uint32_t count = growth->nodes.count;
 	SCOPED(mem) uint32_t *ranked = order_identity(count);
 	const struct sort_key keys[] = {{TYPE_COUNT, true, 0}, {TYPE_TEXT, false, 1}};
-	order_sort(&(struct order){growth->model, keys, COUNT_OF(keys), get_rank, growth}, ranked + 1, count - 1, 0);
+	if (largest_first)
+		order_sort(&(struct order){growth->model, keys, COUNT_OF(keys), get_rank, growth}, ranked + 1,
+		           count - 1, 0);
 
 	SCOPED(mem) uint32_t *places = mem_zarray(count, sizeof(*places));
 	SCOPED(mem) uint32_t *taken = mem_zarray(count, sizeof(*taken));
@@ -310,7 +317,7 @@ static void flatten(struct model *model, const struct tree_query *query, struct 
 		}
 	}
 	add_up(&flat, 0);
-	arrange(&flat, tree);
+	arrange(&flat, true, tree);
 }
 
 bool tree_build(struct model *model, const struct tree_query *query, struct tree **tree_out, struct error *err)
@@ -332,7 +339,7 @@ bool tree_build(struct model *model, const struct tree_query *query, struct tree
 	if (!grow(&growth, &columns, &rows, tree, err) || !cancel_check(err))
 		return false;
 	add_up(&growth, UINT32_MAX);
-	arrange(&growth, tree);
+	arrange(&growth, query->shape != TREE_FUNCTIONS || query->group, tree);
 	if (query->shape == TREE_FUNCTIONS)
 		flatten(model, query, tree);
 	*tree_out = MOVE(tree);

@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/pairmap.h"
 #include "base/strings.h"
 #include "base/suggest.h"
 #include "base/units.h"
@@ -102,6 +103,21 @@ static void only_regular_files_inside_the_root_open(void **unused)
 	rmdir(folder);
 }
 
+static void pairs_keep_their_ids(void **state)
+{
+	(void)state;
+	SCOPED(pairmap) struct pairmap map = {0};
+	uint32_t ids[40][4] = {0}, count = 0;
+	uint64_t random = 1;
+	for (int round = 0; round < 400; round++) {
+		uint32_t first = random_next(&random) % 40, second = random_next(&random) % 4;
+		assert_int_equal(pairmap_get(&map, first, second), ids[first][second]);
+		uint32_t *id = pairmap_slot(&map, first, second);
+		assert_int_equal(*id, ids[first][second]);
+		ids[first][second] = *id = *id ? *id : ++count;
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -109,6 +125,7 @@ int main(void)
 	        cmocka_unit_test(quantities_are_shown_with_three_digits),
 	        cmocka_unit_test(near_names_are_suggested),
 	        cmocka_unit_test(equal_strings_share_an_id),
+	        cmocka_unit_test(pairs_keep_their_ids),
 	        cmocka_unit_test(the_cursor_stops_at_the_end),
 	        cmocka_unit_test(only_regular_files_inside_the_root_open),
 	};
