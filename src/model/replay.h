@@ -48,6 +48,7 @@ struct replay {
 	struct range range;
 	bool detailed; // something beyond threads and durations is wanted
 	bool has_interrupts;
+	bool has_stacks; // without any, their stores stay untouched and so take no memory
 	struct gaps gaps, interrupt_gaps;
 	struct tracked *threads;
 	VEC(struct cpu) cpus;
@@ -134,9 +135,11 @@ static inline void store_details(struct replay *replay, const struct tracked *th
 	SET_CELL(uint8_t, stores[SWITCH_STATE], row, wait->state);
 	SET_CELL(uint8_t, stores[SWITCH_PRIORITY], row, thread->priority);
 	SET_CELL(uint8_t, stores[SWITCH_WAKER_KIND], row, waker->context);
-	SET_CELL(uint32_t, stores[SWITCH_STACK], row,
-	         wait->out_ns == MISSING ? 0 : resolve_stack(model, thread->stack, wait->out_ns));
-	SET_CELL(uint32_t, stores[SWITCH_WAKER_STACK], row, resolve_stack(model, waker->stack, waker->time_ns));
+	if (replay->has_stacks) {
+		SET_CELL(uint32_t, stores[SWITCH_STACK], row,
+		         wait->out_ns == MISSING ? 0 : resolve_stack(model, thread->stack, wait->out_ns));
+		SET_CELL(uint32_t, stores[SWITCH_WAKER_STACK], row, resolve_stack(model, waker->stack, waker->time_ns));
+	}
 	store_set(&stores[SWITCH_WAKER], row, waker_code(model, waker->thread, waker->context, waker->by_sender));
 	store_set(&stores[SWITCH_PREVIOUS], row, wait->previous);
 }

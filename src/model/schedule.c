@@ -255,7 +255,8 @@ static void replay_or_prepare(void *context, size_t job, unsigned worker)
 		for (unsigned i = 0; i < TABLE_MOST_STORES; i++) {
 			const struct store *store = &building->replay->build->stores[i];
 			size_t cell_bytes = store->size_bytes / building->most_rows;
-			if (store->form)
+			if (store->form &&
+			    (building->replay->has_stacks || (i != SWITCH_STACK && i != SWITCH_WAKER_STACK)))
 				madvise((char *)store->cells + (rows - STEP_ROWS) * cell_bytes, STEP_ROWS * cell_bytes,
 				        MADV_POPULATE_WRITE);
 		}
@@ -268,6 +269,7 @@ bool schedule_build(struct model *model, struct table_build *build, struct error
 	SCOPED(replay) struct replay replay = {model, build, model_range(model, model->options.range)};
 	replay.detailed = build->wanted & ~basics;
 	replay.has_interrupts = model->trace->row_counts[EVENT_interrupt];
+	replay.has_stacks = model->trace->row_counts[EVENT_stack];
 	replay.threads = replay_track_threads(model);
 
 	SCOPED(vec) struct losses losses = {0};

@@ -78,7 +78,7 @@ uint32_t causes_find_tally(struct causes *causes, const struct blame *blame);
 void example_keep(struct example *example, const struct stretch *stretch);
 
 // Start from `{model}`, note each stretch, and then merge. Noting gives the index of the stretch's tally.
-static inline uint32_t causes_note(struct causes *causes, const struct stretch *stretch)
+static inline __attribute__((always_inline)) uint32_t causes_note(struct causes *causes, const struct stretch *stretch)
 {
 	const struct blame *blame = &stretch->blame;
 	uint32_t *recent = &causes->recent[(blame->thread * 67 + blame->stack * 13 + blame->other * 5 +
