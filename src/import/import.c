@@ -21,7 +21,8 @@ IMPORTERS(DECLARE_IMPORTER)
 static const struct importer *const importers[] = {IMPORTERS(LIST_IMPORTER) NULL};
 
 enum {
-	MOST_WARNINGS = 20
+	MOST_WARNINGS = 20,
+	BATCHES_ON_THEIR_WAY = 2
 };
 
 void import_warn(struct import *import, const char *format, ...)
@@ -56,7 +57,8 @@ static bool run(const struct importer *importer, struct import start, int fd, st
 	static const struct names_search nowhere;
 	SCOPED(import) struct import import = start;
 	import.search = import.search ? import.search : &nowhere;
-	if (!trace_writer_create(fd, &import.writer, err))
+	if (!trace_writer_start(&(struct trace_writer_options){fd, .most_batches = BATCHES_ON_THEIR_WAY},
+	                        &import.writer, err))
 		return false;
 	import.tree.writer = import.writer;
 	trace_writer_fact(import.writer, FACT_FORMAT, importer->name);
