@@ -121,7 +121,19 @@ struct namer {
 	size_t id_limit;
 	VEC(struct place) places; // of the frames that may get names from elsewhere
 	VEC(struct naming) namings;
+	size_t measured_count; // of functions
+	uint64_t label_bytes;
 };
+
+// A label repeats its module and its name, so a few long texts could make very many.
+static bool labels_fit(struct namer *namer)
+{
+	const struct model *model = namer->model;
+	for (; namer->measured_count < model->stacks->functions.count; namer->measured_count++)
+		namer->label_bytes +=
+		        model_text(model, model->stacks->functions.items[namer->measured_count].label).length;
+	return namer->label_bytes <= trace_most_text_bytes(model->trace);
+}
 
 static void add_frame(void *context, const void *row)
 {
@@ -137,9 +149,10 @@ static void add_frame(void *context, const void *row)
 
 static void add_symbol(void *context, const void *row)
 {
-	struct model *model = context;
+	struct namer *namer = context;
+	struct model *model = namer->model;
 	const struct symbol_event *event = row;
-	if (stacks_frame(model, event->frame)->function)
+	if (stacks_frame(model, event->frame)->function && labels_fit(namer))
 		name_frame(model, &model->stacks->frames.items[event->frame], event->depth,
 		           model_string(model, event->function), model_string(model, event->file), event->line);
 }
@@ -315,7 +328,7 @@ static bool name_jit_frames(struct namer *namer, struct error *err)
 	vec_sort(&namer->namings, compare_namings);
 	prune_namings(namer);
 	const struct naming *all = namer->namings.items;
-	for (size_t first = 0, end = 0; first < namer->namings.count; first = end) {
+	for (size_t first = 0, end = 0; first < namer->namings.count && labels_fit(namer); first = end) {
 		while (end < namer->namings.count && all[end].frame == all[first].frame)
 			end++;
 		name_jit_frame(namer->model, &all[first], end - first);
@@ -341,7 +354,7 @@ bool frames_load(struct model *model, struct error *err)
 
 	SCOPED(namer) struct namer namer = {model, trace_id_limit(model->trace, EVENT_frame)};
 	if (!model_each(model, EVENT_frame, add_frame, &namer, err) ||
-	    !model_each(model, EVENT_symbol, add_symbol, model, err))
+	    !model_each(model, EVENT_symbol, add_symbol, &namer, err))
 		return false;
 	stacks->file_frame_count = stacks->frames.count;
 	list_places(&namer);
@@ -349,9 +362,10 @@ bool frames_load(struct model *model, struct error *err)
 	if (!name_jit_frames(&namer, err))
 		return false;
 	VEC_FOR(frame, &stacks->frames)
-		if (frame->function && !frame->call_count)
+		if (frame->function && !frame->call_count && labels_fit(&namer))
 			name_by_address(model, frame);
-	return true;
+	return labels_fit(&namer) ||
+	       fail(err, "the names of functions take more room than the limit for a file of this size");
 }
 
 uint32_t frames_resolve(const struct stacks *stacks, uint32_t frame, int64_t time_ns)

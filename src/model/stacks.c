@@ -25,7 +25,7 @@ static struct stack make_stack(struct stacks *stacks, uint32_t parent, uint32_t 
 
 struct stack_reader {
 	struct stacks *stacks;
-	size_t id_limit;
+	size_t id_limit, most_paths; // inlined calls multiply them
 };
 
 // Definitions come in order of their ids, so a parent that is not there yet never will be.
@@ -34,7 +34,7 @@ static void add_stack(void *context, const void *row)
 	const struct stack_reader *reader = context;
 	const struct stack_event *event = row;
 	struct stacks *stacks = reader->stacks;
-	if (event->id < stacks->all.count || event->id >= reader->id_limit)
+	if (event->id < stacks->all.count || event->id >= reader->id_limit || stacks->paths.count > reader->most_paths)
 		return;
 	bool rooted = !event->parent || (event->parent < stacks->all.count && stacks->all.items[event->parent].path);
 	bool framed = event->frame < stacks->file_frame_count && stacks->frames.items[event->frame].function;
@@ -49,10 +49,11 @@ static bool read_stacks(struct model *model, struct error *err)
 	vec_extend_to(&stacks->paths, 1);
 	vec_extend_to(&stacks->all, STACK_INCOMPLETE + 1);
 	stacks->all.items[STACK_INCOMPLETE].path = extend_path(stacks, 0, FUNCTION_INCOMPLETE);
-	struct stack_reader reader = {stacks, trace_id_limit(model->trace, EVENT_stack)};
+	struct stack_reader reader = {stacks, trace_id_limit(model->trace, EVENT_stack), trace_most_rows(model->trace)};
 	bool read = model_each(model, EVENT_stack, add_stack, &reader, err);
 	stacks->file_stack_count = stacks->all.count;
-	return read;
+	return read && (stacks->paths.count <= reader.most_paths ||
+	                fail(err, "inlined calls make more frames than the limit for a file of this size"));
 }
 
 bool stacks_load(struct model *model, struct error *err)
