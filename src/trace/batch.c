@@ -116,8 +116,9 @@ static inline char *copy_text(char *out, struct split_text text, size_t count)
 	return out + all_bytes;
 }
 
-static void encode_text(struct batch_encoder *encoder, const struct batch *batch, const struct batch_part *part,
-                        size_t offset, size_t row_bytes)
+// Returns the length of all the texts.
+static size_t encode_text(struct batch_encoder *encoder, const struct batch *batch, const struct batch_part *part,
+                          size_t offset, size_t row_bytes)
 {
 	encoder->text.count = 0;
 	vec_reserve(&encoder->text, batch->text_bytes + SHORT_TEXT_BYTES);
@@ -145,6 +146,7 @@ static void encode_text(struct batch_encoder *encoder, const struct batch *batch
 	block_encode(&encoder->columns, encoder->text.items, out - encoder->text.items, &encoder->column);
 	for (size_t n = 0; n < STENCIL_MOST_NUMBERS && number_counts[n]; n++)
 		encode_values(encoder, encoder->numbers[n], sizeof(uint64_t), sizeof(uint64_t), number_counts[n]);
+	return out - encoder->text.items;
 }
 
 static void encode_number(struct batch_encoder *encoder, const struct batch_part *part, size_t offset, size_t width,
@@ -212,12 +214,12 @@ static void add_event_chunk(struct batch_encoder *encoder, struct batch *batch, 
 	SCOPED(mem) char *varying = memset(mem_alloc(type->size), 0xff, type->size);
 	if (type->fields[0].kind == KIND_TIME)
 		survey_rows(part, type->size, origin_ns, &header, (uint64_t *)varying);
-	size_t start = begin_chunk(out);
+	size_t start = begin_chunk(out), text_bytes = 0;
 	for (const struct event_field *field = type->fields; field < type->fields + type->field_count; field++) {
 		encoder->column.count = 0;
 		size_t width = field_kinds[field->kind].size;
 		if (field->kind == KIND_TEXT)
-			encode_text(encoder, batch, part, field->offset, type->size);
+			text_bytes += encode_text(encoder, batch, part, field->offset, type->size);
 		else if (field == type->fields && part->order.count)
 			encode_values(encoder, part->times_ns.items, width, width, part->count);
 		else if (memcmp(varying + field->offset, &(uint64_t){0}, width) != 0)
@@ -227,6 +229,7 @@ static void add_event_chunk(struct batch_encoder *encoder, struct batch *batch, 
 		buffer_add_uleb(out, encoder->column.count);
 		buffer_add(out, encoder->column.items, encoder->column.count);
 	}
+	vec_extend_to(out, start + MAX(header.row_count / MOST_ROWS_PER_BYTE, text_bytes / MOST_TEXT_BYTES_PER_BYTE));
 	end_chunk(out, start, header);
 }
 
