@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <strings.h>
 
+#include "base/cursor.h"
 #include "base/strings.h"
 
 static inline bool starts_with(const char *text, const char *start)
@@ -14,6 +15,11 @@ static inline bool starts_with(const char *text, const char *start)
 static inline bool starts_with_any_case(const char *text, const char *start)
 {
 	return !strncasecmp(text, start, strlen(start));
+}
+
+static inline bool bytes_start_with(struct cursor bytes, const char *start)
+{
+	return bytes.left >= strlen(start) && !memcmp(bytes.at, start, strlen(start));
 }
 
 bool starts_with_one_of(const char *text, const char *const *starts, size_t count);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/help.h"
@@ -56,7 +57,7 @@ int next_option(int argc, char **argv, const char *short_options, const struct o
 		return '?';
 	}
 	if (option == '?') {
-		bool is_long = !optopt || !strncmp(argv[optind - 1], "--", 2);
+		bool is_long = !optopt || starts_with(argv[optind - 1], "--");
 		fail_unknown_option(is_long ? argv[optind - 1] : (char[]){'-', (char)optopt, 0}, options, err);
 	}
 	return option;

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "base/shell.h"
 #include "base/spawn.h"
 #include "base/text.h"
@@ -100,7 +101,7 @@ static char *fill_in(const char *word, const char *const values[][2], size_t cou
 	struct buffer filled = {0};
 	while (*word) {
 		size_t i = 0;
-		while (i < count && strncmp(word, values[i][0], strlen(values[i][0])) != 0)
+		while (i < count && !starts_with(word, values[i][0]))
 			i++;
 		if (i < count)
 			buffer_add_text(&filled, values[i][1]);

@@ -5,14 +5,15 @@
 #include <stdint.h>
 #include <sys/fsuid.h>
 
+#include "base/parse.h"
+
 static bool read_id(const char *variable, uint32_t *id_out, struct error *err)
 {
 	const char *text = getenv(variable);
 	if (!text)
 		return true;
-	char *end;
-	unsigned long id = strtoul(text, &end, 10);
-	if (end == text || *end || id >= UINT32_MAX)
+	int64_t id;
+	if (!parse_whole(text, 0, UINT32_MAX - 1, &id))
 		return fail(err, "%s is '%.40s', which is not a user or group id", variable, text);
 	*id_out = id;
 	return true;

@@ -1,9 +1,8 @@
 #include "control/rules.h"
 
-#include <ctype.h>
-
 #include "base/buffer.h"
 #include "base/embed.h"
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "control/condition.h"
@@ -61,7 +60,7 @@ static bool parse_run_limit(const char *text, struct rule_timing *timing, struct
 	char *rest;
 	timing->limit = strtoll(text, &rest, 10);
 	rest += strspn(rest, " \t");
-	if (timing->limit < 1 || timing->limit > MOST_LIMIT || (*rest && strncasecmp(rest, "per", 3) != 0))
+	if (timing->limit < 1 || timing->limit > MOST_LIMIT || (*rest && !starts_with_any_case(rest, "per")))
 		return fail(err, "write a number up to a million, '5 per 24h', or 'none'");
 	return !*rest || parse_timing(rest + 3, &timing->limit_per_ns, err);
 }
@@ -199,7 +198,7 @@ static bool names_provider(const struct record_options *options, const char *pro
 {
 	SCOPED(mem) char *start = mem_printf(PROVIDER_PREFIX "%s:", provider);
 	VEC_FOR(word, &options->sources)
-		if (!strncasecmp(*word, start, strlen(start)))
+		if (starts_with_any_case(*word, start))
 			return true;
 	return false;
 }
@@ -226,7 +225,6 @@ static bool add_needed_sources(const struct watch_rules *rules, struct record_op
 	return profile_parse("rules", text.items, text.count, profile, err) && (profile->light = true);
 }
 
-// Reads the file `origin` if there is no text.
 bool rules_parse(const char *origin, const char *text, size_t size, options_check *check, struct watch_rules *rules,
                  struct record_options *options, struct error *err)
 {
@@ -238,8 +236,7 @@ bool rules_parse(const char *origin, const char *text, size_t size, options_chec
 	                                            .cool_down_ns = 600 * NS_PER_S,
 	                                            .limit = 10,
 	                                            .limit_per_ns = NS_PER_S * 24 * 3600}};
-	bool parsed = text ? settings_parse(origin, text, size, take_setting, &reading, err)
-	                   : settings_read_file(origin, take_setting, &reading, err);
+	bool parsed = settings_parse(origin, text, size, take_setting, &reading, err);
 	watch_rule_cleanup(&reading.common);
 	if (!parsed)
 		return false;
@@ -256,8 +253,12 @@ bool rules_parse(const char *origin, const char *text, size_t size, options_chec
 bool rules_read(const char *path, options_check *check, struct watch_rules *rules, struct record_options *options,
                 struct error *err)
 {
-	return rules_parse(path ? path : "the default rules", path ? NULL : default_rules, strlen(default_rules), check,
-	                   rules, options, err);
+	if (!path)
+		return rules_parse("the default rules", default_rules, strlen(default_rules), check, rules, options,
+		                   err);
+	SCOPED(buffer) struct buffer text = {0};
+	return settings_read_bytes(path, SETTINGS_MOST_BYTES, &text, err) &&
+	       rules_parse(path, buffer_text(&text), text.count, check, rules, options, err);
 }
 
 void watch_rules_cleanup(struct watch_rules *rules)

@@ -56,6 +56,8 @@ typedef bool options_check(const struct record_options *options, struct error *e
 // that the rules need.
 bool rules_read(const char *path, options_check *check, struct watch_rules *rules, struct record_options *options,
                 struct error *err);
+
+// The same for the contents of a file. `origin` names it in messages.
 bool rules_parse(const char *origin, const char *text, size_t size, options_check *check, struct watch_rules *rules,
                  struct record_options *options, struct error *err);
 void watch_rules_cleanup(struct watch_rules *rules);

@@ -1,5 +1,7 @@
 #include "import/backlog.h"
 
+#include "trace/text_fields.h"
+
 #define FARTHEST_NS (1LL << 61)
 
 struct place {
@@ -20,20 +22,12 @@ void backlog_reach(struct backlog *backlog, int64_t time_ns)
 	backlog->last_ns = had_times ? MAX(backlog->last_ns, time_ns) : time_ns;
 }
 
-static uint64_t find_text_fields(const struct event_type *type)
-{
-	uint64_t bits = 0;
-	for (unsigned i = 0; i < type->field_count; i++)
-		bits |= (uint64_t)(type->fields[i].kind == KIND_TEXT) << i;
-	return bits;
-}
-
 void backlog_add(struct backlog *backlog, enum event_id id, const void *event)
 {
 	const struct event_type *type = &event_types[id];
 	struct buffer *rows = &backlog->rows[id];
 	if (!rows->count)
-		backlog->text_fields[id] = find_text_fields(type);
+		backlog->text_fields[id] = text_fields_of(type);
 	buffer_add(rows, event, type->size);
 	char *row = rows->items + rows->count - type->size;
 	int64_t *time_ns = (int64_t *)row;

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "base/encoding.h"
+#include "base/parse.h"
 #include "base/unpacked.h"
 
 enum {
@@ -26,14 +27,9 @@ enum outcome {
 	TOO_LARGE
 };
 
-static bool starts_with(struct cursor bytes, const char *start)
-{
-	return bytes.left >= strlen(start) && !memcmp(bytes.at, start, strlen(start));
-}
-
 static bool give(struct taker *taker, struct cursor text)
 {
-	if (!EXCHANGE(taker->has_begun, true) && starts_with(text, "\xef\xbb\xbf"))
+	if (!EXCHANGE(taker->has_begun, true) && bytes_start_with(text, "\xef\xbb\xbf"))
 		cursor_take(&text, 3);
 	return !text.left || taker->take(taker->context, (const char *)text.at, text.left);
 }
@@ -60,7 +56,7 @@ static enum outcome give_inflated(struct taker *taker, struct cursor bytes)
 			return REFUSED;
 		if ((total_bytes += stream.next_out - piece) > most_bytes)
 			return TOO_LARGE;
-		if (status == Z_STREAM_END && starts_with(bytes, "\x1f\x8b"))
+		if (status == Z_STREAM_END && bytes_start_with(bytes, "\x1f\x8b"))
 			status = inflateReset(&stream);
 	}
 	return status == Z_STREAM_END ? WHOLE : DAMAGED;
@@ -68,10 +64,10 @@ static enum outcome give_inflated(struct taker *taker, struct cursor bytes)
 
 static enum outcome give_all(struct taker *taker, struct cursor bytes)
 {
-	if (starts_with(bytes, "\x1f\x8b"))
+	if (bytes_start_with(bytes, "\x1f\x8b"))
 		return give_inflated(taker, bytes);
 	SCOPED(buffer) struct buffer decoded = {0};
-	if (starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff")) {
+	if (bytes_start_with(bytes, "\xff\xfe") || bytes_start_with(bytes, "\xfe\xff")) {
 		if (!encoding_to_utf8(bytes.at, bytes.left & ~1UL, &decoded, &(struct error){0}))
 			return DAMAGED;
 		bytes = cursor_over(decoded.items, decoded.count);

@@ -1,6 +1,5 @@
 #include "query/database.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #include "base/cancel.h"

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "base/fd_path.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "record/channel_file.h"
@@ -57,11 +58,11 @@ static void remove_stale(void)
 static bool publish(struct channel_post *post, const char *request)
 {
 	int fd = post->file_fd = open(CHANNEL_FOLDER, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-	SCOPED(mem) char *unnamed = mem_printf("/proc/self/fd/%d", fd);
 	return fd >= 0 && !fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) &&
 	       file_write(fd, &post->offer, sizeof(post->offer)) && file_write(fd, request, strlen(request)) &&
 	       !fchmod(fd, 0644) &&
-	       !linkat(AT_FDCWD, unnamed, AT_FDCWD, path_of(post->offer.token, "").sun_path, AT_SYMLINK_FOLLOW);
+	       !linkat(AT_FDCWD, fd_path(fd).text, AT_FDCWD, path_of(post->offer.token, "").sun_path,
+	               AT_SYMLINK_FOLLOW);
 }
 
 static bool listen_to_all(struct channel_post *post)

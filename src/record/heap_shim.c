@@ -12,6 +12,7 @@
 #include "base/channel_layout.h"
 #include "base/embed.h"
 #include "base/file.h"
+#include "base/parse.h"
 #include "record/tasks.h"
 
 #define CACHE_FOLDER "/var/cache/wholetrace"
@@ -80,7 +81,7 @@ static void tend_folder(const char *folder, const char *stem)
 		return;
 	for (const struct dirent *entry; (entry = readdir(list));) {
 		struct stat status;
-		if (!strncmp(entry->d_name, stem, strlen(stem)))
+		if (starts_with(entry->d_name, stem))
 			utimensat(dirfd(list), entry->d_name, NULL, AT_SYMLINK_NOFOLLOW);
 		else if (heap_shim_is_named(entry->d_name) &&
 		         !fstatat(dirfd(list), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) &&

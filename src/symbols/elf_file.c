@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "symbols/effort.h"
 
 enum {
@@ -248,7 +249,7 @@ Elf_Data *section_data(struct elf_file *file, struct section *section)
 		return NULL;
 	if (!EXCHANGE(section->was_read, true) && spend(file, section->header.sh_size)) {
 		bool is_packed = (section->header.sh_flags & SHF_COMPRESSED) ||
-		                 (section->name && !strncmp(section->name, ".zdebug_", 8));
+		                 (section->name && starts_with(section->name, ".zdebug_"));
 		section->data = is_packed ? unpack(file, section) : elf_getdata(section->handle, NULL);
 	}
 	return section->data && section->data->d_buf ? section->data : NULL;

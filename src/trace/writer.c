@@ -3,9 +3,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "trace/batch.h"
+#include "trace/text_fields.h"
 
 // Enough for some seconds of a stalled disk at a million events a second; beyond it, adding waits.
 enum {
@@ -130,14 +131,6 @@ bool trace_writer_check(const struct trace_writer *writer, struct error *err)
 {
 	errno = writer->os_code;
 	return !errno || fail_os(err, "writing the trace");
-}
-
-static uint64_t text_fields_of(const struct event_type *type)
-{
-	uint64_t bits = 0;
-	for (size_t i = 0; i < type->field_count; i++)
-		bits |= (uint64_t)(type->fields[i].kind == KIND_TEXT) << i;
-	return bits;
 }
 
 // The file's header waits in `out`.
@@ -370,10 +363,7 @@ void trace_writer_catch_up(struct trace_writer *writer, int64_t patience_ns)
 	if (writer->stopping || writer->written_rows == writer->row_count)
 		return;
 	hand_over(writer);
-	struct timespec until;
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	int64_t until_ns = until.tv_sec * NS_PER_S + until.tv_nsec + patience_ns;
-	until = (struct timespec){until_ns / NS_PER_S, until_ns % NS_PER_S};
+	struct timespec until = deadline_after(patience_ns);
 	pthread_mutex_lock(&writer->lock);
 	while (writer->written_rows < writer->row_count &&
 	       !pthread_cond_clockwait(&writer->changed, &writer->lock, CLOCK_MONOTONIC, &until))

@@ -6,6 +6,7 @@
 #include <archive_entry.h>
 #include <dlfcn.h>
 
+#include "base/parse.h"
 #include "import/etl/etl.h"
 
 #define LIBRARY_NAME "libarchive.so.13"
@@ -49,14 +50,9 @@ static void unpacker_cleanup(struct unpacker *unpacker)
 	vec_free(&unpacker->symbols);
 }
 
-static bool starts_with(struct cursor bytes, const char *magic)
-{
-	return bytes.left >= strlen(magic) && !memcmp(bytes.at, magic, strlen(magic));
-}
-
 static bool recognises(struct cursor head)
 {
-	return starts_with(head, "PK\3\4") || starts_with(head, "7z\xbc\xaf\x27\x1c");
+	return bytes_start_with(head, "PK\3\4") || bytes_start_with(head, "7z\xbc\xaf\x27\x1c");
 }
 
 static bool load_library(struct unpacker *unpacker, struct error *err)
@@ -120,7 +116,7 @@ static bool read_member(struct unpacker *unpacker, struct archive_entry *entry, 
 	bool has_more = read_piece(unpacker, &bytes, HEAD_BYTES);
 	struct cursor head = cursor_over(bytes.items, bytes.count);
 	bool is_trace = etl_file_recognises(head);
-	if (!is_trace && !starts_with(head, "Microsoft C/C++ MSF 7.00"))
+	if (!is_trace && !bytes_start_with(head, "Microsoft C/C++ MSF 7.00"))
 		return true;
 	while (has_more) {
 		// What a failing read had unpacked is lost, so pieces start small.

@@ -1,5 +1,6 @@
 #include "import/etl/stream.h"
 
+#include "base/min_heap.h"
 #include "base/parallel.h"
 
 #define MOST_ROOM_BYTES (4ULL << 30)
@@ -94,14 +95,7 @@ static bool is_before(const struct etl_lane *a, const struct etl_lane *b)
 
 static void sift_down(struct etl_stream *stream, size_t at)
 {
-	struct etl_lane **heap = stream->heap.items, *lane = heap[at];
-	for (size_t child; (child = 2 * at + 1) < stream->heap.count; at = child) {
-		child += child + 1 < stream->heap.count && is_before(heap[child + 1], heap[child]);
-		if (!is_before(heap[child], lane))
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = lane;
+	HEAP_SIFT_DOWN(stream->heap.items, stream->heap.count, at, a, b, is_before(a, b));
 }
 
 // Returns the most room that they will need.

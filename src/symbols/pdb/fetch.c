@@ -4,9 +4,9 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <pthread.h>
-#include <strings.h>
 
 #include "base/file.h"
+#include "base/parse.h"
 #include "base/units.h"
 
 // The build that libdebuginfod uses too.
@@ -111,7 +111,7 @@ static void configure(struct transfer *transfer)
 	CURL *curl = transfer->curl;
 	const char *url = transfer->request->url;
 	library.set(curl, CURLOPT_URL, url);
-	library.set(curl, CURLOPT_PROTOCOLS_STR, strncasecmp(url, "https:", 6) ? "http,https" : "https");
+	library.set(curl, CURLOPT_PROTOCOLS_STR, starts_with_any_case(url, "https:") ? "https" : "http,https");
 	library.set(curl, CURLOPT_FOLLOWLOCATION, 1L); // public servers keep their files elsewhere
 	library.set(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
 	// Some servers answer only a client that says it speaks their protocol.

@@ -1,6 +1,7 @@
 // Public names: the linker's symbols, which are all that a stripped PDB has. They have no sizes.
 #include <ctype.h>
 
+#include "base/parse.h"
 #include "symbols/pdb/lookup.h"
 #include "symbols/pdb/undecorate.h"
 
@@ -20,7 +21,7 @@ struct public
 static size_t managed_name(const char **symbol)
 {
 	static const char cold[] = "[COLD] ";
-	if (!strncmp(*symbol, cold, strlen(cold)))
+	if (starts_with(*symbol, cold))
 		*symbol += strlen(cold);
 	return strcspn(*symbol, "(");
 }
@@ -69,8 +70,7 @@ static bool reaches(const struct dbi *dbi, const struct public *public, uint64_t
 	static const char string_literal[] = "??_C@";
 	const struct dbi_contribution *contribution = vec_floor(&dbi->contributions, place);
 	return public->name && public->place >> 32 == place >> 32 &&
-	       (!contribution || contribution->place <= public->place) &&
-	       strncmp(public->name, string_literal, strlen(string_literal)) != 0;
+	       (!contribution || contribution->place <= public->place) && !starts_with(public->name, string_literal);
 }
 
 void pdb_describe_publics(struct pdb_lookup *lookup)

@@ -1,7 +1,8 @@
 #include "symbols/pdb/symbol_path.h"
 
 #include <ctype.h>
-#include <strings.h>
+
+#include "base/parse.h"
 
 static char *trimmed(char *text)
 {
@@ -14,7 +15,7 @@ static char *trimmed(char *text)
 
 static bool accept(char **text, const char *prefix)
 {
-	if (strncasecmp(*text, prefix, strlen(prefix)) != 0)
+	if (!starts_with_any_case(*text, prefix))
 		return false;
 	*text += strlen(prefix);
 	return true;
@@ -51,7 +52,7 @@ static const char *add_store(struct symbol_path *path, const char *folder)
 	const char *home = getenv("HOME");
 	if (!*folder || is_on_windows(folder))
 		folder = default_cache(path);
-	else if (home && !strncmp(folder, "~/", 2))
+	else if (home && starts_with(folder, "~/"))
 		folder = joined(path, home, folder + 1);
 	if (folder)
 		vec_push(&path->sources, (struct symbol_source){folder});

@@ -7,6 +7,8 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/parse.h"
+#include "symbols/pdb/decorations.h"
 
 enum {
 	MOST_DEPTH = 200,
@@ -35,113 +37,6 @@ struct type {
 	const char *left, *right;
 	const char *convention; // of a function
 };
-
-static const char *const operators[] = {
-        NULL,         NULL,          "operator new", "operator delete", "operator=",  "operator>>",
-        "operator<<", "operator!",   "operator==",   "operator!=",      "operator[]", "operator",
-        "operator->", "operator*",   "operator++",   "operator--",      "operator-",  "operator+",
-        "operator&",  "operator->*", "operator/",    "operator%",       "operator<",  "operator<=",
-        "operator>",  "operator>=",  "operator,",    "operator()",      "operator~",  "operator^",
-        "operator|",  "operator&&",  "operator||",   "operator*=",      "operator+=", "operator-="};
-
-// After "_".
-static const char *const more_operators[COUNT_OF(operators)] = {"operator/=",
-                                                                "operator%=",
-                                                                "operator>>=",
-                                                                "operator<<=",
-                                                                "operator&=",
-                                                                "operator|=",
-                                                                "operator^=",
-                                                                "`vftable'",
-                                                                "`vbtable'",
-                                                                "`vcall'",
-                                                                "`typeof'",
-                                                                "`local static guard'",
-                                                                NULL,
-                                                                "`vbase destructor'",
-                                                                "`vector deleting destructor'",
-                                                                "`default constructor closure'",
-                                                                "`scalar deleting destructor'",
-                                                                "`vector constructor iterator'",
-                                                                "`vector destructor iterator'",
-                                                                "`vector vbase constructor iterator'",
-                                                                "`virtual displacement map'",
-                                                                "`eh vector constructor iterator'",
-                                                                "`eh vector destructor iterator'",
-                                                                "`eh vector vbase constructor iterator'",
-                                                                "`copy constructor closure'",
-                                                                NULL,
-                                                                NULL,
-                                                                NULL,
-                                                                "`local vftable'",
-                                                                "`local vftable constructor closure'",
-                                                                "operator new[]",
-                                                                "operator delete[]",
-                                                                NULL,
-                                                                "`placement delete closure'",
-                                                                "`placement delete[] closure'"};
-
-// After "__", from A on.
-static const char *const last_operators[] = {"`managed vector constructor iterator'",
-                                             "`managed vector destructor iterator'",
-                                             "`eh vector copy constructor iterator'",
-                                             "`eh vector vbase copy constructor iterator'",
-                                             "`dynamic initializer for '",
-                                             "`dynamic atexit destructor for '",
-                                             "`vector copy constructor iterator'",
-                                             "`vector vbase copy constructor iterator'",
-                                             "`managed vector copy constructor iterator'",
-                                             "`local static thread guard'",
-                                             NULL,
-                                             "operator co_await",
-                                             "operator<=>"};
-
-// These tables are indexed by letter.
-static const char *const basic_types[26] = {NULL,
-                                            NULL,
-                                            "signed char",
-                                            "char",
-                                            "unsigned char",
-                                            "short",
-                                            "unsigned short",
-                                            "int",
-                                            "unsigned int",
-                                            "long",
-                                            "unsigned long",
-                                            NULL,
-                                            "float",
-                                            "double",
-                                            "long double",
-                                            ['X' - 'A'] = "void"};
-
-static const char *const extended_types[26] = {['D' - 'A'] = "__int8",
-                                               "unsigned __int8",
-                                               "__int16",
-                                               "unsigned __int16",
-                                               "__int32",
-                                               "unsigned __int32",
-                                               "__int64",
-                                               "unsigned __int64",
-                                               "__int128",
-                                               "unsigned __int128",
-                                               "bool",
-                                               NULL,
-                                               "auto",
-                                               "char8_t",
-                                               NULL,
-                                               "char16_t",
-                                               "decltype(auto)",
-                                               "char32_t",
-                                               NULL,
-                                               "wchar_t"};
-
-static const char *const conventions[26] = {"__cdecl",    "__cdecl",     "__pascal",  "__pascal",   "__thiscall",
-                                            "__thiscall", "__stdcall",   "__stdcall", "__fastcall", "__fastcall",
-                                            NULL,         NULL,          "__clrcall", "__clrcall",  "__eabi",
-                                            "__eabi",     "__vectorcall"};
-
-static const char *const qualifiers[26] = {"",       " const",    " volatile",      " const volatile", ['Q' - 'A'] = "",
-                                           " const", " volatile", " const volatile"};
 
 static const char *give_up(struct parser *parser)
 {
@@ -274,7 +169,7 @@ static const char *read_template_argument(struct parser *parser)
 		return read_qualified(parser);
 	if (accept(parser, "$M")) // the type of an `auto` value
 		read_type(parser);
-	else if (!strncmp(parser->at, "$$", 2) || !accept(parser, "$"))
+	else if (starts_with(parser->at, "$$") || !accept(parser, "$"))
 		return spell(parser, read_type(parser));
 	char kind = next(parser);
 	if (kind == '0')
@@ -357,7 +252,7 @@ static const char *read_scope(struct parser *parser)
 {
 	static const char anonymous[] = "?A";
 	const char *name;
-	if (!strncmp(parser->at, anonymous, strlen(anonymous))) {
+	if (starts_with(parser->at, anonymous)) {
 		name = remember(parser, read_word(parser));
 	} else if (*parser->at == '?' && is_local_scope(parser->at + 1)) {
 		parser->at++;
@@ -368,7 +263,7 @@ static const char *read_scope(struct parser *parser)
 		struct leaf leaf = read_leaf(parser);
 		name = *leaf.arguments ? remember(parser, text(parser, "%s%s", leaf.name, leaf.arguments)) : leaf.name;
 	}
-	return strncmp(name, anonymous, strlen(anonymous)) != 0 ? name : "`anonymous namespace'";
+	return !starts_with(name, anonymous) ? name : "`anonymous namespace'";
 }
 
 // Scopes come innermost first. Returns them as a prefix.
@@ -566,7 +461,7 @@ static const char *read_signature(struct parser *parser)
 
 static const char *read_initialized(struct parser *parser)
 {
-	if (!strncmp(parser->at, "?$", 2) || !accept(parser, "?"))
+	if (starts_with(parser->at, "?$") || !accept(parser, "?"))
 		return read_qualified(parser);
 	const char *member = read_symbol(parser, true);
 	return accept(parser, "@@") ? member : give_up(parser);
