@@ -137,7 +137,7 @@ static bool next_level(struct glance *glance, uint32_t *path, struct level *leve
 
 bool glance_has_symbol(struct string name)
 {
-	return name.text[0] != '[' && !strstr(name.text, "+0x");
+	return name.text && name.text[0] != '[' && !strstr(name.text, "+0x");
 }
 
 void glance_add_place(struct glance *glance, uint32_t path, struct buffer *out)

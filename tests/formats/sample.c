@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/sdt.h>
-#include <wholetrace.h>
 
+#include "../../sdk/wholetrace.h"
 #include "../workloads/workload.h"
 
 enum {
