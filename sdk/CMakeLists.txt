@@ -6,7 +6,8 @@ target_compile_options(wt_sdk_flags INTERFACE
 	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
 	-fPIC -fvisibility=hidden -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= $<$<BOOL:${WHOLETRACE_TESTS}>:-Werror>)
 
-add_library(wt_channel OBJECT channel.c channel_open.c)
+file(GLOB channel_sources CONFIGURE_DEPENDS channel*.c)
+add_library(wt_channel OBJECT ${channel_sources})
 target_link_libraries(wt_channel PUBLIC wt_sdk_flags)
 
 add_subdirectory(stacks)
@@ -18,7 +19,7 @@ foreach(source ${stack_sources})
 	cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/stacks)
 	list(APPEND provider_sources ${source})
 endforeach()
-add_library(wt_provider OBJECT provider.c channel.c channel_open.c ${provider_sources})
+add_library(wt_provider OBJECT provider.c ${channel_sources} ${provider_sources})
 target_link_libraries(wt_provider PRIVATE wt_sdk_flags)
 target_compile_definitions(wt_provider PRIVATE CHANNEL_PAGE_VISIBILITY="default")
 
