@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "base/suggest.h"
@@ -63,8 +64,17 @@ static int run(int argc, char **argv)
 	return EXIT_DONE;
 }
 
+// A file that took the number of a closed stream would get its messages. To a command that we run it stays closed.
+static void hold_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+	hold_closed_streams();
 	int status = run(argc, argv);
 	if ((fflush(stdout) || ferror(stdout)) && status == EXIT_DONE) {
 		say("writing the output: %s", strerror(errno));
