@@ -160,13 +160,13 @@ static bool map_anchor(int file)
 }
 
 // A child's count of changes goes on from its parent's, so that nothing which it remembers can seem current.
-static void open_file(int file, uint32_t changes)
+static void open_file(int file, uint32_t changes, enum channel_rights rights)
 {
 	struct channel_anchor *anchor = &wt_page_.anchor;
 	anchor->kind = own_kind;
 	anchor->pid = getpid();
 	anchor->changes = changes;
-	unsigned count = take_offers();
+	unsigned count = rights == CHANNEL_MAY_CALL ? take_offers() : 0;
 	uint64_t tokens[CHANNEL_SLOTS];
 	for (unsigned slot = 0; slot < count; slot++) {
 		tokens[slot] = anchor->slots[slot].token;
@@ -187,9 +187,10 @@ static void create(void)
 	uint32_t changes = wt_page_.anchor.changes;
 	clock_offset_ns = UNKNOWN_OFFSET;
 	channel_drop_segments();
-	int file = memfd_create(CHANNEL_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	enum channel_rights rights = channel_find_rights();
+	int file = rights ? memfd_create(CHANNEL_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
 	if (file >= 0 && map_anchor(file))
-		open_file(file, changes);
+		open_file(file, changes, rights);
 	else if (map_private(&wt_page_))
 		wt_page_.anchor.changes = changes;
 	if (file >= 0)
@@ -208,7 +209,7 @@ void channel_open(enum channel_purpose kind)
 	int saved = errno;
 	own_kind = kind;
 	// Two copies of a library can share one page, and the first is then the one that all callers reach.
-	if (!wt_page_.anchor.magic && map_private(&channel_own) &&
+	if (!wt_page_.anchor.magic && channel_find_rights() && map_private(&channel_own) &&
 	    !madvise(&channel_own, sizeof(channel_own), MADV_WIPEONFORK) && !pthread_atfork(NULL, NULL, create))
 		create();
 	errno = saved;

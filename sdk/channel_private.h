@@ -14,6 +14,15 @@ void channel_drop_segments(void);
 // Closes the slot's gate and frees its memory, if its owner is still that one.
 void channel_release(unsigned slot, uint32_t owner);
 
+enum channel_rights {
+	CHANNEL_MAY_NOTHING,
+	CHANNEL_MAY_OPEN,
+	CHANNEL_MAY_CALL // on recorders, to take up their offers
+};
+
+// What this thread's seccomp filters let it survive.
+enum channel_rights channel_find_rights(void);
+
 // Whether the recording with this token is still running.
 bool channel_offer_stands(uint64_t token);
 
