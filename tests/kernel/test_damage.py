@@ -1,5 +1,6 @@
 """A recording that loses events, is killed or runs out of disk keeps what it can and says what is gone."""
 import json
+import os
 import re
 import shutil
 import signal
@@ -102,3 +103,12 @@ def test_full_disk_leaves_a_readable_trace_and_no_probe(lab):
     assert "No space left" in recorder.messages()
     assert_work_is_readable(Trace(lab, shutil.copy(recorder.path, lab.folder)), owner)
     await_removal(lab, probes)
+
+
+@pytest.mark.host_only
+def test_ring_that_cannot_be_written_waits_for_stop(lab):
+    command = ["record", "--only", "--ring", "1M", "-e", "switches", "-o", "/dev/full", "--", "sleep", "0.01"]
+    assert "'sudo wholetrace stop record -o FILE'" in lab.run([WHOLETRACE, *command], status=125).stderr
+    lab.run([WHOLETRACE, "stop", "record", "-o", "kept.wtr"])
+    assert Trace(lab, "kept.wtr").rows("select * from switches where stack like '%nanosleep%'")
+    assert os.listdir(lab.runtime.name) == []
