@@ -32,15 +32,21 @@ static void *run_job(void *argument)
 	return NULL;
 }
 
-struct job *job_start(void (*run)(void *context), void *context)
+struct job *job_try_start(void (*run)(void *context), void *context)
 {
 	SCOPED(mem) struct job *job = mem_alloc(sizeof(*job));
 	*job = (struct job){
 	        .run = run, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER};
-	if (!pthread_create(&job->thread, NULL, run_job, job))
-		return MOVE(job);
-	run(context);
-	return NULL;
+	errno = pthread_create(&job->thread, NULL, run_job, job);
+	return errno ? NULL : MOVE(job);
+}
+
+struct job *job_start(void (*run)(void *context), void *context)
+{
+	struct job *job = job_try_start(run, context);
+	if (!job)
+		run(context);
+	return job;
 }
 
 static bool await_end(struct job *job, int64_t patience_ns)

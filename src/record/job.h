@@ -7,7 +7,9 @@
 
 struct job;
 
+// If no thread can be had, the first does the work at once, and the second fails with errno set. Both then give NULL.
 struct job *job_start(void (*run)(void *context), void *context);
+struct job *job_try_start(void (*run)(void *context), void *context);
 
 // True once the job has ended; it is then freed and `*job` is NULL, which counts as ended too. Until then the job's
 // context must stay alive and untouched.

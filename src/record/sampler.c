@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "record/clock.h"
+#include "record/job.h"
 
 // A stall is a loss if it is longer than both.
 #define NOTABLE_STALL_NS (50 * NS_PER_MS)
@@ -21,7 +22,7 @@ struct sampled_files {
 
 struct sampler {
 	int program_fd;
-	pthread_t thread;
+	struct job *job;
 	atomic_uint_least64_t reading_count;
 	struct sampled_files files; // the thread's own
 	int64_t stalled_ns;
@@ -159,14 +160,13 @@ static bool await_round(struct sampler *sampler, int64_t until_ns)
 	return goes_on;
 }
 
-static void *run(void *context)
+static void run(void *context)
 {
 	// On a busy machine an ordinary thread waits out others' turns, which last for many periods.
 	pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1});
 	prctl(PR_SET_TIMERSLACK, 1);
 	for (int64_t until_ns = 0; await_round(context, until_ns);)
 		until_ns = run_round(context);
-	return NULL;
 }
 
 bool sampler_start(int program_fd, struct sampler **sampler_out, struct error *err)
@@ -174,7 +174,7 @@ bool sampler_start(int program_fd, struct sampler **sampler_out, struct error *e
 	SCOPED(mem) struct sampler *sampler = mem_alloc(sizeof(*sampler));
 	*sampler =
 	        (struct sampler){program_fd, .lock = PTHREAD_MUTEX_INITIALIZER, .has_news = PTHREAD_COND_INITIALIZER};
-	if ((errno = pthread_create(&sampler->thread, NULL, run, sampler)))
+	if (!(sampler->job = job_try_start(run, sampler)))
 		return fail_os(err, "starting the thread that reads variables");
 	*sampler_out = MOVE(sampler);
 	return true;
@@ -199,8 +199,7 @@ void sampler_free(struct sampler *sampler)
 	sampler->is_ending = true;
 	pthread_cond_signal(&sampler->has_news);
 	pthread_mutex_unlock(&sampler->lock);
-	struct timespec until = deadline_after(5 * NS_PER_S);
-	if (pthread_clockjoin_np(sampler->thread, NULL, CLOCK_MONOTONIC, &until))
+	if (!job_wait(&sampler->job, 5 * NS_PER_S))
 		return;
 	VEC_FOR(file, &sampler->files)
 		file_free(*file);

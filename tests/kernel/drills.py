@@ -205,7 +205,7 @@ def large(module_lab):
 
 @host_only
 @pytest.mark.parametrize("words", [
-    ["report"], ["why", "--tid", "101"], ["table", "switches", "--group", "stack"], ["export", "--to", "pprof"],
+    ["report"], ["why", "--tid", "9"], ["table", "switches", "--group", "stack"], ["export", "--to", "pprof"],
     ["sql", "select stack, sum(wait_ns) from switches group by 1 order by 2, 1"], ["export", "--to", "wtr"],
 ], ids=lambda words: " ".join(words)[:16])
 def test_analysis_with_little_address_space_is_right_or_says_so(lab, large, words):
