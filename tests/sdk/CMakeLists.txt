@@ -9,6 +9,7 @@ endfunction()
 
 add_provider_workload(provided provided.c wholetrace_shared)
 add_provider_workload(provided_static provided.c wholetrace_static)
+add_provider_workload(throng throng.c wholetrace_shared)
 add_provider_workload(vandal vandal.c wholetrace_shared)
 
 # The one exception: with the library's sources built in, for tests/kernel/threads.py.
