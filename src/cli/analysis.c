@@ -153,17 +153,18 @@ bool analysis_open_output(struct analysis *analysis, struct error *err)
 	return true;
 }
 
-bool analysis_close_output(struct analysis *analysis, bool done, struct error *err)
-{
-	done = done && output_finish(&analysis->out, err);
-	analysis->out.fd = STDOUT_FILENO;
-	return analysis->file.path ? outfile_close_report(&analysis->file, done, err) : done;
-}
-
 static void say_sentence(void *context, const char *sentence)
 {
 	(void)context;
 	say("%s", sentence);
+}
+
+bool analysis_close_output(struct analysis *analysis, bool done, struct error *err)
+{
+	done = done && output_finish(&analysis->out, err) &&
+	       (!analysis->model || facts_warn_of_waits(analysis->model, say_sentence, NULL, err));
+	analysis->out.fd = STDOUT_FILENO;
+	return analysis->file.path ? outfile_close_report(&analysis->file, done, err) : done;
 }
 
 static void say_download(const char *module)

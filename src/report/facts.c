@@ -127,7 +127,19 @@ bool facts_warn(struct model *model, void (*warn)(void *context, const char *sen
 		                        format_count(stacks).text, stacks == 1 ? " was" : "s were");
 		warn(context, text);
 	}
-	int64_t switches = facts_integer(&facts, "unreported_switches");
+	return facts_warn_of_waits(model, warn, context, err);
+}
+
+bool facts_warn_of_waits(struct model *model, void (*warn)(void *context, const char *sentence), void *context,
+                         struct error *err)
+{
+	bool were_read = false;
+	VEC_FOR(table, &model->tables)
+		were_read |= *table && !strcmp((*table)->decl->name, "switches");
+	SCOPED(facts) struct facts facts = {0};
+	if (were_read && !facts_load(model, &facts, err))
+		return false;
+	int64_t switches = were_read ? facts_integer(&facts, "unreported_switches") : 0;
 	if (switches > 0) {
 		SCOPED(mem)
 		char *text = mem_printf(

@@ -23,3 +23,7 @@ bool facts_has_gaps(const struct model *model, const struct facts *facts);
 // Calls `warn` with a sentence for each way in which the trace is not all that happened.
 bool facts_warn(struct model *model, void (*warn)(void *context, const char *sentence), void *context,
                 struct error *err);
+
+// The part of that which is about waits. It says nothing until the table `switches` has been read.
+bool facts_warn_of_waits(struct model *model, void (*warn)(void *context, const char *sentence), void *context,
+                         struct error *err);

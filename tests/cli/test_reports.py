@@ -286,3 +286,10 @@ def test_readings_in_their_own_units_are_aligned_as_figures(make_trace):
     trace = make_trace("counter 0 name=memory.dirty value=0 unit=bytes\n"
                        "counter 0 name=memory.free value=104857600 unit=bytes\ncheckpoint 1s")
     assert len({len(line) for line in trace.lines("report", "memory", "--by", "kind")}) == 1
+
+
+def test_unreported_switches_are_mentioned_only_where_waits_are_read(make_trace):
+    trace = make_trace(ONE_THREAD + "fact name=unreported_switches value=3\nsample 1ms thread=2 weight_ns=1ms\n"
+                       "switch 2ms cpu=0 prev=2 next=1 state=sleeping\ncheckpoint 1s")
+    assert trace.run("report", "waits").stderr.count("did not report 3 context switches") == 1
+    assert trace.run("report", "cpu").stderr == ""
