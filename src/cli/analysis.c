@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "base/bulk.h"
 #include "base/exhaustion.h"
 #include "base/suggest.h"
 #include "base/units.h"
@@ -211,6 +212,7 @@ bool analysis_open(struct analysis *analysis, struct error *err)
 	SCOPED(trace) struct trace *trace = NULL;
 	int64_t typed_end_ns = analysis->range.to_ns;
 	exhaustion_prepare(EXIT_FAILED, "a part of the trace takes less, as with --range 0s..10s");
+	bulk_prepare_heap();
 	if (!analysis_read_stack_tags(analysis, err))
 		return false;
 	struct model_options options = {analysis->range,  analysis->symbol_paths.items, analysis->symbol_paths.count,
