@@ -264,14 +264,15 @@ static struct binary *add_file(struct binaries *binaries, struct opening *openin
 	const struct mapping_notice *notice = &opening->notice;
 	struct build_id build_id = *image_build_id(opening->image);
 	uint32_t uid = opening->owner ? opening->uid : 0;
-	struct binary *binary = *slot_for(binaries, notice, &build_id, uid);
+	// By its owner: a program is mapped before its exec is reported, while its process may still pass for root.
+	struct binary *binary = *slot_for(binaries, notice, &build_id, opening->owner);
 	if (!is_usable(binary)) {
 		binary = binary_create(CODE_ELF, basename(notice->path), notice->path);
 		binary->image = MOVE(opening->image);
 		binary->build_id = build_id;
 		binary->root_fd = opening->root_fd;
 		binaries->parsed_count++;
-		*slot_for(binaries, notice, &build_id, uid) = define(binaries, binary);
+		*slot_for(binaries, notice, &build_id, opening->owner) = define(binaries, binary);
 	}
 	return *slot_for(binaries, notice, NULL, uid) = binary;
 }

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WHOLETRACE, WORKLOADS, shell, through, workload
+from harness import BUILD, WHOLETRACE, WORKLOADS, assert_chain, shell, through, workload
 
 pytestmark = pytest.mark.host_only
 
@@ -116,6 +116,18 @@ def test_a_users_root_folder_cannot_name_the_code_of_roots_binary(lab):
     assert not has_lines()
     os.chown(lab.folder / "app", NOBODY.pw_uid, -1)
     assert has_lines()
+
+
+def test_a_build_id_does_not_lend_one_users_names_to_another(lab):
+    other = pwd.getpwnam("daemon")
+    (lab.folder / "forged").write_bytes((WORKLOADS / "chain-bfd").read_bytes().replace(b"outer\0", b"lying\0"))
+
+    def as_user(user, program):
+        return (f"rm -f app; install -o {user.pw_uid} {program} app; ln app {user.pw_name};"
+                f"setpriv --reuid {user.pw_uid} --regid {user.pw_gid} --clear-groups ./app")
+
+    runs = lab.record_each({"first": as_user(NOBODY, "forged"), "second": as_user(other, WORKLOADS / "chain-bfd")})
+    assert_chain(runs["second"])
 
 
 def test_a_jitdump_must_be_the_programs_own(lab):
