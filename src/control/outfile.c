@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/fd_path.h"
 #include "base/file.h"
 #include "base/parse.h"
 
@@ -110,11 +111,6 @@ bool outfile_open(const char *path, const struct invoker *invoker, struct outfil
 	return opened;
 }
 
-static char *link_to(int fd)
-{
-	return mem_printf("/proc/self/fd/%d", fd);
-}
-
 static bool describe(int fd, struct statx *status)
 {
 	return !statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_MNT_ID, status);
@@ -130,9 +126,8 @@ static void go_unnamed(struct outfile *output, bool was_created)
 		return;
 	invoker_enter_files(&output->invoker);
 	SCOPED(fd) int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	SCOPED(mem) char *link = link_to(fd);
 	output->is_unnamed =
-	        fd >= 0 && !access(link, F_OK) && describe(fd, &new) &&
+	        fd >= 0 && !access(fd_path(fd).text, F_OK) && describe(fd, &new) &&
 	        new.stx_uid == old.stx_uid &&new.stx_gid == old.stx_gid &&new.stx_mnt_id == old.stx_mnt_id &&
 	        !fchmod(fd, old.stx_mode & ACCESSPERMS) && (!was_created || !unlink(path));
 	invoker_leave_files();
@@ -153,10 +148,10 @@ bool outfile_open_unnamed(const char *path, const struct invoker *invoker, struc
 // A link cannot replace a file, so then it is made beside that.
 static bool give_name(struct outfile *output, struct error *err)
 {
-	SCOPED(mem) char *link = link_to(output->fd);
 	invoker_enter_files(&output->invoker);
 	for (int number = 1;; number++) {
-		output->is_unnamed = linkat(AT_FDCWD, link, AT_FDCWD, output->written_path, AT_SYMLINK_FOLLOW);
+		output->is_unnamed =
+		        linkat(AT_FDCWD, fd_path(output->fd).text, AT_FDCWD, output->written_path, AT_SYMLINK_FOLLOW);
 		if (!output->is_unnamed || errno != EEXIST || number > MOST_PARTIALS)
 			break;
 		free(EXCHANGE(output->written_path, partial_path(output->path, number)));
