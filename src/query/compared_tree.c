@@ -12,7 +12,9 @@ struct grower {
 		struct compared_node node;
 		uint32_t parent, descendants, next_place;
 	}) sprouts;
-	struct idmap by_name, by_path; // each under a parent
+	struct idmap by_name;   // under a parent
+	struct pairmap by_path; // likewise
+	uint32_t *wide_parts;   // by path: as much of it as may be wide enough; NULL if all is
 	VEC(uint32_t) chain;
 };
 
@@ -20,7 +22,8 @@ static void grower_cleanup(struct grower *grower)
 {
 	vec_free(&grower->sprouts);
 	idmap_cleanup(&grower->by_name);
-	idmap_cleanup(&grower->by_path);
+	pairmap_cleanup(&grower->by_path);
+	free(grower->wide_parts);
 	vec_free(&grower->chain);
 }
 
@@ -51,30 +54,63 @@ static uint32_t grow_path(struct grower *grower, uint32_t base, uint32_t path)
 {
 	const struct matched_path *paths = grower->matcher->paths.items;
 	uint32_t id = 0;
-	for (; path && !(id = idmap_get(&grower->by_path, idmap_pair(base, path))); path = paths[path].parent)
+	for (; path && !(id = pairmap_get(&grower->by_path, path, base)); path = paths[path].parent)
 		vec_push(&grower->chain, path);
 	for (id = id ? id : base; grower->chain.count;) {
 		path = grower->chain.items[--grower->chain.count];
 		id = add_sprout(grower, id, paths[path].name, paths[path].module);
-		*idmap_slot(&grower->by_path, idmap_pair(base, path)) = id;
+		*pairmap_slot(&grower->by_path, path, base) = id;
 	}
 	return id;
+}
+
+static int64_t amount_of(const struct comparison *comparison, size_t row, enum side side)
+{
+	return llround(fmin(fmax(value_number(comparison_value(comparison, row, 0, side)), 0), 0x1p62));
+}
+
+static int64_t width_of(const struct comparison *comparison, size_t row)
+{
+	return MAX(amount_of(comparison, row, BEFORE), amount_of(comparison, row, AFTER));
+}
+
+// Under no key is a path wider than under all of them together.
+static uint32_t *find_wide_parts(const struct comparison *comparison, uint32_t finest)
+{
+	const struct matched_path *paths = comparison->matcher.paths.items;
+	size_t count = comparison->matcher.paths.count;
+	SCOPED(mem) int64_t *widths = mem_zarray(count, sizeof(*widths));
+	for (size_t row = 0; row < comparison->row_count; row++) {
+		int64_t *width = &widths[comparison_key(comparison, row, comparison->keys.count - 1).integer];
+		*width = add_saturating(*width, width_of(comparison, row));
+	}
+	for (size_t path = count - 1; path; path--)
+		widths[paths[path].parent] = add_saturating(widths[paths[path].parent], widths[path]);
+	uint32_t *parts = mem_zarray(count, sizeof(*parts));
+	for (size_t path = 1; path < count; path++)
+		parts[path] = widths[path] >= widths[0] / finest ? path : parts[paths[path].parent];
+	return parts;
 }
 
 static void grow_row(struct grower *grower, const struct comparison *comparison, size_t row)
 {
 	uint32_t id = 0;
+	bool is_cut = false;
 	for (size_t i = 0; i < comparison->keys.count; i++) {
 		struct value key = comparison_key(comparison, row, i);
 		bool is_stack = comparison->keys.items[i].type == TYPE_STACK;
-		id = is_stack && key.integer ? grow_path(grower, id, key.integer)
+		bool may_cut = grower->wide_parts && i == comparison->keys.count - 1;
+		int64_t path = may_cut ? grower->wide_parts[key.integer] : key.integer;
+		is_cut = path != key.integer;
+		id = is_stack && key.integer ? grow_path(grower, id, path)
 		     : is_stack              ? grow_named(grower, id, (struct value){0}, "[no stack]")
 		                             : grow_named(grower, id, key, "[unknown]");
 	}
+	struct compared_node *node = &grower->sprouts.items[id].node;
+	node->width = add_saturating(node->width, is_cut ? width_of(comparison, row) : 0);
 	for (enum side side = BEFORE; side < SIDES; side++) {
-		int64_t *self = &grower->sprouts.items[id].node.self[side];
-		double amount = value_number(comparison_value(comparison, row, 0, side));
-		*self = add_saturating(*self, llround(fmin(fmax(amount, 0), 0x1p62)));
+		int64_t *sum = is_cut ? &node->total[side] : &node->self[side];
+		*sum = add_saturating(*sum, amount_of(comparison, row, side));
 	}
 }
 
@@ -126,6 +162,7 @@ bool compared_tree_build(struct comparison *comparison, struct compared_tree *tr
 		return fail_usage(err, "a call tree needs a sum or a count, which %s is not",
 		                  comparison->measures.items->name);
 	SCOPED(grower) struct grower grower = {&comparison->matcher};
+	grower.wide_parts = tree->finest ? find_wide_parts(comparison, tree->finest) : NULL;
 	vec_push(&grower.sprouts, (struct sprout){{string_of("all")}});
 	for (size_t row = 0; row < comparison->row_count; row++)
 		grow_row(&grower, comparison, row);

@@ -16,6 +16,8 @@ struct compared_node {
 struct compared_tree {
 	struct compared_node *items;
 	size_t count, capacity;
+	// The caller may set this first. Nodes narrower than that part of the whole may then be left out.
+	uint32_t finest;
 };
 
 bool compared_tree_build(struct comparison *comparison, struct compared_tree *tree, struct error *err);

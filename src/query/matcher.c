@@ -41,9 +41,11 @@ void matcher_cleanup(struct matcher *matcher)
 {
 	strings_cleanup(&matcher->names);
 	vec_free(&matcher->paths);
-	idmap_cleanup(&matcher->path_by_step);
-	for (enum side side = BEFORE; side < SIDES; side++)
+	pairmap_cleanup(&matcher->path_by_step);
+	for (enum side side = BEFORE; side < SIDES; side++) {
 		vec_free(&matcher->known_paths[side]);
+		vec_free(&matcher->known_functions[side]);
+	}
 	vec_free(&matcher->chain);
 	buffer_cleanup(&matcher->scratch);
 }
@@ -94,12 +96,25 @@ uint32_t matcher_function(struct matcher *matcher, enum side side, struct string
 // The path one step below another.
 static uint32_t matcher_step(struct matcher *matcher, uint32_t parent, uint32_t name)
 {
-	uint32_t *id = idmap_slot(&matcher->path_by_step, idmap_pair(parent, name));
+	uint32_t *id = pairmap_slot(&matcher->path_by_step, parent, name);
 	if (!*id) {
 		*id = matcher->paths.count;
 		vec_push(&matcher->paths, (struct matched_path){parent, name});
 	}
 	return *id;
+}
+
+static struct matched_path match_call(struct matcher *matcher, enum side side, uint32_t id)
+{
+	const struct model *model = matcher->models[side];
+	const struct function *function = &model->stacks->functions.items[id];
+	vec_extend_to(&matcher->known_functions[side], model->stacks->functions.count);
+	struct matched_path *known = &matcher->known_functions[side].items[id];
+	if (!known->name) {
+		known->name = matcher_function(matcher, side, model_text(model, function->name));
+		known->module = matcher_name(matcher, side, model_text(model, function->module));
+	}
+	return *known;
 }
 
 uint32_t matcher_path(struct matcher *matcher, enum side side, uint32_t path)
@@ -113,10 +128,9 @@ uint32_t matcher_path(struct matcher *matcher, enum side side, uint32_t path)
 	uint32_t matched = known[path];
 	while (matcher->chain.count) {
 		path = matcher->chain.items[--matcher->chain.count];
-		const struct function *function = &model->stacks->functions.items[paths[path].function];
-		uint32_t name = matcher_function(matcher, side, model_text(model, function->name));
-		matched = known[path] = matcher_step(matcher, matched, name);
-		matcher->paths.items[matched].module = matcher_name(matcher, side, model_text(model, function->module));
+		struct matched_path call = match_call(matcher, side, paths[path].function);
+		matched = known[path] = matcher_step(matcher, matched, call.name);
+		matcher->paths.items[matched].module = call.module;
 	}
 	return matched;
 }

@@ -3,6 +3,7 @@
 // recorded commands go by one name.
 #pragma once
 
+#include "base/pairmap.h"
 #include "model/stacks.h"
 
 enum side {
@@ -21,7 +22,8 @@ struct matcher {
 	struct string commands[SIDES]; // the programs' names, or NULL
 	struct strings names;
 	VEC(struct matched_path) paths; // a parent comes before its children
-	struct idmap path_by_step;
+	struct pairmap path_by_step;
+	VEC(struct matched_path) known_functions[SIDES]; // by function: its name, if that is not 0, and module
 	VEC(uint32_t) known_paths[SIDES], chain;
 	struct buffer scratch;
 };

@@ -178,16 +178,23 @@ static void note_zones(void *context, size_t job, unsigned worker)
 	}
 }
 
+// The rows are all those of their table, with the columns of its span loaded.
+static void find_zones(struct rows *rows)
+{
+	if (rows->table->zones)
+		return;
+	rows->table->zones = mem_zarray(rows->count / BLOCK_ROWS + 1, sizeof(struct zone));
+	parallel_for(rows->count / ZONE_JOB_ROWS + 1, note_zones, rows);
+}
+
 bool rows_index(struct model *model, const struct table_decl *decl, struct error *err)
 {
 	SCOPED(rows) struct rows rows = {0};
 	if (!table_discover(model, decl, NULL, err) ||
 	    !rows_open(model, decl, (struct range){0}, all_columns(decl), &rows, err))
 		return false;
-	if (decl->span.start && !rows.table->zones) {
-		rows.table->zones = mem_zarray(rows.count / BLOCK_ROWS + 1, sizeof(struct zone));
-		parallel_for(rows.count / ZONE_JOB_ROWS + 1, note_zones, &rows);
-	}
+	if (decl->span.start)
+		find_zones(&rows);
 	return true;
 }
 
@@ -201,6 +208,9 @@ bool rows_open(struct model *model, const struct table_decl *decl, struct range 
 		return false;
 	rows_out->count = rows_out->table->row_count;
 	if (!whole) {
+		// A model that is made for one range holds little else. In any other, more ranges are likely to follow.
+		if (!model->frozen && range_is_whole(model->options.range))
+			find_zones(rows_out);
 		rows_out->range = range;
 		keep_in_range(rows_out);
 	}

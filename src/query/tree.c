@@ -7,6 +7,7 @@
 #include "model/plain_weights.h"
 #include "model/stacks.h"
 #include "query/aggregate.h"
+#include "query/flame.h"
 #include "query/order.h"
 
 enum {
@@ -330,6 +331,16 @@ bool tree_build(struct model *model, const struct tree_query *query, struct tree
 	                 err))
 		return false;
 
+	if (query->finest && query->shape <= TREE_INVERTED && !query->most_depth) {
+		struct flame_query coarse = {columns.stack, columns.weight, columns.group,
+		                             query->shape == TREE_INVERTED, query->finest};
+		if (!flame_build(&rows, coarse, tree_out, err))
+			return false;
+		// Without weights, nothing is less than the rest.
+		if ((*tree_out)->selected_weight)
+			return true;
+		tree_free(MOVE(*tree_out));
+	}
 	SCOPED(growth) struct growth growth = {model, query, UINT32_MAX};
 	if (query->most_depth && query->most_depth < UINT32_MAX && query->shape != TREE_FUNCTIONS)
 		growth.last_depth = query->most_depth + (query->group != NULL);

@@ -20,6 +20,9 @@ struct tree_query {
 	enum tree_shape shape;
 	const char *function; // `function` or `module!function`; one that the trace lacks is a usage error
 	uint32_t most_depth;  // levels of functions to keep, with deeper weight left in the last one's total; 0 for all
+	// If not 0, nodes with less than this part of the whole may be left out, and so may all counts. That is far
+	// quicker for a large tree.
+	uint32_t finest;
 };
 
 struct tree_node {

@@ -126,10 +126,24 @@ static void add_numbered(struct result *result, const struct tree *tree, const b
 	}
 }
 
+uint32_t call_rows_finest(const struct request *request, const struct output *out)
+{
+	return out->format == FORMAT_TEXT && !request->limit ? FINEST_SHARE : 0;
+}
+
+static bool has_all_weight(const struct tree *tree, const bool *chosen)
+{
+	uint64_t weight = 0;
+	for (size_t i = 1; i < tree->nodes.count; i++)
+		weight += chosen[i] ? tree->nodes.items[i].self : 0;
+	return weight == (uint64_t)tree->nodes.items[0].total;
+}
+
 void call_rows_write_tree(const struct request *request, const struct tree *tree, bool show_self, struct output *out)
 {
 	bool is_text = out->format == FORMAT_TEXT;
-	int64_t least = is_text && !request->limit ? tree->nodes.items[0].total / FINEST_SHARE : 0;
+	bool is_coarse = call_rows_finest(request, out) && tree->nodes.items[0].total;
+	int64_t least = is_coarse ? tree->nodes.items[0].total / FINEST_SHARE : 0;
 	SCOPED(mem) bool *chosen = call_rows_choose(tree, limit_rows(request->limit, out, DEFAULT_TREE_ROWS), least);
 	SCOPED(result) struct result *result = result_create(request->model);
 	call_rows_add_columns(result);
@@ -137,9 +151,11 @@ void call_rows_write_tree(const struct request *request, const struct tree *tree
 		add_outlined(result, tree, chosen);
 	else
 		add_numbered(result, tree, chosen);
-	result->full_row_count = tree->nodes.count - 1;
+	result->full_row_count = is_coarse ? result->row_count : tree->nodes.count - 1;
 	sheet_write(&(struct sheet){result, .plain_headings = true,
 	                            .columns = show_self ? "total_ns total_percent self_ns function module"
 	                                                 : "total_ns total_percent function module"},
 	            out);
+	if (is_coarse && !has_all_weight(tree, chosen))
+		output_paragraph(out, INK_FAINT, "Lighter paths are left out: --limit all shows every row.");
 }

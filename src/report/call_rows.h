@@ -14,5 +14,8 @@ struct result *call_rows_flat(struct model *model, const struct tree *tree, bool
 // Marks the `limit` heaviest nodes after the root that weigh at least `least`; with each node, its parent. Free it.
 bool *call_rows_choose(const struct tree *tree, size_t limit, int64_t least);
 
+// For the query of a tree that the next function is to write.
+uint32_t call_rows_finest(const struct request *request, const struct output *out);
+
 // Writes the tree, as an outline in text and with `id` and `parent_id` otherwise.
 void call_rows_write_tree(const struct request *request, const struct tree *tree, bool show_self, struct output *out);

@@ -136,10 +136,12 @@ static void write_flame(const struct diff *diff, const struct comparison *compar
 
 bool diff_write_stacks(struct diff *diff, struct comparison *comparison, struct output *out, struct error *err)
 {
+	size_t limit = limit_rows(diff->limit, out, TREE_ROWS);
 	SCOPED(vec) struct compared_tree tree = {0};
+	if (out->format == FORMAT_TEXT && diff->form != DIFF_FOLDED)
+		tree.finest = diff->form != DIFF_TREE ? FLAME_FINEST_SHARE : limit == SIZE_MAX ? 0 : FINEST_ROW_SHARE;
 	if (!compared_tree_build(comparison, &tree, err))
 		return false;
-	size_t limit = limit_rows(diff->limit, out, TREE_ROWS);
 	if (out->format != FORMAT_TEXT)
 		write_tree_rows(comparison, &tree, limit, out);
 	else if (diff->form == DIFF_TREE)

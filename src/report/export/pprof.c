@@ -22,6 +22,12 @@ struct pprof {
 	struct buffer *out;
 	struct strings strings;
 	struct idmap functions, mappings, locations;
+	// By thread: where its labels lie in `labels`, once they have been made.
+	VEC(struct made_labels {
+		size_t start, end;
+		bool is_made;
+	}) threads;
+	struct buffer labels;
 	struct buffer sample, list; // scratch
 };
 
@@ -135,7 +141,7 @@ static uint32_t location_id(struct pprof *pprof, uint32_t stack)
 static void add_label(struct pprof *pprof, const char *key, uint32_t text)
 {
 	if (text)
-		add_pair(&pprof->sample, SAMPLE_LABEL, string_id(pprof, key), text);
+		add_pair(&pprof->labels, SAMPLE_LABEL, string_id(pprof, key), text);
 }
 
 // As text, since pprof would take a number for a quantity.
@@ -143,6 +149,24 @@ static uint32_t number_id(struct pprof *pprof, int32_t number)
 {
 	SCOPED(mem) char *text = number >= 0 ? mem_printf("%d", number) : NULL;
 	return string_id(pprof, text);
+}
+
+static void add_labels(struct pprof *pprof, uint32_t thread_id)
+{
+	vec_extend_to(&pprof->threads, thread_id + 1);
+	struct made_labels *made = &pprof->threads.items[thread_id];
+	if (!EXCHANGE(made->is_made, true)) {
+		const struct thread *thread = model_thread(pprof->model, thread_id);
+		const struct process *process = model_process(pprof->model, thread->process);
+		made->start = pprof->labels.count;
+		add_label(pprof, "process", text_id(pprof, process->name));
+		add_label(pprof, "pid", number_id(pprof, process->pid));
+		add_label(pprof, "thread", text_id(pprof, thread->name));
+		add_label(pprof, "tid", number_id(pprof, thread->tid));
+		made->end = pprof->labels.count;
+	}
+	if (made->end > made->start)
+		buffer_add(&pprof->sample, pprof->labels.items + made->start, made->end - made->start);
 }
 
 struct value_types {
@@ -185,12 +209,7 @@ static void add_sample(struct pprof *pprof, const struct weighed_stack *weighed,
 	for (size_t i = 0; i < types->count; i++)
 		buffer_add_uleb(&pprof->list, *(const int64_t *)((const char *)weighed + types->items[i].offset));
 	add_part(&pprof->sample, SAMPLE_VALUES, &pprof->list);
-	const struct thread *thread = model_thread(model, weighed->thread);
-	const struct process *process = model_process(model, thread->process);
-	add_label(pprof, "process", text_id(pprof, process->name));
-	add_label(pprof, "pid", number_id(pprof, process->pid));
-	add_label(pprof, "thread", text_id(pprof, thread->name));
-	add_label(pprof, "tid", number_id(pprof, thread->tid));
+	add_labels(pprof, weighed->thread);
 	add_part(pprof->out, PROFILE_SAMPLE, &pprof->sample);
 }
 
@@ -239,6 +258,8 @@ static void pprof_cleanup(struct pprof *pprof)
 	idmap_cleanup(&pprof->functions);
 	idmap_cleanup(&pprof->mappings);
 	idmap_cleanup(&pprof->locations);
+	vec_free(&pprof->threads);
+	buffer_cleanup(&pprof->labels);
 	buffer_cleanup(&pprof->sample);
 	buffer_cleanup(&pprof->list);
 }

@@ -33,15 +33,16 @@ static bool write_pivot(const struct request *request, struct output *out, struc
 	return true;
 }
 
-static bool build(const struct request *request, enum tree_shape shape, uint32_t most_depth, struct tree **tree_out,
-                  struct error *err)
+static bool build(const struct request *request, enum tree_shape shape, uint32_t most_depth, uint32_t finest,
+                  struct tree **tree_out, struct error *err)
 {
 	struct tree_query query = {.from = request_selection(request, "samples"),
 	                           .weight = "weight_ns",
 	                           .group = shape == TREE_TOP_DOWN ? "process" : NULL,
 	                           .shape = shape,
 	                           .function = request->options[OPTION_FUNCTION],
-	                           .most_depth = most_depth};
+	                           .most_depth = most_depth,
+	                           .finest = finest};
 	return tree_build(request->model, &query, tree_out, err);
 }
 
@@ -52,7 +53,7 @@ static bool write_functions(const struct request *request, struct output *out, s
 	unsigned order = 0;
 	SCOPED(tree) struct tree *tree = NULL;
 	if ((sort && !parse_choice("order", sort, orders, COUNT_OF(orders), &order, err)) ||
-	    !build(request, TREE_FUNCTIONS, 0, &tree, err))
+	    !build(request, TREE_FUNCTIONS, 0, 0, &tree, err))
 		return false;
 	size_t limit = limit_rows(request->limit, out, DEFAULT_TEXT_ROWS);
 	SCOPED(result) struct result *result = call_rows_flat(request->model, tree, order % 2, limit);
@@ -69,7 +70,7 @@ static bool write_tree(const struct request *request, struct output *out, struct
 	if (request->options[OPTION_FUNCTION])
 		shape = inverted ? TREE_CALLERS : TREE_CALLEES;
 	SCOPED(tree) struct tree *tree = NULL;
-	if (!build(request, shape, 0, &tree, err))
+	if (!build(request, shape, 0, call_rows_finest(request, out), &tree, err))
 		return false;
 	call_rows_write_tree(request, tree, !inverted, out);
 	return true;
@@ -101,7 +102,7 @@ static size_t add_relatives(struct result *result, const char *relation, const s
 static bool write_relatives(const struct request *request, struct output *out, struct error *err)
 {
 	SCOPED(tree) struct tree *callers = NULL, *callees = NULL;
-	if (!build(request, TREE_CALLERS, 2, &callers, err) || !build(request, TREE_CALLEES, 2, &callees, err))
+	if (!build(request, TREE_CALLERS, 2, 0, &callers, err) || !build(request, TREE_CALLEES, 2, 0, &callees, err))
 		return false;
 	SCOPED(result) struct result *result = result_create(request->model);
 	result_add_column(result, "relation", TYPE_TEXT);

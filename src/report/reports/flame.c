@@ -47,7 +47,11 @@ static bool write_svg(const struct request *request, struct stack_measure measur
                       struct error *err)
 {
 	SCOPED(mem) char *where = stack_measure_condition(request, &measure);
-	struct tree_query query = {{measure.table, request->range, where}, measure.stack, measure.weight, "process"};
+	struct tree_query query = {{measure.table, request->range, where},
+	                           measure.stack,
+	                           measure.weight,
+	                           "process",
+	                           .finest = FLAME_FINEST_SHARE};
 	SCOPED(tree) struct tree *tree = NULL;
 	SCOPED(facts) struct facts facts = {0};
 	if (!tree_build(request->model, &query, &tree, err) || !facts_load(request->model, &facts, err))
