@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/mem.h"
-#include "base/units.h"
+#include "base/parse.h"
 #include "record/clock.h"
 
 struct job {
@@ -51,8 +51,7 @@ struct job *job_start(void (*run)(void *context), void *context)
 
 static bool await_end(struct job *job, int64_t patience_ns)
 {
-	int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + patience_ns;
-	struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
+	struct timespec until = deadline_after(patience_ns);
 	pthread_mutex_lock(&job->lock);
 	while (!job->has_ended && !pthread_cond_clockwait(&job->ended, &job->lock, CLOCK_MONOTONIC, &until))
 		continue;
@@ -78,5 +77,5 @@ bool job_is_blocked(const struct job *job)
 	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", job->tid);
 	SCOPED(buffer) struct buffer status = {0};
 	const char *name_end = file_read_path(path, &status, 4096) ? strrchr(buffer_text(&status), ')') : NULL;
-	return name_end && strncmp(name_end, ") R", 3) != 0;
+	return name_end && !starts_with(name_end, ") R");
 }

@@ -1,5 +1,7 @@
 #include "record/rings.h"
 
+#include "base/min_heap.h"
+
 struct ring_reader {
 	struct ring *ring;
 	uint64_t position, released, head;
@@ -74,14 +76,7 @@ static inline bool load(struct rings *rings, struct ring_reader *reader)
 
 static inline void sift_down(struct rings *rings, size_t at)
 {
-	struct ring_reader **heap = rings->heap;
-	for (size_t child; (child = 2 * at + 1) < rings->heap_count; at = child) {
-		if (child + 1 < rings->heap_count && heap[child + 1]->time_ns < heap[child]->time_ns)
-			child++;
-		if (heap[at]->time_ns <= heap[child]->time_ns)
-			break;
-		heap[at] = EXCHANGE(heap[child], heap[at]);
-	}
+	HEAP_SIFT_DOWN(rings->heap, rings->heap_count, at, a, b, a->time_ns < b->time_ns);
 }
 
 void rings_begin(struct rings *rings, int64_t horizon_ns)
