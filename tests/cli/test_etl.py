@@ -73,7 +73,8 @@ def test_every_file_opens_with_the_known_count_of_records(trace_at):
 
 
 @pytest.mark.outside_files
-@pytest.mark.parametrize("path", sorted(WINDOWS.glob("sawbuck/image*_v[02].etl")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [pytest.param(path, id=path.stem)
+                                  for path in sorted(WINDOWS.glob("sawbuck/image*_v[02].etl"))])
 def test_old_and_rewritten_image_records(trace_at, path):
     rows = select(trace_at(path), "select module, address, size, end_ns is null from modules")
     assert len(rows) == 25

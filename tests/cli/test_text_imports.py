@@ -29,7 +29,7 @@ def spans(trace, columns="name time_ns duration_ns depth"):
 
 
 @pytest.mark.outside_files
-@pytest.mark.parametrize("path", sorted(DATA.glob("chrome-json/*")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [pytest.param(path, id=path.stem) for path in sorted(DATA.glob("chrome-json/*"))])
 def test_real_chrome_traces_agree_with_a_plain_reading(trace_at, path):
     text = path.read_text().rstrip()
     events = json.loads(text if text.endswith("]") else text + "]")
@@ -53,7 +53,7 @@ def test_real_chrome_traces_agree_with_a_plain_reading(trace_at, path):
 
 
 @pytest.mark.outside_files
-@pytest.mark.parametrize("path", sorted(DATA.glob("folded/*")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [pytest.param(path, id=path.stem) for path in sorted(DATA.glob("folded/*"))])
 def test_real_folded_stacks(trace_at, path):
     rows = trace_at(path).rows("function total_ns self_ns", "report", "cpu")
     assert sorted(rows) == [("a", 14, 0), ("b", 14, 5), ("c", 5, 5), ("d", 4, 4)]
