@@ -24,7 +24,7 @@ report FILE flame --of waits
 report FILE flame --of spans
 report FILE flame --of heap --by peak
 report FILE flame --of vm
-report FILE summary --range 0.05s..0.1s
+report FILE summary --range 2ms..8ms
 table FILE switches --group thread,waker_stack --show 'count,p99(wait_ns)'
 table FILE switches --where 'wait_ns > 1000 AND cpu = 2' --sort wait_ns
 table FILE samples --where "stack LIKE '%function3;%'" --group process
@@ -48,7 +48,7 @@ export FILE --to speedscope -o OUT
 export FILE --to folded --of waits -o OUT
 export FILE --to chrome -o /dev/null
 export FILE --to wtr -o OUT
-export FILE --to wtr --redact --range 0.05s.. -o OUT
+export FILE --to wtr --redact --range 5ms.. -o OUT
 """
 
 ACTIONS = """

@@ -27,7 +27,7 @@ AXES = {
     "threads": Shape(1_000_000, threads=10_000),
     "processes": Shape(1_000_000, processes=100_000),
     "stacks": Shape(1_000_000, stacks=1_000_000),
-    "events": Shape(5_000_000),
+    "events": Shape(3_000_000),
 }
 LARGEST = Shape(100_000_000)
 

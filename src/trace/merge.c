@@ -333,6 +333,7 @@ static void release(struct merge_input *input)
 	holdings_cleanup(&input->holdings);
 	idmap_cleanup(&input->has_process);
 	idmap_cleanup(&input->has_thread);
+	idmap_cleanup(&input->namesakes);
 	idmap_cleanup(&input->has_label);
 	vec_free(&input->early_mappings);
 	vec_free(&input->early_readings);

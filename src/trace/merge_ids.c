@@ -213,11 +213,13 @@ static uint32_t stack_id(struct merger *merger, struct merge_input *input, uint3
 }
 
 // Two tasks of one input stay two, whatever their identities. True if the task is new to the output.
-static bool identify(struct merged_tasks *tasks, struct idmap *of_input, const uint64_t identity[3], uint32_t *id_out)
+static bool identify(struct merged_tasks *tasks, struct idmap *of_input, struct idmap *namesakes,
+                     const uint64_t identity[3], uint32_t *id_out)
 {
-	uint64_t key = XXH3_64bits(identity, 3 * sizeof(*identity));
+	uint64_t first_key = XXH3_64bits_withSeed(identity, 3 * sizeof(*identity), (uintptr_t)tasks);
+	uint64_t key = first_key + idmap_get(namesakes, first_key);
 	while (idmap_get(of_input, idmap_get(&tasks->by_identity, key)))
-		key++;
+		*idmap_slot(namesakes, first_key) = ++key - first_key;
 	uint32_t *id = idmap_slot(&tasks->by_identity, key);
 	bool is_new = !*id;
 	if (is_new) {
@@ -247,7 +249,7 @@ static uint32_t process_id(struct merger *merger, struct merge_input *input, uin
 	// Traces from before there were identities have only the command line to go by.
 	const char *text = event.identity ? NULL : catalog_text(&input->catalog, event.command_line);
 	uint64_t identity[] = {event.pid, event.identity, text ? XXH3_64bits(text, strlen(text)) : 0};
-	if (!identify(&merger->processes, &input->has_process, identity, &process->new_id))
+	if (!identify(&merger->processes, &input->has_process, &input->namesakes, identity, &process->new_id))
 		return process->new_id;
 	const struct roster_process *creator =
 	        event.creator < id ? roster_process(&input->roster, event.creator) : NULL;
@@ -269,7 +271,7 @@ static __attribute__((noinline)) uint32_t define_thread(struct merger *merger, s
 	struct thread_event event = thread->event;
 	event.process = process_id(merger, input, event.process);
 	uint64_t identity[] = {event.tid, event.identity, event.process};
-	if (!identify(&merger->threads, &input->has_thread, identity, &thread->new_id))
+	if (!identify(&merger->threads, &input->has_thread, &input->namesakes, identity, &thread->new_id))
 		return thread->new_id;
 	place_beginning(merger, input, &event.time_ns, &event.origin);
 	event.id = thread->new_id;

@@ -22,7 +22,8 @@ enum {
 };
 
 static const struct column_decl columns[] = {
-        {"time_ns", TYPE_TIME, TIME, NULL, "When the call that allocated it returned"},
+        {"time_ns", TYPE_TIME, TIME, NULL,
+         "When the call that allocated it returned; NULL if that was before the trace"},
         {"freed_ns", TYPE_TIME, FREED, NULL,
          "When it was freed; NULL if it never was; if `freed_by` is unknown, the earliest that it may have been"},
         {"end_ns", TYPE_TIME, END, NULL, "That, or else when its process ended; NULL if it outlived the trace"},

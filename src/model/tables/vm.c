@@ -23,7 +23,8 @@ enum {
 };
 
 static const struct column_decl columns[] = {
-        {"time_ns", TYPE_TIME, TIME, NULL, "When the call that allocated it returned"},
+        {"time_ns", TYPE_TIME, TIME, NULL,
+         "When the call that allocated it returned; NULL if that was before the trace"},
         {"freed_ns", TYPE_TIME, FREED, NULL, "When it was freed; NULL if it outlived the trace"},
         {"lifetime_ns", TYPE_DURATION, LIFETIME, NULL, "From the one to the other"},
         {"duration_ns", TYPE_DURATION, DURATION, NULL, "How long the call took; 0 in all but its first row",
