@@ -79,7 +79,7 @@ def test_timers_are_named_and_nested_time_counts_once(flood):
     wrong = [row for row in rows if row["duration_ns"] != row["elapsed_ns"] - nested_ns.get(id(row), 0)]
     with_nested = sum(id(row) in nested_ns for row in rows)
     assert with_nested >= 5
-    # The recorder moves a record's time on if a later one overtook it, and all those of one stall to one moment.
+    # If an interrupt lands in another source's probe, the recorder may move all its records to one moment.
     ends = [row["end_ns"] for row in wrong]
     wrong = list(dict(zip(ends, wrong)).values())
     assert len(wrong) <= with_nested // 20, wrong[:3]

@@ -85,18 +85,22 @@ PROBE_INLINE void plan_interrupted_stack(struct stack_plan *plan, __u32 cpu, con
 PROBE_INLINE void handler_write(__u64 *context, struct ring *ring, __u32 cpu, const struct running_handler *handler,
                                 enum handler_kind kind, bool with_stack)
 {
-	__u64 handled_before_ns = handled_ns(ring);
 	struct stack_plan plan = {0};
 	if (with_stack)
 		plan_interrupted_stack(&plan, cpu, ring);
 	__u32 own_bytes =
 	        kind == HANDLER_DEVICE ? sizeof(struct device_interrupt_record) : sizeof(struct interrupt_record);
+	bool has_interrupts_on = kind == HANDLER_SOFTIRQ || kind == HANDLER_TIMER || kind == HANDLER_TASKLET;
+	__u64 handled_before_ns = handled_ns(ring), before_ns = has_interrupts_on ? bpf_ktime_get_boot_ns() : 0;
 	struct reservation reserved;
 	struct interrupt_record *record =
 	        record_begin(ring, RECORD_INTERRUPT, planned_bytes(&plan, own_bytes), &reserved);
 	if (!record)
 		return;
-	if (handled_before_ns != handled_ns(ring)) {
+	// If it ended later than the records behind its own, the recorder would move them all to its end.
+	if (before_ns && *(volatile __u64 *)&ring->head != reserved.position + reserved.size_bytes) {
+		record->head.time_ns = before_ns;
+	} else if (handled_before_ns != handled_ns(ring)) {
 		handled_before_ns = handled_ns(ring);
 		record->head.time_ns = bpf_ktime_get_boot_ns();
 	}
