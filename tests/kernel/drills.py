@@ -1,4 +1,4 @@
-"""The stage `drills`: whatever goes wrong around it, wholetrace does not crash, hang, lose silently or leave a probe."""
+"""The stage `drills`: whatever goes wrong, wholetrace does not crash, hang, lose silently or leave a probe."""
 import contextlib
 import json
 import os
@@ -285,10 +285,11 @@ def test_stress_that_harms_nobody_else(lab, every_source):
 def test_stress_on_the_whole_machine(lab, every_source):
     rounds = ["hdd fault mmap madvise mremap clone vfork", "sock udp epoll io-uring timer unshare kill procfs",
               "affinity nice rlimit seccomp ptrace bad-altstack zombie rename"]
-    script = shell(*([*stress(stressors, 2), "--hdd-bytes", "8M"] for stressors in rounds))
-    script[1] = "-c"  # a stressor's own verdict is not ours
-    script[2] += "\ntrue"
-    assert_sound(record_to_the_end(lab, "-e", every_source, "--buffer", "2M", "--", *script))
+    # A stressor's own verdict is not ours.
+    script = shell("set +e", *([*stress(stressors, 2), "--hdd-bytes", "8M"] for stressors in rounds), "true")
+    trace = record_to_the_end(lab, "-e", every_source, "--buffer", "2M", "--", *script)
+    assert_sound(trace)
+    assert trace.value("select count(distinct thread) from threads where thread like 'stress-ng-%'") >= 20
     assert not re.search("BUG|WARNING|Oops", lab.run(["dmesg"]).stdout)
 
 
@@ -324,7 +325,7 @@ def test_recordings_go_on_when_nobody_takes_their_messages(lab, streams):
     light = "-e switches --buffer 1M"
     commands = [f"record {light} --only -o 1.wtr -- true", f"start {light} --pid {server.pid}", "mark note", "status",
                 "save -o 2.wtr", "stop -o 3.wtr", "merge 2.wtr 3.wtr -o 4.wtr", "export 4.wtr -o 5.wtr"]
-    lab.run(["sh", "-c", "\n".join(f"{shlex.quote(str(WHOLETRACE))} {command} {streams}" for command in commands) + "\n:"])
+    lab.run(shell(*(f"{shlex.quote(str(WHOLETRACE))} {command} {streams} || true" for command in commands)))
     assert json.loads(lab.run([WHOLETRACE, "status", "--format", "json"]).stdout) == []
     for number in range(1, 6):
         assert_sound(Trace(lab, f"{number}.wtr"))

@@ -93,7 +93,12 @@ def unwitnessed_ns(rows):
 
 def assert_chain(run, calls="main;outer;middle;inner"):
     """What a run of workloads/chain.c must show."""
-    assert_whole(through(run.samples(), "burn"), calls + ";burn", fewest_samples(60))
+    burning = through(run.samples(), "burn")
+    assert_whole(burning, calls + ";burn", fewest_samples(60))
+    # Few samples may be the machine's doing, but not cut ones. Only the odd stub has no unwind rules.
+    module = burning[0]["stack"].partition("!burn")[0].rpartition(";")[2]
+    cut = [row for row in run.samples() if row["module"] == module and not row["stack_complete"]]
+    assert len(cut) <= 2, cut
     assert_whole(run.naps(), calls + ";nap")
     assert len(run.naps()) == 5
 

@@ -1,4 +1,5 @@
 """A recording that loses events, is killed or runs out of disk keeps what it can and says what is gone."""
+import contextlib
 import json
 import os
 import re
@@ -67,7 +68,10 @@ def assert_work_is_readable(trace, server):
 
 
 def probes_of(pid):
-    text = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    text = ""
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a recorder opens and closes files all the time
+            text += path.read_text()
     return set(re.findall(r"prog_id:\s*(\d+)", text))
 
 
