@@ -342,6 +342,8 @@ uint32_t user_stacks_unwind(struct user_stacks *stacks, const struct process *pr
 	        .find_code = find_code,
 	        .context = stacks,
 	        .red_zone_bytes = RED_ZONE_BYTES,
+	        .goroutine = {(const uint8_t *)bytes + state->stack_bytes, state->goroutine.stack_bytes,
+	                      state->goroutine.address, state->goroutine.ip, state->goroutine.system_sp},
 	};
 	memcpy(input.registers, state->registers, sizeof(input.registers));
 	stacks->process = process;

@@ -105,8 +105,24 @@ enum go_role go_role(const struct go_function *function)
 		const char *name;
 		enum go_role role;
 	} known[] = {
-	        {"runtime.goexit", GO_FIRST}, {"runtime.mstart", GO_FIRST},          {"runtime.rt0_go", GO_FIRST},
-	        {"runtime.mcall", GO_FIRST},  {"runtime.asyncPreempt", GO_INJECTED}, {"runtime.sigpanic", GO_INJECTED},
+	        {"runtime.goexit", GO_FIRST},
+	        {"runtime.mstart", GO_FIRST},
+	        {"runtime.rt0_go", GO_FIRST},
+	        {"runtime.mcall", GO_FIRST},
+	        {"runtime.asyncPreempt", GO_INJECTED},
+	        {"runtime.sigpanic", GO_INJECTED},
+	        {"runtime.systemstack", GO_SWITCH},
+	        {"runtime.morestack", GO_SWITCH},
+	        {"runtime.asmcgocall", GO_SWITCH},
+	        {"runtime.nanotime1", GO_BORROWS},
+	        {"runtime.walltime", GO_BORROWS},
+	        {"time.now", GO_BORROWS},
+	        {"runtime.sigtramp", GO_SIGNAL},
+	        {"runtime.sigreturn", GO_SIGNAL_END},
+	        {"runtime.sigreturn__sigaction", GO_SIGNAL_END},
+	        {"runtime.schedule", GO_SCHEDULER},
+	        {"runtime.goschedImpl", GO_SCHEDULER},
+	        {"runtime.preemptPark", GO_SCHEDULER},
 	};
 	for (size_t i = 0; i < COUNT_OF(known); i++)
 		if (!strcmp(function->name, known[i].name))

@@ -7,7 +7,12 @@ enum go_role {
 	GO_CALLED,
 	GO_INJECTED,     // the runtime made it look as if the interrupted instruction had called it
 	GO_FIRST,        // the first function of a goroutine or thread
-	GO_OTHER_CALLER, // it switches stacks, so its caller is elsewhere
+	GO_SWITCH,       // it leaves the goroutine's stack for the thread's
+	GO_BORROWS,      // the same for a moment, while its frame pointer stays behind
+	GO_SIGNAL,       // the handler
+	GO_SIGNAL_END,   // where that returns to
+	GO_SCHEDULER,    // it has let go of the goroutine, and never returns
+	GO_OTHER_CALLER, // it switches stacks in some other way
 };
 
 struct go_function {

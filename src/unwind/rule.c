@@ -40,20 +40,39 @@ static struct rule rule_of_function(const struct cfi_function *function, uint64_
 	return cfi_row_at(function, address, &row) ? rule_of_row(function, &row) : (struct rule){.kind = RULE_DEAD_END};
 }
 
+// In its first and last instructions, such a function is on its caller's stack and has the caller's frame pointer.
+static bool has_set_frame_pointer(const struct go_table *table, const struct go_function *function, uint64_t address)
+{
+	enum {
+		PROLOGUE_BYTES = 16,
+		LAST_ADDITION_BYTES = 4
+	};
+	int32_t now, next;
+	return address - function->start >= PROLOGUE_BYTES && go_frame_bytes(table, function, address, &now) && now &&
+	       go_frame_bytes(table, function, address + LAST_ADDITION_BYTES, &next) && next;
+}
+
 static bool find_go_rule(const struct go_table *table, uint64_t address, struct rule *rule_out)
 {
 	struct go_function function;
 	if (!go_find(table, address, &function))
 		return false;
 	enum go_role role = go_role(&function);
-	if (role == GO_FIRST || role == GO_OTHER_CALLER) {
-		*rule_out = (struct rule){.kind = role == GO_FIRST ? RULE_FIRST : RULE_DEAD_END};
-		return true;
-	}
-	int32_t frame_bytes;
-	if (!go_frame_bytes(table, &function, address, &frame_bytes))
-		return false;
+	int32_t frame_bytes = 0;
+	bool has_size = go_frame_bytes(table, &function, address, &frame_bytes);
 	*rule_out = (struct rule){frame_bytes + table->word_bytes, RULE_BP_LOST, RULE_FROM_SP, role == GO_INJECTED};
+	if (role == GO_FIRST)
+		rule_out->kind = RULE_FIRST;
+	else if (role == GO_OTHER_CALLER)
+		rule_out->kind = RULE_DEAD_END;
+	else if (role == GO_SWITCH)
+		rule_out->kind = RULE_GO_SWITCH;
+	else if (role == GO_BORROWS && has_set_frame_pointer(table, &function, address))
+		rule_out->kind = RULE_GO_BORROWS;
+	else if (role == GO_SIGNAL || role == GO_SIGNAL_END)
+		*rule_out = (struct rule){role == GO_SIGNAL ? rule_out->cfa_offset : 0, .kind = RULE_GO_SIGNAL};
+	else
+		return has_size;
 	return true;
 }
 

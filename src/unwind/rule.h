@@ -14,6 +14,10 @@ enum rule_kind {
 	RULE_AFTER_CLONE, // the same, between the system call and the place where a new thread's description starts
 	RULE_FIRST,       // the thread's entry
 	RULE_DEAD_END,    // the caller cannot be found
+	// Where Go's runtime changes stacks, as the roles of the same names in unwind/go.h.
+	RULE_GO_SWITCH,
+	RULE_GO_BORROWS,
+	RULE_GO_SIGNAL, // the kernel's record of the registers is at the CFA
 };
 
 enum {

@@ -7,6 +7,8 @@
 
 #include "base/scope.h"
 #include "unwind/frame.h"
+#include "unwind/go.h"
+#include "unwind/go_stacks.h"
 #include "unwind/rule.h"
 
 enum {
@@ -21,6 +23,8 @@ enum {
 
 struct walk {
 	struct frame frame;
+	const struct unwind_input *input;
+	struct unwind_input *goroutine_input;
 	struct unwind_cache *cache;
 	struct unwind_result *result;
 	struct unwind_code known[KNOWN_CODE_COUNT];
@@ -167,6 +171,24 @@ static bool step_by_guess(struct walk *walk, enum rule_kind kind)
 	return step_by_frame_pointer(frame);
 }
 
+// A goroutine that asks for more stack may be preempted instead. The thread then starts afresh, as it does in mcall.
+static bool has_left_goroutine(struct walk *walk)
+{
+	enum {
+		MOST_DEPTH = 5
+	};
+	const struct unwind_result *result = walk->result;
+	for (uint32_t depth = 1; depth <= MIN(result->frame_count, MOST_DEPTH); depth++) {
+		uint64_t address = result->frames[result->frame_count - depth];
+		const struct unwind_code *code = find_code(walk, address);
+		struct go_function function;
+		if (code && code->tables && go_find(&code->tables->go, address - code->bias, &function) &&
+		    go_role(&function) == GO_SCHEDULER)
+			return true;
+	}
+	return false;
+}
+
 static __attribute__((noinline)) bool step_slowly(struct walk *walk, const struct unwind_tables *tables,
                                                   uint64_t address, struct rule rule)
 {
@@ -177,6 +199,11 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, const struc
 		return false;
 	case RULE_DEAD_END:
 		return false;
+	case RULE_GO_SWITCH:
+	case RULE_GO_BORROWS:
+	case RULE_GO_SIGNAL:
+		walk->result->complete = rule.kind == RULE_GO_SWITCH && has_left_goroutine(walk);
+		return !walk->result->complete && go_stacks_step(&walk->frame, rule, walk->goroutine_input);
 	case RULE_NO_TABLE:
 	case RULE_AFTER_CLONE:
 		return tables && walk->frame.interrupted ? step_by_guess(walk, rule.kind)
@@ -191,6 +218,7 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, const struc
 static void start_attempt(struct walk *walk)
 {
 	struct frame *frame = &walk->frame;
+	frame->input = walk->input;
 	for (unsigned i = 0; i < REG_COUNT; i++)
 		frame->registers[i] = (struct value){i, ORIGIN_REGISTER};
 	frame->registers[REG_SP] = (struct value){frame->input->registers[REG_SP], ORIGIN_STACK};
@@ -253,8 +281,11 @@ void unwind(const struct unwind_input *input, struct unwind_cache *cache, struct
 	dependencies->slot_count = 0;
 	dependencies->uses_bp = false;
 	dependencies->exact = true;
+	struct unwind_input goroutine_input;
 	struct walk walk = {
-	        .frame = {.input = input, .word_bytes = input->is_32_bit ? 4 : 8, .dependencies = dependencies},
+	        .input = input,
+	        .goroutine_input = &goroutine_input,
+	        .frame = {.word_bytes = input->is_32_bit ? 4 : 8, .dependencies = dependencies},
 	        .cache = cache,
 	        .result = result,
 	};

@@ -40,6 +40,16 @@ enum {
 	UNWIND_MOST_DEPENDENCIES = 256
 };
 
+// The stack of the goroutine that a thread is working for, while it is on one of its own.
+struct unwind_goroutine {
+	const uint8_t *stack;
+	size_t stack_bytes; // 0 if there is none
+	uint64_t address;   // of `stack`
+	// If not 0, it stopped at this instruction with its stack pointer at `address`, and the thread went on at
+	// `system_sp`.
+	uint64_t ip, system_sp;
+};
+
 struct unwind_input {
 	uint64_t registers[REG_COUNT];
 	bool is_32_bit;
@@ -52,6 +62,7 @@ struct unwind_input {
 	// How many bytes before `stack` are there too. OpenSSL's SHA-2 keeps its frame's address in the 8 below the
 	// stack pointer.
 	size_t red_zone_bytes;
+	struct unwind_goroutine goroutine;
 };
 
 struct unwind_result {

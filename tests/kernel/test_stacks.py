@@ -125,5 +125,16 @@ def test_language_has_whole_stacks_and_readable_names(languages, language, calls
     assert_whole(through(run.sleeps(), innermost), calls)
 
 
+@pytest.mark.host_only
+def test_go_stacks_lead_from_the_runtime_to_the_goroutine(lab):
+    samples = [row for row in lab.record(workload("runtime-go"), "-e", "samples").samples() if functions(row["stack"])]
+    for callee, caller in [("runtime.systemstack", "main.allocate"), ("runtime.morestack", "main.descend"),
+                           ("time.now", "main.readClock"), ("runtime.sigtramp", "main.interrupt")]:
+        assert [row for row in through(through(samples, callee), caller) if row["stack_complete"]], callee
+    # Only a few instructions in the middle of a switch belong to neither stack.
+    cut = [row["stack"] for row in samples if not row["stack_complete"]]
+    assert len(cut) <= 5 + len(samples) // 20, cut
+
+
 def test_32_bit_program(languages):
     assert_chain(languages["32"])

@@ -11,7 +11,7 @@ SIMPLE := $(filter-out chain plugin workload,$(basename $(wildcard *.c)))
 NARROW := $(patsubst %.c,%-32,$(shell grep -l "32-bit too" *.c))
 CHAINS := bfd gold lld mold no-pie static static-pie other other-static
 DERIVED := chain-bfd.debug chain-other.debug chain-stripped chain-debuglink chain-minidebuginfo
-OTHERS := chain-32 plugin-a.so plugin-b.so language-c++ language-rust language-go Language.class
+OTHERS := chain-32 plugin-a.so plugin-b.so language-c++ language-rust language-go runtime-go Language.class
 OTHERS += heap-static heap-builtin heap-sanitized heap-operators heap-plugin-a.so heap-plugin-b.so
 
 OTHERS += probed probed-plugin.so probed-go
@@ -59,7 +59,7 @@ $(OUT)/language-c++: language.cc $(OUT)/workload.o $(COMMON)
 	g++ $(CFLAGS) -o $@ $< $(OUT)/workload.o
 $(OUT)/language-rust: language.rs
 	rustc -C opt-level=2 -o $@ $<
-$(OUT)/language-go: language.go
+$(OUT)/%-go: %.go
 	CGO_ENABLED=0 GOCACHE=$(abspath $(OUT))/go-cache go build -o $@ $<
 $(OUT)/Language.class: Language.java
 	javac -d $(OUT) $<
@@ -72,8 +72,6 @@ $(OUT)/probed-plugin.so: probed_library.cc $(COMMON)
 	g++ $(CFLAGS) -shared -fPIC -Dlibrary_step=plugin_step -Dlibrary_level=plugin_level -o $@ $<
 $(OUT)/probed: probed.cc $(OUT)/libprobed.so $(OUT)/workload.o $(COMMON)
 	g++ $(CFLAGS) -o $@ $< $(OUT)/workload.o -L$(OUT) -lprobed -Wl,-rpath,'$$ORIGIN'
-$(OUT)/probed-go: probed.go
-	CGO_ENABLED=0 GOCACHE=$(abspath $(OUT))/go-cache go build -o $@ $<
 $(OUT)/heap-static: FLAGS = -static -Wl,--no-warnings
 $(OUT)/heap-builtin: FLAGS = -Wl,--whole-archive -l:libjemalloc_pic.a -Wl,--no-whole-archive -lstdc++ -lm
 $(OUT)/heap-sanitized: FLAGS = -fsanitize=address

@@ -34,12 +34,13 @@ enum {
 	PAGE_BYTES = 4096,
 	MOST_COPY_BYTES = 512 << 10,
 	RED_ZONE_BYTES = 16,
+	MOST_SYSTEM_COPY_BYTES = 64 << 10, // of a stack that a goroutine's follows
 	MOST_ARGUMENT_BYTES = 64 << 10,
 	MOST_KERNEL_FRAMES = 127,
 	MOST_KERNEL_COPY_BYTES = 4096,
 	SCRATCH_BYTES = 16 << 10,
 	// A record is never split: one that starts near the ring's end runs on into this much more memory.
-	RING_SLACK_BYTES = MOST_COPY_BYTES + (16 << 10),
+	RING_SLACK_BYTES = MOST_COPY_BYTES + MOST_SYSTEM_COPY_BYTES + (16 << 10),
 };
 
 // What a CPU is running. The values are those of enum waker_context.
@@ -113,11 +114,18 @@ enum {
 	USER_IP = 16
 }; // DWARF's numbering
 
+// As struct unwind_goroutine.
+struct goroutine_state {
+	__u64 address, ip, system_sp;
+	__u64 stack_bytes; // 0 if there is none; they follow those of the thread's stack
+};
+
 struct user_state {
 	__u64 registers[USER_REGISTERS];
 	__u32 stack_bytes; // how much is worth copying
 	__u16 is_32_bit;
 	__u16 may_be_past_breakpoint; // the instruction pointer may be one byte too far
+	struct goroutine_state goroutine;
 };
 
 struct user_copy {

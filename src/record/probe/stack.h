@@ -8,7 +8,7 @@
 // The functions that are not inlined are global, so the verifier checks each once rather than once for every path.
 #pragma once
 
-#include "record/probe/x86_64.h"
+#include "record/probe/go.h"
 
 MAPPED_ARRAY(learned_kernel, sizeof(struct learned_kernel), KERNEL_SETS *KERNEL_WAYS);
 MAPPED_ARRAY(learned_user, sizeof(struct learned_user), USER_SETS *USER_WAYS);
@@ -16,6 +16,7 @@ MAPPED_ARRAY(learned_user, sizeof(struct learned_user), USER_SETS *USER_WAYS);
 struct stack_plan {
 	__u64 kernel_key, user_key;
 	__u64 kernel_base; // where the kernel copy starts
+	struct goroutine_state goroutine;
 	__u32 kernel_half, user_half;
 	__u32 kernel_copy_bytes, user_copy_bytes;
 	bool in_system_call, in_interrupt;
@@ -39,7 +40,7 @@ PROBE_INLINE bool has_user_half(const struct subject *subject)
 	       subject->regs->ip;
 }
 
-// Up to the top of the stack if that is known and near. A goroutine's or signal handler's stack may be anywhere.
+// Up to the top of the stack if that is known and near. A fiber's or signal handler's stack may be anywhere.
 PROBE_INLINE __u32 user_stack_bytes(const struct subject *subject)
 {
 	enum {
@@ -49,6 +50,34 @@ PROBE_INLINE __u32 user_stack_bytes(const struct subject *subject)
 	__u64 bytes = at_most(subject->task->mm->start_stack + 8 - sp, thread_pointer(subject->task) - sp);
 	return at_most(bytes <= MOST_COPY_BYTES ? (bytes + 7) & ~7 : USUAL_BYTES,
 	               config.most_copy_bytes - RED_ZONE_BYTES);
+}
+
+// Returns the bytes of the current thread's own stack.
+__noinline __u32 measure_user_copy(struct goroutine_state *goroutine)
+{
+	if (!goroutine)
+		return 0;
+	struct subject subject = subject_of(bpf_get_current_task_btf());
+	__u64 most_bytes = config.most_copy_bytes - RED_ZONE_BYTES;
+	__u64 bytes = find_go_stacks(thread_pointer(subject.task), subject.regs->sp, goroutine);
+	bytes = at_most(bytes ? bytes : user_stack_bytes(&subject), most_bytes);
+	if (goroutine->stack_bytes)
+		bytes = at_most(bytes, MOST_SYSTEM_COPY_BYTES);
+	goroutine->stack_bytes = at_most(goroutine->stack_bytes, most_bytes - bytes) & ~7;
+	return bytes & ~7;
+}
+
+// Global functions are given copies, since the verifier forgets all that it knows of whatever they can reach.
+PROBE_INLINE void plan_user_copy(struct stack_plan *plan)
+{
+	struct goroutine_state goroutine = {0};
+	plan->user_copy_bytes = measure_user_copy(&goroutine);
+	plan->goroutine = goroutine;
+}
+
+PROBE_INLINE __u32 user_copies_bytes(const struct stack_plan *plan)
+{
+	return plan->user_copy_bytes + plan->goroutine.stack_bytes;
 }
 
 PROBE_INLINE __u64 as_number(struct ring *ring, const void *pointer)
@@ -163,7 +192,8 @@ __noinline int copy_user_stack(__u32 cpu, __u64 position, __u64 offset, __u64 sp
 	struct ring *ring = ring_of(cpu);
 	if (!ring)
 		return 0;
-	struct page_copy copy = {(__u8 *)ring_at(ring, position) + at_most(offset, 8 << 10), sp, bytes};
+	struct page_copy copy = {(__u8 *)ring_at(ring, position) + at_most(offset, MOST_SYSTEM_COPY_BYTES + (8 << 10)),
+	                         sp, bytes};
 	if (bpf_probe_read_user(copy.to, at_most(bytes, MOST_COPY_BYTES), (void *)sp))
 		bpf_loop(MOST_COPY_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
 	return 0;
@@ -237,8 +267,8 @@ PROBE_INLINE void plan_user_half(struct stack_plan *plan, __u32 cpu, const struc
 	plan->user_half = find_user_stack(cpu, plan->user_key, sp, regs->bp, is_32_bit(regs) ? 0xffffffff : ~0ULL);
 	if (plan->user_half != HALF_FOLLOWS)
 		return;
-	plan->user_copy_bytes = user_stack_bytes(subject);
-	if (!afford_copy(cpu, plan->user_copy_bytes))
+	plan_user_copy(plan);
+	if (!afford_copy(cpu, user_copies_bytes(plan)))
 		plan->user_half = HALF_LOST;
 }
 
@@ -248,16 +278,34 @@ PROBE_INLINE __u32 planned_bytes(const struct stack_plan *plan, __u32 own_bytes)
 	if (plan->kernel_half == HALF_FOLLOWS)
 		own_bytes += sizeof(struct kernel_walk) + plan->kernel_copy_bytes;
 	if (plan->user_half == HALF_FOLLOWS)
-		own_bytes += sizeof(struct user_copy) + plan->user_copy_bytes;
+		own_bytes += sizeof(struct user_copy) + user_copies_bytes(plan);
 	return own_bytes;
 }
 
-PROBE_INLINE void save_user_state(const struct subject *subject, __u32 stack_bytes, struct user_state *state)
+PROBE_INLINE void save_user_state(const struct subject *subject, struct user_state *state)
 {
 	save_registers(subject->regs, state->registers);
-	state->stack_bytes = stack_bytes;
 	state->is_32_bit = is_32_bit(subject->regs);
 	see_through_uprobe(subject->task, state);
+}
+
+// Fills in a user_copy that has its key, its size and its goroutine.
+__noinline int write_user_half(__u32 cpu, __u64 position, __u64 offset)
+{
+	struct ring *ring = ring_of(cpu);
+	if (!ring)
+		return 0;
+	struct user_copy *copy = ring_at(ring, position) + at_most(offset, 8 << 10);
+	struct user_state *state = &copy->state;
+	struct subject subject = subject_of(bpf_get_current_task_btf());
+	save_user_state(&subject, state);
+	offset += sizeof(*copy);
+	copy_user_stack(cpu, position, offset - RED_ZONE_BYTES, state->registers[USER_SP] - RED_ZONE_BYTES,
+	                state->stack_bytes + RED_ZONE_BYTES);
+	if (state->goroutine.stack_bytes)
+		copy_user_stack(cpu, position, offset + state->stack_bytes, state->goroutine.address,
+		                state->goroutine.stack_bytes);
+	return 0;
 }
 
 PROBE_INLINE void write_stack(const struct stack_plan *plan, void *context, __u32 cpu, struct record *record,
@@ -280,10 +328,8 @@ PROBE_INLINE void write_stack(const struct stack_plan *plan, void *context, __u3
 	if (plan->user_half == HALF_FOLLOWS) {
 		struct user_copy *copy = (void *)record + offset;
 		copy->key = plan->user_key;
-		struct subject subject = subject_of(bpf_get_current_task_btf());
-		save_user_state(&subject, plan->user_copy_bytes, &copy->state);
-		copy_user_stack(cpu, reserved->position, offset + sizeof(*copy) - RED_ZONE_BYTES,
-		                copy->state.registers[USER_SP] - RED_ZONE_BYTES,
-		                plan->user_copy_bytes + RED_ZONE_BYTES);
+		copy->state.stack_bytes = plan->user_copy_bytes;
+		copy->state.goroutine = plan->goroutine;
+		write_user_half(cpu, reserved->position, offset);
 	}
 }

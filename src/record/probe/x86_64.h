@@ -4,6 +4,13 @@
 
 #include "record/probe/ring.h"
 
+PROBE_INLINE __u64 read_user_word(__u64 address)
+{
+	__u64 word;
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
 // A number that no other address space ever has.
 PROBE_INLINE __u64 address_space_id(const struct mm_struct *mm)
 {

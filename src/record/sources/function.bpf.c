@@ -19,13 +19,6 @@ struct pt_regs___flags {
 	unsigned long flags;
 } __attribute__((preserve_access_index));
 
-PROBE_INLINE __u64 read_user_word(__u64 address)
-{
-	__u64 word;
-	bpf_probe_read_user(&word, sizeof(word), (void *)address);
-	return word;
-}
-
 // As far down as a stack reaches by default. Anything else may be a fiber's, or a signal handler's.
 PROBE_INLINE bool function_is_on_own_stack(const struct task_struct *task, __u64 sp)
 {

@@ -252,8 +252,9 @@ int tasks_list(struct bpf_iter__task *context)
 		frame_bytes = bpf_get_task_stack(task, space->frames, sizeof(space->frames), 0);
 		struct subject subject = subject_of(task);
 		listing->has_user_half = has_user_half(&subject);
+		listing->user.stack_bytes = listing->has_user_half ? user_stack_bytes(&subject) : 0;
 		if (listing->has_user_half)
-			save_user_state(&subject, user_stack_bytes(&subject), &listing->user);
+			save_user_state(&subject, &listing->user);
 	}
 	__u64 bytes = at_most(frame_bytes < 0 ? 0 : frame_bytes, sizeof(space->frames));
 	listing->frame_count = bytes / sizeof(__u64);
