@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/parse.h"
+#include "record/kernel_types.h"
 #include "record/source.h"
 
 __asm__(".pushsection .rodata\n"
@@ -106,6 +107,9 @@ static bool map_shared_memory(struct probes *probes, struct error *err)
 // A source that is off costs neither the verifier's time nor its maps' memory.
 static void choose_parts(struct probes *probes, const struct kernel_features *kernel)
 {
+	enum {
+		LRU_ENTRIES_OF_A_CPU = 128 // which it sets aside, so that the map evicts before it is full
+	};
 	static const char typed[] = "tp_btf/";
 	for (struct bpf_program *program = NULL; (program = bpf_object__next_program(probes->object, program));) {
 		const char *section = bpf_program__section_name(program);
@@ -117,6 +121,9 @@ static void choose_parts(struct probes *probes, const struct kernel_features *ke
 	for (struct bpf_map *map = NULL; (map = bpf_object__next_map(probes->object, map));) {
 		enum source_id id = owner_of(bpf_map__name(map));
 		bpf_map__set_autocreate(map, id == SOURCE_COUNT || probes->config.sources >> id & 1);
+		if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH)
+			bpf_map__set_max_entries(map,
+			                         bpf_map__max_entries(map) + probes->cpu_count * LRU_ENTRIES_OF_A_CPU);
 	}
 }
 
@@ -137,10 +144,14 @@ bool probes_open(const struct probe_config *config, unsigned cpu_count, const st
 	probes->config = *config;
 	probes->cpu_count = cpu_count;
 	libbpf_set_print(keep_warning);
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "wholetrace");
+	probes->types_fd = memfd_create("types", MFD_CLOEXEC);
+	SCOPED(mem) char *types_path = mem_printf("/proc/self/fd/%d", probes->types_fd);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "wholetrace", .btf_custom_path = types_path);
 	probes->object = bpf_object__open_mem(probe_object, probe_object_end - probe_object, &options);
 	if (!probes->object)
 		return fail_to_load(err);
+	if (!kernel_types_write(bpf_object__btf(probes->object), probes->types_fd, &probes->config.type_ids, err))
+		return false;
 	choose_parts(probes, kernel);
 	*probes_out = MOVE(probes);
 	return true;
@@ -158,6 +169,7 @@ bool probes_load(struct probes *probes, struct error *err)
 	    bpf_map__set_initial_value(probes_map(probes, ".rodata.config"), &probes->config, sizeof(probes->config)) ||
 	    bpf_object__load(probes->object))
 		return fail_to_load(err);
+	close(MOVE_FD(probes->types_fd));
 	return map_shared_memory(probes, err);
 }
 
@@ -233,6 +245,7 @@ void probes_free(struct probes *probes)
 		munmap(mapping->start, mapping->size);
 	vec_free(&probes->mappings);
 	ring_buffer__free(probes->doorbell);
+	fd_cleanup(&probes->types_fd);
 	bpf_object__close(probes->object);
 	free(probes);
 }

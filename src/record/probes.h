@@ -16,6 +16,7 @@ struct probes {
 	struct learned_user *learned_user;
 	int doorbell_fd; // readable when a probe wants the rings read
 
+	int types_fd; // kernel_types_write
 	char *rings;
 	__u64 *scope;
 	struct bpf_object *object;

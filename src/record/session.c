@@ -143,6 +143,24 @@ void session_advance(struct session *session, int64_t time_ns)
 	advance(session, time_ns);
 }
 
+static uint32_t affected_by(const struct session *session, uint64_t kinds)
+{
+	uint32_t affects = 0;
+	for (int kind = 0; kind < RECORD_KINDS; kind++)
+		if (kinds >> kind & 1)
+			affects |= session->lost_bits[kind];
+	return affects;
+}
+
+static void note_full_tables(struct session *session, unsigned cpu, int64_t from_ns, int64_t to_ns)
+{
+	__u64 *kinds = &probes_ring(session->probes, cpu)->overflow_kinds;
+	if (session->started && __atomic_load_n(kinds, __ATOMIC_RELAXED))
+		session_add_loss(session, from_ns, to_ns, (int)cpu, 0,
+		                 affected_by(session, __atomic_exchange_n(kinds, 0, __ATOMIC_RELAXED)),
+		                 "there were too many sockets or requests to follow");
+}
+
 static void note_ring_losses(struct session *session, unsigned cpu, int64_t horizon_ns)
 {
 	struct ring *ring = probes_ring(session->probes, cpu);
@@ -152,11 +170,8 @@ static void note_ring_losses(struct session *session, unsigned cpu, int64_t hori
 	int64_t first_ns = (int64_t)__atomic_exchange_n(&ring->lost_first_ns, 0, __ATOMIC_ACQ_REL);
 	int64_t last_ns = (int64_t)__atomic_load_n(&ring->lost_last_ns, __ATOMIC_ACQUIRE);
 	uint64_t kinds = __atomic_exchange_n(&ring->lost_kinds, 0, __ATOMIC_ACQ_REL);
-	uint32_t affects = 0;
 	// A loss that raced with the last look left no time or kind.
-	for (int kind = 0; kind < RECORD_KINDS; kind++)
-		if (!kinds || kinds >> kind & 1)
-			affects |= session->lost_bits[kind];
+	uint32_t affects = affected_by(session, kinds ? kinds : UINT64_MAX);
 	session_add_loss(session, MIN(first_ns ? first_ns : last_ns, horizon_ns), last_ns, (int)cpu,
 	                 count - EXCHANGE(session->cpus[cpu].lost_count, count), affects, "buffer full");
 	session->has_overflowed = true;
@@ -178,6 +193,7 @@ static void note_perf_losses(struct session *session)
 
 bool session_drain(struct session *session, int64_t horizon_ns)
 {
+	int64_t from_ns = session->origin_ns + session->now_ns;
 	spaces_use_late_files(session);
 	// Records first: the mappings that their stacks lie in were then all reported before the queue is read.
 	rings_begin(&session->rings, horizon_ns);
@@ -207,8 +223,10 @@ bool session_drain(struct session *session, int64_t horizon_ns)
 	}
 	if (session->transport)
 		transport_end(session);
-	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++)
+	for (unsigned cpu = 0; cpu < session->probes->cpu_count; cpu++) {
 		note_ring_losses(session, cpu, horizon_ns);
+		note_full_tables(session, cpu, from_ns, horizon_ns);
+	}
 	note_perf_losses(session);
 	return !session->rings.stalled;
 }

@@ -93,7 +93,7 @@ PROBE_INLINE int fault_finish(struct sample_context *context, __u32 bits, bool w
 	bits |= start.bits * is_its_own | in_kernel * FAULT_IN_KERNEL;
 	start.time_ns *= is_its_own;
 
-	__u64 area = find_area(as_number(ring, task->mm), address), name = 0, offset = 0;
+	__u64 area = find_area(as_number(ring, subject.task->mm), address), name = 0, offset = 0;
 	__u64 file = area ? AREA_WORD(area, vm_file) : 0;
 	if (file) {
 		name = name_file((const struct file *)file);

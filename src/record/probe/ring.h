@@ -31,7 +31,7 @@ extern void *bpf_rdonly_cast(const void *address, __u32 type_id) __ksym __weak;
 // The same pointer, for reading other pointers through. For each one that is read through a pointer that it trusts, the
 // verifier searches all the kernel's types by name, on every path: that would be most of the time taken to start.
 #define UNTRUSTED(type, pointer) \
-	(config.direct_kernel_reads ? (struct type *)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(struct type)) \
+	(config.direct_kernel_reads ? (struct type *)bpf_rdonly_cast(pointer, config.type_ids.type) \
 	                            : (struct type *)(pointer))
 
 #define MAPPED_ARRAY(name, entry_bytes, count) \
@@ -132,6 +132,28 @@ PROBE_INLINE void count_loss(struct ring *ring, enum record_kind kind)
 	ring->lost_last_ns = now_ns;
 	__sync_fetch_and_or(&ring->lost_kinds, 1ULL << kind);
 	__sync_fetch_and_add(&ring->lost_count, 1);
+}
+
+// Notes by a 64-bit key that records of some kind depend on. It takes memory as it fills, and drops none unasked.
+#define TABLE(name, note_type) \
+	struct { \
+		__uint(type, BPF_MAP_TYPE_HASH); \
+		__uint(map_flags, BPF_F_NO_PREALLOC); \
+		__uint(key_size, sizeof(__u64)); \
+		__uint(value_size, sizeof(note_type)); \
+		__uint(max_entries, 1 << 18); \
+	} name SEC(".maps")
+
+// `how` is BPF_ANY or BPF_NOEXIST. If there is no room, the trace says that records of that kind may be missing.
+PROBE_INLINE void table_put(void *table, __u64 key, const void *note, __u64 how, enum record_kind kind)
+{
+	enum {
+		EXISTS = -17
+	};
+	int status = (int)bpf_map_update_elem(table, &key, note, how);
+	struct ring *ring = status && status != EXISTS ? ring_of(bpf_get_smp_processor_id()) : NULL;
+	if (ring)
+		__sync_fetch_and_or(&ring->overflow_kinds, 1ULL << kind);
 }
 
 // Returns the record, with its time and no stack, or counts it as lost. `size_bytes` is a multiple of 8.

@@ -6,10 +6,18 @@
 #include "record/probe/records/interrupts.h"
 #include "record/probe/sources.h"
 
+// The structures that probes cast pointers to.
+#define CAST_TYPES(T) T(task_struct) T(pt_regs) T(linux_binprm) T(address_space) T(bio) T(request)
+#define DECLARE_TYPE_ID(name) __u32 name;
+struct kernel_type_ids {
+	CAST_TYPES(DECLARE_TYPE_ID)
+};
+
 // Constant once the probes are loaded, so that the verifier drops the code that is not needed.
 struct probe_config {
 	source_bits sources, stacks; // those that are on, and those with stacks
 	__u64 seal_secret;
+	struct kernel_type_ids type_ids;
 	__u32 ring_bytes; // a power of two
 	__u32 most_copy_bytes;
 	__u32 pid_namespace, mount_namespace; // inode numbers of the recorder's
@@ -68,6 +76,7 @@ struct ring {
 	__u64 lost_count;
 	__u64 lost_first_ns, lost_last_ns; // the recorder zeroes the first
 	__u64 lost_kinds;                  // a bit for each enum record_kind
+	__u64 overflow_kinds;              // the same for those that a full TABLE may cost
 	__u32 hotplug_count;
 	// In the first ring only: when the machine last slept, and the last step of going to sleep or waking.
 	__u64 sleep_from_ns, sleep_to_ns; // the recorder zeroes the first
@@ -165,7 +174,7 @@ enum {
 	USER_SETS = 1024,
 	USER_WAYS = 4,
 	USER_SEGMENTS = 32,
-	USER_SLOTS = 276,
+	USER_SLOTS = 256,
 	SLOT_RELATIVE = 0x8000
 };
 

@@ -95,7 +95,7 @@ PROBE_INLINE __u64 read_kernel_word(__u64 address)
 {
 	if (config.direct_kernel_reads) {
 		// Any structure will do that starts with a word.
-		const struct pt_regs *word = bpf_rdonly_cast((void *)address, bpf_core_type_id_kernel(struct pt_regs));
+		const struct pt_regs *word = bpf_rdonly_cast((void *)address, config.type_ids.pt_regs);
 		return word->r15;
 	}
 	__u64 word;
@@ -131,6 +131,27 @@ __noinline int find_kernel_stack(__u64 key, __u64 base, __u32 stack_bytes)
 	return HALF_FOLLOWS;
 }
 
+// The verifier goes through every turn of a loop, in every probe. Two short loops are less work than a long one.
+enum {
+	SLOTS_AT_ONCE = 32
+};
+
+__noinline __u64 add_user_words(__u32 index, __u64 first, __u64 check, __u64 sp, __u64 word_mask)
+{
+	const struct ring *ring = ring_of(bpf_get_smp_processor_id());
+	const struct learned_user *learned = bpf_map_lookup_elem(&learned_user, &index);
+	if (!ring || !learned)
+		return 0;
+	const __u16 *slots = learned->slots + at_most(first, USER_SLOTS - SLOTS_AT_ONCE);
+	__u64 count = learned->slot_count - first;
+	for (__u64 i = 0; i < SLOTS_AT_ONCE && i < count; i++) {
+		__u64 slot = slots[i];
+		__u64 word = *(const __u64 *)(ring->scratch + slot % SCRATCH_BYTES);
+		check = check_add(check, (word - sp * (slot / SLOT_RELATIVE)) & word_mask);
+	}
+	return check;
+}
+
 // The hash of the words that an entry lists, or 0 if they cannot be read or another probe has used the scratch space.
 __noinline __u64 check_user_words(__u32 cpu, __u32 index, __u64 check, __u64 sp, __u64 word_mask)
 {
@@ -145,11 +166,8 @@ __noinline __u64 check_user_words(__u32 cpu, __u32 index, __u64 check, __u64 sp,
 		                        (void *)(sp + segment->from)))
 			return 0;
 	}
-	for (__u64 i = 0; i < USER_SLOTS && i < learned->slot_count; i++) {
-		__u64 slot = learned->slots[i];
-		__u64 word = *(const __u64 *)(ring->scratch + slot % SCRATCH_BYTES);
-		check = check_add(check, (word - sp * (slot / SLOT_RELATIVE)) & word_mask);
-	}
+	for (__u64 first = 0; first < USER_SLOTS && first < learned->slot_count; first += SLOTS_AT_ONCE)
+		check = add_user_words(index, first, check, sp, word_mask);
 	return turn == *(volatile __u32 *)&ring->scratch_turn ? check : 0;
 }
 

@@ -9,10 +9,10 @@ MAPPED_ARRAY(function_trial, sizeof(__u64), 2);
 
 // The threads that have hit a probe, each with the `lost_level` for its next record.
 struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__s64));
-	__uint(max_entries, 1 << 15);
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, __s64);
 } function_threads SEC(".maps");
 
 struct pt_regs___flags {
@@ -40,15 +40,6 @@ PROBE_INLINE __u64 function_longjmp_level(const struct task_struct *task, const 
 	if (!function_is_on_own_stack(task, sp))
 		sp = (sp >> ROTATION | sp << (64 - ROTATION)) ^ read_user_word(thread_pointer(task) + SECRET_OFFSET);
 	return function_is_on_own_stack(task, sp) ? sp - 8 : regs->sp;
-}
-
-PROBE_INLINE __s64 *function_thread_state(__u32 tid)
-{
-	__s64 *state = bpf_map_lookup_elem(&function_threads, &tid), none = 0;
-	if (state)
-		return state;
-	bpf_map_update_elem(&function_threads, &tid, &none, BPF_ANY);
-	return bpf_map_lookup_elem(&function_threads, &tid);
 }
 
 __noinline int function_locate(struct function_record *hit, __u32 site, __u32 flags)
@@ -84,7 +75,7 @@ int function_hit(void *context)
 		return 0;
 	struct function_record hit = {};
 	function_locate(&hit, cookie.site, cookie.flags);
-	__s64 *lost_level = function_thread_state(task->pid);
+	__s64 *lost_level = bpf_task_storage_get(&function_threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	struct emission out;
 	struct function_record *record =
 	        emit_begin_user(&out, bpf_get_current_task_btf(), RECORD_FUNCTION, sizeof(*record),
@@ -113,11 +104,11 @@ int function_hit(void *context)
 
 PROBE_INLINE int function_note_end(void *context, __u32 tid, bool is_last)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
-	const __s64 *state = bpf_map_lookup_elem(&function_threads, &tid);
+	struct task_struct *task = bpf_get_current_task_btf();
+	const __s64 *state = bpf_task_storage_get(&function_threads, task, NULL, 0);
 	__s64 lost_level = state ? *state : 0;
 	if (state)
-		bpf_map_delete_elem(&function_threads, &tid);
+		bpf_task_storage_delete(&function_threads, task);
 	if ((!state && !is_last) || !in_scope(task))
 		return 0;
 	struct emission out;

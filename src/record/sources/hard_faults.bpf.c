@@ -22,7 +22,7 @@ int hard_faults_read(__u64 *context)
 {
 	(void)context;
 	struct task_struct *task = bpf_get_current_task_btf();
-	if (task->mm && in_scope(task))
+	if (UNTRUSTED(task_struct, task)->mm && in_scope(task))
 		fault_note_sign(task);
 	return 0;
 }

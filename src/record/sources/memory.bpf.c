@@ -69,7 +69,10 @@ SEC("iter/task")
 int memory_sweep(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
-	if (!task || !speaks_for_process(task) || !in_scope(task) || !task->mm || !task->mm->start_code ||
+	if (!task)
+		return 0;
+	task = UNTRUSTED(task_struct, task);
+	if (!speaks_for_process(task) || !in_scope(task) || !task->mm || !task->mm->start_code ||
 	    memory_is_borrowed(task))
 		return 0;
 	return memory_report(task, AT_SWEEP);
@@ -78,14 +81,14 @@ int memory_sweep(struct bpf_iter__task *context)
 SEC("tp_btf/sched_process_exec")
 int memory_exec(__u64 *context)
 {
-	struct task_struct *task = (void *)context[0];
+	struct task_struct *task = UNTRUSTED(task_struct, (void *)context[0]);
 	return in_scope(task) ? memory_report(task, AT_EXEC) : 0;
 }
 
 SEC("tp_btf/sched_process_exit")
 int memory_exit(__u64 *context)
 {
-	struct task_struct *task = (void *)context[0];
+	struct task_struct *task = UNTRUSTED(task_struct, (void *)context[0]);
 	if (task->signal->live.counter || task->flags & PF_KTHREAD || !in_scope(task) || memory_is_borrowed(task))
 		return 0;
 	return memory_report(task, AT_EXIT);

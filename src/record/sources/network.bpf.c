@@ -23,12 +23,7 @@ struct socket_owner {
 };
 
 // By a socket's address, and for a listener also by listener_key. Each new socket resets the entry for its address.
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(key_size, sizeof(__u64));
-	__uint(value_size, sizeof(struct socket_owner));
-	__uint(max_entries, 1 << 16);
-} network_owners SEC(".maps");
+TABLE(network_owners, struct socket_owner);
 
 PROBE_INLINE __u16 local_port_of(__u64 sock)
 {
@@ -88,7 +83,7 @@ PROBE_INLINE __u64 listener_key(__u64 sock, bool any_address)
 PROBE_INLINE void set_owner(__u64 key, const struct socket_owner *owner, __u64 how)
 {
 	if (owner)
-		bpf_map_update_elem(&network_owners, &key, owner, how);
+		table_put(&network_owners, key, owner, how, RECORD_TCP);
 	else
 		bpf_map_delete_elem(&network_owners, &key);
 }
@@ -107,9 +102,15 @@ PROBE_INLINE void give_socket(__u64 sock, const struct task_struct *task, __u64 
 		set_owner(listener_key(sock, false), recorded, how);
 }
 
+// Closing is the last that is heard of a socket, so an owner from after that would stay for ever.
+PROBE_INLINE bool is_closed(__u64 sock)
+{
+	return MEMBER_AT(sock, sock_common, skc_state) == BPF_TCP_CLOSE;
+}
+
 __noinline int network_claim(__u64 sock)
 {
-	if (!SOURCE_IS_ON(network))
+	if (!SOURCE_IS_ON(network) || is_closed(sock))
 		return 0;
 	const struct task_struct *task = bpf_get_current_task_btf();
 	const struct socket_owner *owner = find_owner(sock);
@@ -216,7 +217,7 @@ int network_list(__u64 *context)
 {
 	const struct task_struct *task = (void *)context[1];
 	__u64 file = address_of((void *)context[3]);
-	if (task && file && in_scope(task) && channel_of(file) == CHANNEL_TCP)
+	if (task && file && in_scope(task) && channel_of(file) == CHANNEL_TCP && !is_closed(sock_of(file)))
 		give_socket(sock_of(file), task, 0, BPF_NOEXIST);
 	return 0;
 }

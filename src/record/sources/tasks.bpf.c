@@ -54,8 +54,9 @@ struct task_struct___runs {
 	__u64 self_exec_id; // counts the calls of exec
 } __attribute__((preserve_access_index));
 
-PROBE_INLINE void describe_task(struct task_struct *task, struct task_info *info)
+PROBE_INLINE void describe_task(const struct task_struct *task, struct task_info *info)
 {
+	task = UNTRUSTED(task_struct, task);
 	const struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
 	const struct upid *own = pid_at_level(pid, BPF_CORE_READ(pid, level));
 	info->start_ns = task->start_boottime;
@@ -134,8 +135,8 @@ PROBE_INLINE void read_file_name(const char *path, char *name, __u32 size)
 SEC("tp_btf/sched_process_exec")
 int tasks_exec(__u64 *context)
 {
-	struct task_struct *task = (void *)context[0];
-	const struct linux_binprm *program = (void *)context[2];
+	const struct task_struct *task = UNTRUSTED(task_struct, (void *)context[0]);
+	const struct linux_binprm *program = UNTRUSTED(linux_binprm, (void *)context[2]);
 	bool is_launch = config.launch_pid && (__u32)our_tid(task) == config.launch_pid;
 	struct ring *ring = hold_ring();
 	if (!ring || (!is_launch && !in_scope(task)))
@@ -162,7 +163,7 @@ int tasks_exec(__u64 *context)
 SEC("tp_btf/sched_process_exit")
 int tasks_exit(__u64 *context)
 {
-	struct task_struct *task = (void *)context[0];
+	const struct task_struct *task = UNTRUSTED(task_struct, (void *)context[0]);
 	struct ring *ring = hold_ring();
 	if (!ring || !in_scope(task))
 		return 0;

@@ -31,7 +31,7 @@ struct transfer_request {
 	__u32 is_32_bit;
 };
 
-// By a request's address, and for one that may complete many times also by repeating_key.
+// By a request's address. Some never complete, so old notes give way; the row of one that does then lacks its start.
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(key_size, sizeof(__u64));
@@ -39,10 +39,12 @@ struct {
 	__uint(max_entries, 1 << 15);
 } transfers_requests SEC(".maps");
 
-// No kernel address has the top bit clear.
+// Those that may complete many times, by repeating_key.
+TABLE(transfers_repeating, struct transfer_request);
+
 PROBE_INLINE __u64 repeating_key(__u64 ring, __u64 user_data)
 {
-	return check_add(check_add(1, ring), user_data) >> 1;
+	return check_add(check_add(1, ring), user_data);
 }
 
 // -1 for a request that is no transfer.
@@ -96,7 +98,7 @@ __noinline int transfer_note_request(__u64 request)
 		__u64 key = repeating_key((__u64)MEMBER_AT(request, io_kiocb, ctx),
 		                          MEMBER_AT(request, io_kiocb, cqe.user_data));
 		note.start_ns = 0;
-		bpf_map_update_elem(&transfers_requests, &key, &note, BPF_ANY);
+		table_put(&transfers_repeating, key, &note, BPF_ANY, RECORD_NETWORK);
 	}
 	return 0;
 }
@@ -115,11 +117,16 @@ PROBE_INLINE bool take_request_note(const struct uring_completion *done, struct 
 	enum {
 		MORE_FOLLOW = 2
 	};
-	__u64 key = done->request ? (__u64)done->request : repeating_key(done->ring, done->user_data);
-	const struct transfer_request *found = bpf_map_lookup_elem(&transfers_requests, &key);
-	*note = found ? *found : (struct transfer_request){(__u64)done->request};
-	if (done->request) {
-		bpf_map_delete_elem(&transfers_requests, &key);
+	__u64 key = repeating_key(done->ring, done->user_data), request = (__u64)done->request;
+	const struct transfer_request *found = bpf_map_lookup_elem(&transfers_repeating, &key);
+	if (request) {
+		if (found && found->request == request)
+			bpf_map_delete_elem(&transfers_repeating, &key);
+		found = bpf_map_lookup_elem(&transfers_requests, &request);
+	}
+	*note = found ? *found : (struct transfer_request){request};
+	if (request) {
+		bpf_map_delete_elem(&transfers_requests, &request);
 		return true;
 	}
 	return found && done->flags & MORE_FOLLOW && (__u64)MEMBER_AT(note->request, io_kiocb, ctx) == done->ring &&
