@@ -1,7 +1,9 @@
 // The functions that only some allocators have: jemalloc's mallocx family, C23's sized frees and tcmalloc's tc_ names.
 //
 // Programs test for these to learn which allocator they have, so the shim must not define them. Instead it points the
-// calls of the files that are loaded at the start, which already lead to that allocator, at itself.
+// calls of the files that are loaded at the start, which already lead to that allocator, at itself. For those that
+// come later, and for dlsym, it changes the addresses in the allocator's table of symbols. Standing before dlopen
+// instead would change where that searches, which depends on its caller.
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
@@ -82,10 +84,15 @@ static void *find_replacement(const char *symbol)
 	return own ? own : find_standard(function);
 }
 
+enum {
+	TAG_GNU_HASH = DT_NUM // in place of its own
+};
+
 struct loaded_file {
 	uintptr_t bias;
-	uintptr_t protected_start, protected_end; // read-only since it was relocated
-	uintptr_t dynamic[DT_NUM];
+	const Elf64_Phdr *parts;
+	size_t part_count;
+	uintptr_t dynamic[DT_NUM + 1];
 };
 
 // The loader has added the bias where it could write.
@@ -94,15 +101,31 @@ static const void *table_of(const struct loaded_file *file, int tag)
 	return (const void *)(file->dynamic[tag] + (file->dynamic[tag] < file->bias ? file->bias : 0));
 }
 
-static void store(const struct loaded_file *file, uintptr_t address, void *function)
+static int protection_of(const struct loaded_file *file, uintptr_t address)
+{
+	int protection = 0;
+	for (const Elf64_Phdr *part = file->parts; part < file->parts + file->part_count; part++) {
+		uintptr_t start = file->bias + part->p_vaddr, end = start + part->p_memsz;
+		if (part->p_type == PT_GNU_RELRO && address >= start &&
+		    address < (end & -(uintptr_t)CHANNEL_PAGE_BYTES))
+			return PROT_READ;
+		if (part->p_type == PT_LOAD && address >= start && address < end)
+			protection = PROT_READ | (part->p_flags & PF_W ? PROT_WRITE : 0) |
+			             (part->p_flags & PF_X ? PROT_EXEC : 0);
+	}
+	return protection;
+}
+
+static void store(const struct loaded_file *file, uintptr_t address, uintptr_t word)
 {
 	void *page = (void *)(address & -(uintptr_t)CHANNEL_PAGE_BYTES);
-	bool is_protected = address >= file->protected_start && address < file->protected_end;
-	if (is_protected && mprotect(page, CHANNEL_PAGE_BYTES, PROT_READ | PROT_WRITE))
+	int protection = protection_of(file, address);
+	bool is_protected = !(protection & PROT_WRITE);
+	if (!protection || (is_protected && mprotect(page, CHANNEL_PAGE_BYTES, protection | PROT_WRITE)))
 		return;
-	__atomic_store_n((void **)address, function, __ATOMIC_RELAXED);
+	__atomic_store_n((uintptr_t *)address, word, __ATOMIC_RELAXED);
 	if (is_protected)
-		mprotect(page, CHANNEL_PAGE_BYTES, PROT_READ);
+		mprotect(page, CHANNEL_PAGE_BYTES, protection);
 }
 
 static void redirect_table(const struct loaded_file *file, int tag, int size_tag)
@@ -117,7 +140,45 @@ static void redirect_table(const struct loaded_file *file, int tag, int size_tag
 			continue;
 		void *function = find_replacement(names + symbol->st_name);
 		if (function)
-			store(file, file->bias + table[i].r_offset, function);
+			store(file, file->bias + table[i].r_offset, (uintptr_t)function);
+	}
+}
+
+static void redirect_calls(const struct loaded_file *file)
+{
+	redirect_table(file, DT_JMPREL, DT_PLTRELSZ);
+	redirect_table(file, DT_RELA, DT_RELASZ);
+}
+
+// Only a hash table tells. The last symbol ends the chain that starts last.
+static size_t symbol_count(const struct loaded_file *file)
+{
+	if (!file->dynamic[TAG_GNU_HASH])
+		return file->dynamic[DT_HASH] ? ((const uint32_t *)table_of(file, DT_HASH))[1] : 0;
+	const struct {
+		uint32_t bucket_count, first_symbol, filter_words, shift;
+		uint64_t filter[];
+	} *table = table_of(file, TAG_GNU_HASH);
+	const uint32_t *buckets = (const void *)(table->filter + table->filter_words);
+	uint32_t last = 0;
+	for (uint32_t i = 0; i < table->bucket_count; i++)
+		last = MAX(last, buckets[i]);
+	while (last && !(buckets[table->bucket_count + last - table->first_symbol] & 1))
+		last++;
+	return last + 1;
+}
+
+static void redirect_symbols(const struct loaded_file *file)
+{
+	const Elf64_Sym *symbols = table_of(file, DT_SYMTAB);
+	const char *names = table_of(file, DT_STRTAB);
+	for (size_t i = 0, count = symbol_count(file); i < count; i++) {
+		const Elf64_Sym *symbol = &symbols[i];
+		if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+			continue;
+		void *function = find_replacement(names + symbol->st_name);
+		if (function && (uintptr_t)dlsym(RTLD_NEXT, names + symbol->st_name) == file->bias + symbol->st_value)
+			store(file, (uintptr_t)&symbol->st_value, (uintptr_t)function - file->bias);
 	}
 }
 
@@ -133,18 +194,25 @@ static int read_file(struct dl_phdr_info *info, size_t size, void *context)
 	if (search->left--)
 		return 0;
 	struct loaded_file *file = &search->file;
-	file->bias = info->dlpi_addr;
-	for (const Elf64_Phdr *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++) {
+	*file = (struct loaded_file){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum};
+	for (const Elf64_Phdr *part = file->parts; part < file->parts + file->part_count; part++) {
 		uintptr_t start = file->bias + part->p_vaddr;
-		if (part->p_type == PT_GNU_RELRO) {
-			file->protected_start = start;
-			file->protected_end = (start + part->p_memsz) & -(uintptr_t)CHANNEL_PAGE_BYTES;
-		}
 		for (const Elf64_Dyn *entry = (void *)start; part->p_type == PT_DYNAMIC && entry->d_tag; entry++)
-			if ((uint64_t)entry->d_tag < DT_NUM)
-				file->dynamic[entry->d_tag] = entry->d_un.d_val;
+			if ((uint64_t)entry->d_tag < DT_NUM || entry->d_tag == DT_GNU_HASH)
+				file->dynamic[MIN(entry->d_tag, TAG_GNU_HASH)] = entry->d_un.d_val;
 	}
 	return 1;
+}
+
+// One at a time, since dlsym must not be called with the list of files locked.
+static void each_file(void (*visit)(const struct loaded_file *file))
+{
+	for (size_t index = 0;; index++) {
+		struct file_search search = {index};
+		if (!dl_iterate_phdr(read_file, &search))
+			return;
+		visit(&search.file);
+	}
 }
 
 void shim_redirect_extensions(void)
@@ -153,12 +221,6 @@ void shim_redirect_extensions(void)
 	FUNCTIONS(FIND_NEXT)
 	if (!next.sdallocx && !next.free_sized && !dlsym(RTLD_NEXT, "tc_malloc"))
 		return;
-	// One at a time, since dlsym must not be called with the list of files locked.
-	for (size_t index = 0;; index++) {
-		struct file_search search = {index};
-		if (!dl_iterate_phdr(read_file, &search))
-			return;
-		redirect_table(&search.file, DT_JMPREL, DT_PLTRELSZ);
-		redirect_table(&search.file, DT_RELA, DT_RELASZ);
-	}
+	each_file(redirect_calls);
+	each_file(redirect_symbols);
 }

@@ -23,9 +23,11 @@ OPERATORS = {201: ("new", "delete"), 202: ("new", "delete"), 203: ("new", "delet
              204: ("new", None)}
 QUERY = ("create table t(a, b); with recursive n(i) as (select 1 union all select i + 1 from n where i < 3000) "
          "insert into t select i, printf('%x', i * 7919) from n; create index i on t(b)")
-EXTENSIONS = {"glibc": {}, "tcmalloc": {306: ("malloc", "free"), 307: ("malloc", "free")},
+EXTENSIONS = {"glibc": {308: ("malloc", None)},
+              "tcmalloc": {306: ("malloc", "free"), 307: ("malloc", "free"), 308: ("malloc", "free")},
               "jemalloc": {301: ("malloc", "free"), 302: ("malloc", "realloc"), 100303: ("realloc", "free"),
-                           304: ("malloc", "realloc"), 305: ("realloc", None)}}
+                           304: ("malloc", "realloc"), 305: ("realloc", None), 308: ("malloc", "free"),
+                           309: ("malloc", "free")}}
 SHIM = WHOLETRACE.parent / "libwholetrace-heap.so"
 ROUNDS = 5
 
@@ -64,7 +66,7 @@ def runs(module_lab):
     for name in ALLOCATORS:
         commands[f"kinds {name}"] = over(name, workload("heap", "kinds"))
         commands[f"operators {name}"] = over(name, workload("heap-operators"))
-        commands[f"extensions {name}"] = over(name, workload("heap", "extensions"))
+        commands[f"extensions {name}"] = over(name, workload("heap", "extensions", WORKLOADS))
     commands["second shim"] = ["env", f"LD_PRELOAD={SHIM}", *workload("heap", "kinds")]
     commands["sanitized"] = ["env", "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0",
                              *workload("heap-sanitized", "kinds")]

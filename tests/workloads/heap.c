@@ -70,8 +70,9 @@ WEAK void sdallocx(void *block, size_t size, int flags);
 WEAK void *tc_malloc(size_t size);
 WEAK void tc_free(void *block);
 
-static FRAME void extensions(void)
+static FRAME void extensions(void (*free_in_plugin)(void *block))
 {
+	free_in_plugin(malloc(308));
 	if (mallocx) {
 		sdallocx(malloc(301), 301, 0);
 		dallocx(rallocx(mallocx(302, 0), 100303, 0), 0);
@@ -82,6 +83,15 @@ static FRAME void extensions(void)
 		free(tc_malloc(307));
 	}
 	report(", \"has\": %d", !!mallocx + !!sdallocx + !!tc_malloc);
+}
+
+static void extensions_with_plugin(const char *folder)
+{
+	char path[4096];
+	snprintf(path, sizeof(path), "%s/heap-plugin-a.so", folder);
+	void *library = dlopen(path, RTLD_NOW);
+	REQUIRE(library);
+	extensions(dlsym(library, "free_in_plugin"));
 }
 
 static void await_child(pid_t child)
@@ -261,7 +271,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(argv[1], "family")) {
 		family();
 	} else if (!strcmp(argv[1], "extensions")) {
-		extensions();
+		extensions_with_plugin(arguments[2]);
 	} else if (!strcmp(argv[1], "serve")) {
 		serve();
 	} else if (!strcmp(argv[1], "plugins")) {

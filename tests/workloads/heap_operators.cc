@@ -29,6 +29,23 @@ template <typename type> static inline __attribute__((always_inline)) type *keep
 	return block;
 }
 
+extern "C" {
+__attribute__((weak)) void *mallocx(size_t size, int flags);
+__attribute__((weak)) void dallocx(void *block, int flags);
+__attribute__((weak)) void tc_free(void *block);
+
+// Frees the block with one of the allocator's own functions, if it has any.
+FRAME void free_in_plugin(void *block)
+{
+	if (dallocx) {
+		dallocx(block, 0);
+		dallocx(mallocx(309, 0), 0);
+	} else if (tc_free) {
+		tc_free(block);
+	}
+}
+}
+
 extern "C" FRAME void NAME()
 {
 	volatile char frame[FRAME_BYTES];
