@@ -108,16 +108,27 @@ def test_only_events_that_ask_have_stacks(runs):
     assert {row["stack"] for row in events(runs["kinds"], "outer")} == {None}
 
 
-@pytest.mark.host_only
-def test_threads_and_signal_handlers_lose_nothing(runs):
-    run, facts = runs["threads"], runs["threads"].facts
+def counts_by_thread(run):
+    """How many threads wrote so many events, so many of them in order, and so many under the right thread."""
     rows = run.trace.rows(f"""
         select count(*) as count, sum(i = place) as in_order, sum(writer = tid) as own from (
             select thread_key, tid, fields ->> 'i' as i, fields ->> 'writer' as writer,
                 row_number() over (partition by thread_key order by time_ns, fields ->> 'i') - 1 as place
             from events where pid = {run.pid} and name = 'count') group by thread_key""")
-    assert Counter(tuple(row.values()) for row in rows) == {
-        (facts["each"],) * 3: facts["threads"], (1,) * 3: facts["brief"]}
+    return Counter(tuple(row.values()) for row in rows)
+
+
+@pytest.mark.host_only
+def test_any_number_of_threads_lose_nothing(lab):
+    run = lab.record([BUILD / "tests/sdk/throng"], "-e", "provider:test")
+    assert counts_by_thread(run) == {(run.facts["each"],) * 3: run.facts["threads"]}
+    assert run.trace.stat("lost_events") == 0
+
+
+@pytest.mark.host_only
+def test_threads_and_signal_handlers_lose_nothing(runs):
+    run, facts = runs["threads"], runs["threads"].facts
+    assert counts_by_thread(run) == {(facts["each"],) * 3: facts["threads"], (1,) * 3: facts["brief"]}
     signals = f"select count(*) from events where pid = {run.pid} and name = 'signal' and not unfinished"
     assert run.trace.value(signals) == facts["signals"] > 0
     assert run.trace.stat("lost_events") == 0
