@@ -90,7 +90,7 @@ class TestShim:
     def test_an_allocators_own_functions(self, runs, allocator, function_count):
         run = runs[f"extensions {allocator}"]
         assert run.facts["has"] == function_count
-        assert fates(made_in(run, "extensions")) == sorted(
+        assert fates(made_in(run, "extensions") + made_in(run, "free_in_plugin")) == sorted(
             (size, *calls) for size, calls in EXTENSIONS[allocator].items())
 
     def test_another_copy_of_the_shim_counts_nothing_twice(self, runs):

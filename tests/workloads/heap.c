@@ -1,4 +1,4 @@
-// Usage: heap kinds|extensions|family|threads|stacks|plugins FOLDER|serve
+// Usage: heap kinds|family|threads|stacks|serve, or heap extensions|plugins FOLDER
 //
 // Allocates blocks whose sizes say where they come from. 32-bit too.
 #include <alloca.h>
@@ -271,7 +271,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(argv[1], "family")) {
 		family();
 	} else if (!strcmp(argv[1], "extensions")) {
-		extensions_with_plugin(arguments[2]);
+		extensions_with_plugin(argv[2]);
 	} else if (!strcmp(argv[1], "serve")) {
 		serve();
 	} else if (!strcmp(argv[1], "plugins")) {

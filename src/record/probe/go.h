@@ -8,61 +8,78 @@
 
 #include "record/probe/x86_64.h"
 
-// The start of runtime.g, which has not changed since Go 1.4.
-struct go_routine {
-	__u64 low, high; // of its stack
-	__u64 unused[4];
-	__u64 thread;
-	__u64 saved_sp, saved_ip;
-};
-
-// Offsets in runtime.m.
+// Offsets in runtime.g, where they have not changed since Go 1.4, and in runtime.m.
 enum {
+	GO_STACK_LOW = 0,
+	GO_STACK_HIGH = 8,
+	GO_THREAD = 48,
+	GO_SAVED_SP = 56,
+	GO_SAVED_IP = 64,
+
 	GO_SYSTEM_ROUTINE = 0,
 	GO_CURRENT_ROUTINE = 184, // since Go 1.25, and before that the next word
 	GO_THREAD_BYTES = 256
 };
 
-// A read that fails is slow, so what cannot be an address is not tried.
-PROBE_INLINE bool read_go_routine(__u64 address, struct go_routine *routine)
+// 0 for what cannot be a structure's address, since a read that fails is slow.
+PROBE_INLINE __u64 go_member(__u64 address, __u64 offset)
 {
-	return address >= 64 << 10 && !(address & 0xffff800000000007) &&
-	       !bpf_probe_read_user(routine, sizeof(*routine), (void *)address);
+	return address >= 64 << 10 && !(address & 0xffff800000000007) ? read_user_word(address + offset) : 0;
 }
 
-PROBE_INLINE bool is_on_stack_of(const struct go_routine *routine, __u64 address)
+// How much of a routine's stack lies from `address` up; 0 if that is not in it.
+PROBE_INLINE __u32 go_bytes_above(__u64 routine, __u64 address)
 {
-	return address >= routine->low && address < routine->high;
+	__u64 bytes = read_user_word(routine + GO_STACK_HIGH) - address;
+	return bytes < 1 << 30 && address >= read_user_word(routine + GO_STACK_LOW) ? bytes : 0;
 }
 
-// Returns how much of the stack at `sp` there is, or 0 if that is not known.
+// 0 if it is running none.
+PROBE_INLINE __u64 go_current_routine(__u64 thread)
+{
+	__u64 routine = read_user_word(thread + GO_CURRENT_ROUTINE + sizeof(__u64));
+	if (go_member(routine, GO_THREAD) == thread)
+		return routine;
+	routine = read_user_word(thread + GO_CURRENT_ROUTINE);
+	return go_member(routine, GO_THREAD) == thread ? routine : 0;
+}
+
+union go_sizes {
+	__u64 both;
+	struct {
+		__u32 own_bytes;   // of the stack at the stack pointer; 0 if that is not known
+		__u32 other_bytes; // of the goroutine's, if that is another
+	};
+};
+
+// Returns a union go_sizes. `other`, unless it is NULL, gets the rest of what there is to say of that stack.
 __noinline __u64 find_go_stacks(__u64 thread_pointer, __u64 sp, struct goroutine_state *other)
 {
 	enum {
 		UNKNOWN_DEPTH_BYTES = 32 << 10
 	};
-	struct go_routine routine;
 	__u64 running = thread_pointer ? read_user_word(thread_pointer - sizeof(__u64)) : 0;
-	if (!other || !read_go_routine(running, &routine) || routine.high - routine.low - 1 >= 1 << 30 ||
-	    routine.thread % 8)
+	__u64 thread = go_member(running, GO_THREAD), system = go_member(thread, GO_SYSTEM_ROUTINE);
+	if (!system || go_member(system, GO_THREAD) != thread)
 		return 0;
-	__u64 thread = routine.thread, system = read_user_word(thread + GO_SYSTEM_ROUTINE),
-	      system_sp = routine.saved_sp;
-	__u64 own_bytes = is_on_stack_of(&routine, sp) ? routine.high - sp : 0;
-	if (!read_go_routine(system, &routine) || routine.thread != thread)
-		return 0;
+	__u64 routine = go_current_routine(thread);
+	union go_sizes sizes = {.own_bytes = routine ? go_bytes_above(routine, sp) : 0};
+	if (sizes.own_bytes)
+		return sizes.both;
 	// Go only guesses where the stack of one of the C library's threads ends.
-	if (running == system && thread_pointer - thread >= GO_THREAD_BYTES)
-		own_bytes = 0;
-	if ((!read_go_routine(read_user_word(thread + GO_CURRENT_ROUTINE + 8), &routine) || routine.thread != thread) &&
-	    (!read_go_routine(read_user_word(thread + GO_CURRENT_ROUTINE), &routine) || routine.thread != thread))
-		return own_bytes;
-	if (is_on_stack_of(&routine, sp))
-		return routine.high - sp;
-	if (running == system && is_on_stack_of(&routine, routine.saved_sp))
-		*other = (struct goroutine_state){routine.saved_sp, routine.saved_ip, system_sp};
-	else
-		other->address = routine.high - at_most(routine.high - routine.low, UNKNOWN_DEPTH_BYTES);
-	other->stack_bytes = routine.high - other->address;
-	return own_bytes;
+	if (running != system || thread_pointer - thread < GO_THREAD_BYTES)
+		sizes.own_bytes = go_bytes_above(running, sp);
+	if (!routine)
+		return sizes.both;
+	sizes.other_bytes = running == system ? go_bytes_above(routine, read_user_word(routine + GO_SAVED_SP)) : 0;
+	if (sizes.other_bytes && other) {
+		other->ip = read_user_word(routine + GO_SAVED_IP);
+		other->system_sp = read_user_word(system + GO_SAVED_SP);
+	}
+	__u64 high = read_user_word(routine + GO_STACK_HIGH);
+	if (!sizes.other_bytes)
+		sizes.other_bytes = at_most(high - read_user_word(routine + GO_STACK_LOW), UNKNOWN_DEPTH_BYTES);
+	if (other)
+		other->address = high - sizes.other_bytes;
+	return sizes.both;
 }

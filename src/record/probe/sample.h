@@ -18,7 +18,7 @@ PROBE_INLINE int take_sample(struct sample_context *context, enum record_kind ki
 		plan.kernel_half = is_kernel_address(context->ip) ? HALF_FOLLOWS : HALF_ABSENT;
 		plan.user_half = has_user_half(&subject) ? HALF_FOLLOWS : HALF_ABSENT;
 		if (plan.user_half == HALF_FOLLOWS)
-			plan_user_copy(&plan);
+			plan_user_copy(&plan, &subject);
 		if (!has_room_for_copy(ring, planned_bytes(&plan, 0), SAMPLE_COPY_EIGHTHS))
 			plan = (struct stack_plan){.kernel_half = HALF_LOST, .user_half = HALF_LOST};
 	}

@@ -16,9 +16,8 @@ MAPPED_ARRAY(learned_user, sizeof(struct learned_user), USER_SETS *USER_WAYS);
 struct stack_plan {
 	__u64 kernel_key, user_key;
 	__u64 kernel_base; // where the kernel copy starts
-	struct goroutine_state goroutine;
 	__u32 kernel_half, user_half;
-	__u32 kernel_copy_bytes, user_copy_bytes;
+	__u32 kernel_copy_bytes, user_copy_bytes, goroutine_bytes;
 	bool in_system_call, in_interrupt;
 };
 
@@ -52,32 +51,19 @@ PROBE_INLINE __u32 user_stack_bytes(const struct subject *subject)
 	               config.most_copy_bytes - RED_ZONE_BYTES);
 }
 
-// Returns the bytes of the current thread's own stack.
-__noinline __u32 measure_user_copy(struct goroutine_state *goroutine)
+PROBE_INLINE void plan_user_copy(struct stack_plan *plan, const struct subject *subject)
 {
-	if (!goroutine)
-		return 0;
-	struct subject subject = subject_of(bpf_get_current_task_btf());
 	__u64 most_bytes = config.most_copy_bytes - RED_ZONE_BYTES;
-	__u64 bytes = find_go_stacks(thread_pointer(subject.task), subject.regs->sp, goroutine);
-	bytes = at_most(bytes ? bytes : user_stack_bytes(&subject), most_bytes);
-	if (goroutine->stack_bytes)
-		bytes = at_most(bytes, MOST_SYSTEM_COPY_BYTES);
-	goroutine->stack_bytes = at_most(goroutine->stack_bytes, most_bytes - bytes) & ~7;
-	return bytes & ~7;
-}
-
-// Global functions are given copies, since the verifier forgets all that it knows of whatever they can reach.
-PROBE_INLINE void plan_user_copy(struct stack_plan *plan)
-{
-	struct goroutine_state goroutine = {0};
-	plan->user_copy_bytes = measure_user_copy(&goroutine);
-	plan->goroutine = goroutine;
+	union go_sizes go = {.both = find_go_stacks(thread_pointer(subject->task), subject->regs->sp, NULL)};
+	__u64 bytes = at_most(go.own_bytes ? go.own_bytes : user_stack_bytes(subject),
+	                      go.other_bytes ? at_most(most_bytes, MOST_SYSTEM_COPY_BYTES) : most_bytes);
+	plan->user_copy_bytes = bytes & ~7;
+	plan->goroutine_bytes = at_most(go.other_bytes, most_bytes - bytes) & ~7;
 }
 
 PROBE_INLINE __u32 user_copies_bytes(const struct stack_plan *plan)
 {
-	return plan->user_copy_bytes + plan->goroutine.stack_bytes;
+	return plan->user_copy_bytes + plan->goroutine_bytes;
 }
 
 PROBE_INLINE __u64 as_number(struct ring *ring, const void *pointer)
@@ -285,7 +271,7 @@ PROBE_INLINE void plan_user_half(struct stack_plan *plan, __u32 cpu, const struc
 	plan->user_half = find_user_stack(cpu, plan->user_key, sp, regs->bp, is_32_bit(regs) ? 0xffffffff : ~0ULL);
 	if (plan->user_half != HALF_FOLLOWS)
 		return;
-	plan_user_copy(plan);
+	plan_user_copy(plan, subject);
 	if (!afford_copy(cpu, user_copies_bytes(plan)))
 		plan->user_half = HALF_LOST;
 }
@@ -307,7 +293,7 @@ PROBE_INLINE void save_user_state(const struct subject *subject, struct user_sta
 	see_through_uprobe(subject->task, state);
 }
 
-// Fills in a user_copy that has its key, its size and its goroutine.
+// Fills in a user_copy that has its key and its sizes.
 __noinline int write_user_half(__u32 cpu, __u64 position, __u64 offset)
 {
 	struct ring *ring = ring_of(cpu);
@@ -320,9 +306,13 @@ __noinline int write_user_half(__u32 cpu, __u64 position, __u64 offset)
 	offset += sizeof(*copy);
 	copy_user_stack(cpu, position, offset - RED_ZONE_BYTES, state->registers[USER_SP] - RED_ZONE_BYTES,
 	                state->stack_bytes + RED_ZONE_BYTES);
-	if (state->goroutine.stack_bytes)
-		copy_user_stack(cpu, position, offset + state->stack_bytes, state->goroutine.address,
-		                state->goroutine.stack_bytes);
+	if (!state->goroutine.stack_bytes)
+		return 0;
+	// Probes have little room on their own stacks, so the plan did not keep where it is.
+	state->goroutine.address = state->goroutine.ip = 0;
+	find_go_stacks(thread_pointer(subject.task), state->registers[USER_SP], &state->goroutine);
+	copy_user_stack(cpu, position, offset + state->stack_bytes, state->goroutine.address,
+	                state->goroutine.stack_bytes);
 	return 0;
 }
 
@@ -347,7 +337,7 @@ PROBE_INLINE void write_stack(const struct stack_plan *plan, void *context, __u3
 		struct user_copy *copy = (void *)record + offset;
 		copy->key = plan->user_key;
 		copy->state.stack_bytes = plan->user_copy_bytes;
-		copy->state.goroutine = plan->goroutine;
+		copy->state.goroutine.stack_bytes = plan->goroutine_bytes;
 		write_user_half(cpu, reserved->position, offset);
 	}
 }

@@ -14,9 +14,13 @@ struct {
 
 struct usdt_arguments {
 	__u64 values[USDT_OPERANDS];
-	__u64 strings[USDT_STRINGS];
 	__u16 string_bytes[USDT_STRINGS];
 };
+
+PROBE_INLINE __u64 usdt_string(const struct usdt_site *site, const struct usdt_arguments *arguments, __u64 index)
+{
+	return arguments->values[at_most(site->strings[index], USDT_OPERANDS - 1)];
+}
 
 // With its terminator; 0 if it cannot be read.
 __noinline int usdt_measure(__u64 address, __u64 most_bytes)
@@ -33,8 +37,7 @@ __noinline int usdt_measure_all(const struct usdt_site *site, struct usdt_argume
 		return 0;
 	__u64 text_bytes = 0, count = at_most(site->string_count, USDT_STRINGS);
 	for (__u64 i = 0; i < USDT_STRINGS && i < count; i++) {
-		arguments->strings[i] = arguments->values[at_most(site->strings[i], USDT_OPERANDS - 1)];
-		arguments->string_bytes[i] = usdt_measure(arguments->strings[i], USDT_TEXT_BYTES / count);
+		arguments->string_bytes[i] = usdt_measure(usdt_string(site, arguments, i), USDT_TEXT_BYTES / count);
 		text_bytes += arguments->string_bytes[i];
 	}
 	return (int)text_bytes;
@@ -74,7 +77,8 @@ int usdt_hit(void *context)
 	__builtin_memcpy(record->values, arguments.values, sizeof(record->values));
 	for (int i = 0; i < USDT_STRINGS; i++) {
 		record->string_bytes[i] = arguments.string_bytes[i];
-		usdt_copy(out.cpu, out.reserved.position, offset, arguments.strings[i], arguments.string_bytes[i]);
+		usdt_copy(out.cpu, out.reserved.position, offset, usdt_string(site, &arguments, i),
+		          arguments.string_bytes[i]);
 		offset += arguments.string_bytes[i];
 	}
 	out.own_bytes = at_most(out.own_bytes, sizeof(*record) + USDT_TEXT_BYTES);
