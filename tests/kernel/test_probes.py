@@ -122,7 +122,9 @@ def test_go_moves_its_stacks_unharmed(lab):
 @host_only
 def test_python(lab):
     python = shutil.copy(Path("/usr/bin/python3").resolve(), lab.folder)
-    script = "import gc, colorsys\nfor _ in range(25): gc.collect(1)\nprint('{\"pid\": 0}')"
+    # On the last CPU, since the text is written apart from its record and must go to the same ring.
+    script = "import os\nos.sched_setaffinity(0, [max(os.sched_getaffinity(0))])\n"
+    script += "import gc, colorsys\nfor _ in range(25): gc.collect(1)\nprint('{\"pid\": 0}')"
     sources = "usdt:python:import-find-load-done(module:str, found), usdt:gc__start"
     trace = lab.record([python, "-S", "-c", script], "-e", sources, env={"PYTHONHOME": "/usr"}).trace
     assert {"module": "colorsys", "found": 1} in map(json.loads, trace.column("select fields from events"))

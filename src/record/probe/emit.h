@@ -23,13 +23,12 @@ struct emission {
 PROBE_INLINE void *emit_reserve(struct emission *out, void *context, struct task_struct *task, bool with_kernel_half,
                                 enum record_kind kind, __u32 own_bytes, bool with_stack)
 {
-	*out = (struct emission){.context = context, .own_bytes = own_bytes};
+	*out = (struct emission){.context = context, .cpu = bpf_get_smp_processor_id(), .own_bytes = own_bytes};
 	struct ring *ring = hold_ring();
 	if (!ring)
 		return NULL;
 	if (with_stack) {
 		struct subject subject = subject_of(task);
-		out->cpu = bpf_get_smp_processor_id();
 		if (with_kernel_half) {
 			out->plan.in_interrupt = ring->interrupt;
 			plan_kernel_half(&out->plan, context, out->cpu, ring, &subject, kind);
