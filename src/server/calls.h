@@ -12,7 +12,7 @@
 	C(children, true) C(reveal, true) C(hottest, true) C(find, true) C(csv, true) \
 	C(flame, true) C(source, true) C(why, true) C(why_course, true) \
 	C(regions, true) C(sql, true) C(sql_csv, true) \
-	C(findings, true) C(compare, true) C(compare_stacks, true) \
+	C(findings, true) C(compare, true) C(compare_csv, true) C(compare_stacks, true) \
 	C(startup_view, false) C(save_startup_view, false) C(wpa_profile, false)
 // clang-format on
 

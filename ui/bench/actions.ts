@@ -20,13 +20,6 @@ const search =
 		await viewer.settle();
 	};
 
-const preset =
-	(title: string): Action =>
-	async (viewer) => {
-		await viewer.press("p");
-		await viewer.click(viewer.page.getByRole("menu").getByText(title).first());
-	};
-
 const chooseFirstRow: Action = (viewer) => viewer.click(viewer.rows().first().getByRole("rowheader"));
 
 async function groupByStackAlone(viewer: Viewer) {

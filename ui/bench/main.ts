@@ -1,4 +1,4 @@
-// Times the viewer in Chromium: `npm run bench -- [CASE | FILE]... [--rounds N]`.
+// Times the viewer in Chromium: `npm run bench -- [CASE | FILE]... [--rounds N] [--graphs]`. The last stops after zooming.
 //
 // "First graphs" runs from starting the server, with the browser already up, until the opening graphs are drawn. A
 // zoom or pan step runs from the key press until the held data is redrawn, and until the server's answer is. Other
@@ -68,7 +68,7 @@ async function zoomAndPan(page: Page): Promise<Run> {
 	};
 }
 
-async function measure(browser: Browser, trace: string): Promise<Run> {
+async function measure(browser: Browser, trace: string, graphsOnly: boolean): Promise<Run> {
 	const permissions = ["clipboard-read", "clipboard-write"];
 	const page = await browser.newPage({ viewport: { width: 1920, height: 1080 }, permissions });
 	await page.addInitScript(HELPERS);
@@ -93,7 +93,7 @@ async function measure(browser: Browser, trace: string): Promise<Run> {
 		Object.assign(run, await zoomAndPan(page));
 		await viewer.press("0");
 		await lap(`${STEPS.length} steps`);
-		for (const [name, action] of actions) {
+		for (const [name, action] of graphsOnly ? [] : actions) {
 			await action(viewer);
 			await lap(name);
 			for (const alert of await page.getByRole("alert").allInnerTexts()) console.warn(`${name}: ${alert}`);
@@ -105,7 +105,10 @@ async function measure(browser: Browser, trace: string): Promise<Run> {
 	}
 }
 
-const { values, positionals } = parseArgs({ options: { rounds: { type: "string" } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+	options: { rounds: { type: "string" }, graphs: { type: "boolean" } },
+	allowPositionals: true,
+});
 const rounds = Number(values.rounds ?? 3);
 const cases = (positionals.length ? positionals : [...CASES.keys()]).map((name) => {
 	const numbers = CASES.get(name);
@@ -115,7 +118,7 @@ const cases = (positionals.length ? positionals : [...CASES.keys()]).map((name) 
 const browser = await launchBrowser();
 try {
 	for (let round = 0; round < rounds; round++)
-		for (const { trace, runs } of cases) runs.push(await measure(browser, trace));
+		for (const { trace, runs } of cases) runs.push(await measure(browser, trace, values.graphs ?? false));
 } finally {
 	await browser.close();
 }

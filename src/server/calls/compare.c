@@ -53,13 +53,24 @@ static bool compare(struct call *call, struct sides *sides)
 	       comparison_run(&query, &sides->comparison, call->err);
 }
 
-bool answer_compare(struct call *call)
+static bool compare_rows(struct call *call, size_t limit, struct result **rows_out)
 {
 	SCOPED(sides) struct sides sides = {0};
-	SCOPED(result) struct result *rows = NULL;
 	const char *sort = call_optional_text(call, call->request, "sort");
-	if (!compare(call, &sides) ||
-	    !diff_rows(&sides.comparison, sort, MOST_ROWS, &(struct threshold){0}, &rows, call->err))
+	return compare(call, &sides) &&
+	       diff_rows(&sides.comparison, sort, limit, &(struct threshold){0}, rows_out, call->err);
+}
+
+bool answer_compare_csv(struct call *call)
+{
+	SCOPED(result) struct result *rows = NULL;
+	return compare_rows(call, MOST_CSV_ROWS, &rows) && reply_with_csv(call, rows);
+}
+
+bool answer_compare(struct call *call)
+{
+	SCOPED(result) struct result *rows = NULL;
+	if (!compare_rows(call, MOST_ROWS, &rows))
 		return false;
 	JSON_OBJECT(call->out, NULL) {
 		json_add_sheet(call->out, "rows", rows);

@@ -127,8 +127,8 @@ static bool write_overview(struct model *model, struct range range, struct buffe
 	    !pivot_run(model, &busiest, &processes, err) ||
 	    !subject_waits(&facts, range, NOTABLE_WAITS, &waits, &ready_ns, err))
 		return false;
-	bool done = true;
 	size_t busy_count = has_plain_weights(model) ? 0 : processes->row_count;
+	bool done = true;
 	JSON_OBJECT(out, NULL) {
 		JSON_ARRAY(out, "busy")
 			for (size_t row = 0; done && row < busy_count; row++)

@@ -1,5 +1,6 @@
 // The graphs of spans, and single events.
 #include "base/parallel.h"
+#include "model/plain_weights.h"
 #include "query/lane_view.h"
 #include "query/narrow.h"
 #include "server/calls.h"
@@ -266,7 +267,7 @@ static void add_event(struct buffer *out, const struct rows *rows, uint32_t even
 			add_span(out, rows, event);
 		JSON_ARRAY(out, "columns")
 			for (const struct column *column = table->columns; column < end; column++)
-				json_add_heading(out, column->decl->name, column->decl->type);
+				json_add_heading(out, column->decl->name, shown_type(rows->model, column->decl->type));
 		JSON_ARRAY(out, "values")
 			for (const struct column *column = table->columns; column < end; column++)
 				json_add_value(out, NULL, rows->model,

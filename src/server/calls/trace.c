@@ -86,16 +86,22 @@ static bool is_offered(struct model *model, const struct table *table, const str
 	return !select_rows(model, table->decl, &selection, 0, &rows, &(struct error){0}) || rows.count;
 }
 
+static bool is_timeless(const struct model *model)
+{
+	return !model->end_ns && has_plain_weights(model);
+}
+
 static void add_table(struct buffer *out, struct model *model, const struct table *table)
 {
 	const struct table_decl *decl = table->decl;
-	int time_column = table_time_column(decl);
+	bool timeless = is_timeless(model);
+	int time_column = timeless ? -1 : table_time_column(decl);
 	JSON_OBJECT(out, NULL) {
 		json_add_text(out, "name", decl->name);
-		json_add_text(out, "title", decl->title);
+		json_add_text(out, "title", timeless && !strcmp(decl->name, "samples") ? "Stacks" : decl->title);
 		json_add_text(out, "about", decl->about);
 		json_add_value(out, "row_count", NULL,
-		               value_integer(strcmp(decl->name, LATE_TABLE) ? table->row_count : MISSING));
+		               value_integer(timeless || strcmp(decl->name, LATE_TABLE) ? table->row_count : MISSING));
 		json_add_text(out, "time_column", time_column < 0 ? NULL : decl->columns[time_column].name);
 		JSON_ARRAY(out, "columns")
 			for (size_t i = 0; i < decl->column_count; i++)
@@ -108,28 +114,13 @@ static void add_table(struct buffer *out, struct model *model, const struct tabl
 				add_preset(out, &decl->presets[i]);
 		JSON_ARRAY(out, "graphs")
 			for (size_t i = 0; i < decl->graph_count; i++)
-				if (is_offered(model, table, &decl->graphs[i]))
+				if (!timeless && is_offered(model, table, &decl->graphs[i]))
 					add_graph(out, &decl->graphs[i]);
 	}
 }
 
-// An imported trace may not say how many there were.
-static int64_t count_cpus(const struct model *model, const struct facts *facts)
-{
-	int64_t count = MAX(facts_integer(facts, "cpus"), 1);
-	VEC_FOR(table, &model->tables) {
-		int cpu = column_decl_index((*table)->decl, "cpu");
-		if (cpu >= 0 && (*table)->columns[cpu].store)
-			count = MAX(count, (int64_t)(*table)->columns[cpu].store->code_count - 1);
-	}
-	return count;
-}
-
 bool answer_catalogue(struct call *call)
 {
-	SCOPED(facts) struct facts facts = {0};
-	if (!facts_load(call->model, &facts, call->err))
-		return false;
 	struct buffer *out = call->out;
 	struct range bounds = model_bounds(call->model);
 	JSON_OBJECT(out, NULL) {
@@ -139,7 +130,7 @@ bool answer_catalogue(struct call *call)
 		}
 		json_add_flag(out, "partial", bounds.from_ns > 0 || bounds.to_ns <= call->model->end_ns);
 		json_add_text(out, "before", call->viewer->before ? call->viewer->before->path : NULL);
-		json_add_integer(out, "cpu_count", count_cpus(call->model, &facts));
+		json_add_flag(out, "timeless", is_timeless(call->model));
 		JSON_ARRAY(out, "tables")
 			VEC_FOR(table, &call->model->tables)
 				add_table(out, call->model, *table);
@@ -177,7 +168,7 @@ bool answer_information(struct call *call)
 {
 	struct model *model = call->model;
 	struct range range = model->options.range;
-	struct pivot nameless = {{"modules", range, "symbols IN ('none', 'exports') AND module IS NOT NULL"},
+	struct pivot nameless = {{"modules", range, "symbols IN ('none', 'exports') AND module != '[vdso]'"},
 	                         "module, path, build_id, symbols",
 	                         "module"};
 	SCOPED(facts) struct facts facts = {0};

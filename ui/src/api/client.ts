@@ -64,7 +64,7 @@ export function call<C extends Call>(name: C, request: Request<C>, options: Opti
 	return counted(options.urgency ?? "table", job);
 }
 
-export function callForFile<C extends "csv" | "sql_csv">(name: C, request: Request<C>): Promise<Blob> {
+export function callForFile<C extends "csv" | "sql_csv" | "compare_csv">(name: C, request: Request<C>): Promise<Blob> {
 	return counted("table", async () => (await post(name, request, {})).blob());
 }
 

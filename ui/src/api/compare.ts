@@ -13,6 +13,8 @@ export interface Finding {
 	where: string;
 }
 
+export type Figure = "before" | "after" | "change" | "change_percent";
+
 export interface CompareRequest {
 	before: Selection;
 	after: Selection;
@@ -21,6 +23,8 @@ export interface CompareRequest {
 	group: string[];
 	show: string[];
 	per_second: boolean;
+	/** A figure of the first term, to sort rows by. Without it, the largest change either way comes first. */
+	sort?: Figure;
 }
 
 /** A call tree in depth-first order, as columns. */
@@ -36,8 +40,9 @@ export interface ComparedStacks {
 
 export interface CompareApi {
 	findings: [Record<string, never>, { findings: Finding[] }];
-	/** The columns of `wholetrace diff`, the largest change first; at most 5,000 rows. */
+	/** The columns of `wholetrace diff`; at most 5,000 rows. */
 	compare: [CompareRequest, { rows: Sheet; totals: Value[] }];
+	compare_csv: [CompareRequest, string];
 	/** The last of `group` is a stack. */
 	compare_stacks: [CompareRequest, ComparedStacks];
 }

@@ -129,7 +129,7 @@ export interface Catalogue {
 	range: Range; // what can be shown: the trace, or --range
 	partial: boolean; // whether --range left some of the trace out
 	before: string | null; // the trace that --before named
-	cpu_count: number;
+	timeless: boolean; // whether it is of folded stacks, whose samples have no times and weights of no unit
 	tables: Table[];
 }
 

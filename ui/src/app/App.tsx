@@ -6,6 +6,7 @@ import { Detail } from "../detail/Detail";
 import { Timeline } from "../graphs/Timeline";
 import { InformationKeeper } from "../state/information";
 import { changePanel, changeView, informationShown, panels, tableMaximised, view } from "../state/store";
+import { trace } from "../state/trace";
 import { PANEL_PX } from "../state/view";
 import { clamp } from "../time/range";
 import { Menu } from "../widgets/Menu";
@@ -27,6 +28,7 @@ const explorerShown = computed(() => view.value.explorer);
 function Workspace() {
 	const area = useRef<HTMLElement>(null);
 	const timeline = useRef<HTMLDivElement>(null);
+	const graphsShown = !tableMaximised.value && !trace.timeless;
 	const beginResize = () => {
 		const [before, room] = [timeline.current?.offsetHeight ?? 0, area.current?.offsetHeight ?? 1];
 		const hidden = (timeline.current?.scrollHeight ?? 0) - before;
@@ -41,21 +43,16 @@ function Workspace() {
 		<div class="workspace">
 			{explorerShown.value && (
 				<aside class="sidebar" aria-label="Explorer">
-					<Findings />
-					<Highlights />
+					{!trace.timeless && <Findings />}
+					{!trace.timeless && <Highlights />}
 					<Explorer />
 				</aside>
 			)}
 			<main ref={area}>
-				<div
-					ref={timeline}
-					class="timeline"
-					hidden={tableMaximised.value}
-					style={{ maxHeight: `${split.value * 100}%` }}
-				>
+				<div ref={timeline} class="timeline" hidden={!graphsShown} style={{ maxHeight: `${split.value * 100}%` }}>
 					<Timeline />
 				</div>
-				{!tableMaximised.value && <Splitter label="Height of the graphs" begin={beginResize} />}
+				{graphsShown && <Splitter label="Height of the graphs" begin={beginResize} />}
 				<section class="detail" aria-label="Table">
 					<Detail />
 				</section>

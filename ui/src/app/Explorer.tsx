@@ -5,6 +5,7 @@ import { isPanelOf, showGraph } from "../graphs/showGraph";
 import { Thumbnail } from "../graphs/Thumbnail";
 import { panels } from "../state/store";
 import { edition, findTable, trace } from "../state/trace";
+import { plural } from "../text/values";
 import { Icon } from "../widgets/Icon";
 import { regionsShown } from "./RegionsDialog";
 
@@ -59,18 +60,25 @@ function TableEntry({ table }: { table: Table }) {
 	);
 }
 
-const rank = (table: Table) =>
-	table.row_count === 0 ? 3 : !table.row_count || !table.graphs.length ? 2 : table.graphs.length > 1 ? 0 : 1;
+const rank = (table: Table) => (!table.row_count || !table.graphs.length ? 2 : table.graphs.length > 1 ? 0 : 1);
 
 export function Explorer() {
+	const [emptyShown, setEmptyShown] = useState(false);
+	const empty = trace.tables.filter((table) => table.row_count === 0);
+	const filled = trace.tables.filter((table) => table.row_count !== 0);
+	const regions = edition.value;
+	const entryOf = (table: Table) => <TableEntry key={table.name === "regions" ? regions : table.name} table={table} />;
 	return (
 		<nav class="explorer" aria-label="Graph explorer">
-			<h2>Graphs</h2>
-			{trace.tables
-				.toSorted((a, b) => rank(a) - rank(b))
-				.map((table) => (
-					<TableEntry key={table.name === "regions" ? edition.value : table.name} table={table} />
-				))}
+			<h2>{trace.timeless ? "Tables" : "Graphs"}</h2>
+			{filled.toSorted((a, b) => rank(a) - rank(b)).map(entryOf)}
+			<button class="table-title nothing" aria-pressed={emptyShown} onClick={() => setEmptyShown(!emptyShown)}>
+				<span class="twisty">
+					<Icon name={emptyShown ? "down" : "right"} />
+				</span>
+				{plural(empty.length, "empty table")}
+			</button>
+			{emptyShown && empty.map(entryOf)}
 		</nav>
 	);
 }

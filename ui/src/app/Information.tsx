@@ -3,7 +3,8 @@ import type { Information, Sheet, Value } from "../api/types";
 import { SheetGrid } from "../detail/SheetGrid";
 import { hasLosses, information, troublesOf } from "../state/information";
 import { trace } from "../state/trace";
-import { columnTitle, printable, readable, shellWord } from "../text/names";
+import { columnTitle, readable } from "../text/names";
+import { shellPath } from "../text/shell";
 import { formatValue } from "../text/values";
 import { Icon } from "../widgets/Icon";
 import { Failure } from "../widgets/Notices";
@@ -78,7 +79,7 @@ function Symbols({ missing_symbols: missing }: Information) {
 		row_count: missing.length,
 	};
 	const windows = missing.some((row) => row.build_id?.includes("/"));
-	const view = `wholetrace view ${shellWord(printable(trace.file))}`;
+	const view = `wholetrace view ${shellPath(trace.file)}`;
 	return (
 		<>
 			<p>These modules have no function names, or only the exported ones. Their other code shows as module+0x…</p>
@@ -107,10 +108,14 @@ function Symbols({ missing_symbols: missing }: Information) {
 	);
 }
 
+/** "memory_bytes" is "Memory", and "disk.vda" is "Disk vda". */
+const factTitle = (name: string) => readable(columnTitle(name.replace(/_bytes$/, "").replace(".", " ")));
+
 function formatFact(name: string, value: Value): string {
 	if (name === "finished") return value ? "yes" : "no";
 	if (name.endsWith("_ns")) return formatValue(value, "duration");
-	return formatValue(value, name.endsWith("size") ? "size" : name.endsWith("pid") ? "number" : "count");
+	if (name === "sources" || name === "stacks") return formatValue(value, "text").replaceAll(",", ", ");
+	return formatValue(value, /(size|_bytes)$/.test(name) ? "size" : name.endsWith("pid") ? "number" : "count");
 }
 
 export function InformationPage() {
@@ -124,7 +129,7 @@ export function InformationPage() {
 				<dl>
 					{reply.facts.map(({ name, value }) => (
 						<div>
-							<dt>{readable(columnTitle(name))}</dt>
+							<dt>{factTitle(name)}</dt>
 							<dd>{formatFact(name, value)}</dd>
 						</div>
 					))}

@@ -56,15 +56,23 @@ function Working() {
 	return <i class="working late" role="progressbar" aria-label="Working" hidden={!working.value} />;
 }
 
-export function StatusBar() {
+function AnalysedRange() {
 	const range = analysed.value ?? trace.whole;
-	const rows = chosen.value;
 	const everything = trace.partial ? "Loaded part" : "Whole trace";
 	return (
-		<footer class="status-bar">
+		<>
 			<span>{selection.value ? "Selected" : tab.value.window ? "In view" : everything}</span>
 			<b>{formatDuration(length(range))}</b>
 			<Field command="typeRange" class="range" label="Range" value={formatRange(range)} onEnter={select} />
+		</>
+	);
+}
+
+export function StatusBar() {
+	const rows = chosen.value;
+	return (
+		<footer class="status-bar">
+			{trace.timeless ? <span>This file has no times, and its weights are in its own unit</span> : <AnalysedRange />}
 			{rows.length > 0 && (
 				<span class="cut highlighting">
 					{" "}
@@ -72,17 +80,18 @@ export function StatusBar() {
 				</span>
 			)}
 			<Working />
-			<span class="grow" />
-			{!analysed.value && !rows.length && !informationShown.value && (
-				<span class="hint">Drag in a graph to select</span>
-			)}
-			{hints()
-				.filter(([id]) => isEnabled(id))
-				.map(([id, text]) => (
-					<button key={id} class="hint" tabIndex={-1} onClick={() => runCommand(id)}>
-						<Keys keys={commandInfo(id).keys?.[0] ?? ""} /> {text}
-					</button>
-				))}
+			<div class="hints grow">
+				{!trace.timeless && !analysed.value && !rows.length && !informationShown.value && (
+					<span class="hint">Drag in a graph to select</span>
+				)}
+				{hints()
+					.filter(([id]) => isEnabled(id) && id !== mode.value)
+					.map(([id, text]) => (
+						<button key={id} class="hint" tabIndex={-1} onClick={() => runCommand(id)}>
+							<Keys keys={commandInfo(id).keys?.[0] ?? ""} /> {text}
+						</button>
+					))}
+			</div>
 		</footer>
 	);
 }

@@ -9,7 +9,6 @@ import { readable } from "../text/names";
 import { Icon } from "../widgets/Icon";
 import { Keys } from "../widgets/Keys";
 import { openMenu } from "../widgets/Menu";
-
 import { Logo } from "./Loading";
 
 function NameEditor({ tab, done }: { tab: Tab; done: () => void }) {
@@ -32,9 +31,17 @@ function Tabs() {
 	const { tabs, activeTab } = view.value;
 	const [renaming, setRenaming] = useState(false);
 	useCommands(() => ({ renameTab: { run: () => setRenaming(true) } }));
+	const strip = useRef<HTMLDivElement>(null);
+	useLayoutEffect(() => strip.current?.querySelector(".active")?.scrollIntoView({ block: "nearest" }), [activeTab]);
 	const menu = () => (["renameTab", "duplicateTab", "closeTab"] as const).map(commandItem);
 	return (
-		<div class="tabs" role="tablist" aria-label="Analysis tabs">
+		<div
+			ref={strip}
+			class="tabs"
+			role="tablist"
+			aria-label="Analysis tabs"
+			onWheel={({ deltaY }) => strip.current?.scrollBy(deltaY, 0)}
+		>
 			{tabs.map((tab) => {
 				const active = tab.id === activeTab && !informationShown.value;
 				const onContextMenu = (event: Event) => {
@@ -75,12 +82,13 @@ function InformationButton() {
 	return (
 		<button
 			class={warnings ? "tool warned" : "tool"}
+			aria-label="Trace information"
 			aria-pressed={informationShown.value}
 			title={commandHint("information")}
 			onClick={() => runCommand("information")}
 		>
 			<Icon name={warnings ? "warn" : "info"} />
-			Trace information
+			<span>Trace information</span>
 		</button>
 	);
 }
@@ -104,7 +112,7 @@ export function TopBar() {
 			<Tabs />
 			<CommandButton id="newTab" icon="add" />
 			<span class="grow" />
-			<button class="field command-search" onClick={() => runCommand("commands")}>
+			<button class="field command-search" aria-label="Commands and shortcuts" onClick={() => runCommand("commands")}>
 				<Icon name="search" />
 				<span class="cut">Commands and shortcuts</span>
 				<Keys keys="?" />

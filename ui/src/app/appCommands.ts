@@ -49,7 +49,7 @@ function timeCommands(): Handlers {
 	const zoomed = tab.value.window !== null;
 	return {
 		zoomToSelection: { enabled: selection.value !== null, run: zoomToSelection },
-		zoomIn: { run: () => zoomBy(1 / ZOOM_STEP) },
+		zoomIn: { enabled: !trace.timeless, run: () => zoomBy(1 / ZOOM_STEP) },
 		zoomOut: { enabled: zoomed, run: () => zoomBy(ZOOM_STEP) },
 		panLeft: { enabled: zoomed, run: () => panBy(-PAN_STEP) },
 		panRight: { enabled: zoomed, run: () => panBy(PAN_STEP) },
@@ -82,7 +82,7 @@ function showCommands(): Handlers {
 		callers: show("callers", stacked),
 		source: show("source", stacked),
 		compare: show("compare", panel !== undefined),
-		baseline: { enabled: panel !== undefined, run: takeBaseline },
+		baseline: { enabled: panel !== undefined && !trace.timeless, run: takeBaseline },
 		sql: show("sql", true),
 		information: { run: () => (informationShown.value = !informationShown.value) },
 		regions: { run: () => (regionsShown.value = true) },

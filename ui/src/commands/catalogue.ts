@@ -50,7 +50,7 @@ export const catalogue = {
 		source: { title: "Source lines", keys: ["4"] },
 		sql: { title: "SQL", keys: ["5"] },
 		compare: { title: "Compare with another range or trace", keys: ["7"] },
-		baseline: { title: "Make this range the one to compare with", keys: ["B"] },
+		baseline: { title: "Use this range as the “before” of a comparison", keys: ["B"] },
 		information: { title: "Trace information", keys: ["Shift+I"] },
 		regions: { title: "Define regions", keys: ["Shift+R"] },
 		explorer: { title: "Graph explorer", keys: ["E"] },

@@ -1,21 +1,22 @@
 // The active graph's table beside that of another range or trace.
 import { signal } from "@preact/signals";
 import type { CompareRequest } from "../api/compare";
-import { SETTLE_MS, useQuery } from "../api/useQuery";
 import { CommandButton } from "../commands/CommandButton";
-import { SheetGrid } from "../detail/SheetGrid";
+import { useCommands } from "../commands/registry";
+import { copyTableCommand, rangeOption } from "../detail/exports";
 import { mainTerm, selectionOf, stackOf, termsOf } from "../state/panels";
 import { analysed } from "../state/store";
 import { baseName, tableOf, trace } from "../state/trace";
 import type { Panel } from "../state/view";
 import { readable } from "../text/names";
+import { shellPath } from "../text/shell";
 import { columnType, parseTerm, termType } from "../text/terms";
-import { formatDuration, formatValue, isQuantity } from "../text/values";
+import { formatDuration, formatRange, isQuantity } from "../text/values";
 import type { Range } from "../time/range";
 import { Icon } from "../widgets/Icon";
-import { Failure } from "../widgets/Notices";
 import { baseline } from "./baseline";
 import { ComparedFlame } from "./ComparedFlame";
+import { ComparedRows } from "./ComparedRows";
 
 const asFlame = signal(false);
 const perSecond = signal(false);
@@ -39,25 +40,15 @@ function requestOf(panel: Panel, stack: string | undefined): CompareRequest {
 	};
 }
 
-function ComparedRows({ request }: { request: CompareRequest }) {
-	const { reply, error, stale } = useQuery("compare", request, { delayMs: SETTLE_MS });
-	if (error) return <Failure message={error} />;
-	if (!reply) return <p class="empty late">Reading…</p>;
-	const at = reply.rows.columns.findIndex(({ name }) => name === "before");
-	const type = reply.rows.columns[at]?.type ?? "count";
-	const [before, after] = reply.totals.slice(at).map((total) => formatValue(total, type));
-	return (
-		<>
-			<div class="shelf" role="status">
-				<small>
-					{request.show[0]} went from {before} to {after}. The largest changes come first.
-				</small>
-			</div>
-			<div class="grid-frame">
-				<SheetGrid label="Differences" sheet={reply.rows} stale={stale} />
-			</div>
-		</>
-	);
+function copyCommand(panel: Panel, { group, show, per_second }: CompareRequest) {
+	const before = baseline.value;
+	const files = [...(before || trace.before === null ? [] : [trace.before]), trace.file].map(shellPath);
+	return copyTableCommand(panel, ["diff", ...(per_second ? ["--per-second"] : []), ...files], {
+		"--group": group.join(),
+		"--show": show.join(),
+		"--before": before && formatRange(before),
+		"--after": before ? formatRange(analysed.value ?? trace.whole) : rangeOption(analysed.value),
+	});
 }
 
 function Sides() {
@@ -66,7 +57,7 @@ function Sides() {
 		<>
 			<small>Before</small>
 			{baseline.value ? (
-				<button class="chip filter" title="Forget this range" onClick={() => (baseline.value = null)}>
+				<button class="chip before" title="Forget this range" onClick={() => (baseline.value = null)}>
 					{describe(baseline.value)}
 					<Icon name="close" />
 				</button>
@@ -75,7 +66,7 @@ function Sides() {
 			)}
 			<small>After</small>
 			<span class="chip">{describe(analysed.value)}</span>
-			<CommandButton id="baseline" icon="filter" label="Make this range the before" />
+			<CommandButton id="baseline" label="Use this range as “before”" />
 		</>
 	);
 }
@@ -83,6 +74,8 @@ function Sides() {
 export function Compare({ panel }: { panel: Panel }) {
 	const stack = asFlame.value ? stackOf(panel) : undefined;
 	const request = requestOf(panel, stack);
+	const ready = baseline.value !== null || trace.before !== null;
+	useCommands(() => ({ copyCommand: { enabled: ready, run: () => copyCommand(panel, request) } }));
 	const toggle = (label: string, state: typeof asFlame, disabled = false) => (
 		<button class="tool" aria-pressed={state.value} disabled={disabled} onClick={() => (state.value = !state.value)}>
 			{label}
@@ -93,10 +86,20 @@ export function Compare({ panel }: { panel: Panel }) {
 			<div class="shelf" role="group" aria-label="What is compared">
 				<Sides />
 				<span class="grow" />
-				{toggle("Per second", perSecond)}
+				{stack && (
+					<>
+						<span class="state-key">
+							<i class="swatch grew" /> Grew
+						</span>
+						<span class="state-key">
+							<i class="swatch shrank" /> Shrank
+						</span>
+					</>
+				)}
+				{toggle("Per second", perSecond, trace.timeless)}
 				{toggle("As a flame graph", asFlame, !stackOf(panel))}
 			</div>
-			{!baseline.value && trace.before === null ? (
+			{!ready ? (
 				<p class="empty">
 					Select a stretch and press B, then select another. For two traces, start the viewer with --before FILE.
 				</p>

@@ -45,8 +45,10 @@ function PanelDetail({ panel }: { panel: Panel }) {
 			enabled: panel.filters.length > 0 || panel.where !== "",
 			run: () => reshapePanel(panel.id, { filters: [], where: "" }),
 		},
-		saveCsv: { run: () => saveCsv(panel, analysed.value) },
-		copyCommand: { run: () => copyCommand(panel, analysed.value) },
+		...(mode.value !== "compare" && {
+			saveCsv: { run: () => saveCsv(panel, analysed.value) },
+			copyCommand: { run: () => copyCommand(panel, analysed.value) },
+		}),
 	}));
 	return (
 		<>

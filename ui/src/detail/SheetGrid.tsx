@@ -1,42 +1,89 @@
+import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Sheet } from "../api/types";
+import type { Heading, Sheet, Value } from "../api/types";
 import { Cell, fittingWidth } from "../pivot/Cells";
 import { readable } from "../text/names";
 import { cellUnit, isNumeric } from "../text/values";
-import { VirtualRows } from "../widgets/VirtualRows";
+import { Icon } from "../widgets/Icon";
+import { ROW_PX, VirtualRows } from "../widgets/VirtualRows";
 
 const HEAD_PX = 28;
 const ROWS_MEASURED = 100;
 
-function templateOf({ columns, rows }: Sheet): string {
-	const first = rows.slice(0, ROWS_MEASURED);
-	const widths = columns.map(
-		({ name, type }, at) =>
-			`${fittingWidth(
-				`${name} ${cellUnit(type)}`,
-				type,
-				first.map((row) => row[at]),
-			)}px`,
+/** How a column is shown, if not under its own name and as its type is. */
+export interface Look {
+	title: string;
+	/** Follows its unit. */
+	per?: string;
+	/** It is too wide to come before the others. */
+	last?: boolean;
+	sorted?: boolean;
+	onSort?: () => void;
+	cell?: (value: Value | undefined) => ComponentChildren;
+}
+
+interface Props {
+	label: string;
+	sheet: Sheet;
+	stale?: boolean;
+	looks?: Look[];
+	totals?: Value[];
+	search?: string;
+}
+
+const unitOf = ({ type }: Heading, look: Look | undefined) => cellUnit(type) + (look?.per ?? "");
+
+/** Takes something for each column. */
+const inOrder = <T,>(looks: Look[] | undefined, items: T[]) => [
+	...items.filter((_, at) => !looks?.[at]?.last),
+	...items.filter((_, at) => looks?.[at]?.last),
+];
+
+function templateOf({ sheet, looks, totals = [] }: Props): string {
+	const first = [totals, ...sheet.rows.slice(0, ROWS_MEASURED)];
+	const widths = sheet.columns.map((column, at) => {
+		const values = first.map((row) => row[at]);
+		return `${fittingWidth(`${looks?.[at]?.title ?? column.name} ${unitOf(column, looks?.[at])}`, column.type, values)}px`;
+	});
+	return [...inOrder(looks, widths), "1fr"].join(" ");
+}
+
+function ColumnHeading({ column, look, numeric }: { column: Heading; look: Look | undefined; numeric: boolean }) {
+	const Tag = look?.onSort ? "button" : "div";
+	return (
+		<Tag role="columnheader" class={numeric ? "heading numeric" : "heading"} onClick={look?.onSort}>
+			{look?.sorted && <Icon name="down" />}
+			<span class="cut">
+				{readable(look?.title ?? column.name)} <small>{unitOf(column, look)}</small>
+			</span>
+		</Tag>
 	);
-	return [...widths, "1fr"].join(" ");
 }
 
 /** Rows that are all at hand, in columns as wide as their contents. */
-export function SheetGrid({ label, sheet, stale }: { label: string; sheet: Sheet; stale?: boolean }) {
-	const template = useMemo(() => templateOf(sheet), [sheet]);
+export function SheetGrid(props: Props) {
+	const { label, sheet, stale, looks, totals, search } = props;
+	const template = useMemo(() => templateOf(props), [sheet]);
+	const cells = (row: Value[]) =>
+		sheet.columns.map(({ type }, at) => looks?.[at]?.cell?.(row[at]) ?? <Cell value={row[at]} {...{ type, search }} />);
+	const headings = sheet.columns.map((column, at) => (
+		<ColumnHeading
+			column={column}
+			look={looks?.[at]}
+			numeric={isNumeric(column.type) || typeof sheet.rows[0]?.[at] === "number"}
+		/>
+	));
 	const head = (
-		<div class="row headings" role="row">
-			{sheet.columns.map(({ name, type }, at) => (
-				<div
-					role="columnheader"
-					class={isNumeric(type) || typeof sheet.rows[0]?.[at] === "number" ? "heading numeric" : "heading"}
-				>
-					<span class="cut">
-						{readable(name)} <small>{cellUnit(type)}</small>
-					</span>
+		<>
+			<div class="row headings" role="row">
+				{inOrder(looks, headings)}
+			</div>
+			{totals && (
+				<div class="row total" role="row">
+					{inOrder(looks, cells(totals))}
 				</div>
-			))}
-		</div>
+			)}
+		</>
 	);
 	return (
 		<VirtualRows
@@ -48,14 +95,12 @@ export function SheetGrid({ label, sheet, stale }: { label: string; sheet: Sheet
 			style={{ "--template": template }}
 			count={sheet.rows.length}
 			head={head}
-			headPx={HEAD_PX}
+			headPx={HEAD_PX + (totals ? ROW_PX : 0)}
 		>
 			{(first, end) =>
 				sheet.rows.slice(first, end).map((row, at) => (
 					<div key={first + at} class="row" role="row">
-						{sheet.columns.map(({ type }, column) => (
-							<Cell value={row[column]} type={type} />
-						))}
+						{inOrder(looks, cells(row))}
 					</div>
 				))
 			}

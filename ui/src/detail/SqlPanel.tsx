@@ -1,40 +1,40 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { callForFile, wire } from "../api/client";
-import type { Sheet } from "../api/types";
+import type { Column, Sheet } from "../api/types";
 import { SETTLE_MS, useQuery } from "../api/useQuery";
 import { CommandButton } from "../commands/CommandButton";
 import { useCommands } from "../commands/registry";
 import { termsOf } from "../state/panels";
 import { activePanel, analysed, changeTab, tab } from "../state/store";
-import { fileName, trace } from "../state/trace";
+import { fileName, tableOf, trace } from "../state/trace";
 import type { Panel } from "../state/view";
-import { pasteable } from "../text/names";
-import { parseTerm } from "../text/terms";
-import { copyText, saveFile } from "../text/transfer";
-import { formatCount, formatExact, plural } from "../text/values";
+import { parseTerm, sqlName } from "../text/terms";
+import { copySheet, saveFile } from "../text/transfer";
+import { formatCount, plural } from "../text/values";
 import { Icon } from "../widgets/Icon";
 import { Failure } from "../widgets/Notices";
 import { SheetGrid } from "./SheetGrid";
 import { MaximiseButton, ModeTabs } from "./Toolbar";
 
-function named(sum: string): string {
-	const column = parseTerm(sum).column ?? "";
-	return column.endsWith("_ns") ? `${sum} / 1e6 AS ${column.slice(0, -2)}ms` : `${sum} AS ${column}`;
+function named(columns: Column[], column: string): string {
+	const name = sqlName(columns, column);
+	return name.endsWith("_ns") ? `sum(${name}) / 1e6 AS ${name.slice(0, -2)}ms` : `sum(${name}) AS ${name}`;
 }
 
-/** Something that runs, about the table that the user was looking at. */
+/** Something that runs at once, about the table that the user was looking at. */
 function example(panel: Panel | undefined): string {
 	if (!panel) return "SELECT * FROM stats";
-	const sums = termsOf(panel).filter((term) => parseTerm(term).aggregate === "sum");
-	const [key] = panel.group;
+	const { columns } = tableOf(panel);
+	const summed = termsOf(panel)
+		.map(parseTerm)
+		.findLast(({ aggregate }) => aggregate === "sum")?.column;
+	// Grouping by a stack spells out every one.
+	const key = [...panel.group, "function"].find(
+		(column) => panel.group.length && columns.some(({ name, type }) => name === column && type !== "stack"),
+	);
 	if (!key) return `SELECT *\nFROM ${panel.table}\nLIMIT 100`;
-	const amounts = [...sums.slice(-1).map(named), "count(*) AS count"];
-	return `SELECT ${[key, ...amounts].join(", ")}\nFROM ${panel.table}\nGROUP BY 1\nORDER BY 2 DESC`;
-}
-
-function copySheet({ columns, rows }: Sheet) {
-	const lines = [columns.map(({ name }) => pasteable(name)), ...rows.map((row) => row.map(formatExact))];
-	return copyText(lines.map((line) => `${line.join("\t")}\n`).join(""), plural(rows.length, "row"));
+	const terms = [sqlName(columns, key), ...(summed ? [named(columns, summed)] : []), "count(*) AS count"];
+	return `SELECT ${terms.join(", ")}\nFROM ${panel.table}\nGROUP BY 1\nORDER BY 2 DESC`;
 }
 
 function Schema({ insert }: { insert: (name: string) => void }) {
@@ -47,7 +47,7 @@ function Schema({ insert }: { insert: (name: string) => void }) {
 						{table.name} <small>{table.row_count !== null && formatCount(table.row_count)}</small>
 					</summary>
 					{table.columns.map(({ name, type, about }) => (
-						<button key={name} title={about} onClick={() => insert(name)}>
+						<button key={name} title={about} onClick={() => insert(sqlName(table.columns, name))}>
 							<span class="cut">{name}</span> <small>{type}</small>
 						</button>
 					))}

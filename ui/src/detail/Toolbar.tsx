@@ -4,7 +4,7 @@ import { commandHint, CommandButton } from "../commands/CommandButton";
 import { commandItem, runCommand, useCommands } from "../commands/registry";
 import { presetOf, stackColumns, stackOf, withPreset } from "../state/panels";
 import { addFilter, mode, reshapePanel, tableMaximised } from "../state/store";
-import { tableOf } from "../state/trace";
+import { tableOf, trace } from "../state/trace";
 import type { Panel } from "../state/view";
 import { columnTitle, readable } from "../text/names";
 import { Field } from "../widgets/Field";
@@ -143,7 +143,7 @@ export function Toolbar({ panel, shelfShown }: { panel: Panel; shelfShown: boole
 	return (
 		<div class="toolbar">
 			<ModeTabs panel={panel} />
-			<CommandButton id="why" label="Why?" />
+			{!trace.timeless && <CommandButton id="why" label="Why?" />}
 			<Presets panel={panel} />
 			{shown === "table" ? (
 				<CommandButton id="columns" icon="columns" label="Columns" pressed={shelfShown} />

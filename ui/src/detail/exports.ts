@@ -1,10 +1,10 @@
 // A pivot table, taken out of the page.
 import { callForFile } from "../api/client";
-import { pivotOf } from "../state/panels";
+import { pivotOf, tableSource } from "../state/panels";
 import { regionTexts } from "../state/regions";
 import { fileName, trace } from "../state/trace";
 import type { Panel } from "../state/view";
-import { shellWord } from "../text/names";
+import { shellOptions, shellPath } from "../text/shell";
 import { copyText, saveFile } from "../text/transfer";
 import { formatRange } from "../text/values";
 import type { Range } from "../time/range";
@@ -13,19 +13,25 @@ export async function saveCsv(panel: Panel, range: Range | null) {
 	saveFile(fileName(`-${panel.table}.csv`), await callForFile("csv", { pivot: pivotOf(panel, range) }));
 }
 
-export function copyCommand(panel: Panel, range: Range | null) {
+/** `head` is the start of a command that takes the panel's table and a condition. */
+export function copyTableCommand(panel: Panel, head: string[], options: Parameters<typeof shellOptions>[0]) {
 	if (panel.filters.length)
 		throw new Error("A command cannot name filtered rows. Remove those filters, or write them as an SQL condition.");
-	const { from, show, sort } = pivotOf(panel, range);
-	const covered = range ?? (trace.partial ? trace.whole : null);
+	const region = panel.table === "regions" ? regionTexts.value?.join("\n") : undefined;
+	const words = shellOptions({ "--where": tableSource(panel).where, "--region": region });
+	return copyText(["wholetrace", ...head, panel.table, ...shellOptions(options), ...words].join(" "), "the command");
+}
+
+/** As `--range` takes it; null for all of the file. */
+export const rangeOption = (range: Range | null) => (range || trace.partial ? formatRange(range ?? trace.whole) : null);
+
+export function copyCommand(panel: Panel, range: Range | null) {
+	const { show, sort } = pivotOf(panel, range);
 	const options = {
-		group: panel.group.join(),
-		show: show.join(),
-		where: from.where,
-		sort,
-		region: panel.table === "regions" ? regionTexts.value?.join("\n") : undefined,
-		range: covered && formatRange(covered),
+		"--group": panel.group.join(),
+		"--show": show.join(),
+		"--sort": sort,
+		"--range": rangeOption(range),
 	};
-	const words = Object.entries(options).flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
-	return copyText(["wholetrace", "table", trace.file, panel.table, ...words].map(shellWord).join(" "), "the command");
+	return copyTableCommand(panel, ["table", shellPath(trace.file)], options);
 }

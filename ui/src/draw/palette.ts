@@ -25,6 +25,8 @@ const names = [
 	"faint",
 	"accent",
 	"chosen",
+	"before",
+	"gold",
 	"spot",
 	"bad",
 	"gap",

@@ -13,7 +13,7 @@ import {
 import { newId } from "../state/panels";
 import { tableOf } from "../state/trace";
 import { PANEL_PX, type Chart, type Panel } from "../state/view";
-import { columnTitle } from "../text/names";
+import { columnTitle, readable } from "../text/names";
 import { clamp } from "../time/range";
 import { followDrag } from "../widgets/drag";
 import { Icon } from "../widgets/Icon";
@@ -125,7 +125,7 @@ export function GraphPanel({ panel, width }: { panel: Panel; width: number }) {
 					<Icon name={folded || !chart ? "right" : "down"} />
 				</button>
 				<button class="panel-title cut" title="Show its table" onClick={activate}>
-					{panel.title}
+					{readable(panel.title)}
 				</button>
 				<span class="note cut">{!panel.title.startsWith(tableOf(panel).title) && tableOf(panel).title}</span>
 				{filtered && <span class="badge">Filtered</span>}

@@ -7,6 +7,7 @@ import { inspect, inspectEvent } from "../detail/Inspector";
 import { paintArrows, paintChosenSpans, paintDividers, paintLanes, type LanePicture } from "../draw/lanes";
 import { colourOf, palette } from "../draw/palette";
 import type { TimeSurface } from "../draw/shapes";
+import { samePath } from "../pivot/tree";
 import { chartSource } from "../state/panels";
 import { changeTab, choose, chosen, inspected, selectTime, visible } from "../state/store";
 import { tableOf } from "../state/trace";
@@ -16,7 +17,7 @@ import { noteLane } from "../why/asking";
 import { pathOverLanes } from "../why/paint";
 import { openMenu } from "../widgets/Menu";
 import { laneTip, REACH_PX, spanAt } from "./laneTips";
-import { filterItems, samePath } from "./Legend";
+import { filterItems } from "./Legend";
 import { Plot } from "./Plot";
 import { spotOf, type Spot } from "./pointer";
 

@@ -1,4 +1,5 @@
 import type { RowPath } from "../api/types";
+import { samePath } from "../pivot/tree";
 import { addFilter, changePanel } from "../state/store";
 import type { Panel } from "../state/view";
 import { openMenu } from "../widgets/Menu";
@@ -10,8 +11,6 @@ export interface LegendEntry {
 	colour: string;
 	figure?: string;
 }
-
-export const samePath = (a: RowPath, b: RowPath) => a.length === b.length && a.every((step, at) => step === b[at]);
 
 export const isHidden = (panel: Panel, path: RowPath | null) =>
 	panel.hidden.some((other) => samePath(other, path ?? []));

@@ -1,5 +1,6 @@
 // A canvas on the shared time axis, with what all graphs have in common: grid, highlight, selection and mouse.
 import type { SeriesReply } from "../api/types";
+import { shownBaseline } from "../compare/baseline";
 import { Canvas, type Surface } from "../draw/Canvas";
 import { fade, overTime, type TimeSurface } from "../draw/shapes";
 import { gaps } from "../state/information";
@@ -50,11 +51,11 @@ function paintSpotlight(surface: TimeSurface, lit: SeriesReply) {
 	fade(surface, from, surface.width);
 }
 
-function paintSelection({ context, x, height, palette }: TimeSurface, selected: Range) {
-	const [left, right] = [x(selected.start), x(selected.end)];
-	context.fillStyle = palette.chosen;
+function paintStretch({ context, x, height }: TimeSurface, stretch: Range, fill: string, edge: string) {
+	const [left, right] = [x(stretch.start), x(stretch.end)];
+	context.fillStyle = fill;
 	context.fillRect(left, 0, right - left, height);
-	context.fillStyle = palette.accent;
+	context.fillStyle = edge;
 	context.fillRect(left - 1, 0, 1, height);
 	context.fillRect(right, 0, 1, height);
 }
@@ -66,13 +67,15 @@ function HoverLine() {
 export function Plot(props: Props) {
 	const { label, paint, paintOver, ownHighlight, tipAt, onClick, onDoubleClick, onScroll, state, empty } = props;
 	const [range, selected, lit, lost] = [visible.value, selection.value, spotlight.value, gaps.value];
+	const before = shownBaseline.value;
 	const paintAll = (plain: Surface) => {
 		const surface = overTime(plain, range);
 		paintGrid(surface);
 		paintGaps(surface, lost);
 		paint(surface);
 		if (lit && !ownHighlight) paintSpotlight(surface, lit);
-		if (selected) paintSelection(surface, selected);
+		if (before) paintStretch(surface, before, surface.palette.before, surface.palette.gold);
+		if (selected) paintStretch(surface, selected, surface.palette.chosen, surface.palette.accent);
 		paintOver?.(surface);
 	};
 	const onPointerMove = (event: PointerEvent) => {

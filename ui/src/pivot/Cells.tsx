@@ -22,9 +22,7 @@ export function FrameName({ label, kernel, search = "" }: { label: string; kerne
 	return (
 		<span class={kernel ? "frame kernel cut" : "frame cut"} title={readable(label)}>
 			<Marked text={readable(name)} search={search} />{" "}
-			<small>
-				<Marked text={readable(module)} search={search} />
-			</small>
+			<small>{!name.startsWith(`${module}+`) && <Marked text={readable(module)} search={search} />}</small>
 		</span>
 	);
 }

@@ -2,14 +2,13 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PivotRow, RowPath } from "../api/types";
-import { samePath } from "../graphs/Legend";
 import { plural } from "../text/values";
 import { clamp } from "../time/range";
 import { Icon } from "../widgets/Icon";
 import { openMenu, openMenuAt, type MenuEntry } from "../widgets/Menu";
 import { Failure, notify, notifyFailure } from "../widgets/Notices";
 import { ROW_PX, VirtualRows } from "../widgets/VirtualRows";
-import { pathOf, type Line, type Outline } from "./tree";
+import { pathOf, samePath, type Line, type Outline } from "./tree";
 import type { PivotState, Rows } from "./usePivot";
 
 /** The row that keys act on. A new object scrolls it into sight. */

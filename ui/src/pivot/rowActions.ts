@@ -2,15 +2,14 @@
 import type { ColumnType, PivotRow } from "../api/types";
 import type { Handlers } from "../commands/registry";
 import { commandItem } from "../commands/registry";
-import { samePath } from "../graphs/Legend";
 import { addFilter, choose, chosen } from "../state/store";
 import type { Chosen, Panel } from "../state/view";
 import { readable, splitFrame } from "../text/names";
-import { copyText } from "../text/transfer";
-import { formatExact, formatValue, plural } from "../text/values";
+import { copyTable } from "../text/transfer";
+import { formatValue, plural } from "../text/values";
 import type { MenuEntry } from "../widgets/Menu";
 import { isFrame } from "./Cells";
-import { pathOf } from "./tree";
+import { pathOf, samePath } from "./tree";
 import type { KnownLine } from "./TreeGrid";
 import type { PivotState } from "./usePivot";
 
@@ -42,17 +41,17 @@ export function filterCommands(panel: Panel): Handlers {
 	};
 }
 
-/** As tab-separated lines with exact values. `heading` has no entry for the tree if there is none. */
+/** `heading` has no entry for the tree if there is none. */
 export function copyRows({ outline, stale }: PivotState, heading: string[], termCount: number) {
 	// The rows on show are then those of the last range or layout.
 	if (stale || !outline) throw new Error("Nothing was copied, as the table is still being added up.");
 	const numbers = chosen.peek().map(({ path }) => outline.numberOf(path));
 	const lines = numbers.sort((a, b) => a - b).flatMap((number) => outline.line(number) ?? []);
 	const cells = lines.map(({ row }) => [
-		...(heading.length > termCount ? [formatExact(row?.label)] : []),
-		...(row?.values.slice(0, termCount).map(formatExact) ?? []),
+		...(heading.length > termCount ? [row?.label ?? null] : []),
+		...(row?.values.slice(0, termCount) ?? []),
 	]);
-	return copyText([heading, ...cells].map((line) => `${line.join("\t")}\n`).join(""), plural(lines.length, "row"));
+	return copyTable(heading, cells);
 }
 
 export const rowMenu = (): MenuEntry[] => [

@@ -31,7 +31,8 @@ const numberWidths: Partial<Record<ColumnType, number>> = {
 };
 
 function termTrack(panel: Panel, rows: Rows | null, term: string): string {
-	if (panel.widths[term]) return `${panel.widths[term]}px`;
+	// A field may have any name, such as "constructor".
+	if (Object.hasOwn(panel.widths, term)) return `${panel.widths[term] ?? 0}px`;
 	const type = termType(tableOf(panel).columns, term);
 	const at = rows?.pivot.show.indexOf(term) ?? -1;
 	const plain =

@@ -33,6 +33,8 @@ export const newBranch = (path: RowPath, page: Page) =>
 export const rowOf = (branch: Branch, index: number) =>
 	branch.pages.get(Math.floor(index / PAGE_ROWS))?.[index % PAGE_ROWS];
 
+export const samePath = (a: RowPath, b: RowPath) => a.length === b.length && a.every((step, at) => step === b[at]);
+
 export const pathOf = ({ parent, row }: Line): RowPath => (row ? [...parent.path, row.step] : parent.path);
 
 export const startsWith = (path: RowPath, prefix: RowPath) => prefix.every((step, at) => step === path[at]);

@@ -1,7 +1,7 @@
 // Getting root for the part that records.
 import { call } from "../api/client";
 import type { Recordings } from "../api/recorder";
-import { shellWord } from "../text/names";
+import { shellWord } from "../text/shell";
 import { Icon } from "../widgets/Icon";
 import { Failure } from "../widgets/Notices";
 import { Command } from "./Command";

@@ -1,6 +1,6 @@
 // What the next recording will be, and the command that does the same.
 import type { Plan, Setup } from "../api/recorder";
-import { shellWord } from "../text/names";
+import { shellOptions, shellWord } from "../text/shell";
 
 export const SIZES = { ring: ["16M", "64M", "256M", "1G"], file: ["256M", "1G", "4G", "16G"] };
 export const USUAL_SIZE = { ring: "64M", file: "4G" };
@@ -51,18 +51,18 @@ export function makePlan(choices: Choices, setup: Setup, takenNames: string[]): 
 
 /** In parts that each belong on one line. */
 export function commandFor(plan: Plan, folder: string): string[] {
-	const options: [string, string][] = [
-		["-p", plan.detail === "light" ? `${plan.profile}.light` : plan.profile],
-		[plan.mode === "ring" ? "--ring" : "--max-size", plan.size],
-		["-F", plan.frequency],
-		["--buffer", plan.buffer],
-		["--pid", plan.pid],
-		["--shortcut", plan.shortcut],
-		["--folder", plan.shortcut && folder],
-	];
+	const options = {
+		"-p": plan.detail === "light" ? `${plan.profile}.light` : plan.profile,
+		[plan.mode === "ring" ? "--ring" : "--max-size"]: plan.size,
+		"-F": plan.frequency,
+		"--buffer": plan.buffer,
+		"--pid": plan.pid,
+		"--shortcut": plan.shortcut,
+		"--folder": plan.shortcut && folder,
+	};
 	return [
 		...(plan.mode === "file" || isFromFile(plan.profile) ? [`cd ${shellWord(folder)} &&`] : []),
 		`sudo wholetrace start ${plan.name}`,
-		...options.filter(([, value]) => value).map(([option, value]) => `${option} ${shellWord(value)}`),
+		...shellOptions(options),
 	];
 }

@@ -1,13 +1,12 @@
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { ColumnType } from "../api/types";
 import { SETTLE_MS, useQuery } from "../api/useQuery";
 import { commandItem, useCommands } from "../commands/registry";
 import { search } from "../detail/search";
-import { Canvas } from "../draw/Canvas";
-import { BOX_PX, paintFlame } from "../draw/flame";
+import { BOX_PX } from "../draw/flame";
 import { groupOf, narrowed, selectionOf, weightOf } from "../state/panels";
 import { analysed, changePanel, checkpoint, choose, chosen } from "../state/store";
-import { tableOf } from "../state/trace";
+import { tableOf, trace } from "../state/trace";
 import type { Panel } from "../state/view";
 import { contains, pasteable, readable, splitFrame } from "../text/names";
 import { columnType } from "../text/terms";
@@ -16,20 +15,25 @@ import { formatShare, formatValue } from "../text/values";
 import { clamp } from "../time/range";
 import { openMenu } from "../widgets/Menu";
 import { Failure } from "../widgets/Notices";
-import { hideTip, showTip, type Tip } from "../widgets/Tooltip";
-import { useSize } from "../widgets/useSize";
-import { boxAt, boxOfPath, hottestBelow, pathOfBox, placeBoxes, type Box } from "./boxes";
-
-// How many of its callers stay in sight above the box that is zoomed to.
-const CONTEXT_ROWS = 2;
+import type { Tip } from "../widgets/Tooltip";
+import { boxOfPath, hottestBelow, pathOfBox, placeBoxes, type Box } from "./boxes";
+import { FlameCanvas } from "./FlameCanvas";
 
 const nameOf = (box: Box) => readable(box.kind === "group" ? box.label : splitFrame(box.label).name);
 
 function tipOf(box: Box, type: ColumnType, whole: number): Tip {
 	const amount = (weight: number) => `${formatValue(weight, type)} · ${formatShare(weight, whole)}`;
-	const module = box.kind === "group" ? [] : [{ label: "Module", value: readable(splitFrame(box.label).module) }];
-	const lines = [{ label: "Total", value: amount(box.total) }, { label: "Self", value: amount(box.self) }, ...module];
-	return { title: nameOf(box), lines, hint: "Click to highlight its times; double-click to zoom" };
+	const module = box.kind === "group" ? "" : readable(splitFrame(box.label).module);
+	const lines = [
+		{ label: "Total", value: amount(box.total) },
+		{ label: "Self", value: amount(box.self) },
+	];
+	if (module) lines.push({ label: "Module", value: module });
+	return {
+		title: nameOf(box),
+		lines,
+		hint: trace.timeless ? "Double-click to zoom" : "Click to highlight its times; double-click to zoom",
+	};
 }
 
 function neighbour(box: Box, key: string): Box | null | undefined {
@@ -68,23 +72,21 @@ function useFlame(panel: Panel, stack: string) {
 export function Flame({ panel, stack }: { panel: Panel; stack: string }) {
 	const { boxes, type, whole, zoomDepth, error, stale } = useFlame(panel, stack);
 	const scroller = useRef<HTMLDivElement>(null);
-	const { height } = useSize(scroller);
-	const [offset, setOffset] = useState(0);
 	const [root] = boxes;
 	const current = chosen.value[0] && boxOfPath(root, chosen.value[0].path);
 	const text = search.text.value;
 
 	const pick = (box: Box | undefined) => {
 		choose(box?.parent ? [{ path: pathOfBox(box), label: nameOf(box) }] : []);
-		if (box && box.kind !== "group" && box.label.includes("!")) changePanel(panel.id, { function: box.label });
+		if (box && box.kind !== "group") changePanel(panel.id, { function: box.label });
 		const top = (box?.depth ?? 0) * BOX_PX;
-		if (box) scroller.current?.scrollTo({ top: clamp(offset, top + BOX_PX - height, top) });
+		const element = scroller.current;
+		if (box) element?.scrollTo({ top: clamp(element.scrollTop, top + BOX_PX - element.clientHeight, top) });
 	};
 	const zoomTo = (box: Box | undefined) => {
 		checkpoint();
 		changePanel(panel.id, { flameZoom: box ? pathOfBox(box) : [] });
 	};
-	const under = (event: MouseEvent) => boxAt(boxes, event, offset);
 	const onKeyDown = (event: KeyboardEvent) => {
 		if (event.key === "Enter") zoomTo(current);
 		else if (event.key === "Backspace") zoomTo(undefined);
@@ -93,12 +95,7 @@ export function Flame({ panel, stack }: { panel: Panel; stack: string }) {
 		else return;
 		event.preventDefault();
 	};
-	const onPointerMove = (event: PointerEvent) => {
-		const box = under(event);
-		showTip(event, box ? tipOf(box, type, whole) : null);
-	};
-	const onContextMenu = (event: MouseEvent) => {
-		const box = under(event);
+	const onMenu = (box: Box | undefined, event: MouseEvent) => {
 		pick(box);
 		openMenu(event, () => [
 			{ label: "Zoom to it", keys: "Enter", disabled: !box, run: () => zoomTo(box) },
@@ -113,53 +110,26 @@ export function Flame({ panel, stack }: { panel: Panel; stack: string }) {
 		const found = boxes.filter((box) => box.parent && contains(box.label, text)).sort((a, b) => b.total - a.total);
 		if (steps && text) pick(found.at((steps > 0 ? steps - 1 : steps) % found.length));
 	}, [steps]);
-	useLayoutEffect(() => {
-		hideTip();
-		scroller.current?.scrollTo({ top: (zoomDepth - CONTEXT_ROWS) * BOX_PX });
-		return hideTip;
-	}, [zoomDepth]);
 	useCommands(() => ({
 		hottest: { run: () => root && pick(hottestBelow(current ?? root)) },
 		copy: { enabled: Boolean(current), run: () => copyText(pasteable(current?.label ?? ""), "its name") },
 	}));
 
-	const depth = boxes.reduce((most, box) => Math.max(most, box.depth + 1), 0);
 	return (
-		<div class="grid-frame">
-			<div
-				ref={scroller}
-				class="flame"
-				tabIndex={0}
-				role="application"
-				aria-label="Flame graph"
-				aria-busy={stale}
-				onKeyDown={onKeyDown}
-				onScroll={(event) => setOffset(event.currentTarget.scrollTop)}
-			>
-				<div style={{ height: Math.max(height, depth * BOX_PX) }}>
-					<div class="flame-window" style={{ height }}>
-						<Canvas
-							paint={(surface) =>
-								paintFlame(surface, { boxes: whole ? boxes : [], offset, zoomDepth, search: text, chosen: current })
-							}
-							onClick={(event) => pick(under(event))}
-							onDblClick={(event) => zoomTo(under(event))}
-							onPointerLeave={hideTip}
-							{...{ onPointerMove, onContextMenu }}
-						/>
-					</div>
-				</div>
-			</div>
-			{zoomDepth > 0 && (
-				<button class="chip lifted zoom-out" onClick={() => zoomTo(undefined)}>
-					Zoom out <small>showing {formatShare(root?.total ?? 0, whole)}</small>
-				</button>
-			)}
+		<FlameCanvas
+			attributes={{ role: "application", "aria-label": "Flame graph", "aria-busy": stale, onKeyDown }}
+			search={text}
+			chosen={current}
+			tipOf={(box) => tipOf(box, type, whole)}
+			onZoom={zoomTo}
+			onPick={pick}
+			{...{ scroller, boxes, whole, zoomDepth, onMenu }}
+		>
 			{error ? (
 				<Failure message={error} />
 			) : (
 				!whole && <p class={stale ? "empty late" : "empty"}>{stale ? "Reading…" : "No stacks in this range."}</p>
 			)}
-		</div>
+		</FlameCanvas>
 	);
 }

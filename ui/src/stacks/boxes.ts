@@ -3,6 +3,8 @@ import type { FlameReply, RowPath } from "../api/types";
 import { BOX_PX } from "../draw/flame";
 
 export interface Box {
+	/** In the depth-first list. */
+	index: number;
 	label: string;
 	kind: FlameReply["kinds"][number];
 	step: string | undefined;
@@ -31,6 +33,7 @@ export function placeBoxes({
 		const before = parent?.children.at(-1);
 		const name = boxes.label[at] ?? -1;
 		const box: Box = {
+			index: at,
 			label: depth ? (labels[name] ?? "") : "All",
 			kind: depth ? (kinds[name] ?? "user") : "group",
 			step: depth ? (topSteps[at] ?? steps[name]) : undefined,
@@ -45,6 +48,25 @@ export function placeBoxes({
 		above[depth] = box;
 		return box;
 	});
+}
+
+/** The same for a list in which each box has its own label. */
+export function placeList({
+	labels,
+	kinds,
+	depth,
+	total,
+}: Pick<FlameReply, "labels" | "kinds"> & Pick<FlameReply["boxes"], "depth" | "total">): Box[] {
+	const boxes = { label: [...labels.keys()], depth, total, self: [] };
+	return placeBoxes({ labels, kinds, steps: [], top_steps: {}, boxes });
+}
+
+/** A box with all that is below it, and its callers at the same width. */
+export function zoomedTo(boxes: Box[], to: Box): Box[] {
+	const overlaps = (box: Box) => box.left < to.left + to.total && box.left + box.total > to.left;
+	return boxes
+		.filter(overlaps)
+		.map((box) => (box.depth < to.depth ? { ...box, left: 0, total: to.total } : { ...box, left: box.left - to.left }));
 }
 
 /** The box under the pointer, on a canvas that is scrolled by `offset`. */

@@ -41,10 +41,21 @@ function openingTab(name: string, [first, ...rest]: Panel[]): Tab[] {
 const offeredPanel = (table: string, graph: string) =>
 	findTable(table)?.graphs.some(({ name }) => name === graph) ? declaredPanel(table, graph) : [];
 
-// The graphs' share of the height when there are so many, and what of that the bars, ruler and headings take.
-const PROGRAM_SPLIT = 0.67;
+// The graphs' share of the height when they are the story, and what of that the bars, ruler and headings take.
+const TALL_SPLIT = 0.67;
 const FRAME_PX = 80;
 const HEADING_PX = 31;
+// Below this, the side bar would leave the graphs too little.
+const WIDE_PX = 900;
+
+/** Shares out the graphs' height among the panels, less what others have taken. */
+function filling(panels: Panel[], takenPx = 0): Panel[] {
+	const lanes = Math.floor(((innerHeight * TALL_SPLIT - FRAME_PX - takenPx) / panels.length - HEADING_PX) / LANE_PX);
+	return panels.map((panel) => ({
+		...panel,
+		height: LANE_PX * clamp(lanes, 3, panel.chart?.kind === "spans" ? 40 : 12),
+	}));
+}
 
 /** What programs say of themselves, above the CPU time and memory that explain it. */
 function programTab(): Tab[] {
@@ -55,10 +66,7 @@ function programTab(): Tab[] {
 	];
 	if (!own.length) return [];
 	const cpu = declaredPanel("samples");
-	const all = [...own, ...cpu, ...declaredPanel("heap", "sites")];
-	const lanes = Math.floor(((innerHeight * PROGRAM_SPLIT - FRAME_PX) / all.length - HEADING_PX) / LANE_PX);
-	const panels = all.map((panel) => ({ ...panel, height: LANE_PX * clamp(lanes, 3, 12) }));
-	const tab = newTab("Program", panels);
+	const tab = newTab("Program", filling([...own, ...cpu, ...declaredPanel("heap", "sites")]));
 	return [{ ...tab, activePanel: cpu[0]?.id ?? tab.activePanel }];
 }
 
@@ -68,10 +76,22 @@ function bootTab(): Tab[] {
 	const steps = offeredPanel("boot", "steps");
 	const parts = steps.length ? steps : offeredPanel("boot", "units");
 	const use = [...declaredPanel("samples"), ...declaredPanel("disk_io")];
-	return phases.length ? [newTab("Boot", [...phases, ...parts, ...use])] : [];
+	return phases.length ? [newTab("Boot", [...phases, ...filling([...parts, ...use], HEADING_PX + LANE_PX)])] : [];
+}
+
+/** Folded stacks have nothing but stacks and their weights. */
+function stacksTab(): Tab {
+	const layout = { group: ["stack"], show: ["sum(weight_ns)"], graphed: [] };
+	const panels = declaredPanel("samples").map((panel) => ({ ...panel, ...layout }));
+	return { ...newTab("Stacks", panels), mode: "flame" };
+}
+
+export function viewOf(tabs: Tab[], split = 0.5): View {
+	return { wholetrace_view: 1, tabs, activeTab: tabs[0]?.id ?? 0, explorer: innerWidth >= WIDE_PX, split };
 }
 
 export function defaultView(): View {
+	if (trace.timeless) return viewOf([stacksTab()]);
 	const threads = () => declaredPanel("switches", "thread_lanes");
 	const cpus = () => declaredPanel("switches", "cpu_lanes");
 	const samples = declaredPanel("samples");
@@ -80,24 +100,14 @@ export function defaultView(): View {
 	const tabs = (findTable("samples")?.row_count ?? 0) < FEW_SAMPLES ? [...waits, ...cpu] : [...cpu, ...waits];
 	if ((findTable("disk_io")?.row_count ?? 0) >= FEW_DISK_REQUESTS)
 		tabs.push(...openingTab("Disk", [...declaredPanel("disk_io"), ...declaredPanel("disk_io", "offset")]));
-	const program = programTab();
-	tabs.unshift(
-		...bootTab(),
-		...program,
-		...openingTab("Heap", [...declaredPanel("heap", "sites"), ...declaredPanel("heap", "count")]),
-	);
+	const story = [...bootTab(), ...programTab()];
+	tabs.unshift(...story, ...openingTab("Heap", [...declaredPanel("heap", "sites"), ...declaredPanel("heap", "count")]));
 	for (const [table, name] of Object.entries(ASKED_FOR)) tabs.push(...openingTab(name, declaredPanel(table)));
 	if (!tabs.length) {
 		const panels = trace.tables.flatMap((table) => (table.graphs.length ? declaredPanel(table.name) : []));
 		tabs.push(newTab("Analysis", panels.slice(0, 3)));
 	}
-	return {
-		wholetrace_view: 1,
-		tabs,
-		activeTab: tabs[0]?.id ?? 0,
-		explorer: true,
-		split: program.length ? PROGRAM_SPLIT : 0.5,
-	};
+	return viewOf(tabs, story.length ? TALL_SPLIT : undefined);
 }
 
 function fitTab(tab: Tab): Tab {

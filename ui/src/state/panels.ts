@@ -86,7 +86,7 @@ export function withLayout(panel: Panel, layout: Layout): Panel {
 	const group = regrouped || old.kind === "spans" ? firstKey(table, layout) : old.group;
 	const measures = remeasured ? layout.graphed : old.measures;
 	const kind = old.kind === "spans" || (remeasured && isPlotted(old)) ? "areas" : old.kind;
-	const subject = measures.map(termTitle).join(", ") || table.title;
+	const subject = measures.map((term) => termTitle(term)).join(", ") || table.title;
 	const title = group.length ? `${subject} by ${columnTitle(group[0] ?? "")}` : subject;
 	return { ...next, title: title.slice(0, 200), hidden: [], chart: { ...old, kind, group, measures } };
 }

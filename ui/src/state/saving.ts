@@ -5,7 +5,7 @@ import { chooseFile, saveFile } from "../text/transfer";
 import { messageOf, notify, notifyFailure } from "../widgets/Notices";
 import { defaultView, fitView, portable } from "./defaults";
 import { showView, view } from "./store";
-import { fileName, findTable } from "./trace";
+import { fileName, findTable, trace } from "./trace";
 import { MOST_VIEW_BYTES, parseView, type View } from "./view";
 import { openProfile } from "./wpaProfile";
 
@@ -26,7 +26,7 @@ async function firstView(): Promise<View> {
 	const [given, { view: startup }] = await Promise.all([openProfile(), call("startup_view", {}, { urgency: "graph" })]);
 	if (given.leftOut.length) notifyFailure(`Opened the profile, but ${given.leftOut.join("; ")}.`);
 	if (given.view) return given.view;
-	return startup ? fitView(parseNamed(startup, "Your startup view")) : defaultView();
+	return startup && !trace.timeless ? fitView(parseNamed(startup, "Your startup view")) : defaultView();
 }
 
 export async function restoreView() {

@@ -8,6 +8,8 @@ export const trace = {
 	whole: { start: 0, end: 1 } as Range,
 	/** Whether `whole` is only the part that --range asked for. */
 	partial: false,
+	/** Folded stacks have weights, but no times. */
+	timeless: false,
 	/** The trace to compare with. */
 	before: null as string | null,
 	tables: [] as Table[],
@@ -16,9 +18,9 @@ export const trace = {
 /** Grows each time that the table `regions` gets other rows. */
 export const edition = signal(0);
 
-export function setTrace(file: string, { range, before, partial, tables }: Catalogue) {
+export function setTrace(file: string, { range, before, partial, timeless, tables }: Catalogue) {
 	const whole = { start: range.from_ns, end: Math.max(range.to_ns, range.from_ns + 1) };
-	Object.assign(trace, { file, whole, before, partial, tables });
+	Object.assign(trace, { file, whole, before, partial, timeless, tables });
 }
 
 export const findTable = (name: string) => trace.tables.find((table) => table.name === name);

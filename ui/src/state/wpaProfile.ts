@@ -3,7 +3,7 @@ import { call } from "../api/client";
 import type { Table, WpaGraph } from "../api/types";
 import { readable } from "../text/names";
 import { columnType, parseTerm, usualTerm } from "../text/terms";
-import { newTab } from "./defaults";
+import { newTab, viewOf } from "./defaults";
 import { chartOf, newPanel } from "./panels";
 import { findTable } from "./trace";
 import { MOST_PANELS, MOST_TABS, type Chart, type Panel, type Tab, type View } from "./view";
@@ -78,6 +78,5 @@ export async function openProfile(file?: File): Promise<OpenedProfile> {
 	const leftOut = notes.slice(0, MOST_NOTES);
 	if (notes.length > MOST_NOTES) leftOut.push("more is left out, which view --profile prints");
 	if (shown < graphs.length) leftOut.push(`${graphs.length - shown} graphs did not fit`);
-	const view: View = { wholetrace_view: 1, tabs, activeTab: tabs[0]?.id ?? 0, explorer: true, split: 0.5 };
-	return { view: tabs.length ? view : null, leftOut: leftOut.map(readable) };
+	return { view: tabs.length ? viewOf(tabs) : null, leftOut: leftOut.map(readable) };
 }

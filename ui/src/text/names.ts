@@ -3,13 +3,15 @@
 const MOST_SHOWN = 600;
 
 // Control characters, line separators, and those that would reorder the text around them.
-const unprintable = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+const unprintable = /[\p{Cc}\u2028\u2029\p{Bidi_Control}]/gu;
+
+export const isUnprintable = (character: string) => character.search(unprintable) >= 0;
 
 function escape(character: string): string {
 	if (character === "\n") return "\\n";
 	if (character === "\t") return "\\t";
 	const code = character.charCodeAt(0);
-	return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
+	return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16).padStart(4, "0")}`;
 }
 
 export const printable = (name: string) => name.replace(unprintable, escape);
@@ -32,10 +34,9 @@ export const splitStack = (stack: string) => stack.split(";").map((frame) => fra
 
 export const contains = (text: string, part: string) => text.toLowerCase().includes(part.toLowerCase());
 
-/** One word for a POSIX shell. */
-export const shellWord = (word: string) => (/^[\w./,:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-const spellings = new Map(["CPU", "CPUs", "PID", "TID", "ID", "IO", "Hz"].map((word) => [word.toLowerCase(), word]));
+const spellings = new Map(
+	["CPU", "CPUs", "PID", "TID", "ID", "IO", "OS", "Hz"].map((word) => [word.toLowerCase(), word]),
+);
 
 /** "waker_tid" is "Waker TID", and "run_ns" is "Run". */
 export function columnTitle(column: string): string {

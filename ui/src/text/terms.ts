@@ -17,7 +17,16 @@ export function termType(columns: Column[], term: string): ColumnType {
 	return aggregate === "count" || aggregate === "distinct" ? "count" : columnType(columns, column);
 }
 
-export const termTitle = (term: string) => columnTitle(parseTerm(term).column ?? "count");
+/** With `exact`, any aggregate but a sum is named too. */
+export function termTitle(term: string, exact = false): string {
+	const { aggregate, column } = parseTerm(term);
+	const named = exact && column && aggregate && aggregate !== "sum";
+	return columnTitle(named ? `${aggregate}_${column}` : (column ?? "count"));
+}
+
+/** A column's name in SQL. That of a field comes from the trace, and may be a keyword. */
+export const sqlName = (columns: Column[], name: string) =>
+	columns.find((column) => column.name === name)?.field ? `"${name.replaceAll('"', '""')}"` : name;
 
 /** How a column is shown unless the user says otherwise. */
 export const usualTerm = (columns: Column[], name: string) =>

@@ -1,10 +1,25 @@
 // Handing text and files to the user, and taking files from them.
+import type { Sheet } from "../api/types";
 import { notify } from "../widgets/Notices";
+import { pasteable } from "./names";
+import { formatExact, plural } from "./values";
 
 export async function copyText(text: string, what: string) {
 	await navigator.clipboard.writeText(text);
 	notify(`Copied ${what}`);
 }
+
+/** As tab-separated lines with exact values. */
+export function copyTable(heading: string[], rows: Sheet["rows"]) {
+	const lines = [heading.map(pasteable), ...rows.map((row) => row.map(formatExact))];
+	return copyText(lines.map((line) => `${line.join("\t")}\n`).join(""), plural(rows.length, "row"));
+}
+
+export const copySheet = ({ columns, rows }: Sheet) =>
+	copyTable(
+		columns.map(({ name }) => name),
+		rows,
+	);
 
 export function saveFile(name: string, content: Blob) {
 	const href = URL.createObjectURL(content);

@@ -21,9 +21,14 @@ function scaled(amount: number, base: number, units: string[]): string {
 
 export const formatDuration = (ns: number) => scaled(ns, 1000, ["ns", "µs", "ms", "s"]);
 
-export const formatSize = (bytes: number) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+export const formatSize = (bytes: number) =>
+	Math.abs(bytes) < 1 && bytes ? "<1 B" : scaled(Math.round(bytes), 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 
 export const formatShare = (part: number, whole: number) => (whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : "");
+
+/** A change, with its sign. */
+export const signed = (change: number, format: (amount: number) => string) =>
+	(change < 0 ? "−" : change > 0 ? "+" : "") + format(Math.abs(change));
 
 /** Seconds, with the digits that tell apart times `step` ns from each other. */
 export function formatTime(ns: number, step = 1000): string {

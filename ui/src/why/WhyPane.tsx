@@ -7,7 +7,8 @@ import { MaximiseButton } from "../detail/Toolbar";
 import { palette } from "../draw/palette";
 import { zoomTo } from "../state/store";
 import { trace } from "../state/trace";
-import { readable, shellWord } from "../text/names";
+import { readable } from "../text/names";
+import { shellPath } from "../text/shell";
 import { copyText } from "../text/transfer";
 import { formatCount, formatDuration, formatRange, formatShare, plural } from "../text/values";
 import { Icon } from "../widgets/Icon";
@@ -56,7 +57,7 @@ function Causes({ reply }: { reply: WhyReply }) {
 				</p>
 			)}
 			{reply.advice.map((sentence) => (
-				<p class="note">{sentence}</p>
+				<p class="note">{readable(sentence)}</p>
 			))}
 		</div>
 	);
@@ -92,7 +93,7 @@ function Chain({ cause }: { cause: Cause }) {
 
 function commandOf({ threads, range }: WhyReply) {
 	const stretch = formatRange({ start: range.from_ns, end: range.to_ns });
-	return `wholetrace why ${shellWord(trace.file)} --tid ${threads[0]?.tid ?? ""} --range ${stretch}`;
+	return `wholetrace why ${shellPath(trace.file)} --tid ${threads[0]?.tid ?? ""} --range ${stretch}`;
 }
 
 export function WhyPane() {

@@ -1,5 +1,6 @@
 // Short messages in a corner. News fades; a failure stays until it is dismissed or replaced.
 import { signal } from "@preact/signals";
+import { printable } from "../text/names";
 import { Icon } from "./Icon";
 
 const NEWS_MS = 2500;
@@ -27,7 +28,7 @@ export function Notices() {
 	return (
 		<div class={notice.failure ? "notice failure" : "notice"} role={notice.failure ? "alert" : "status"}>
 			<Icon name={notice.failure ? "warn" : "check"} />
-			<span>{notice.text}</span>
+			<span>{printable(notice.text)}</span>
 			{notice.failure && (
 				<button class="tool" aria-label="Dismiss" onClick={() => (shown.value = null)}>
 					<Icon name="close" />
@@ -42,7 +43,7 @@ export function Failure({ message }: { message: string }) {
 	return (
 		<div class="failed" role="alert">
 			<Icon name="warn" />
-			<span>{message}</span>
+			<span>{printable(message)}</span>
 		</div>
 	);
 }

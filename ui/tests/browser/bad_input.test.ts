@@ -1,10 +1,11 @@
 // The viewer on made-up traces: hostile names, damage, bad queries and views, and millions of rows.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import type { Browser } from "playwright-core";
-import { launchBrowser, makeTrace, scratch, simulate, table, withViewer, type Viewer } from "./harness";
+import { launchBrowser, makeTrace, program, scratch, simulate, table, withViewer, type Viewer } from "./harness";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 const ENDLESS = "WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL SELECT n FROM endless) SELECT count(*) FROM endless";
@@ -65,6 +66,43 @@ test("names are text in every view, on the clipboard and in CSV", () =>
 			assert.equal(await alerts(viewer), "");
 		}
 	}));
+
+test("no name turns the page's text around, or is taken for code in a query, a layout or a command", () => {
+	const name = "x\u202e\x1b[201~' OR 1 --";
+	const quoted = JSON.stringify(name).replace("\\u001b", "\\x1b");
+	const events = [
+		`process pid=10 name=${quoted} origin=existing`,
+		`thread process=1 tid=10 name=${quoted} origin=existing`,
+		...Array.from({ length: 300 }, (_, at) => `sample ${at * 10}ms cpu=0 thread=2 weight_ns=10ms stack=${quoted}`),
+		`event 3s thread=2 provider=${quoted} name=${quoted} fields="{\\"constructor\\":\\"a\\",\\"order\\":7}"`,
+		"checkpoint 3s",
+	];
+	const check = async (viewer: Viewer) => {
+		const { page } = viewer;
+		await viewer.click(page.getByRole("region", { name: "Findings" }).getByRole("button").first());
+		assert.equal(await alerts(viewer), "");
+		for (const key of ["h", "3", "4", "b", "y", "Escape", "Shift+I", "Escape", "1"]) {
+			await viewer.press(key);
+			assert.doesNotMatch(await page.content(), /\u202e|\[201~(?<!\\x1b\[201~)/u, key);
+		}
+		await viewer.command("copy as a wholetrace command");
+		assert.match(await viewer.clipboard(), /^[ -~]+$/);
+		const command = (await viewer.clipboard()).replace("wholetrace", program);
+		assert.match(execFileSync("bash", ["-c", command], { encoding: "utf8" }), /OR 1/);
+
+		await viewer.click(page.getByRole("tab", { name: "Events" }));
+		await viewer.heading("constructor").waitFor();
+		assert.doesNotMatch((await page.getByRole("treegrid").getAttribute("style")) ?? "", /function/);
+		await viewer.press("5");
+		await page.getByRole("textbox", { name: "SQL query" }).fill("SELECT 6 * ");
+		await viewer.click(page.getByRole("button", { name: /^order/ }));
+		await page.keyboard.type(" FROM events");
+		await viewer.press("Control+Enter");
+		await page.getByRole("gridcell", { name: "42" }).waitFor();
+	};
+	// Without switches, "why" is refused.
+	return withViewer(browser, makeTrace(`${name}.wtr`, events.join("\n")), check, { refusals: true });
+});
 
 test("a bad query, condition or range gives a message, and the next good one works", () => {
 	const check = async (viewer: Viewer) => {

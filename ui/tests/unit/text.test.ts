@@ -3,7 +3,8 @@ import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { keyName } from "../../src/commands/keys";
 import { catalogue } from "../../src/commands/catalogue";
-import { pasteable, readable, shellWord } from "../../src/text/names";
+import { pasteable, readable } from "../../src/text/names";
+import { shellPath, shellWord } from "../../src/text/shell";
 import { formatCell, formatDuration, formatRange, formatTime, parseRange } from "../../src/text/values";
 import { fit, length, scale } from "../../src/time/range";
 import { seeded } from "./random";
@@ -12,6 +13,7 @@ const whole = { start: 0, end: 3_600_000_000_000 };
 
 test("a name is one bounded line", () => {
 	assert.equal(readable("a\nb\tc\x1b[0m\u202e"), "a\\nb\\tc\\x1b[0m\\u202e");
+	assert.equal(readable("\u200f\u061c\x9b"), "\\u200f\\u061c\\x9b");
 	assert.ok(readable("x".repeat(65536)).length < 1000);
 });
 
@@ -24,6 +26,15 @@ test("a pasted name is whole, and is never a formula", () => {
 test("a shell reads a word back as it was", () => {
 	for (const word of ["plain", "it's", "$(id) `id` \\ * ;", "a\nb", "sum(size)"])
 		assert.equal(execFileSync("sh", ["-c", `printf %s ${shellWord(word)}`], { encoding: "utf8" }), word);
+});
+
+test("a pasted word holds nothing that a terminal acts on, that hides its end, or that is an option", () => {
+	const word = "a\x1b[201~\x03\r\t\u202e'\\'; id #\u009b";
+	assert.match(shellWord(word), /^[ -~]+$/);
+	assert.equal(execFileSync("bash", ["-c", `printf %s ${shellWord(word)}`], { encoding: "utf8" }), word);
+	assert.equal(shellWord("a\\'b"), String.raw`'a'\\''\''b'`);
+	assert.equal(shellWord("=ls"), "'=ls'");
+	assert.equal(shellPath("-o.wtr"), "./-o.wtr");
 });
 
 test("amounts read well", () => {
