@@ -1,4 +1,5 @@
 // A path that leads to the file that a descriptor has open, whatever has become of its name.
+// As with any short_text, `fd_path(fd).text` lasts only until the end of its statement.
 #pragma once
 
 #include <stdio.h>

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/bulk.h"
+#include "base/parse.h"
 #include "base/search.h"
 #include "model/peaks.h"
 
@@ -46,7 +47,7 @@ struct level_index {
 
 bool measure_is_level(const char *measure)
 {
-	return measure && !strncasecmp(measure, PREFIX, strlen(PREFIX));
+	return measure && starts_with_any_case(measure, PREFIX);
 }
 
 static bool parse_level(const struct table_decl *decl, const char *measure, int *column_out, struct error *err)

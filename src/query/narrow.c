@@ -3,6 +3,7 @@
 #include "base/bulk.h"
 #include "base/cancel.h"
 #include "base/idmap.h"
+#include "base/parse.h"
 #include "model/stacks.h"
 
 // Keeps the rows for which `verdict`, an expression of `value`, holds.
@@ -134,7 +135,7 @@ bool narrow_to_any(struct rows *rows, const struct steps *tree_rows, size_t coun
 void search_init(struct search *search, const struct model *model, const char *text)
 {
 	char *end;
-	int64_t number = (int64_t)strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	int64_t number = (int64_t)strtoull(text, &end, starts_with_any_case(text, "0x") ? 16 : 10);
 	const struct stacks *stacks = model->stacks;
 	*search =
 	        (struct search){model, mem_zarray(model->strings.all.count + 1, sizeof(bool)),

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
@@ -12,6 +11,7 @@
 #include "base/channel_layout.h"
 #include "base/embed.h"
 #include "base/file.h"
+#include "base/file_replace.h"
 #include "base/parse.h"
 #include "record/tasks.h"
 
@@ -47,14 +47,7 @@ static bool put_file(const char *folder, const char *name, const char *start, co
 	if (file_read_path(path, &old, size_bytes + 1) && old.count == size_bytes &&
 	    !memcmp(old.items, start, size_bytes))
 		return true;
-	SCOPED(mem) char *draft = mem_printf("%s.XXXXXX", path);
-	SCOPED(fd) int fd = mkostemp(draft, O_CLOEXEC);
-	if (fd >= 0 && file_write(fd, start, size_bytes) && !fchmod(fd, 0644) && !rename(draft, path))
-		return true;
-	fail_os(err, "writing %s", path);
-	if (fd >= 0)
-		unlink(draft);
-	return false;
+	return file_replace(path, start, size_bytes, 0644) || fail_os(err, "writing %s", path);
 }
 
 // Whoever could replace the shim could run code in every program that is recorded.

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "model/path/question.h"
 #include "model/stacks.h"
@@ -78,13 +79,10 @@ bool viewer_load(struct viewer *viewer, struct model *model, struct error *err)
 
 struct viewer_status viewer_status(struct viewer *viewer)
 {
-	struct timespec until;
-	clock_gettime(CLOCK_REALTIME, &until);
-	until.tv_sec += (until.tv_nsec + STATUS_WAIT_NS) / NS_PER_S;
-	until.tv_nsec = (until.tv_nsec + STATUS_WAIT_NS) % NS_PER_S;
+	struct timespec until = deadline_after(STATUS_WAIT_NS);
 	pthread_mutex_lock(&viewer->lock);
 	while (viewer->status.state == VIEWER_LOADING &&
-	       !pthread_cond_timedwait(&viewer->settled, &viewer->lock, &until))
+	       !pthread_cond_clockwait(&viewer->settled, &viewer->lock, CLOCK_MONOTONIC, &until))
 		continue;
 	struct viewer_status status = viewer->status;
 	pthread_mutex_unlock(&viewer->lock);

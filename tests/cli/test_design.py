@@ -61,7 +61,7 @@ def test_only_cli_prints_or_exits():
         if not path.startswith("src/cli/") and speaks.search(code):
             found.add(Path(path).name)
     # Memory has run out; the verifier's log was asked for.
-    assert found == {"mem.c", "probes.c"}
+    assert found == {"exhaustion.c", "probes.c"}
 
 
 @pytest.fixture(scope="module")

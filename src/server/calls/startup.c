@@ -1,9 +1,9 @@
 // The view that the page opens with. The port changes from run to run, so the browser's own storage cannot keep it.
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/file_replace.h"
 #include "server/calls.h"
 #include "server/json.h"
 
@@ -32,28 +32,10 @@ bool answer_startup_view(struct call *call)
 	return true;
 }
 
-static void make_parents(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0700);
-		*slash = '/';
-	}
-}
-
 static bool replace_file(char *path, const char *text)
 {
-	make_parents(path);
-	SCOPED(mem) char *draft = mem_printf("%s.XXXXXX", path);
-	SCOPED(fd) int fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	if (file_write(fd, text, strlen(text)) && !rename(draft, path))
-		return true;
-	int cause = errno;
-	unlink(draft);
-	errno = cause;
-	return false;
+	file_make_parents(path, 0700);
+	return file_replace(path, text, strlen(text), 0600);
 }
 
 bool answer_save_startup_view(struct call *call)

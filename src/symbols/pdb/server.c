@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "base/buffer.h"
+#include "base/file_replace.h"
 #include "base/units.h"
 #include "symbols/pdb/cabinet.h"
 #include "symbols/pdb/fetch.h"
@@ -93,10 +94,7 @@ static bool is_recent(int folder_fd, const char *path)
 // Makes the folder, and removes old misses and what interrupted downloads have left.
 static bool prepare_own_folder(char *path, struct error *err)
 {
-	for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = 0;
-		mkdir(path, 0777);
-	}
+	file_make_parents(path, 0777);
 	if (mkdir(path, 0777) && errno != EEXIST)
 		return fail_os(err, "making %s", path);
 	SCOPED(fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
