@@ -37,7 +37,7 @@ static void add_source(struct buffer *page, enum source_id id)
 	buffer_add_text(page, " |\n");
 }
 
-static void add_source_names(struct buffer *page, uint32_t bits)
+static void add_source_names(struct buffer *page, source_bits bits)
 {
 	for (enum source_id id = 0; id < SOURCE_COUNT; id++)
 		if (bits >> id & 1 && sources[id]->about)
