@@ -9,6 +9,7 @@
 #include "base/fd_path.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/pipe.h"
 
 enum {
 	MOST_PARTIALS = 100
@@ -230,7 +231,7 @@ bool outfile_copy(struct outfile *output, int from_fd, struct error *err)
 	char bytes[64 << 10];
 	ssize_t size;
 	for (off_t offset = 0; (size = pread(from_fd, bytes, sizeof(bytes), offset)) > 0; offset += size)
-		if (!file_write(output->fd, bytes, size))
+		if (!(output->written_path ? file_write : pipe_write)(output->fd, bytes, size))
 			return fail_os(err, "writing %s", output->path);
 	return !size || fail_os(err, "reading the trace");
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "record/requests.h"
@@ -188,6 +189,16 @@ static bool park_ring(struct closing *closing, struct error *err)
 	return recording->status.parked = save_ring(closing, fd, err);
 }
 
+// A pipe is filled from this thread, which can give up on its reader.
+static bool write_ring(struct closing *closing, struct outfile *output, struct error *err)
+{
+	if (output->written_path)
+		return save_ring(closing, output->fd, err);
+	SCOPED(fd) int held_fd = memfd_create("trace", MFD_CLOEXEC);
+	return (held_fd >= 0 || fail_os(err, "making room for the trace")) && save_ring(closing, held_fd, err) &&
+	       outfile_copy(output, held_fd, err);
+}
+
 static bool finish_ring(struct closing *closing, struct error *err)
 {
 	struct recording *recording = closing->recording;
@@ -197,7 +208,7 @@ static bool finish_ring(struct closing *closing, struct error *err)
 		return !plan->detached || park_ring(closing, err);
 	if (!plan->detached || outfile_open(plan->output, &recording->invoker, output, err)) {
 		requests_update_status(recording, RECORDING_FINISHING);
-		if (save_ring(closing, output->fd, err) && commit(recording, err))
+		if (write_ring(closing, output, err) && commit(recording, err))
 			return true;
 	}
 	outfile_discard(output);

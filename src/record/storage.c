@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 
 #include "base/file.h"
+#include "base/pipe.h"
 #include "base/units.h"
 
 #define MEASURING_PATIENCE_NS (50 * NS_PER_MS)
@@ -40,6 +41,12 @@ static bool write_to_disk(void *context, const void *bytes, size_t size)
 	return true;
 }
 
+static bool write_to_stream(void *context, const void *bytes, size_t size)
+{
+	const struct segment *segment = context;
+	return pipe_write(segment->fd, bytes, size);
+}
+
 static bool add_segment(struct storage *storage, int fd, int64_t start_ns, struct error *err)
 {
 	SCOPED(fd)
@@ -52,7 +59,9 @@ static bool add_segment(struct storage *storage, int fd, int64_t start_ns, struc
 	*segment = (struct segment){storage, NULL, own_fd, {storage->circle, storage->segment_count}, start_ns};
 	struct trace_writer_options options = {
 	        .fd = own_fd,
-	        .write = storage->kind == STORAGE_RING ? NULL : write_to_disk,
+	        .write = storage->kind == STORAGE_RING ? NULL
+	                 : storage->is_stream          ? write_to_stream
+	                                               : write_to_disk,
 	        .context = segment,
 	        .origin_ns = start_ns,
 	        .most_bytes = storage->kind == STORAGE_FILE ? storage->limit_bytes
@@ -82,6 +91,7 @@ bool storage_open(struct storage *storage, const struct record_options *options,
 	                                                 : DEFAULT_MAX_SIZE_BYTES;
 	storage->room_bytes = INT64_MAX;
 	storage->fd = fd;
+	storage->is_stream = is_stream;
 	if (is_stream && storage->kind == STORAGE_ROTATING)
 		return fail(err, "a rotating recording needs files, and cannot go to a pipe or device");
 	if ((storage->kind == STORAGE_CIRCULAR && !circle_create(fd, storage->limit_bytes, &storage->circle, err)) ||

@@ -29,6 +29,7 @@ struct storage {
 	enum storage_kind kind;
 	uint64_t limit_bytes; // 0 if there is none
 	int fd;               // of a circular file
+	bool is_stream;       // a pipe or device
 	struct circle *circle;
 	VEC(struct segment *) segments; // the oldest first
 	uint64_t segment_count;         // so far

@@ -329,3 +329,17 @@ def test_recordings_go_on_when_nobody_takes_their_messages(lab, streams):
     assert json.loads(lab.run([WHOLETRACE, "status", "--format", "json"]).stdout) == []
     for number in range(1, 6):
         assert_sound(Trace(lab, f"{number}.wtr"))
+
+
+@host_only
+@pytest.mark.parametrize("mode", [[], ["--ring", "1M"]], ids=["file", "ring"])
+def test_a_signal_ends_a_recorder_whose_reader_has_stopped(lab, mode):
+    server = lab.serve(workload("turnover"))
+    recorder = lab.start_recording("--pid", server.pid, "-e", "files", *mode, path="/dev/stdout")
+    probes = probes_of(recorder.process.pid)
+    for order in 10 * "f":
+        server.order(order)
+    wait_until(lambda: recorder.process.terminate() or recorder.process.poll() is not None, "the recorder to give up")
+    recorder.wait(125)
+    assert "Operation canceled" in recorder.messages()
+    await_removal(lab, probes)
