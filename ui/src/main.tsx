@@ -4,9 +4,11 @@ import type { Status } from "./api/types";
 import { App } from "./app/App";
 import { Loading } from "./app/Loading";
 import { palette } from "./draw/palette";
+import { prepareGraphs } from "./graphs/prepare";
 import { showRecorder } from "./recorder/Recorder";
 import { followRegions } from "./state/regions";
 import { restoreView } from "./state/saving";
+import { panels } from "./state/store";
 import { baseName, setTrace } from "./state/trace";
 import { readable } from "./text/names";
 import { messageOf } from "./widgets/Notices";
@@ -36,6 +38,7 @@ async function start() {
 		setTrace(status.file, catalogue);
 		await restoreView();
 		followRegions();
+		await prepareGraphs(panels.peek());
 		render(<App />, document.body);
 	} catch (error) {
 		render(<Loading status={{ ...status, state: "failed", message: messageOf(error) }} />, document.body);

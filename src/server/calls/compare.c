@@ -84,7 +84,7 @@ bool answer_compare(struct call *call)
 bool answer_compare_stacks(struct call *call)
 {
 	SCOPED(sides) struct sides sides = {0};
-	SCOPED(vec) struct compared_tree tree = {0};
+	SCOPED(vec) struct compared_tree tree = {.finest = FINEST_SHARE};
 	if (!compare(call, &sides) || !compared_tree_build(&sides.comparison, &tree, call->err))
 		return false;
 	SCOPED(vec) VEC(const struct compared_node *) nodes = {0};

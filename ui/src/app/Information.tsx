@@ -108,8 +108,15 @@ function Symbols({ missing_symbols: missing }: Information) {
 	);
 }
 
-/** "memory_bytes" is "Memory", and "disk.vda" is "Disk vda". */
-const factTitle = (name: string) => readable(columnTitle(name.replace(/_bytes$/, "").replace(".", " ")));
+/** "memory_bytes" is "Memory". What follows a dot is the name of something, as in "disk.vda", and stays as it is. */
+function factTitle(name: string): string {
+	const [kind = "", ...rest] = name.split(".");
+	return readable(`${columnTitle(kind.replace(/_bytes$/, ""))} ${rest.join(".")}`.trim());
+}
+
+/** An importer's warnings stand with the losses. */
+const isListed = ({ name, value }: Information["facts"][number]) =>
+	value !== null && !name.startsWith("import_warning");
 
 function formatFact(name: string, value: Value): string {
 	if (name === "finished") return value ? "yes" : "no";
@@ -127,7 +134,7 @@ export function InformationPage() {
 			<section>
 				<h2>The recording</h2>
 				<dl>
-					{reply.facts.map(({ name, value }) => (
+					{reply.facts.filter(isListed).map(({ name, value }) => (
 						<div>
 							<dt>{factTitle(name)}</dt>
 							<dd>{formatFact(name, value)}</dd>

@@ -35,8 +35,8 @@ function termTrack(panel: Panel, rows: Rows | null, term: string): string {
 	if (Object.hasOwn(panel.widths, term)) return `${panel.widths[term] ?? 0}px`;
 	const type = termType(tableOf(panel).columns, term);
 	const at = rows?.pivot.show.indexOf(term) ?? -1;
-	const plain =
-		numberWidths[type] ?? fittingWidth(termTitle(term), type, rows?.top.rows.map(({ values }) => values[at]) ?? []);
+	const values = numberWidths[type] ? [] : (rows?.top.rows.map((row) => row.values[at]) ?? []);
+	const plain = Math.max(numberWidths[type] ?? 0, fittingWidth(termTitle(term), type, values));
 	const width = plain + (panel.group.length && term === mainTerm(panel) ? SHARE_PX : 0);
 	return `minmax(${Math.round(Math.min(width * SQUEEZE, 160))}px, ${width}px)`;
 }
