@@ -55,7 +55,7 @@ void spaces_fork(struct session *session, const struct process *parent, struct p
 	VEC_FOR(mapping, &parent->space.mappings) {
 		struct mapping copy = *mapping;
 		copy.binary = copy.binary == parent->jit ? child->jit : copy.binary;
-		vec_push(&child->space.mappings, copy);
+		space_map(&child->space, copy);
 	}
 }
 

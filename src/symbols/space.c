@@ -16,6 +16,36 @@ const struct mapping *space_find(const struct space *space, uint64_t address)
 	return &space->mappings.items[at];
 }
 
+static void spread_out(struct space *space, size_t extra)
+{
+	size_t count = space->mappings.count, lead_count = count / 2 + extra, capacity = count + 2 * lead_count;
+	struct mapping *items = (struct mapping *)mem_resize(NULL, capacity, sizeof(*items)) + lead_count;
+	if (count)
+		memcpy(items, space->mappings.items, count * sizeof(*items));
+	space_cleanup(space);
+	*space = (struct space){{items, count}, lead_count, capacity};
+}
+
+// Puts the pieces in place of those from `first` up to `end`, and moves the shorter side.
+static void splice(struct space *space, size_t first, size_t end, const struct mapping *pieces, size_t piece_count)
+{
+	size_t tail_count = space->mappings.count - end;
+	bool moves_head = first < tail_count;
+	if (piece_count >
+	    (moves_head ? space->lead_count : space->capacity - space->lead_count - space->mappings.count))
+		spread_out(space, piece_count);
+	struct mapping *items = space->mappings.items;
+	if (moves_head) {
+		items = space->mappings.items =
+		        memmove(items + end - first - piece_count, items, first * sizeof(*items));
+		space->lead_count += end - first - piece_count;
+	} else {
+		memmove(items + first + piece_count, items + end, tail_count * sizeof(*items));
+	}
+	memcpy(items + first, pieces, piece_count * sizeof(*items));
+	space->mappings.count = first + piece_count + tail_count;
+}
+
 enum space_change space_map(struct space *space, struct mapping mapping)
 {
 	if (mapping.start >= mapping.end)
@@ -44,17 +74,15 @@ enum space_change space_map(struct space *space, struct mapping mapping)
 		rest.offset += mapping.end - EXCHANGE(rest.start, mapping.end);
 		pieces[piece_count++] = rest;
 	}
-	vec_reserve(&space->mappings, piece_count);
-	struct mapping *items = space->mappings.items;
-	memmove(items + first + piece_count, items + end, (space->mappings.count - end) * sizeof(*items));
-	memcpy(items + first, pieces, piece_count * sizeof(*items));
-	space->mappings.count += piece_count - (end - first);
+	splice(space, first, end, pieces, piece_count);
 	return replaces ? SPACE_REPLACED : SPACE_GREW;
 }
 
 void space_cleanup(struct space *space)
 {
-	vec_free(&space->mappings);
+	if (space->capacity)
+		free(space->mappings.items - space->lead_count);
+	*space = (struct space){0};
 }
 
 bool mapping_is_anonymous(const char *path)

@@ -17,7 +17,12 @@ struct mapping {
 };
 
 struct space {
-	VEC(struct mapping) mappings; // sorted, and none overlap
+	struct {
+		struct mapping *items; // sorted, and none overlap
+		size_t count;
+	} mappings;
+	// There is room before them too, since each new mapping is usually below the last.
+	size_t lead_count, capacity;
 };
 
 enum space_change {
