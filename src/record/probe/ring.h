@@ -156,23 +156,39 @@ PROBE_INLINE void table_put(void *table, __u64 key, const void *note, __u64 how,
 		__sync_fetch_and_or(&ring->overflow_kinds, 1ULL << kind);
 }
 
+#define NO_POSITION (~0ULL)
+
+PROBE_INLINE __u64 try_to_reserve(struct ring *ring, __u32 size_bytes, __s64 room_bytes)
+{
+	__u64 head = *(volatile __u64 *)&ring->head;
+	bool has_room = (__s64)(head + size_bytes - *(volatile __u64 *)&ring->tail) <= room_bytes;
+	return has_room && __sync_val_compare_and_swap(&ring->head, head, head + size_bytes) == head ? head
+	                                                                                             : NO_POSITION;
+}
+
+// Only a probe that interrupts this one can make the swap fail, but interrupts can come back to back.
+__noinline __u64 reserve_again(__u32 size_bytes, __s64 room_bytes, __u32 kind)
+{
+	struct ring *ring = ring_of(bpf_get_smp_processor_id());
+	if (!ring)
+		return NO_POSITION;
+	for (int tries = 0; tries < 8; tries++) {
+		__u64 position = try_to_reserve(ring, size_bytes, room_bytes);
+		if (position != NO_POSITION)
+			return position;
+	}
+	count_loss(ring, kind);
+	return NO_POSITION;
+}
+
 // Returns the record, with its time and no stack, or counts it as lost. `size_bytes` is a multiple of 8.
 PROBE_INLINE void *record_begin(struct ring *ring, enum record_kind kind, __u32 size_bytes, struct reservation *out)
 {
 	// The last quarter is kept for the records that say who is who.
 	__s64 room_bytes = kind <= RECORD_FILE_NAME ? config.ring_bytes : config.ring_bytes / 4 * 3;
-	__u64 head = *(volatile __u64 *)&ring->head;
-	// Only a probe that interrupts this one can make the swap fail.
-	for (int tries = 0;; tries++) {
-		if (tries == 3 || (__s64)(head + size_bytes - *(volatile __u64 *)&ring->tail) > room_bytes) {
-			count_loss(ring, kind);
-			return NULL;
-		}
-		__u64 found = __sync_val_compare_and_swap(&ring->head, head, head + size_bytes);
-		if (found == head)
-			break;
-		head = found;
-	}
+	__u64 head = try_to_reserve(ring, size_bytes, room_bytes);
+	if (head == NO_POSITION && (head = reserve_again(size_bytes, room_bytes, kind)) == NO_POSITION)
+		return NULL;
 	*out = (struct reservation){head, size_bytes, kind};
 	struct record *record = ring_at(ring, head);
 	record->kernel_half = record->user_half = HALF_UNWANTED;
