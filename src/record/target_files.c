@@ -276,6 +276,7 @@ struct target_file *target_files_find(struct target_files *files, const struct s
 		file->link = link;
 		file->job = job_start(study_file, file);
 	}
+	files->is_full |= !file;
 	if (file)
 		file->used_ns = session->now_ns;
 	return file;
@@ -310,6 +311,9 @@ void target_files_tend(struct target_files *files, struct session *session)
 	VEC_FOR(file, &files->all)
 		if (!(*file)->is_ready && job_wait(&(*file)->job, 0))
 			adopt(files, session, *file);
+	if (EXCHANGE(files->is_full, false))
+		session_remark(session, "%s: it looks into %d programs and libraries at a time, and there were more",
+		               sources[files->kind->id]->name, MOST_FILES);
 	drop_unused(files, session->now_ns);
 	placements_tend(&files->placements);
 }

@@ -21,6 +21,7 @@ struct target_file {
 struct target_files {
 	const struct target_kind *kind;
 	bool is_machine_wide; // its probes are for every process
+	bool is_full;         // a file has been passed over since the last target_files_tend
 	struct wishes *wishes;
 	struct verdict *verdicts; // of all files together
 	VEC(struct target_file *) all;

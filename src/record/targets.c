@@ -7,9 +7,12 @@
 
 #define FIRST_PATIENCE_NS (60 * NS_PER_S)
 #define STARTING_PATIENCE_NS NS_PER_S
+#define FREE_LOOK_NS (30 * NS_PER_US)
+#define LONGEST_PAUSE_NS (200 * NS_PER_MS) // well within the time for which an ended process is kept
 
 enum {
-	MOST_FILES_AHEAD = 8
+	MOST_FILES_AHEAD = 8,
+	PAUSE_PER_COST = 20
 };
 
 // A file in a process.
@@ -231,7 +234,7 @@ static void release(struct targets *targets, struct session *session, struct tar
 
 static bool is_target(const struct session *session, const struct process *process)
 {
-	return session->tasks.by_pid[process->mapper.pid] == process && process->mapper.pid != (uint32_t)getpid() &&
+	return session->tasks.by_pid[process->mapper.pid] == process &&
 	       (process->is_launched || !session->command_pid || session->options->pids.count);
 }
 
@@ -278,8 +281,9 @@ static bool follow_all(struct targets *targets, struct session *session)
 	bool is_waiting = false;
 	target_files_tend(&targets->files, session);
 	drop_the_gone(targets, session);
+	uint32_t own_pid = getpid();
 	VEC_FOR(process, &session->tasks.processes)
-		if (is_target(session, *process))
+		if ((*process)->mapper.pid != own_pid && is_target(session, *process))
 			is_waiting |= follow(targets, session, *process);
 	return is_waiting;
 }
@@ -296,9 +300,19 @@ void targets_start(struct targets *targets, struct session *session)
 	targets->is_starting = false;
 }
 
-void targets_poll(struct targets *targets, struct session *session)
+// A look takes time for each process and mapping, and each new one wakes the recorder. So long looks are spaced out.
+bool targets_poll(struct targets *targets, struct session *session)
 {
+	int64_t now_ns = probe_clock_ns();
+	if (now_ns < targets->next_poll_ns) {
+		session->is_in_a_hurry = true;
+		return false;
+	}
+	int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	session->is_in_a_hurry |= follow_all(targets, session);
+	int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	targets->next_poll_ns = now_ns + MIN((cost_ns - FREE_LOOK_NS) * PAUSE_PER_COST, LONGEST_PAUSE_NS);
+	return true;
 }
 
 void targets_stop(struct targets *targets, struct session *session)

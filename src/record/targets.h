@@ -13,6 +13,7 @@ struct targets {
 	VEC(struct target *) all;
 	struct idmap by_pid; // an index plus 1
 	bool is_starting;
+	int64_t next_poll_ns; // by the probes' clock
 };
 
 // Each is for the source's hook of that name.
@@ -20,7 +21,7 @@ bool targets_configure(struct targets *targets, const struct target_kind *kind, 
                        struct error *err);
 bool targets_prepare(struct targets *targets, struct session *session, struct error *err);
 void targets_start(struct targets *targets, struct session *session);
-void targets_poll(struct targets *targets, struct session *session);
+bool targets_poll(struct targets *targets, struct session *session); // false if it put that off
 void targets_stop(struct targets *targets, struct session *session);
 void targets_cleanup(struct targets *targets);
 

@@ -200,14 +200,18 @@ static void check_it_was_heard(struct heap *heap, struct session *session, const
 		        process->space.mappings.items->binary->name);
 }
 
-static void follow(struct session *session)
+static void check_the_ended(struct heap *heap, struct session *session)
 {
-	struct heap *heap = session->states[SOURCE_heap];
 	VEC_FOR(process, &session->tasks.processes)
 		if ((*process)->ended && (*process)->is_launched)
 			check_it_was_heard(heap, session, *process);
-	if (heap->has_probes)
-		targets_poll(&heap->targets, session);
+}
+
+static void follow(struct session *session)
+{
+	struct heap *heap = session->states[SOURCE_heap];
+	if (!heap->has_probes || targets_poll(&heap->targets, session))
+		check_the_ended(heap, session);
 }
 
 static void forget_stacks(struct session *session, struct transport_program *channel)
@@ -230,7 +234,7 @@ static void forget(struct session *session)
 static void stop(struct session *session)
 {
 	struct heap *heap = session->states[SOURCE_heap];
-	follow(session);
+	check_the_ended(heap, session);
 	if (heap->has_probes)
 		targets_stop(&heap->targets, session);
 }
