@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bench.measure import Bench, CannotMeasure
 from bench.result import HEADING, Result
-from bench.targets import (analysis, calls, costs, etl, heap, overhead, perf_files, pivot, providers, scale, traces,
-                           viewer, why)
+from bench.targets import (analysis, calls, costs, crowds, etl, heap, overhead, perf_files, pivot, providers, scale,
+                           traces, viewer, why)
 
 TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T1": overhead.scheduler_event,
@@ -31,6 +31,7 @@ TARGETS: dict[str, Callable[[Bench], Iterator[Result]]] = {
     "T15P": perf_files.reading,
     "WHY": why.critical_path,
     "SCALE": scale.scale,
+    "CROWDS": crowds.crowds,
     "COST": costs.source_costs,
 }
 
