@@ -37,7 +37,7 @@ enum {
 // A column of equal values takes no room, so a small file could claim billions of events. A reader allows this much
 // for each byte, and the writer pads the chunks that would hold more.
 enum {
-	MOST_ROWS_PER_BYTE = 16,
+	MOST_ROWS_PER_BYTE = 64,
 	MOST_TEXT_BYTES_PER_BYTE = 1024
 };
 
