@@ -14,5 +14,5 @@ add_custom_target(wt_heap_stand_in DEPENDS ${stand_in})
 
 set(shim ${PROJECT_BINARY_DIR}/libwholetrace-heap.so)
 add_dependencies(wt_record wholetrace-heap wt_heap_stand_in)
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/record/heap_shim.c TARGET_DIRECTORY wt_record PROPERTIES
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/record/programs/heap_shim.c TARGET_DIRECTORY wt_record PROPERTIES
 	OBJECT_DEPENDS "${shim};${stand_in}" COMPILE_DEFINITIONS "SHIM_FILE=\"${shim}\";STAND_IN_FILE=\"${stand_in}\"")

@@ -1,5 +1,5 @@
 // The memory that a program shares with its recorders, and how they find each other (docs/sdk.md). The program's half
-// is sdk/channel.h, and the recorder's is record/transport.h.
+// is sdk/channel.h, and the recorder's is record/programs/transport.h.
 //
 // It is one sealed, sparse memfd: a page of anchor, then an area for each recording that may listen at once. An area
 // holds a dictionary, which only grows, and a pool of chunks. A thread fills one chunk at a time, so each chunk is a

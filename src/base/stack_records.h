@@ -1,5 +1,5 @@
 // How a program tells its recorders about the stacks that it has unwound itself (sdk/stacks/capture.h). The recorder's
-// half is record/program_stacks.h.
+// half is record/programs/program_stacks.h.
 //
 // Each thread numbers its stacks as a tree, in which a stack is its parent with one more inner frame. A record of the
 // type STACK_RECORD adds a chain of stacks: its `id` is that of the first, and all from there on are defined anew.

@@ -4,8 +4,8 @@
 #include "cli/analysis.h"
 #include "record/choice.h"
 #include "record/recorder.h"
-#include "record/study.h"
 #include "record/tracefs.h"
+#include "record/uprobes/study.h"
 #include "report/sheet.h"
 #include "symbols/tracepoint_format.h"
 

@@ -6,10 +6,10 @@
 #include "cli/progress.h"
 #include "control/outfile.h"
 #include "record/choice.h"
+#include "record/meters/thermal.h"
 #include "record/recording.h"
 #include "record/session.h"
-#include "record/thermal.h"
-#include "record/triggers.h"
+#include "record/watch/triggers.h"
 
 struct request {
 	const char *path, *folder;

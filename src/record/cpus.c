@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "record/clock.h"
-#include "record/spaces.h"
+#include "record/stacks/spaces.h"
 #include "trace/transitions.h"
 
 #define SETTLED_AFTER_NS (100 * NS_PER_MS)

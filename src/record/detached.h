@@ -4,7 +4,7 @@
 
 #include "control/options.h"
 #include "control/protocol.h"
-#include "record/shortcut.h"
+#include "record/input/shortcut.h"
 
 // Its paths are whole, since the process leaves the working folder.
 struct detached_plan {

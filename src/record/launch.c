@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/mem.h"
-#include "record/heap_shim.h"
+#include "record/programs/heap_shim.h"
 
 static void preload(const char *library)
 {

@@ -8,13 +8,13 @@
 #include "base/units.h"
 #include "record/clock.h"
 #include "record/cpus.h"
-#include "record/naming.h"
+#include "record/output/saving.h"
+#include "record/programs/transport.h"
 #include "record/resources.h"
-#include "record/saving.h"
 #include "record/setup.h"
 #include "record/snapshot.h"
-#include "record/spaces.h"
-#include "record/transport.h"
+#include "record/stacks/naming.h"
+#include "record/stacks/spaces.h"
 
 // The rings are read this often even if no probe asks, and the file is brought up to date this often.
 #define DRAIN_EVERY_NS (50 * NS_PER_MS)

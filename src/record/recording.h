@@ -9,8 +9,8 @@
 
 #include "base/units.h"
 #include "record/endings.h"
-#include "record/rotation.h"
-#include "record/saves.h"
+#include "record/output/rotation.h"
+#include "record/output/saves.h"
 
 struct recording;
 

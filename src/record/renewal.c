@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "record/session.h"
-#include "record/spaces.h"
+#include "record/stacks/spaces.h"
 #include "trace/start_time.h"
 
 // How long an exiting thread that has not made its last switch is expected back.

@@ -5,8 +5,8 @@
 
 #include "control/protocol.h"
 #include "record/clock.h"
-#include "record/spaces.h"
-#include "record/transport.h"
+#include "record/programs/transport.h"
+#include "record/stacks/spaces.h"
 #include "trace/start_time.h"
 
 enum thread_state thread_state_from_kernel(uint32_t bits)

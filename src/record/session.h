@@ -2,12 +2,12 @@
 #pragma once
 
 #include "control/options.h"
-#include "record/kernel_stacks.h"
 #include "record/recorder.h"
 #include "record/renewal.h"
 #include "record/source.h"
 #include "record/spans.h"
-#include "record/user_stacks.h"
+#include "record/stacks/kernel_stacks.h"
+#include "record/stacks/user_stacks.h"
 
 struct session_cpu {
 	struct perf_ring mappings;

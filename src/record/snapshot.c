@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "record/clock.h"
-#include "record/spaces.h"
+#include "record/stacks/spaces.h"
 
 struct listing {
 	struct buffer bytes;

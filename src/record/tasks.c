@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "record/command_line.h"
 #include "record/session.h"
-#include "record/spaces.h"
+#include "record/stacks/spaces.h"
 
 // A thread keeps its address space for a moment after its exit is reported.
 #define RETIRE_AFTER_NS NS_PER_S

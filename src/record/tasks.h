@@ -2,9 +2,9 @@
 // up to. Turns the kernel's ids, which are reused, into the trace's, which are not.
 #pragma once
 
-#include "record/binaries.h"
 #include "record/cgroups.h"
 #include "record/rings.h"
+#include "record/stacks/binaries.h"
 #include "symbols/space.h"
 
 struct process {

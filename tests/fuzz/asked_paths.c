@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "record/asked_paths.h"
+#include "record/io/asked_paths.h"
 
 // The input is a folder and a path, with a zero between them.
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

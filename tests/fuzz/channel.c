@@ -5,8 +5,8 @@
 #include "base/provider_records.h"
 #include "base/stack_records.h"
 #include "record/clock.h"
-#include "record/provider_events.h"
-#include "record/transport_state.h"
+#include "record/programs/provider_events.h"
+#include "record/programs/transport_state.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

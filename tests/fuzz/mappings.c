@@ -1,7 +1,7 @@
 // Reads the input as a perf record, and as /proc/PID/maps. A traced program chooses the paths in both.
 #include "support/unit.h"
 
-#include "record/mappings.h"
+#include "record/stacks/mappings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

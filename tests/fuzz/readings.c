@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/scope.h"
-#include "record/meminfo.h"
-#include "record/perf_names.h"
+#include "record/meters/meminfo.h"
+#include "record/meters/perf_names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "base/buffer.h"
-#include "record/shortcut.h"
+#include "record/input/shortcut.h"
 
 // Whatever is accepted means the same in its usual spelling.
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

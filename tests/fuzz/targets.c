@@ -1,7 +1,7 @@
 // The plans of the sources function, usdt and variable for an edited library; and the same input as what users type.
 #include "support/unit.h"
 
-#include "record/study.h"
+#include "record/uprobes/study.h"
 #include "support/edited_library.h"
 #include "symbols/name_pattern.h"
 #include "symbols/usdt_notes.h"

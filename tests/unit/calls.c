@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "record/asked_paths.h"
-#include "record/call_names.h"
-#include "record/open_flags.h"
+#include "record/io/asked_paths.h"
+#include "record/io/call_names.h"
+#include "record/io/open_flags.h"
 
 static void joins_what_the_text_alone_decides(void **state)
 {

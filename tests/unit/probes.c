@@ -2,7 +2,7 @@
 #include "support/unit.h"
 
 #include "control/options.h"
-#include "record/open_calls.h"
+#include "record/uprobes/open_calls.h"
 #include "symbols/name_pattern.h"
 #include "symbols/usdt_notes.h"
 

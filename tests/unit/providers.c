@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "control/provider_filter.h"
-#include "record/cycle_clock.h"
+#include "record/programs/cycle_clock.h"
 #include "support/answers.h"
 #include "trace/reader.h"
 #include "trace/stencil.h"

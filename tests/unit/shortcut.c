@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "record/evdev.h"
-#include "record/shortcut.h"
+#include "record/input/evdev.h"
+#include "record/input/shortcut.h"
 
 static void any_spelling_gives_the_usual_one(void **state)
 {

@@ -1,4 +1,4 @@
-#include "record/triggers.h"
+#include "record/watch/triggers.h"
 
 #include <fcntl.h>
 #include <signal.h>

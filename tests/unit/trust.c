@@ -5,12 +5,12 @@
 
 #include "base/file.h"
 #include "base/stack_records.h"
-#include "record/channel_file.h"
 #include "record/clock.h"
-#include "record/jit_files.h"
-#include "record/provider_events.h"
+#include "record/programs/channel_file.h"
+#include "record/programs/provider_events.h"
+#include "record/programs/transport_state.h"
 #include "record/session.h"
-#include "record/transport_state.h"
+#include "record/stacks/jit_files.h"
 #include "support/unit.h"
 
 static void count_entry(void *count, const struct jit_entry *entry)

@@ -6,7 +6,7 @@
 #include "control/registry.h"
 #include "control/windows/providers.h"
 #include "record/choice.h"
-#include "record/sensors.h"
+#include "record/meters/sensors.h"
 
 #define MEMO_NAME "standing"
 

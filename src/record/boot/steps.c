@@ -14,7 +14,7 @@
 #include "record/boot/results.h"
 #include "record/boot/systemd.h"
 #include "record/clock.h"
-#include "record/sensors.h"
+#include "record/meters/sensors.h"
 #include "trace/transitions.h"
 
 #define TICK_NS (500 * NS_PER_MS)

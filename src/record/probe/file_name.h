@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// Names for files. A probe puts a key in its record, and record/file_names.h turns that into a path. The source needs
-// `file_names`, and gets the key BEFORE it begins its own record, since the name may have to be sent ahead.
+// Names for files. A probe puts a key in its record, and record/sources/file_names.h turns that into a path. The source
+// needs `file_names`, and gets the key BEFORE it begins its own record, since the name may have to be sent ahead.
 //
 // A key is a hash of every folder entry and mount between the file and the root, so it changes when any of them is
 // renamed, replaced or moved, and nothing has to watch for that. The text is copied only for a key that is new. A key

@@ -66,7 +66,6 @@ struct ring {
 	__u64 pointer_as_number;
 	__u32 scratch_turn; // counts the uses of the scratch space
 	__u8 interrupt;     // enum cpu_context, or 0 outside interrupts
-	__u8 outer_interrupt[IN_TIMER + 1];
 	__u32 handler_depth;
 	__u64 handled_ns; // adds up the own time of finished handlers, so its growth during one is what was nested in
 	                  // it

@@ -2,7 +2,7 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
-#include "record/call_names.h"
+#include "record/io/call_names.h"
 #include "record/session.h"
 
 static struct call_class class_named(const char *name)

@@ -8,9 +8,9 @@
 #include "base/parse.h"
 #include "control/settings_file.h"
 #include "record/clock.h"
-#include "record/perf_names.h"
+#include "record/meters/perf_names.h"
+#include "record/meters/readings.h"
 #include "record/probe/records/counters.h"
-#include "record/readings.h"
 
 static const struct quantity usages[USAGE_FIRST_EVENT] = {
         [USAGE_CPU] = {"process.cpu", "ns"},

@@ -7,10 +7,10 @@
 #include <errno.h>
 
 #include "base/units.h"
-#include "record/dirtiers.h"
-#include "record/file_names.h"
+#include "record/io/dirtiers.h"
 #include "record/probe/records/disk.h"
 #include "record/session.h"
+#include "record/sources/file_names.h"
 
 struct io {
 	struct disk_io_event event;

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 
 #include "base/units.h"
-#include "record/asked_paths.h"
-#include "record/call_spans.h"
-#include "record/file_names.h"
-#include "record/open_flags.h"
+#include "record/io/asked_paths.h"
+#include "record/io/call_spans.h"
+#include "record/io/open_flags.h"
 #include "record/probe/records/files.h"
+#include "record/sources/file_names.h"
 
 struct file_calls {
 	bool keeps_all;

@@ -1,6 +1,6 @@
 // Keeps the names that probes send, in two generations. When the young one is full or has aged, the old one is dropped,
 // and the probes are made to send again those that they still use.
-#include "record/file_names.h"
+#include "record/sources/file_names.h"
 
 #include <linux/magic.h>
 #include <sys/stat.h>

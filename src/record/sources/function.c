@@ -1,8 +1,8 @@
 #include "base/units.h"
 #include "record/event_fields.h"
-#include "record/open_calls.h"
-#include "record/probe_cost.h"
-#include "record/targets.h"
+#include "record/uprobes/open_calls.h"
+#include "record/uprobes/probe_cost.h"
+#include "record/uprobes/targets.h"
 
 // Other sources keep spans of the same type, by keys of their own.
 #define SPAN_KEY(call) ((call)->key | UINT64_C(0x66) << 56)

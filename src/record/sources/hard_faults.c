@@ -2,8 +2,8 @@
 
 #include <sys/ioctl.h>
 
-#include "record/file_names.h"
 #include "record/probe/records/faults.h"
+#include "record/sources/file_names.h"
 
 static bool configure(struct session *session, struct probe_config *config, struct error *err)
 {

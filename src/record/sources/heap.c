@@ -2,10 +2,10 @@
 #include "record/probe/records/heap.h"
 #include "base/heap_records.h"
 #include "base/stack_records.h"
-#include "record/heap_plan.h"
-#include "record/heap_shim.h"
-#include "record/program_stacks.h"
-#include "record/targets.h"
+#include "record/programs/heap_shim.h"
+#include "record/programs/program_stacks.h"
+#include "record/uprobes/heap_plan.h"
+#include "record/uprobes/targets.h"
 
 struct heap {
 	uint32_t words[HEAP_OP_COUNT]; // in the trace, or 0

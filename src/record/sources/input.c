@@ -1,8 +1,8 @@
 // That a key or button went down, and when. Which one is never written, nor is its device (some have a single key) or
 // its release (the time that it was held says much).
-#include "record/evdev.h"
 #include "record/event_fields.h"
-#include "record/focus.h"
+#include "record/input/evdev.h"
+#include "record/input/focus.h"
 #include "record/session.h"
 
 enum {

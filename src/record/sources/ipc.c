@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "record/file_names.h"
 #include "record/probe/records/network.h"
 #include "record/session.h"
-#include "record/transfers.h"
+#include "record/sources/file_names.h"
+#include "record/sources/transfers.h"
 
 enum {
 	REMEMBERED_NAMES = 4096,

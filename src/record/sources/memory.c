@@ -1,8 +1,8 @@
 #include <stddef.h>
 
-#include "record/meminfo.h"
+#include "record/meters/meminfo.h"
+#include "record/meters/readings.h"
 #include "record/probe/records/counters.h"
-#include "record/readings.h"
 
 #define KIND(member) \
 	{ \

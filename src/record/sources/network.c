@@ -3,7 +3,7 @@
 
 #include "record/probe/records/network.h"
 #include "record/session.h"
-#include "record/transfers.h"
+#include "record/sources/transfers.h"
 
 enum {
 	REMEMBERED_ENDPOINTS = 4096

@@ -1,9 +1,9 @@
 #include <bpf/libbpf.h>
 
-#include "record/energy.h"
+#include "record/meters/energy.h"
+#include "record/meters/readings.h"
+#include "record/meters/slow_meters.h"
 #include "record/probe/records/counters.h"
-#include "record/readings.h"
-#include "record/slow_meters.h"
 
 enum {
 	MOST_IDLE_STATES = 10 // as in the kernel

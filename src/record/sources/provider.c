@@ -1,7 +1,7 @@
 // Programs' own events (docs/sdk.md). This finds the programs, and provider_events.c reads them.
 #include "base/parse.h"
 #include "control/provider_filter.h"
-#include "record/provider_events.h"
+#include "record/programs/provider_events.h"
 #include "record/session.h"
 
 static bool check_word(const char *word, struct error *err)

@@ -2,7 +2,7 @@
 #include <sys/ioctl.h>
 
 #include "base/units.h"
-#include "record/sensors.h"
+#include "record/meters/sensors.h"
 #include "record/session.h"
 
 static bool configure(struct session *session, struct probe_config *config, struct error *err)

@@ -1,8 +1,8 @@
 // Pairs each system call's entry with its exit. An open call is a span whose key is the kernel's id for its thread.
 #include <stdio.h>
 
-#include "record/call_names.h"
-#include "record/call_spans.h"
+#include "record/io/call_names.h"
+#include "record/io/call_spans.h"
 
 enum ending {
 	RETURNS,

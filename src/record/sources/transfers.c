@@ -1,9 +1,9 @@
 // What `network` and `ipc` share: one set of probes follows the calls that move bytes through sockets and pipes.
-#include "record/transfers.h"
+#include "record/sources/transfers.h"
 
 #include <errno.h>
 
-#include "record/call_spans.h"
+#include "record/io/call_spans.h"
 #include "record/probe/records/network.h"
 #include "trace/span.h"
 

@@ -1,5 +1,5 @@
-#include "record/targets.h"
-#include "record/usdt_plan.h"
+#include "record/uprobes/targets.h"
+#include "record/uprobes/usdt_plan.h"
 
 struct usdt {
 	struct targets targets;

@@ -6,8 +6,8 @@
 #include "base/search.h"
 #include "base/units.h"
 #include "record/probe/records/uprobes.h"
-#include "record/sampler.h"
-#include "record/targets.h"
+#include "record/uprobes/sampler.h"
+#include "record/uprobes/targets.h"
 #include "symbols/variable_search.h"
 #include "trace/counter.h"
 

@@ -1,8 +1,8 @@
 #include <sys/mman.h>
 
-#include "record/file_names.h"
 #include "record/probe/records/vm.h"
 #include "record/session.h"
+#include "record/sources/file_names.h"
 
 static uint64_t whole_pages(uint64_t bytes)
 {

@@ -1,8 +1,0 @@
-// Which allocators the source heap probes, and in which processes: all that the shim does not stand before.
-#pragma once
-
-#include "record/study.h"
-
-#define HEAP_PROGRAM "heap_breakpoint"
-
-const struct target_kind *heap_kind(const struct session *session);
