@@ -3,8 +3,9 @@
 //
 //	Usage: wholetrace tables FILE [TABLE]       a usage; more of them are indented to match
 //	A line at the margin is text.               text; its lines are joined
-//	  -o, --output FILE  Where to save          an item: a term, two spaces or more, and text that deeper lines go
-//on with 	  wholetrace tables trace.wtr               any other indented lines are an example
+//	  -o, --output FILE  Where to save          an item: a term, two spaces or more, and text
+//	                     the trace              deeper lines go on with the item
+//	  wholetrace tables trace.wtr               any other indented lines are an example
 #pragma once
 
 #include "cli/command.h"

@@ -205,6 +205,11 @@ static enum cut choose_cut(const struct result_column *column)
 	return column->type == TYPE_STACK || is_path ? CUT_START : CUT_END;
 }
 
+static bool can_be_cut(struct value value)
+{
+	return value.kind == VALUE_TEXT || value.kind == VALUE_STACK;
+}
+
 static void add_column(struct layout *layout, size_t index)
 {
 	const struct sheet *sheet = layout->sheet;
@@ -221,8 +226,8 @@ static void add_column(struct layout *layout, size_t index)
 		size_t width = text_width(read_cell(layout, &column, value));
 		column.width = MAX(column.width, width);
 		// A count that is text is a figure with a unit of its own.
-		column.is_text |= source->type != TYPE_COUNT && (value.kind == VALUE_TEXT || value.kind == VALUE_STACK);
-		if (value.kind != VALUE_TEXT && value.kind != VALUE_STACK)
+		column.is_text |= source->type != TYPE_COUNT && can_be_cut(value);
+		if (!can_be_cut(value))
 			least_width = MAX(least_width, width);
 	}
 	column.least_width = MIN(column.width, least_width);
@@ -293,7 +298,7 @@ static void write_row(struct layout *layout, size_t row, struct output *out)
 		const struct text_column *column = &layout->columns.items[i];
 		struct value value = result_get(result, row, column->index);
 		write_cell(column, read_cell(layout, column, value),
-		           choose_ink(result->columns.items[column->index].type, value), column->is_text, out);
+		           choose_ink(result->columns.items[column->index].type, value), can_be_cut(value), out);
 	}
 	if (cut_count < layout->shown) {
 		const struct text_column *column = &layout->columns.items[cut_count];

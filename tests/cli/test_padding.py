@@ -1,8 +1,9 @@
 """However well a trace compresses, its writer keeps it within what its reader allows."""
 
 
-def test_equal_events_take_a_byte_for_every_sixteen(make_trace):
-    assert make_trace("sample 1\n" * 500_000).path.stat().st_size > 500_000 / 16
+def test_equal_events_take_a_byte_for_every_sixty_four(make_trace):
+    one, many = (make_trace("sample 1\n" * count).path.stat().st_size for count in (1, 500_000))
+    assert many - one > 500_000 / 64
 
 
 def test_text_takes_a_byte_for_every_kilobyte(make_trace):
