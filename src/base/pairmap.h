@@ -23,6 +23,7 @@ static inline uint32_t *pairmap_slot(struct pairmap *map, uint32_t first, uint32
 {
 	vec_extend_to(&map->earliest, (size_t)first + 1);
 	struct pairmap_entry *entry = &map->earliest.items[first];
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): first + 1 is not 0
 	if (entry->id && entry->second != second)
 		return idmap_slot(&map->others, idmap_pair(first, second));
 	entry->second = second;

@@ -234,6 +234,9 @@ static void plant_quota(const char *folder)
 	burn(40);
 	planted_ns = time_throttled_ns() - before_ns;
 	end();
+	// The kernel adds up every CPU's throttled time, also that of the CPU which this thread has left.
+	if (planted_ns > end_ns - start_ns - cpu_ns)
+		planted_ns = end_ns - start_ns - cpu_ns;
 }
 
 FRAME static void touch(const volatile char *page)

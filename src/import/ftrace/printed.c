@@ -43,7 +43,7 @@ static void parse_pairs(struct printed *printed, char *text, char sign)
 {
 	const char *name = "text";
 	char *value = text;
-	for (char *at = text; at && printed->fields.count < MOST_FIELDS;) {
+	for (char *at = text; printed->fields.count < MOST_FIELDS; at++) {
 		bool is_bracketed = *at == '[';
 		size_t length = name_length(at + is_bracketed, sign);
 		if (length && at != text) {
@@ -60,8 +60,8 @@ static void parse_pairs(struct printed *printed, char *text, char sign)
 			if (bracket && *bracket)
 				*bracket = ' ';
 		}
-		at = strchr(at, ' ');
-		at = at ? at + 1 : NULL;
+		if (!(at = strchr(at, ' ')))
+			break;
 	}
 	if (*value || value != text)
 		add(printed, name, trimmed(value, " "));

@@ -102,7 +102,7 @@ int function_hit(void *context)
 	return 0;
 }
 
-PROBE_INLINE int function_note_end(void *context, __u32 tid, bool is_last)
+PROBE_INLINE int function_note_end(__u32 tid, bool is_last)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const __s64 *state = bpf_task_storage_get(&function_threads, task, NULL, 0);
@@ -129,11 +129,11 @@ SEC("tp_btf/sched_process_exit")
 int function_exit(__u64 *context)
 {
 	const struct task_struct *task = (void *)context[0];
-	return function_note_end(context, task->pid, !task->signal->live.counter);
+	return function_note_end(task->pid, !task->signal->live.counter);
 }
 
 SEC("tp_btf/sched_process_exec")
 int function_exec(__u64 *context)
 {
-	return function_note_end(context, context[1], true);
+	return function_note_end(context[1], true);
 }

@@ -100,8 +100,9 @@ static void add_table(struct buffer *out, struct model *model, const struct tabl
 		json_add_text(out, "name", decl->name);
 		json_add_text(out, "title", timeless && !strcmp(decl->name, "samples") ? "Stacks" : decl->title);
 		json_add_text(out, "about", decl->about);
-		json_add_value(out, "row_count", NULL,
-		               value_integer(timeless || strcmp(decl->name, LATE_TABLE) ? table->row_count : MISSING));
+		json_add_value(
+		        out, "row_count", NULL,
+		        value_integer(timeless || strcmp(decl->name, LATE_TABLE) != 0 ? table->row_count : MISSING));
 		json_add_text(out, "time_column", time_column < 0 ? NULL : decl->columns[time_column].name);
 		JSON_ARRAY(out, "columns")
 			for (size_t i = 0; i < decl->column_count; i++)
