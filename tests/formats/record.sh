@@ -2,7 +2,7 @@
 # The part of scripts/sample-trace that runs in the virtual machine, in /opt/sample beside the programs.
 set -euo pipefail
 
-modprobe -a virtio_blk ext4 crc32c_generic uinput evdev
+modprobe -a virtio_blk ext4 crc32c uinput evdev
 mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0,nodiscard /dev/vda 32M
 mkdir disk
 mount /dev/vda disk

@@ -15,7 +15,7 @@ STEPS = ["direct", "buffered", "mapped", "small", "synced", "cold", "names"]
 @contextlib.contextmanager
 def loop_device(lab, size=64 * MIB):
     if IN_VM:
-        lab.run(["modprobe", "-a", "loop", "ext4", "crc32c_generic"])
+        lab.run(["modprobe", "-a", "loop", "ext4", "crc32c"])
     image = lab.new_path(".img")
     with open(image, "wb") as file:
         file.truncate(size)
@@ -190,7 +190,7 @@ def write_partitions(disk, *extents):
 def stacked(module_lab):
     """The whole machine, while it uses a partition, mapped devices over other partitions, and a disk in memory."""
     lab = module_lab
-    lab.run(["modprobe", "-a", "virtio_blk", "ext4", "crc32c_generic", "dm_mod", "dm_delay", "brd"])
+    lab.run(["modprobe", "-a", "virtio_blk", "ext4", "crc32c", "dm_mod", "dm_delay", "brd"])
     write_partitions("/dev/vda", *((start * MIB, 32 * MIB) for start in (8, 64, 128, 192)))
     tables = {"striped": "0 65536 striped 2 128 /dev/vda2 0 /dev/vda3 0", "late": "0 2048 delay /dev/vda2 40960 30",
               "broken": "0 2048 error"}

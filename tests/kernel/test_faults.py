@@ -21,7 +21,7 @@ def cold_file(module_lab):
     if IN_VM:
         folder = module_lab.folder / "disk"
         folder.mkdir()
-        module_lab.run(["modprobe", "-a", "virtio_blk", "ext4", "crc32c_generic"])
+        module_lab.run(["modprobe", "-a", "virtio_blk", "ext4", "crc32c"])
         module_lab.run(["mkfs.ext4", "-qF", "-b", PAGE, "-O", "^has_journal", "/dev/vda", "32M"])
         yield lambda command: own_mounts(["mount", "/dev/vda", folder], command), folder
     else:

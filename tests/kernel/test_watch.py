@@ -90,7 +90,7 @@ def test_wrapped_ring_gives_the_time_asked_for_or_says_what_it_lacks(lab):
 def stalling_disk(lab):
     """A loop device whose file lies on a file system of the test's own, which can be frozen."""
     if IN_VM:
-        lab.run(["modprobe", "-a", "loop", "ext4", "crc32c_generic"])
+        lab.run(["modprobe", "-a", "loop", "ext4", "crc32c"])
     holder = lab.spawn(own_mounts("truncate -s 16M outer; mkfs.ext4 -q outer; mkdir m; mount -o loop outer m",
                                   "truncate -s 1M m/inner; disk=$(losetup -f --show m/inner); echo $disk",
                                   "while read order; do fsfreeze $order m; echo; done",
