@@ -203,7 +203,8 @@ static struct process *fork_process(struct session *session, const struct proces
 {
 	struct process *child = create_process(&session->tasks, task->our_pid, task->uid);
 	child->is_launched = parent->is_launched;
-	child->name = parent->name;
+	// A kernel thread runs no program. Newer kernels give it its name at birth, and never rename it.
+	child->name = parent->command_line ? parent->name : name_of(session, task->name);
 	child->command_line = parent->command_line;
 	spaces_fork(session, parent, child, (int64_t)task->start_ns);
 	define_process(session, child, task, ORIGIN_FORK, parent->id);
