@@ -20,10 +20,10 @@ def trace(module_lab):
     wait_until(lambda: (power / "runtime_status").read_text() == "suspended\n", "the device to be suspended")
     module_lab.run(shell(f"echo on > {power}/control",
                          "modprobe dummy",
-                         "! modprobe crc32_pclmul",  # the emulated processor lacks the instruction
+                         "! modprobe aesni_intel",  # the emulated processor lacks the instruction
                          "rmmod dummy",
                          workload("refused_sleep"),
-                         "modprobe nlmon", "ip link add monitor type nlmon", "ip link delete monitor"))
+                         "modprobe bridge", "ip link add monitor type bridge", "ip link delete monitor"))
     return recorder.stop()
 
 
@@ -47,7 +47,7 @@ def test_a_module_loads_runs_its_initcall_and_goes(trace):
 
 @pytest.mark.vm_only
 def test_a_module_that_fails_says_so(trace):
-    load, initcall = calls(trace, "fields ->> 'module' = 'crc32_pclmul'")
+    load, initcall = calls(trace, "fields ->> 'module' = 'aesni_intel'")
     assert (load["fields"]["failed"], initcall["fields"]["result"]) == (1, -errno.ENODEV)
 
 
@@ -71,7 +71,7 @@ def test_an_idle_device_sleeps_and_wakes_once(trace):
 
 @pytest.mark.vm_only
 def test_frames_of_a_module_loaded_meanwhile_are_named(trace):
-    assert trace.value("select count(*) from events where process = 'ip' and stack like '%;nlmon!nlmon_dev_init;%'")
+    assert trace.value("select count(*) from events where process = 'ip' and stack like '%;bridge!br_dev_init;%'")
 
 
 @pytest.mark.vm_only

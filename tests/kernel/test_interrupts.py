@@ -24,7 +24,8 @@ def kernel_count(file, name):
 def kernel_counts():
     counts = {"NET_RX": kernel_count("softirqs", "NET_RX"), "local_timer": kernel_count("interrupts", "LOC")}
     (device,) = Path("/sys/block/vda").resolve().parents[1:2]
-    return counts | {f"{device.name}-req.0": kernel_count("interrupts", f"{device.name}-req.0")}
+    (queue,) = [f"{device.name}-req.{cpu.parent.name}" for cpu in Path("/sys/block/vda/mq").glob("*/cpu0")]
+    return counts | {queue: kernel_count("interrupts", queue)}
 
 
 def idle_time_ns(events, cpu, wall_ns):
@@ -156,12 +157,13 @@ def test_counts_agree_with_the_kernel(machine):
 def test_each_kind_has_its_handler_and_driver(machine):
     seen = {tuple(row.values()) for row in machine.rows("select distinct kind, module, function from interrupts")}
     assert seen >= {
-        ("irq", "virtio_ring", "vring_interrupt"),
+        ("irq", "virtio_ring" if Path("/sys/module/virtio_ring/sections").exists() else "kernel",
+         "vring_interrupt"),
         ("nmi", "kernel", "nmi_cpu_backtrace_handler"),
-        ("hrtimer", "kernel", "tick_sched_timer"),
         ("timer", "kernel", "process_timeout"),
         ("work", "kernel", "refresh_vm_stats"),
     }
+    assert seen & {("hrtimer", "kernel", tick) for tick in ("tick_sched_timer", "tick_nohz_handler")}
     work = machine.rows("select * from interrupts where function = 'refresh_vm_stats'")
     assert sorted((row["cpu"], row["name"]) for row in work) == [(0, "events"), (1, "events")]
     assert all(row["thread"].startswith("kworker") and 0 < row["duration_ns"] <= row["elapsed_ns"] for row in work)
