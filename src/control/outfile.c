@@ -122,15 +122,15 @@ static void go_unnamed(struct outfile *output, bool was_created)
 {
 	const char *path = output->written_path ? output->written_path : output->path;
 	SCOPED(mem) char *folder = mem_printf("%.*s.", (int)(basename(path) - path), path);
-	struct statx old, new;
+	struct statx old, fresh;
 	if (!describe(output->fd, &old) || !S_ISREG(old.stx_mode) || old.stx_nlink != 1)
 		return;
 	invoker_enter_files(&output->invoker);
 	SCOPED(fd) int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	output->is_unnamed =
-	        fd >= 0 && !access(fd_path(fd).text, F_OK) && describe(fd, &new) &&
-	        new.stx_uid == old.stx_uid &&new.stx_gid == old.stx_gid &&new.stx_mnt_id == old.stx_mnt_id &&
-	        !fchmod(fd, old.stx_mode & ACCESSPERMS) && (!was_created || !unlink(path));
+	output->is_unnamed = fd >= 0 && !access(fd_path(fd).text, F_OK) && describe(fd, &fresh) &&
+	                     fresh.stx_uid == old.stx_uid && fresh.stx_gid == old.stx_gid &&
+	                     fresh.stx_mnt_id == old.stx_mnt_id && !fchmod(fd, old.stx_mode & ACCESSPERMS) &&
+	                     (!was_created || !unlink(path));
 	invoker_leave_files();
 	if (!output->is_unnamed)
 		return;
