@@ -7,11 +7,24 @@ import pytest
 # Whatever a test types, `boot` then arms no real system and reboots nothing. Nothing can be made below /dev/null.
 os.environ["WHOLETRACE_BOOT_ROOT"] = "/dev/null"
 
+# Files about the recorder as a whole rather than one source's probes, which take minutes to emulate.
+SLOW_TO_EMULATE = {f"test_{name}.py" for name in (
+    "command", "control", "cpu_time", "damage", "edges", "naming", "odd_names", "processes", "providers",
+    "real_programs", "ring", "scope", "watch", "why", "xperf")}
+
+
+def is_wanted(item):
+    if not os.environ.get("WHOLETRACE_VM"):
+        return not item.get_closest_marker("vm_only")
+    if item.get_closest_marker("vm_only"):
+        return True
+    is_spared = os.environ.get("WHOLETRACE_VM_BRIEF") and item.path.name in SLOW_TO_EMULATE
+    return not is_spared and not item.get_closest_marker("host_only")
+
 
 def pytest_collection_modifyitems(config, items):
-    other_machine = "host_only" if os.environ.get("WHOLETRACE_VM") else "vm_only"
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other_machine)])
-    items[:] = [item for item in items if not item.get_closest_marker(other_machine)]
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 def pytest_runtest_setup(item):

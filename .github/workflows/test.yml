@@ -30,6 +30,8 @@ jobs:
         include:
           - name: usual
             stages: ""
+          - name: vm-all
+            stages: vm-all
           - name: package
             stages: package
     steps:
