@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "base/fd_path.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "record/kernel_types.h"
@@ -145,8 +146,8 @@ bool probes_open(const struct probe_config *config, unsigned cpu_count, const st
 	probes->cpu_count = cpu_count;
 	libbpf_set_print(keep_warning);
 	probes->types_fd = memfd_create("types", MFD_CLOEXEC);
-	SCOPED(mem) char *types_path = mem_printf("/proc/self/fd/%d", probes->types_fd);
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "wholetrace", .btf_custom_path = types_path);
+	struct short_text types_path = fd_path(probes->types_fd);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "wholetrace", .btf_custom_path = types_path.text);
 	probes->object = bpf_object__open_mem(probe_object, probe_object_end - probe_object, &options);
 	if (!probes->object)
 		return fail_to_load(err);
