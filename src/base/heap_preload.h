@@ -7,10 +7,15 @@
 #define HEAP_SHIM_NAME "libwholetrace-heap"
 #define PRELOAD_SEPARATORS ": "
 
+static inline bool heap_shim_is_named(const char *module)
+{
+	return !strncmp(module, HEAP_SHIM_NAME, strlen(HEAP_SHIM_NAME));
+}
+
 static inline bool preload_is_shim(const char *entry, size_t length)
 {
 	const char *slash = memrchr(entry, '/', length);
-	return !strncmp(slash ? slash + 1 : entry, HEAP_SHIM_NAME, strlen(HEAP_SHIM_NAME));
+	return heap_shim_is_named(slash ? slash + 1 : entry);
 }
 
 // Moves `*at` to the next entry of the list, and returns its length; 0 at the end.

@@ -1,6 +1,7 @@
 """Opens Chrome trace JSON and folded stacks."""
 import gzip
 import json
+import math
 from collections import Counter
 from pathlib import Path
 
@@ -93,11 +94,27 @@ def test_ids_that_are_written_as_reals(opened):
     assert spans(opened(json.dumps([event("X", 1, "a", dur=1, pid=7.0, tid=8.0)])), "pid tid") == [(7, 8)]
 
 
+UNREAL = json.dumps({"before": [math.nan], "traceEvents": [
+    event("X", 1, "NaN, Infinity", dur=1, args={"a": math.nan, "b": [math.inf, -math.inf, {"c": -math.inf}], "d": -1}),
+    event("C", 2, "loss", args={"value": math.nan}), event("C", 3, "loss", args={"value": 5})]})[:-2] + ",]}"
+
+
+def test_numbers_that_json_lacks_are_read_wherever_the_text_is_split(opened):
+    for content in UNREAL, b"".join(gzip.compress(letter.encode()) for letter in UNREAL):
+        trace = opened(content)
+        done = trace.run("table", "events", "--format", "json")
+        [row] = json.loads(done.stdout)
+        assert (row["name"], done.stderr) == ("NaN, Infinity", "")
+        assert json.loads(row["fields"]) == {"a": "NaN", "b": ["Infinity", "-Infinity", {"c": "-Infinity"}], "d": -1}
+        assert trace.rows("time_ns value", "table", "counters") == [(2000, 5)]
+
+
 @pytest.mark.parametrize("content, warning", [
+    (ARRAY[:-1] + ',{"ts": None}]', "not valid"), (ARRAY[:-1] + ',{"args": {"a": 1, NaN}}]', "not valid"),
     (ARRAY[:-20], "cut short"), (ARRAY[:-20] + '\n@', "not valid near byte"),
     (gzip.compress(ARRAY.encode())[:-6], "cut short"), (ARRAY[:-1] + "," + "[" * 1000, "too deep"),
     (SLICES + [event("E", 1), event("s", 1), {"ph": "X"}], "for want of a beginning: 1"),
-], ids=range(5))
+], ids=range(7))
 def test_a_flawed_chrome_trace_gives_what_it_has(opened, content, warning):
     done = opened(content).run("table", "events")
     assert warning in done.stderr and "outer" in done.stdout

@@ -14,6 +14,7 @@ static const char *const words[] = {
 	",\"args\":{\"data\":{\"startTime\":", ",\"args\":{\"data\":{\"timeDeltas\":[1,-2e15],\"cpuProfile\":{\"samples\":[1,2]",
 	",\"nodes\":[{\"id\":1,\"children\":[2]},{\"id\":2,\"callFrame\":{\"functionName\":\"f\",\"lineNumber\":1}", "}]}}}",
 	"}],\"stackFrames\":{\"1\":{\"name\":\"f\"", "},\"2\":{\"parent\":1", "}},\"samples\":[{\"ts\":1", "},]", "}}}",
+	"NaN", "-Infinity",
 };
 // clang-format on
 

@@ -24,11 +24,15 @@ struct reader {
 	void (*visit)(void *context, const struct chrome_record *record);
 	void *context;
 	yajl_handle parser;
+	yajl_callbacks callbacks;
 	uint64_t offset, stalled_bytes;
+	const char *letters_due; // the rest of a word that the parser must not see
 
+	char brackets[DEEPEST]; // those that are open
+	bool is_after_key;
 	unsigned depth, record_depth; // that of a record's members; 0 outside the sections
 	enum chrome_section section;
-	bool is_array, is_in_record;
+	bool is_in_record;
 	int member; // whose value is being read
 	struct buffer values[COUNT_OF(members)], key;
 	uint32_t present; // a bit for each member
@@ -43,6 +47,7 @@ static bool is_word(const unsigned char *text, size_t length, const char *word)
 static struct buffer *begin_token(struct reader *reader)
 {
 	reader->stalled_bytes = 0;
+	reader->is_after_key = false;
 	if (!reader->is_in_record || reader->member == NO_MEMBER)
 		return NULL;
 	struct buffer *value = &reader->values[reader->member];
@@ -63,6 +68,7 @@ static int on_literal(void *context, const char *text, size_t length)
 static int on_null(void *context)
 {
 	struct reader *reader = context;
+	reader->is_after_key = false;
 	return reader->depth == reader->record_depth || on_literal(reader, "null", 4);
 }
 
@@ -118,16 +124,17 @@ static int on_key(void *context, const unsigned char *text, size_t length)
 		on_string(reader, text, length);
 		buffer_add_char(&reader->values[reader->member], ':');
 	}
+	reader->is_after_key = true;
 	return true;
 }
 
 static int on_open(struct reader *reader, const char *bracket)
 {
 	if (!reader->depth) {
-		reader->is_array = *bracket == '[';
-		reader->section = reader->is_array ? SECTION_EVENTS : SECTION_OTHER;
-		reader->record_depth = reader->is_array ? 2 : 0;
+		reader->section = *bracket == '[' ? SECTION_EVENTS : SECTION_OTHER;
+		reader->record_depth = *bracket == '[' ? 2 : 0;
 	}
+	reader->brackets[reader->depth] = *bracket;
 	bool fits = on_literal(reader, bracket, 1);
 	if (++reader->depth == reader->record_depth && *bracket == '{') {
 		reader->is_in_record = true;
@@ -184,43 +191,81 @@ static bool is_between_events(const struct reader *reader)
 	return reader->section == SECTION_EVENTS && reader->depth + 1 == reader->record_depth;
 }
 
-// Programs that print each event with a comma leave one before the closing bracket, where the parser stops. A new one
-// is brought to the same place, and goes on from that bracket.
+// The parser cannot go on after an error, so a new one is led inside the same brackets, to where a value is due.
 static void restart(struct reader *reader)
 {
-	static const yajl_callbacks callbacks = {on_null,         on_boolean,    NULL,           NULL,
-	                                         on_literal,      on_string,     on_open_object, on_key,
-	                                         on_close_object, on_open_array, on_close_array};
-	const char *opening = !reader->parser ? "" : reader->is_array ? "[" : "{\"traceEvents\":[";
 	if (reader->parser)
 		yajl_free(reader->parser);
-	reader->parser = mem_checked(yajl_alloc(&callbacks, NULL, reader));
-	reader->depth = 0;
+	reader->callbacks = (yajl_callbacks){0};
+	reader->parser = mem_checked(yajl_alloc(&reader->callbacks, NULL, reader));
 	yajl_config(reader->parser, yajl_dont_validate_strings, 1);
 	yajl_config(reader->parser, yajl_allow_multiple_values, 1);
-	yajl_parse(reader->parser, (const unsigned char *)opening, strlen(opening));
+	for (unsigned i = 0; i < reader->depth; i++) {
+		const char *opening = reader->brackets[i] == '[' ? "[" : "{\"\":";
+		yajl_parse(reader->parser, (const unsigned char *)opening, strlen(opening));
+	}
+	reader->callbacks = (yajl_callbacks){on_null,         on_boolean,    NULL,           NULL,
+	                                     on_literal,      on_string,     on_open_object, on_key,
+	                                     on_close_object, on_open_array, on_close_array};
+}
+
+// Python writes NaN, Infinity and -Infinity bare. They become strings. The parser stops after an N or an I, or between
+// a minus and what follows it.
+static bool take_unreal_number(struct reader *reader, char last, char next)
+{
+	const char *word = last == 'N' ? "NaN" : last == 'I' ? "Infinity" : next == 'I' ? "-Infinity" : NULL;
+	if (!word || (last && last != *word) || !reader->depth ||
+	    (reader->brackets[reader->depth - 1] == '{' && !reader->is_after_key))
+		return false;
+	restart(reader);
+	SCOPED(mem) char *quoted = mem_printf("\"%s\"", word);
+	reader->letters_due = word + 1;
+	return yajl_parse(reader->parser, (const unsigned char *)quoted, strlen(quoted)) == yajl_status_ok;
+}
+
+// Programs that print each event with a comma leave one before the closing bracket.
+static bool take_last_comma(struct reader *reader, char last)
+{
+	if (last != ']' || !is_between_events(reader) || reader->brackets[reader->depth - 1] != '[')
+		return false;
+	restart(reader);
+	return yajl_parse(reader->parser, (const unsigned char *)"]", 1) == yajl_status_ok;
+}
+
+static void skip(struct reader *reader, struct cursor *text, size_t size)
+{
+	cursor_take(text, size);
+	reader->offset += size;
+}
+
+static yajl_status parse_leniently(struct reader *reader, struct cursor text)
+{
+	for (;;) {
+		for (; *reader->letters_due && text.left; skip(reader, &text, 1))
+			if (*text.at != *reader->letters_due++)
+				return yajl_status_error;
+		yajl_status status = yajl_parse(reader->parser, text.at, text.left);
+		size_t used =
+		        status == yajl_status_ok ? text.left : MIN(yajl_get_bytes_consumed(reader->parser), text.left);
+		char last = (char)(used ? text.at[used - 1] : 0);
+		skip(reader, &text, used);
+		if (status != yajl_status_error ||
+		    !(take_last_comma(reader, last) ||
+		      take_unreal_number(reader, last, (char)(text.left ? *text.at : 0))))
+			return status;
+	}
 }
 
 static bool parse(void *context, const char *text, size_t size)
 {
 	struct reader *reader = context;
 	// The parser keeps a token that has not ended.
-	yajl_status status = reader->stalled_bytes < LONGEST_VALUE ? yajl_status_ok : yajl_status_client_canceled;
-	while (status == yajl_status_ok) {
-		reader->stalled_bytes += size;
-		status = yajl_parse(reader->parser, (const unsigned char *)text, size);
-		size_t used = status == yajl_status_ok ? size : MIN(yajl_get_bytes_consumed(reader->parser), size);
-		reader->offset += used;
-		if (status == yajl_status_ok)
-			return true;
-		if (status == yajl_status_error && used > 1 && text[used - 1] == ']' && is_between_events(reader)) {
-			restart(reader);
-			status = yajl_status_ok;
-			reader->offset--;
-			text += used - 1;
-			size -= used - 1;
-		}
-	}
+	bool is_stalled = reader->stalled_bytes >= LONGEST_VALUE;
+	reader->stalled_bytes += size;
+	yajl_status status =
+	        is_stalled ? yajl_status_client_canceled : parse_leniently(reader, cursor_over(text, size));
+	if (status == yajl_status_ok)
+		return true;
 	import_warn(reader->import, "the JSON %s near byte %" PRIu64 ": only what comes before that is shown",
 	            status == yajl_status_error ? "is not valid" : "has too deep or too long a value", reader->offset);
 	return false;
@@ -229,11 +274,11 @@ static bool parse(void *context, const char *text, size_t size)
 void chrome_each_record(struct import *import, void (*visit)(void *context, const struct chrome_record *record),
                         void *context)
 {
-	struct reader reader = {import, visit, context};
+	struct reader reader = {import, visit, context, .letters_due = ""};
 	restart(&reader);
 	bool is_read = text_file_each(import, parse, &reader);
 	// The format lets an array go without its closing bracket.
-	import->is_cut = !is_read || (reader.depth && !(reader.is_array && is_between_events(&reader)));
+	import->is_cut = !is_read || (reader.depth && !(reader.brackets[0] == '[' && is_between_events(&reader)));
 	if (is_read && import->is_cut)
 		import_warn(import, "the file is cut short: the events that are whole are shown");
 	yajl_free(reader.parser);

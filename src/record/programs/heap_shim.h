@@ -5,11 +5,6 @@
 #include "base/error.h"
 #include "base/heap_preload.h"
 
-static inline bool heap_shim_is_named(const char *module)
-{
-	return !strncmp(module, HEAP_SHIM_NAME, strlen(HEAP_SHIM_NAME));
-}
-
 struct process;
 
 // NULL unless the process has loaded it.
