@@ -46,8 +46,7 @@ struct replay {
 	struct model *model;
 	struct table_build *build;
 	struct range range;
-	bool detailed; // something beyond threads and durations is wanted
-	bool has_interrupts;
+	bool detailed;   // something beyond threads and durations is wanted
 	bool has_stacks; // without any, their stores stay untouched and so take no memory
 	struct gaps gaps, interrupt_gaps;
 	struct tracked *threads;
@@ -167,11 +166,10 @@ static inline void store_run_details(struct replay *replay, const struct tracked
                                      int64_t interrupt_ns)
 {
 	struct store *stores = replay->build->stores;
-	bool is_known = stores[SWITCH_INTERRUPT].form && replay->has_interrupts && on_cpu_ns != MISSING &&
+	bool is_known = stores[SWITCH_INTERRUPT].form == STORE_SMALL && on_cpu_ns != MISSING &&
 	                (!on_cpu_ns || !gaps_overlap(&replay->interrupt_gaps, thread->cpu, thread->since_ns,
 	                                             thread->since_ns + on_cpu_ns));
 	store_set(&stores[SWITCH_INTERRUPT], thread->row, is_known ? interrupt_ns : MISSING);
-	store_set(&stores[SWITCH_ON_CPU], thread->row, on_cpu_ns);
 	SET_CELL(uint8_t, stores[SWITCH_WOKE], thread->row, thread->has_woken);
 	// A run that no switch began learns its priority from the one that ends it.
 	if (stores[SWITCH_PRIORITY].form && !store_get(&stores[SWITCH_PRIORITY], thread->row))
@@ -185,6 +183,7 @@ static inline void set_run(struct replay *replay, struct tracked *thread, int64_
 	if (thread->row == NO_ROW)
 		return;
 	store_set(&replay->build->stores[SWITCH_RUN], thread->row, on_cpu_ns - interrupt_ns);
+	store_set(&replay->build->stores[SWITCH_ON_CPU], thread->row, on_cpu_ns);
 	if (replay->detailed)
 		store_run_details(replay, thread, on_cpu_ns, interrupt_ns);
 }

@@ -204,15 +204,11 @@ static bool find_end(const struct model *model, int64_t *end_ns, struct error *e
 	return true;
 }
 
-// A switch adds a row for the thread that arrives, and one for the thread that leaves if its arrival is missing.
-static size_t count_most_rows(const struct model *model)
-{
-	return 2 * (model->trace->row_counts[EVENT_switch] + model->threads.count);
-}
-
 static bool make_stores(struct model *model, struct table_build *build, struct error *err)
 {
-	size_t most_rows = count_most_rows(model);
+	// A switch adds a row for the thread that arrives, and one for the thread that leaves if its arrival is
+	// missing.
+	size_t most_rows = 2 * (model->trace->row_counts[EVENT_switch] + model->threads.count);
 	if (most_rows >= NO_ROW)
 		return fail(err, "the trace has over %d switches", INT32_MAX);
 	build_values(build, SWITCH_TIME, STORE_WIDE, most_rows);
@@ -223,7 +219,8 @@ static bool make_stores(struct model *model, struct table_build *build, struct e
 	build_values(build, SWITCH_WAIT, STORE_SMALL, most_rows);
 	build_values(build, SWITCH_READY, STORE_SMALL, most_rows);
 	build_values(build, SWITCH_RUN, STORE_SMALL, most_rows);
-	build_values(build, SWITCH_INTERRUPT, STORE_SMALL, most_rows);
+	build_values(build, SWITCH_INTERRUPT, model->trace->row_counts[EVENT_interrupt] ? STORE_SMALL : STORE_MISSING,
+	             most_rows);
 	build_values(build, SWITCH_ON_CPU, STORE_SMALL, most_rows);
 	build_codes(build, SWITCH_WOKE, 2, most_rows);
 	build_codes(build, SWITCH_PRIORITY, UINT8_MAX + 1, most_rows);
@@ -237,7 +234,7 @@ static bool make_stores(struct model *model, struct table_build *build, struct e
 struct building {
 	struct replay *replay;
 	struct error *err;
-	size_t likely_rows, most_rows;
+	size_t likely_rows;
 	bool is_done;
 };
 
@@ -254,8 +251,8 @@ static void replay_or_prepare(void *context, size_t job, unsigned worker)
 	for (size_t rows = STEP_ROWS; job && rows <= building->likely_rows; rows += STEP_ROWS) {
 		for (unsigned i = 0; i < TABLE_MOST_STORES; i++) {
 			const struct store *store = &building->replay->build->stores[i];
-			size_t cell_bytes = store->size_bytes / building->most_rows;
-			if (store->form &&
+			size_t cell_bytes = store_cell_bytes(store);
+			if (cell_bytes &&
 			    (building->replay->has_stacks || (i != SWITCH_STACK && i != SWITCH_WAKER_STACK)))
 				madvise((char *)store->cells + (rows - STEP_ROWS) * cell_bytes, STEP_ROWS * cell_bytes,
 				        MADV_POPULATE_WRITE);
@@ -265,10 +262,10 @@ static void replay_or_prepare(void *context, size_t job, unsigned worker)
 
 bool schedule_build(struct model *model, struct table_build *build, struct error *err)
 {
-	uint32_t basics = 1 << SWITCH_THREAD | 1 << SWITCH_WAIT | 1 << SWITCH_READY | 1 << SWITCH_RUN;
+	uint32_t basics =
+	        1 << SWITCH_THREAD | 1 << SWITCH_WAIT | 1 << SWITCH_READY | 1 << SWITCH_RUN | 1 << SWITCH_ON_CPU;
 	SCOPED(replay) struct replay replay = {model, build, model_range(model, model->options.range)};
 	replay.detailed = build->wanted & ~basics;
-	replay.has_interrupts = model->trace->row_counts[EVENT_interrupt];
 	replay.has_stacks = model->trace->row_counts[EVENT_stack];
 	replay.threads = replay_track_threads(model);
 
@@ -280,7 +277,7 @@ bool schedule_build(struct model *model, struct table_build *build, struct error
 	gaps_init(&replay.interrupt_gaps, &losses, LOST_INTERRUPTS);
 	const uint64_t *counts = model->trace->row_counts;
 	size_t likely_rows = range_is_whole(model->options.range) ? MIN(counts[EVENT_switch], counts[EVENT_wakeup]) : 0;
-	struct building building = {&replay, err, likely_rows, count_most_rows(model)};
+	struct building building = {&replay, err, likely_rows};
 	parallel_for(likely_rows && replay.detailed ? 2 : 1, replay_or_prepare, &building);
 	if (!building.is_done)
 		return false;

@@ -17,9 +17,8 @@ static void *map_cells(size_t size_bytes)
 
 void store_init(struct store *store, enum store_form form, size_t most_rows)
 {
-	static const uint8_t cell_bytes[] = {
-	        [STORE_CODES_8] = 1, [STORE_CODES_16] = 2, [STORE_CODES_32] = 4, [STORE_SMALL] = 4, [STORE_WIDE] = 8};
-	*store = (struct store){.form = form, .size_bytes = most_rows * cell_bytes[form]};
+	*store = (struct store){form};
+	store->size_bytes = most_rows * store_cell_bytes(store);
 	if (store->size_bytes < HUGE_PAGE_BYTES) {
 		store->cells = mem_zalloc(store->size_bytes);
 	} else {

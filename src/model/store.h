@@ -5,6 +5,7 @@
 
 enum store_form {
 	STORE_NONE,
+	STORE_MISSING, // every value is MISSING, and there are no cells
 	STORE_CODES_8, // codes below `code_count`, such as the ids of threads
 	STORE_CODES_16,
 	STORE_CODES_32,
@@ -25,6 +26,13 @@ struct store {
 	uint64_t large_size; // the sum of their magnitudes, or at least STORE_SAFE_SUM
 };
 
+static inline size_t store_cell_bytes(const struct store *store)
+{
+	static const uint8_t sizes[] = {
+	        [STORE_CODES_8] = 1, [STORE_CODES_16] = 2, [STORE_CODES_32] = 4, [STORE_SMALL] = 4, [STORE_WIDE] = 8};
+	return sizes[store->form];
+}
+
 // Each makes room for `most_rows` zeroed cells. Room that is never written costs no memory.
 void store_init(struct store *store, enum store_form form, size_t most_rows);
 void store_init_codes(struct store *store, uint32_t code_count, size_t most_rows);
@@ -33,6 +41,8 @@ void store_cleanup(struct store *store);
 static inline int64_t store_get(const struct store *store, size_t row)
 {
 	switch (store->form) {
+	case STORE_MISSING:
+		return MISSING;
 	case STORE_CODES_8:
 		return ((const uint8_t *)store->cells)[row];
 	case STORE_CODES_16:
@@ -51,7 +61,7 @@ uint32_t store_add_large(struct store *store, int64_t value);
 // Does nothing to a store that has no room, so that a builder can offer every cell and keep only the wanted ones.
 static inline void store_set(struct store *store, size_t row, int64_t value)
 {
-	if (store->form == STORE_NONE)
+	if (store->form <= STORE_MISSING)
 		return;
 	if (store->form == STORE_SMALL)
 		((uint32_t *)store->cells)[row] =

@@ -186,10 +186,15 @@ static bool build_stores(struct model *model, struct table *table, uint32_t want
 	return true;
 }
 
+static unsigned store_of(const struct model *model, const struct table_decl *table, const struct column_decl *column)
+{
+	return table->store_for ? table->store_for(model, column->store) : column->store;
+}
+
 static void load_column(struct model *model, struct table *table, struct column *column)
 {
 	const struct column_decl *decl = column->decl;
-	column->store = &table->stores[decl->store];
+	column->store = &table->stores[store_of(model, table->decl, decl)];
 	column->memo = decl->make_memo ? decl->make_memo(model) : NULL;
 	for (size_t i = 0; i < MOST_LABELS; i++)
 		column->labels[i] = model_intern(model, decl->labels[i]);
@@ -220,8 +225,9 @@ bool table_load(struct model *model, const struct table_decl *decl, uint64_t col
 		if (!(columns >> i & 1) || table->columns[i].store)
 			continue;
 		loaded = false;
-		if (!table->stores[decl->columns[i].store].form)
-			wanted |= 1U << decl->columns[i].store;
+		unsigned store = store_of(model, decl, &decl->columns[i]);
+		if (!table->stores[store].form)
+			wanted |= 1U << store;
 	}
 	if (!loaded && model->frozen)
 		return fail(err, "the table %s could not be read", decl->name);

@@ -136,6 +136,8 @@ struct table_decl {
 
 	// Counts the rows, which are the same each time, and fills at least the wanted stores.
 	bool (*build)(struct model *model, struct table_build *build, struct error *err);
+	// For a table in which one store can equal another: the one to read for it in this model. May be NULL.
+	unsigned (*store_for)(const struct model *model, unsigned store);
 	// For a table whose columns depend on the trace: see table_discover. May be NULL.
 	bool (*discover)(struct model *model, struct table *table, const char *words, struct error *err);
 };

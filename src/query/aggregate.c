@@ -233,11 +233,23 @@ static void sort_column(struct summary *summary, unsigned column)
 		order_sort_values(sorted + summary->starts[slot], ends[slot] - summary->starts[slot]);
 }
 
+static uint32_t *find_starts(const struct summary *summary)
+{
+	uint32_t *starts = bulk_array(summary->grouping->slot_count + 1, sizeof(*starts));
+	for (uint32_t slot = 0; slot < summary->grouping->slot_count; slot++)
+		starts[slot + 1] = starts[slot] + summary_rows(summary, slot);
+	return starts;
+}
+
+uint32_t *slot_starts(const struct grouping *grouping)
+{
+	SCOPED(summary) struct summary *summary = summary_create(grouping, NULL, 0);
+	return find_starts(summary);
+}
+
 static void sort_columns(struct summary *summary, uint64_t columns)
 {
-	summary->starts = mem_zarray(summary->grouping->slot_count + 1, sizeof(*summary->starts));
-	for (uint32_t slot = 0; slot < summary->grouping->slot_count; slot++)
-		summary->starts[slot + 1] = summary->starts[slot] + summary_rows(summary, slot);
+	summary->starts = find_starts(summary);
 	for (; columns; columns &= columns - 1)
 		sort_column(summary, __builtin_ctzll(columns));
 }

@@ -30,6 +30,9 @@ struct summary *summary_create(const struct grouping *grouping, const struct agg
 void summary_free(struct summary *summary);
 DEFINE_CLEANUP(summary, summary_free)
 
+// Where each slot begins once the rows are sorted by slot, and then the number of rows; for the caller to free.
+uint32_t *slot_starts(const struct grouping *grouping);
+
 uint32_t summary_rows(const struct summary *summary, uint32_t slot);
 
 // These take one of the aggregates that the summary was made with. The raw value is as a table's column of the

@@ -1,7 +1,7 @@
 #include "query/arrangement.h"
 
 #include "base/bulk.h"
-#include "query/group.h"
+#include "query/aggregate.h"
 #include "query/order.h"
 
 // Each column is two keys: whether it has a value, and the value.
@@ -13,10 +13,10 @@ static int64_t get_key(const void *context, unsigned source, uint32_t slot)
 	return source % 2 ? raw : raw != MISSING;
 }
 
-// Turns each slot's number of rows into the place of its first.
-static void place_slots(const struct grouping *grouping, const struct arranged_column *columns, size_t count,
-                        uint32_t *sizes)
+// The place of each slot's first row.
+static uint32_t *place_slots(const struct grouping *grouping, const struct arranged_column *columns, size_t count)
 {
+	SCOPED(mem) uint32_t *starts = slot_starts(grouping);
 	SCOPED(vec) VEC(struct sort_key) keys = {0};
 	for (const struct arranged_column *each = columns; each < columns + count; each++) {
 		vec_push(&keys, (struct sort_key){TYPE_FLAG, each->descending, 2 * each->column});
@@ -25,27 +25,16 @@ static void place_slots(const struct grouping *grouping, const struct arranged_c
 	}
 	SCOPED(vec) VEC(uint32_t) slots = {0};
 	for (uint32_t slot = 0; slot < grouping->slot_count; slot++)
-		if (sizes[slot])
+		if (starts[slot] < starts[slot + 1])
 			vec_push(&slots, slot);
 	order_sort(&(struct order){grouping->rows->model, keys.items, keys.count, get_key, grouping}, slots.items,
 	           slots.count, 0);
-	uint32_t place = 0;
-	VEC_FOR(slot, &slots)
-		place += EXCHANGE(sizes[*slot], place);
-}
-
-// Moves each row's slot on by one place, and puts the row there unless `positions` is NULL.
-static void deal_rows(const struct grouping *grouping, uint32_t *places, uint32_t *positions)
-{
-	for (uint32_t first = 0; first < grouping->rows->count; first += BLOCK_ROWS) {
-		uint32_t count = MIN(BLOCK_ROWS, grouping->rows->count - first), scratch[BLOCK_ROWS];
-		const uint32_t *slots = grouping_slots(grouping, first, count, scratch);
-		for (uint32_t i = 0; i < count; i++) {
-			uint32_t place = places[slots[i]]++;
-			if (positions)
-				positions[place] = first + i;
-		}
+	uint32_t *places = bulk_array(grouping->slot_count, sizeof(*places)), place = 0;
+	VEC_FOR(slot, &slots) {
+		places[*slot] = place;
+		place += starts[*slot + 1] - starts[*slot];
 	}
+	return places;
 }
 
 uint32_t *arrange_rows(const struct rows *rows, const struct arranged_column *columns, size_t count)
@@ -55,10 +44,13 @@ uint32_t *arrange_rows(const struct rows *rows, const struct arranged_column *co
 		bits |= column_bit(columns[i].column);
 	SCOPED(grouping) struct grouping grouping;
 	grouping_init(&grouping, rows, bits);
-	SCOPED(mem) uint32_t *places = bulk_array(grouping.slot_count, sizeof(*places));
+	SCOPED(mem) uint32_t *places = place_slots(&grouping, columns, count);
 	uint32_t *positions = bulk_array(rows->count, sizeof(*positions));
-	deal_rows(&grouping, places, NULL);
-	place_slots(&grouping, columns, count, places);
-	deal_rows(&grouping, places, positions);
+	for (uint32_t first = 0; first < rows->count; first += BLOCK_ROWS) {
+		uint32_t row_count = MIN(BLOCK_ROWS, rows->count - first), scratch[BLOCK_ROWS];
+		const uint32_t *slots = grouping_slots(&grouping, first, row_count, scratch);
+		for (uint32_t i = 0; i < row_count; i++)
+			positions[places[slots[i]]++] = first + i;
+	}
 	return positions;
 }

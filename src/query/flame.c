@@ -89,13 +89,11 @@ static void deal_rows(struct flame *flame)
 	struct flame_query query = flame->query;
 	SCOPED(grouping) struct grouping grouping;
 	grouping_init(&grouping, rows, query.group < 0 ? 0 : column_bit(query.group));
-	SCOPED(summary) struct summary *summary = summary_create(&grouping, NULL, 0);
-	SCOPED(mem) uint32_t *ends = mem_zarray(grouping.slot_count, sizeof(*ends));
-	for (uint32_t slot = 0, first = 0; slot < grouping.slot_count; first += summary_rows(summary, slot++)) {
-		ends[slot] = first;
-		if (!summary_rows(summary, slot))
+	SCOPED(mem) uint32_t *places = slot_starts(&grouping);
+	for (uint32_t slot = 0; slot < grouping.slot_count; slot++) {
+		if (places[slot] == places[slot + 1])
 			continue;
-		struct bud group = {{.depth = query.group >= 0}, first, first + summary_rows(summary, slot)};
+		struct bud group = {{.depth = query.group >= 0}, places[slot], places[slot + 1]};
 		if (query.group >= 0)
 			group.node.label = value_of(rows->model, rows_type(rows, query.group),
 			                            grouping_key(&grouping, slot, query.group));
@@ -111,7 +109,7 @@ static void deal_rows(struct flame *flame)
 			rows_read(rows, query.weight, first, count, weights);
 		for (uint32_t i = 0; i < count; i++) {
 			int64_t weight = query.weight < 0 ? 1 : weights[i] == MISSING ? 0 : weights[i];
-			flame->leaves[ends[slots[i]]++] = (struct leaf){weight, MAX(paths[i], 0)};
+			flame->leaves[places[slots[i]]++] = (struct leaf){weight, MAX(paths[i], 0)};
 		}
 	}
 }

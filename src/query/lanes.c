@@ -32,12 +32,11 @@ static uint32_t count_nodes(uint32_t row_count)
 static struct lane *lay_lanes(struct lanes *lanes)
 {
 	const struct grouping *grouping = &lanes->groups.grouping;
-	SCOPED(summary) struct summary *summary = summary_create(grouping, NULL, 0);
+	SCOPED(mem) uint32_t *starts = slot_starts(grouping);
 	struct lane *by_slot = mem_zarray(grouping->slot_count, sizeof(*by_slot));
-	for (uint32_t slot = 0, first = 0; slot < grouping->slot_count; slot++) {
-		by_slot[slot] = (struct lane){slot, first};
-		first += summary_rows(summary, slot);
-		lanes->node_count += count_nodes(summary_rows(summary, slot));
+	for (uint32_t slot = 0; slot < grouping->slot_count; slot++) {
+		by_slot[slot] = (struct lane){slot, starts[slot]};
+		lanes->node_count += count_nodes(starts[slot + 1] - starts[slot]);
 	}
 	lanes->events = bulk_array(grouping->rows->count, sizeof(*lanes->events));
 	lanes->pyramids = mem_zarray(grouping->slot_count, sizeof(*lanes->pyramids));

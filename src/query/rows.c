@@ -21,7 +21,10 @@ enum {
 void rows_read_cells(const struct rows *rows, const struct store *store, uint32_t first, uint32_t count,
                      int64_t *cells_out)
 {
-	if (store->form == STORE_CODES_8)
+	if (store->form == STORE_MISSING)
+		for (size_t i = 0; i < count; i++)
+			cells_out[i] = MISSING;
+	else if (store->form == STORE_CODES_8)
 		GATHER(uint8_t);
 	else if (store->form == STORE_CODES_16)
 		GATHER(uint16_t);

@@ -308,13 +308,8 @@ static inline __attribute__((always_inline)) void fetch_ahead(const struct scan 
 	size_t row = rows_id(rows, scan->positions[scan->at + ROWS_AHEAD]);
 	for (uint64_t left = scan->source->used; left; left &= left - 1) {
 		const struct store *store = rows->table->columns[__builtin_ctzll(left)].store;
-		if (!store)
-			continue;
-		size_t cell_bytes = store->form == STORE_WIDE       ? 8
-		                    : store->form > STORE_CODES_16  ? 4
-		                    : store->form == STORE_CODES_16 ? 2
-		                                                    : 1;
-		__builtin_prefetch((const char *)store->cells + row * cell_bytes);
+		if (store)
+			__builtin_prefetch((const char *)store->cells + row * store_cell_bytes(store));
 	}
 }
 

@@ -76,6 +76,11 @@ static const struct graph_decl graphs[] = {
         {"latency", "Delays for a CPU", GRAPH_SCATTER, "process", "ready_ns", .preset = DELAYS},
 };
 
+static unsigned store_for(const struct model *model, unsigned store)
+{
+	return store == SWITCH_RUN && !model->trace->row_counts[EVENT_interrupt] ? SWITCH_ON_CPU : store;
+}
+
 const struct table_decl switches_table = {
         .name = "switches",
         .title = "CPU usage (precise)",
@@ -97,4 +102,5 @@ const struct table_decl switches_table = {
                  .weight = "wait_ns"},
         TABLE_VIEWS(presets, graphs),
         .build = schedule_build,
+        .store_for = store_for,
 };
