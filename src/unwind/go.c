@@ -147,6 +147,8 @@ bool go_frame_bytes(const struct go_table *table, const struct go_function *func
 		bytes += change & 1 ? ~(change >> 1) : change >> 1;
 		end += cursor_uleb(&pairs);
 	}
+	if (bytes >= 1 << 30)
+		return false;
 	*bytes_out = (int32_t)bytes;
-	return bytes < 1 << 30;
+	return true;
 }

@@ -9,6 +9,7 @@
 
 #include "support/process_code.h"
 #include "support/unit.h"
+#include "unwind/go.h"
 
 #define SEPARATE __attribute__((noinline))
 
@@ -254,6 +255,25 @@ static void finds_a_register_that_cached_rules_skip(void **state)
 	assert_in_range(result.frame_count, count - 1, count);
 }
 
+static void a_go_frame_of_gigabytes_has_no_size(void **state)
+{
+	(void)state;
+	const struct {
+		uint32_t header[10], functions[3], record[11];
+		uint8_t sizes[8];
+	} bytes = {{0xfffffff1, 0x04010000, 1, 0, 0x1000, 96, 0, 0, 96, 40},
+	           {0, 12, 16},
+	           {[4] = 1},
+	           {0, 0xff, 0xff, 0xff, 0xff, 0x0f, 16}};
+	struct go_table table;
+	struct go_function function;
+	int32_t frame_bytes = 0;
+	assert_true(go_table_init(&table, (const uint8_t *)&bytes, sizeof(bytes)) &&
+	            go_find(&table, 0x1001, &function));
+	assert_false(go_frame_bytes(&table, &function, 0x1001, &frame_bytes));
+	assert_int_equal(frame_bytes, 0);
+}
+
 int main(void)
 {
 	cache = mem_zalloc(unwind_cache_size());
@@ -270,6 +290,7 @@ int main(void)
 	        cmocka_unit_test(too_deep_a_stack_is_incomplete),
 	        cmocka_unit_test(generated_code_is_crossed_by_its_frame_pointer),
 	        cmocka_unit_test(finds_a_register_that_cached_rules_skip),
+	        cmocka_unit_test(a_go_frame_of_gigabytes_has_no_size),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
