@@ -63,34 +63,42 @@ const char *column_type_unit(enum column_type type)
 	return types[type].unit;
 }
 
-static bool find_name(const char *kind, const char *typed, const char *const *names, size_t count, unsigned *index_out,
-                      struct error *err)
+static bool is_named(const char *name, struct string word)
 {
-	struct string word = trimmed_part(typed, strlen(typed));
-	for (*index_out = 0; *index_out < count; ++*index_out)
-		if (!strncasecmp(names[*index_out], word.text, word.length) && !names[*index_out][word.length])
-			return true;
-	return fail_unknown(err, kind, word.text, names, count);
+	return !strncasecmp(name, word.text, word.length) && !name[word.length];
 }
 
 bool table_decl_find(const char *name, const struct table_decl **decl_out, struct error *err)
 {
+	struct string word = trimmed_part(name, strlen(name));
 	const char *names[COUNT_OF(table_decls)];
-	for (size_t i = 0; i < table_decl_count; i++)
+	for (size_t i = 0; i < table_decl_count; i++) {
 		names[i] = table_decls[i]->name;
-	unsigned index;
-	if (!find_name("table", name, names, table_decl_count, &index, err))
-		return false;
-	*decl_out = table_decls[index];
-	return true;
+		if (is_named(names[i], word)) {
+			*decl_out = table_decls[i];
+			return true;
+		}
+	}
+	return fail_unknown(err, "table", word.text, names, table_decl_count);
+}
+
+bool column_decl_has(const struct table_decl *decl, const char *name, unsigned *index_out)
+{
+	struct string word = trimmed_part(name, strlen(name));
+	for (*index_out = 0; *index_out < decl->column_count; ++*index_out)
+		if (is_named(decl->columns[*index_out].name, word))
+			return true;
+	return false;
 }
 
 bool column_decl_find(const struct table_decl *decl, const char *name, unsigned *index_out, struct error *err)
 {
+	if (column_decl_has(decl, name, index_out))
+		return true;
 	const char *names[TABLE_MOST_COLUMNS] = {0};
 	for (size_t i = 0; i < decl->column_count; i++)
 		names[i] = decl->columns[i].name;
-	return find_name("column", name, names, decl->column_count, index_out, err);
+	return fail_unknown(err, "column", trimmed_part(name, strlen(name)).text, names, decl->column_count);
 }
 
 int column_decl_index(const struct table_decl *decl, const char *name)
@@ -244,7 +252,7 @@ static bool add_column(struct model *model, struct table *table, const struct co
 {
 	size_t count = table->decl->column_count;
 	unsigned taken;
-	if (column_decl_find(table->decl, added->name, &taken, &(struct error){0}))
+	if (column_decl_has(table->decl, added->name, &taken))
 		return fail_usage(err, "the table %s already has a column %.100s", table->decl->name, added->name);
 	if (count == TABLE_MOST_COLUMNS)
 		return fail_usage(err, "there is no room for the column %.100s: a table can have at most %d",

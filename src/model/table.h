@@ -149,6 +149,9 @@ extern const size_t table_decl_count;
 bool table_decl_find(const char *name, const struct table_decl **decl_out, struct error *err);
 bool column_decl_find(const struct table_decl *decl, const char *name, unsigned *index_out, struct error *err);
 
+// The same, where it is no error that there is none.
+bool column_decl_has(const struct table_decl *decl, const char *name, unsigned *index_out);
+
 // The index of a column that a declaration names, or -1 for NULL.
 int column_decl_index(const struct table_decl *decl, const char *name);
 

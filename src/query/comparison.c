@@ -121,7 +121,7 @@ static unsigned named_column(const struct table_decl *decl, unsigned column)
 			continue;
 		SCOPED(mem) char *name = mem_printf("%.*s%s", (int)prefix, id, names[i][1]);
 		unsigned found;
-		return column_decl_find(decl, name, &found, &(struct error){0}) ? found : column;
+		return column_decl_has(decl, name, &found) ? found : column;
 	}
 	return column;
 }

@@ -75,8 +75,7 @@ static int find_unit_column(const struct table_decl *decl, int column)
 		return -1;
 	SCOPED(mem) char *own = mem_printf("%s_unit", decl->columns[column].name);
 	unsigned found;
-	struct error absent;
-	bool has = column_decl_find(decl, own, &found, &absent) || column_decl_find(decl, "unit", &found, &absent);
+	bool has = column_decl_has(decl, own, &found) || column_decl_has(decl, "unit", &found);
 	return has && decl->columns[found].type == TYPE_TEXT ? (int)found : -1;
 }
 

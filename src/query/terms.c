@@ -144,10 +144,10 @@ static bool parse_term(struct parser *parser, struct term *term)
 	if (take_char(parser, '('))
 		return parse_call(parser, &word, term);
 	unsigned column;
-	if (column_decl_find(parser->decl, word.text, &column, parser->err))
-		*term = term_of_column(parser->decl, column);
-	else if (!strcasecmp(word.text, "count"))
+	if (!strcasecmp(word.text, "count") && !column_decl_has(parser->decl, word.text, &column))
 		*term = (struct term){"count", .aggregate = {AGGREGATE_ROWS}};
+	else if (column_decl_find(parser->decl, word.text, &column, parser->err))
+		*term = term_of_column(parser->decl, column);
 	return term->name[0];
 }
 

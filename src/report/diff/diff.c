@@ -122,7 +122,7 @@ bool diff_narrow_to_subjects(struct comparison_query *query, struct buffer where
 
 static bool has_column(const struct table_decl *decl, const char *name)
 {
-	return column_decl_find(decl, name, &(unsigned){0}, &(struct error){0});
+	return column_decl_has(decl, name, &(unsigned){0});
 }
 
 // A table's own view, unless the form needs stacks or the user has chosen.
