@@ -9,8 +9,8 @@ os.environ["WHOLETRACE_BOOT_ROOT"] = "/dev/null"
 
 # Files about the recorder as a whole rather than one source's probes, which take minutes to emulate.
 SLOW_TO_EMULATE = {f"test_{name}.py" for name in (
-    "command", "control", "cpu_time", "damage", "edges", "naming", "odd_names", "processes", "providers",
-    "real_programs", "ring", "scope", "watch", "why", "xperf")}
+    "command", "control", "cpu_time", "damage", "edges", "naming", "odd_names", "preemption", "processes",
+    "providers", "real_programs", "ring", "scope", "watch", "why", "xperf")}
 
 
 def is_wanted(item):

@@ -45,6 +45,28 @@ static void release(struct ring_reader *reader)
 	reader->released = reader->position;
 }
 
+static inline struct record *record_at(const struct probe_config *config, struct ring *ring, uint64_t position)
+{
+	return (void *)(ring->data + (position & (config->ring_bytes - 1)));
+}
+
+// 0 if the record is not finished.
+static inline uint32_t read_seal(const struct probe_config *config, const struct record *record, uint64_t position)
+{
+	uint64_t seal = __atomic_load_n(&record->seal, __ATOMIC_ACQUIRE);
+	return seal >> 32 == seal_tag(config->seal_secret, position) ? (uint32_t)seal : 0;
+}
+
+// A probe may be interrupted or preempted between taking its place and reading the clock. Its late time would become
+// that of all the records that were written meanwhile, since time never goes back in a trace.
+static inline void correct_late_time(const struct probe_config *config, const struct ring_reader *reader,
+                                     struct record *record, uint64_t next_position)
+{
+	const struct record *next = record_at(config, reader->ring, next_position);
+	if (next_position != reader->head && read_seal(config, next, next_position) && next->time_ns < record->time_ns)
+		record->time_ns = next->time_ns;
+}
+
 // Loads the reader's next record, if it has one within the horizon.
 static inline bool load(struct rings *rings, struct ring_reader *reader)
 {
@@ -54,23 +76,21 @@ static inline bool load(struct rings *rings, struct ring_reader *reader)
 	const struct probe_config *config = &rings->probes->config;
 	if (reader->position == reader->head)
 		return false;
-	const struct record *record =
-	        (const void *)(reader->ring->data + (reader->position & (config->ring_bytes - 1)));
-	uint64_t seal;
-	for (int spins = 0;; spins++) {
-		seal = __atomic_load_n(&record->seal, __ATOMIC_ACQUIRE);
-		if (seal >> 32 == seal_tag(config->seal_secret, reader->position) && (uint32_t)seal)
-			break;
+	struct record *record = record_at(config, reader->ring, reader->position);
+	uint32_t seal;
+	for (int spins = 0; !(seal = read_seal(config, record, reader->position)); spins++) {
 		if (spins == PATIENT_SPINS) {
 			rings->stalled = true;
 			return false;
 		}
 	}
 	__builtin_prefetch((const char *)record + 512);
+	if ((uint8_t)seal != RECORD_INTERRUPT) // whose probe sees to it, along with its duration
+		correct_late_time(config, reader, record, reader->position + (seal >> 8));
 	reader->time_ns = record->time_ns;
 	reader->entry.record = record;
 	reader->entry.kind = (uint8_t)seal;
-	reader->entry.size_bytes = (uint32_t)seal >> 8;
+	reader->entry.size_bytes = seal >> 8;
 	return (int64_t)reader->time_ns <= rings->horizon_ns;
 }
 

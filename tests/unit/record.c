@@ -114,6 +114,24 @@ static void nothing_overtakes_an_unfinished_record(void **unused)
 	assert_true(!rings_next(&fake.rings, &entry) && !fake.rings.stalled);
 }
 
+static void a_probe_that_read_the_clock_late_delays_no_other_record(void **unused)
+{
+	(void)unused;
+	SCOPED(fake_rings) struct fake_rings fake;
+	fake_rings_init(&fake, 2);
+	const uint64_t written[][2] = {{0, 900}, {0, 10}, {0, 30}, {1, 20}}, expected_ns[] = {10, 10, 20, 30};
+	for (size_t i = 0; i < COUNT_OF(written); i++) {
+		struct record *record;
+		uint64_t seal = reserve(&fake, written[i][0], 32, written[i][1], &record);
+		record->seal = seal;
+	}
+	rings_begin(&fake.rings, 1000);
+	struct ring_entry entry;
+	for (size_t i = 0; i < COUNT_OF(expected_ns); i++)
+		assert_true(rings_next(&fake.rings, &entry) && entry.record->time_ns == expected_ns[i]);
+	assert_false(rings_next(&fake.rings, &entry));
+}
+
 // Reads a stack the way that the entry tells a probe to.
 static bool probe_accepts(const struct learned_user *entry, const uint8_t *stack, uint64_t sp)
 {
@@ -205,6 +223,7 @@ int main(void)
 	        cmocka_unit_test(a_space_holds_what_was_mapped_last),
 	        cmocka_unit_test(rings_merge_in_time_order_over_many_laps),
 	        cmocka_unit_test(nothing_overtakes_an_unfinished_record),
+	        cmocka_unit_test(a_probe_that_read_the_clock_late_delays_no_other_record),
 	        cmocka_unit_test(a_lesson_watches_its_slots_and_nothing_else),
 	        cmocka_unit_test(maps_give_their_executable_lines),
 	        cmocka_unit_test(options_are_read_in_any_case_and_spacing),

@@ -11,7 +11,8 @@
 //		struct mine *state = call_state_begin(&mine_calls, &call);
 //
 // The arguments are still there at the exit. But an exit may have no entry: seccomp refused the call, and its result
-// can then look like a success, or it began before the recording. call_state_end tells.
+// can then look like a success, it began before the recording, or the kernel skipped the probe. call_state_end tells,
+// if the source has a function NAME_forget_call for sources/calls.bpf.c to call.
 #pragma once
 
 #include "record/probe/emit.h"
@@ -177,3 +178,16 @@ PROBE_INLINE void *call_state_end(void *map, const struct call *call)
 	*slot = CALL_OTHER;
 	return open_call == call->id ? slot + 1 : NULL;
 }
+
+PROBE_INLINE void call_state_forget(void *map, struct task_struct *task)
+{
+	__u64 *slot = bpf_task_storage_get(map, task, NULL, 0);
+	if (slot)
+		*slot = CALL_OTHER;
+}
+
+// Each keeps the thread's last entry from being paired with any exit, and from showing as under way.
+PROBE_INLINE void syscalls_forget_call(struct task_struct *task);
+PROBE_INLINE void file_calls_forget_call(struct task_struct *task);
+PROBE_INLINE void transfers_forget_call(struct task_struct *task);
+PROBE_INLINE void vm_forget_call(struct task_struct *task);

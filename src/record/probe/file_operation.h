@@ -12,11 +12,19 @@ struct file_draft {
 	char asked[2 * MOST_ASKED_BYTES];
 };
 
+// Each program has its own, since one may run while another is preempted.
+enum drafter {
+	DRAFTER_ENTRY,
+	DRAFTER_EXIT,
+	DRAFTER_URING,
+	DRAFTERS
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct file_draft));
-	__uint(max_entries, 1);
+	__uint(max_entries, DRAFTERS);
 } file_calls_draft SEC(".maps");
 
 LOSS_COUNTS(file_calls_losses);
@@ -29,15 +37,14 @@ enum {
 	FLAG_APPEND = 02000,
 };
 
-PROBE_INLINE struct file_draft *current_draft(void)
+PROBE_INLINE struct file_draft *draft_of(__u32 drafter)
 {
-	__u32 first = 0;
-	return bpf_map_lookup_elem(&file_calls_draft, &first);
+	return bpf_map_lookup_elem(&file_calls_draft, &drafter);
 }
 
-PROBE_INLINE struct file_draft *draft_begin(__u64 key, enum file_op op, enum call_id call)
+PROBE_INLINE struct file_draft *draft_begin(enum drafter drafter, __u64 key, enum file_op op, enum call_id call)
 {
-	struct file_draft *draft = current_draft();
+	struct file_draft *draft = draft_of(drafter);
 	if (draft)
 		draft->operation =
 		        (struct file_operation){key, FILE_UNKNOWN, FILE_UNKNOWN, FILE_UNKNOWN, .op = op, .call = call};
@@ -155,9 +162,9 @@ PROBE_INLINE bool place_path(struct file_draft *draft, bool is_second, int folde
 }
 
 // False if the record was lost.
-__noinline int send_draft(void)
+__noinline int send_draft(__u32 drafter)
 {
-	const struct file_draft *draft = current_draft();
+	const struct file_draft *draft = draft_of(drafter);
 	if (!draft)
 		return false;
 	const struct file_operation *operation = &draft->operation;

@@ -82,8 +82,9 @@ struct {
 	__uint(max_entries, 1);
 } cpu_pin SEC(".maps");
 
-// This CPU's ring, for a probe that runs with interrupts on. Kernels that preempt probes spare those that use a per-CPU
-// map, and a probe preempted inside a record would hold up the ring for as long as its thread waits.
+// This CPU's ring, for a probe that runs with interrupts on. A probe that is preempted inside a record holds up the
+// ring for as long as its thread waits. Of the kernels that preempt probes, the newest spare those that use a per-CPU
+// map.
 PROBE_INLINE struct ring *hold_ring(void)
 {
 	void *map = &cpu_pin;

@@ -70,6 +70,12 @@ struct task_struct___probed {
 	struct uprobe_task *utask; // set once the thread has hit a uprobe
 } __attribute__((preserve_access_index));
 
+PROBE_INLINE const struct uprobe_task *uprobe_task_of(const struct task_struct *task)
+{
+	const struct task_struct___probed *probed = (const void *)task;
+	return bpf_core_field_exists(probed->utask) ? BPF_CORE_READ(probed, utask) : NULL;
+}
+
 // A thread that hits a uprobe stands just past the breakpoint for a while, and then may run a copy of the instruction
 // somewhere else. Unwind tables describe neither.
 PROBE_INLINE void see_through_uprobe(const struct task_struct *task, struct user_state *state)
@@ -78,8 +84,7 @@ PROBE_INLINE void see_through_uprobe(const struct task_struct *task, struct user
 		LONGEST_INSTRUCTION_BYTES = 15,
 		BREAKPOINT = 0xcc
 	};
-	const struct task_struct___probed *probed = (const void *)task;
-	const struct uprobe_task *stepping = bpf_core_field_exists(probed->utask) ? BPF_CORE_READ(probed, utask) : NULL;
+	const struct uprobe_task *stepping = uprobe_task_of(task);
 	state->may_be_past_breakpoint = false;
 	if (!stepping)
 		return;

@@ -106,6 +106,13 @@ enum {
 
 CALL_STATE(file_calls_begun, __u64);
 
+PROBE_INLINE void file_calls_forget_call(struct task_struct *task)
+{
+	call_state_forget(&file_calls_begun, task);
+	count_losses(&file_calls_losses, (__u32)task->pid, false);
+	count_losses(&file_calls_losses, (__u32)task->pid + SECOND_FILE_KEY, false);
+}
+
 enum {
 	FILE_GROUPS = CALLS_TRANSFER | CALLS_CLOSE | CALLS_FILE
 };
@@ -161,7 +168,8 @@ __noinline int begin_by_path(const struct call *call, __u32 tid, __u32 mode)
 	if (!call)
 		return 0;
 	const struct call_shape *shape = shape_of(call);
-	struct file_draft *draft = draft_begin(tid, shape->op, call->id);
+	enum drafter drafter = mode == BEGIN_AGAIN ? DRAFTER_EXIT : DRAFTER_ENTRY;
+	struct file_draft *draft = draft_begin(drafter, tid, shape->op, call->id);
 	if (!draft)
 		return 0;
 	draft->operation.mode = mode;
@@ -176,7 +184,7 @@ __noinline int begin_by_path(const struct call *call, __u32 tid, __u32 mode)
 		read_asked_path(draft, true, target, false);
 	else if (shape->target_path)
 		place_path(draft, true, shaped_folder(call, shape->target_fd), target, false);
-	return !send_draft() ? 0 : draft->operation.is_unread ? BEGAN | BEGAN_UNREAD : BEGAN;
+	return !send_draft(drafter) ? 0 : draft->operation.is_unread ? BEGAN | BEGAN_UNREAD : BEGAN;
 }
 
 __noinline int begin_by_descriptor(const struct call *call, __u32 is_second)
@@ -187,7 +195,8 @@ __noinline int begin_by_descriptor(const struct call *call, __u32 is_second)
 	const struct call_shape *shape = shape_of(call);
 	enum file_op op = is_second ? FILE_OP_write : shape->op;
 	const struct file *file = call_file(task, shaped_argument(call, is_second ? shape->written_fd : shape->fd));
-	struct file_draft *draft = draft_begin((__u32)task->pid + (is_second ? SECOND_FILE_KEY : 0), op, call->id);
+	struct file_draft *draft =
+	        draft_begin(DRAFTER_ENTRY, (__u32)task->pid + (is_second ? SECOND_FILE_KEY : 0), op, call->id);
 	if (!draft || !place_open_file(draft, file))
 		return 0;
 	struct file_operation *operation = &draft->operation;
@@ -198,7 +207,7 @@ __noinline int begin_by_descriptor(const struct call *call, __u32 is_second)
 		operation->asked_size = shaped_argument(call, shape->size);
 	else if (shape->offset_form == OFFSET_WIDE_WITH_SIZE)
 		operation->asked_size = shaped_wide_argument(call, shape->offset + 1 + (call->is_32_bit ? 1 : 0));
-	if (!send_draft())
+	if (!send_draft(DRAFTER_ENTRY))
 		return 0;
 	return is_second ? BEGAN_SECOND : appends && offset < 0 ? BEGAN | BEGAN_APPEND : BEGAN;
 }
@@ -230,7 +239,7 @@ __noinline int begin_aio_request(__u64 place, __u32 is_32_bit)
 		return 0;
 	const struct task_struct *task = bpf_get_current_task_btf();
 	enum file_op op = ops[at_most(request.opcode, sizeof(ops) - 1)];
-	struct file_draft *draft = draft_begin((__u32)task->pid, op, CALL_io_submit);
+	struct file_draft *draft = draft_begin(DRAFTER_EXIT, (__u32)task->pid, op, CALL_io_submit);
 	if (!op || !draft || !place_open_file(draft, call_file(task, request.fd)))
 		return 0;
 	draft->operation.mode = BEGIN_WITHOUT_END;
@@ -238,7 +247,7 @@ __noinline int begin_aio_request(__u64 place, __u32 is_32_bit)
 		draft->operation.offset = request.offset;
 	if (request.opcode <= AIO_WRITE)
 		draft->operation.asked_size = request.bytes;
-	return send_draft();
+	return send_draft(DRAFTER_EXIT);
 }
 
 PROBE_INLINE void end_file_call(const struct call *call, __u64 begun, __s64 result)

@@ -135,7 +135,7 @@ PROBE_INLINE __u32 request_flags(__u64 request)
 
 PROBE_INLINE struct file_draft *request_draft(__u64 request, __u64 key, enum file_op op)
 {
-	struct file_draft *draft = draft_begin(key, op, CALL_OTHER);
+	struct file_draft *draft = draft_begin(DRAFTER_URING, key, op, CALL_OTHER);
 	if (draft && request_flags(request) & REQUEST_SKIPS_COMPLETION)
 		draft->operation.mode = BEGIN_WITHOUT_END;
 	return draft;
@@ -172,7 +172,7 @@ __noinline int begin_path_request(__u64 request, __u32 op)
 		read_asked_path(draft, true, target, true);
 	else if (target)
 		place_path(draft, true, target_fd, target, true);
-	return send_draft();
+	return send_draft(DRAFTER_URING);
 }
 
 // Gives the offset that the request asks for, which is negative for the file's own, and its size.
@@ -207,7 +207,7 @@ __noinline int begin_file_request(__u64 request, __u64 key, __u32 op, int fd, __
 		if (operation->mode == BEGIN_WITHOUT_END)
 			return 0;
 		operation->mode = BEGIN_UNNAMED;
-		return send_draft();
+		return send_draft(DRAFTER_URING);
 	}
 	const struct file *file = call_file(bpf_get_current_task_btf(), fd);
 	if (!place_open_file(draft, file))
@@ -216,7 +216,7 @@ __noinline int begin_file_request(__u64 request, __u64 key, __u32 op, int fd, __
 		__u32 flags = opcode == URING_SPLICE ? 0 : REQUEST_WORD(request, io_rw, flags);
 		operation->offset = transfer_offset(file, operation->offset, is_appending(file, op, flags));
 	}
-	return send_draft();
+	return send_draft(DRAFTER_URING);
 }
 
 PROBE_INLINE void begin_request(__u64 *context, const struct io_kiocb *typed)

@@ -10,6 +10,11 @@ PROBE_INLINE __u32 syscalls_tag(const struct task_struct *task, const struct pt_
 	       losses << TAG_LOSSES_SHIFT;
 }
 
+PROBE_INLINE void syscalls_forget_call(struct task_struct *task)
+{
+	count_losses(&syscalls_losses, task->pid, false);
+}
+
 // `tid` is the thread's id at the entry.
 PROBE_INLINE int syscalls_write(struct task_struct *task, const struct pt_regs *regs, enum record_kind kind, __u32 tid,
                                 __s64 result)

@@ -18,6 +18,11 @@ struct task_struct___filtered {
 
 CALL_STATE(transfers_calls, struct transfer_call);
 
+PROBE_INLINE void transfers_forget_call(struct task_struct *task)
+{
+	call_state_forget(&transfers_calls, task);
+}
+
 PROBE_INLINE enum channel_kind channel_of_socket(__u64 sock)
 {
 	__u16 family = MEMBER_AT(sock, sock_common, skc_family), type = MEMBER_AT(sock, sock, sk_type);

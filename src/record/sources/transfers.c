@@ -7,27 +7,34 @@
 #include "record/probe/records/network.h"
 #include "trace/span.h"
 
-// The source's state is, for each CPU, the stack of its last call.
+// The source's state has one for each CPU. Where probes are preempted, another thread's may come between a call's
+// records.
+struct last_call {
+	uint32_t tid, stack;
+};
+
 static bool prepare(struct session *session, struct error *err)
 {
 	(void)err;
-	session->states[SOURCE_transfers] = mem_zarray(session->probes->cpu_count, sizeof(uint32_t));
+	session->states[SOURCE_transfers] = mem_zarray(session->probes->cpu_count, sizeof(struct last_call));
 	return true;
 }
 
 static void forget(struct session *session)
 {
-	memset(session->states[SOURCE_transfers], 0, session->probes->cpu_count * sizeof(uint32_t));
+	memset(session->states[SOURCE_transfers], 0, session->probes->cpu_count * sizeof(struct last_call));
 }
 
 static uint32_t stack_of(struct session *session, const struct ring_entry *entry, size_t own_bytes)
 {
-	uint32_t *last = (uint32_t *)session->states[SOURCE_transfers] + entry->cpu;
+	struct last_call *last = (struct last_call *)session->states[SOURCE_transfers] + entry->cpu;
 	if (((const struct transfer_record *)entry->record)->place != PLACE_FIRST)
-		return *last;
+		return last->tid == entry->record->tid ? last->stack : 0;
 	uint32_t stack = session_stack(session, entry, own_bytes);
 	// TCP's own records come from interrupts, and a listing from the recorder, between any others.
-	return entry->kind == RECORD_TCP || entry->record->detail ? stack : (*last = stack);
+	if (entry->kind != RECORD_TCP && !entry->record->detail)
+		*last = (struct last_call){entry->record->tid, stack};
+	return stack;
 }
 
 struct transfer_facts transfer_facts_read(struct session *session, const struct ring_entry *entry, size_t own_bytes)

@@ -11,6 +11,11 @@ struct vm_call {
 
 CALL_STATE(vm_calls, struct vm_call);
 
+PROBE_INLINE void vm_forget_call(struct task_struct *task)
+{
+	call_state_forget(&vm_calls, task);
+}
+
 PROBE_INLINE bool read_vm_call(struct call *call, const __u64 *context)
 {
 	return call_read(call, context, CALLS_MEMORY) &&

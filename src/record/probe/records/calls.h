@@ -85,6 +85,12 @@ enum {
 	TAG_LOSSES_SHIFT = 17,
 };
 
+// See sources/calls.bpf.c.
+struct calls_cpu {
+	__u64 preempted_count; // of the threads that wait for this CPU inside a probe of a call
+	__u64 forgotten_count; // grows whenever that makes a thread's call be forgotten
+};
+
 // An entry is a plain record.
 struct call_exit_record {
 	struct record head;
