@@ -55,6 +55,11 @@ static void append(const struct program *program, struct cursor *in)
 	*record = (struct channel_record){words * 8, type, type >= CHANNEL_AUTHOR ? cursor_u8(in) : program->last_id};
 	for (uint64_t *word = (uint64_t *)(record + 1); words--; word++)
 		*word = cursor_sleb(in);
+	// Stacks meet only if their ids are few.
+	if (type & PROVIDER_HAS_STACK && type != CHANNEL_AUTHOR && choice & 64) {
+		record->id = type == STACK_RECORD ? THREAD_STACK_FIRST + record->id % 2 : record->id;
+		*(uint64_t *)(record + 1) %= THREAD_STACK_FIRST + 2;
+	}
 	chunk->filled += (1ULL << 32) + channel_record_bytes(record->payload_bytes);
 }
 

@@ -14,7 +14,9 @@ static const char *const words[] = {
 	",\"args\":{\"data\":{\"startTime\":", ",\"args\":{\"data\":{\"timeDeltas\":[1,-2e15],\"cpuProfile\":{\"samples\":[1,2]",
 	",\"nodes\":[{\"id\":1,\"children\":[2]},{\"id\":2,\"callFrame\":{\"functionName\":\"f\",\"lineNumber\":1}", "}]}}}",
 	"}],\"stackFrames\":{\"1\":{\"name\":\"f\"", "},\"2\":{\"parent\":1", "}},\"samples\":[{\"ts\":1", "},]", "}}}",
-	"NaN", "-Infinity",
+	",\"args\":{\"a\":[NaN,-Infinity,null,true]}", ",\"args\":{\"data\":{\"startTime\":1}}",
+	",\"args\":{\"data\":{\"timeDeltas\":[1,-2e15],\"cpuProfile\":{\"samples\":[1,2]}}}",
+	",\"args\":{\"data\":{\"cpuProfile\":{\"nodes\":[{\"id\":1,\"parent\":2,\"children\":[2],\"callFrame\":{\"url\":\"u\"}}]}}}",
 };
 // clang-format on
 

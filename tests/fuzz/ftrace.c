@@ -5,15 +5,18 @@
 
 extern const struct importer ftrace_importer, trace_dat_importer;
 
-// Each line gets the head of an event, unless its first byte is odd.
+// Each line gets the head of an event or, if its first byte is odd, of some other line.
 static void make_text(struct buffer *file, struct cursor in)
 {
+	static const char *const heads[] = {"", " => f", "CPU:1 [LOST ",
+	                                    "# entries-in-buffer/entries-written: 1/2 #P:"};
 	for (unsigned second = 0; in.left; second++) {
 		uint8_t choice = cursor_u8(&in);
 		if (choice % 2 == 0)
 			buffer_printf(file, "t-%u [%u] .... %u.0: %s: ", choice % 3, choice % 5, second,
 			              fuzz_tracepoint_name(choice / 2));
-		buffer_printf(file, "%s\n", cursor_string(&in));
+		buffer_printf(file, "%s%s\n", choice % 2 ? heads[choice / 2 % COUNT_OF(heads)] : "",
+		              cursor_string(&in));
 	}
 }
 

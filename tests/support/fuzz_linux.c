@@ -25,6 +25,10 @@ static const struct {
         {"block_rq_complete", {"dev", "sector", "nr_sector", "$rwbs", "error"}},
         {"print", {"$buf"}},
         {"kernel_stack", {"size", "caller"}},
+        {"irq_handler_entry", {"irq", "$name"}},
+        {"irq_handler_exit", {"irq"}},
+        {"local_timer_entry", {"vector"}},
+        {"local_timer_exit", {"vector"}},
         {"other", {"a"}},
 };
 

@@ -5,7 +5,7 @@
 #include "import/importer.h"
 
 enum {
-	FUZZ_TRACEPOINTS = 17
+	FUZZ_TRACEPOINTS = 21
 };
 
 // The name of the tracepoint whose id is `number`, modulo their count. Most have a translation.
