@@ -11,7 +11,8 @@ struct batch_encoder {
 	struct column_encoder columns;
 	struct buffer column, text;
 	uint64_t values[CHUNK_MOST_ROWS];
-	uint64_t numbers[STENCIL_MOST_NUMBERS][CHUNK_MOST_ROWS]; // of stencils: all the first ones, the second ones...
+	uint64_t
+	        *numbers[STENCIL_MOST_NUMBERS]; // of stencils: all the first ones, the second ones... NULL until needed
 };
 
 struct batch_encoder *batch_encoder_create(void)
@@ -27,6 +28,8 @@ void batch_encoder_free(struct batch_encoder *encoder)
 	buffer_cleanup(&encoder->columns.packed);
 	buffer_cleanup(&encoder->column);
 	buffer_cleanup(&encoder->text);
+	for (size_t n = 0; n < STENCIL_MOST_NUMBERS; n++)
+		free(encoder->numbers[n]);
 	free(encoder);
 }
 
@@ -135,6 +138,8 @@ static size_t encode_text(struct batch_encoder *encoder, const struct batch *bat
 			*length++ = text.length;
 		varying |= text.length ^ encoder->values[0];
 		for (size_t n = 0; n < text.number_count; n++) {
+			if (!encoder->numbers[n])
+				encoder->numbers[n] = mem_zarray(CHUNK_MOST_ROWS, sizeof(uint64_t));
 			uint64_t *column = encoder->numbers[n] + EXCHANGE(number_counts[n], number_counts[n] + count);
 			memcpy(column, text.text + text.length + n * sizeof(*column), sizeof(*column));
 			for (size_t i = 0; i < each.repeat_count; i++)
