@@ -44,17 +44,18 @@ static bool offer(const struct debug_search *search, int fd, const char *path, c
 	return matches && search->on_match(search->context, MOVE(file), path);
 }
 
-static int open_in_root(const struct debug_search *search, const char *path)
+static int open_in(const struct debug_search *search, int root_fd, const char *path)
 {
-	SCOPED(fd) int fd = search->root_fd == -1 ? -1 : file_open_regular(search->root_fd, path);
+	SCOPED(fd) int fd = root_fd == -1 ? -1 : file_open_regular(root_fd, path);
 	struct stat status;
-	return search->is_shared && (fstat(fd, &status) || status.st_uid) ? -1 : MOVE_FD(fd);
+	return search->is_shared && (fstat(fd, &status) || (status.st_uid && status.st_uid != geteuid())) ? -1
+	                                                                                                  : MOVE_FD(fd);
 }
 
 static bool try_path(const struct debug_search *search, const char *path, const uint32_t *checksum)
 {
-	return offer(search, open_in_root(search, path), path, checksum) ||
-	       offer(search, file_open_regular(AT_FDCWD, path), path, checksum);
+	return offer(search, open_in(search, search->root_fd, path), path, checksum) ||
+	       offer(search, open_in(search, AT_FDCWD, path), path, checksum);
 }
 
 bool debug_search_offer(const struct debug_search *search, int fd)

@@ -15,8 +15,8 @@ struct debug_search {
 	// Takes over a matching file. `path` is NULL for a download. Returns true to end the search.
 	bool (*on_match)(void *context, struct elf_file *file, const char *path);
 	void *context;
-	// The binary is root's, so its names serve every user. Any of them can make up a root, but no file of root's in
-	// it.
+	// The binary is root's, so its names serve every user. Any of them can make up a root, or the binary's
+	// path, but no file of root's or ours there.
 	bool is_shared;
 };
 

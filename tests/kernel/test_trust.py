@@ -100,15 +100,16 @@ def test_a_runtime_folder_that_others_control_is_refused(lab, home):
         assert "root's" in lab.run([WHOLETRACE, "status"], env={"WHOLETRACE_RUNTIME_DIR": str(folder)}, status=1).stderr
 
 
-def test_a_users_root_folder_cannot_name_the_code_of_roots_binary(lab):
-    """Every process that maps the binary would get those names."""
+@pytest.mark.parametrize("path", ["/bin/app", "{folder}/root/bin/app"], ids=["in its root", "in ours"])
+def test_a_users_root_folder_cannot_name_the_code_of_roots_binary(lab, path):
+    """Every process that maps the binary would get those names. One with its own mounts chooses the binary's path."""
     (lab.folder / "app.c").write_text("int main(void) { return 0; }")
     (lab.folder / "root/bin").mkdir(parents=True)
     lab.run(["sh", "-ec", "gcc -g app.c -o app; objcopy --only-keep-debug app root/bin/app.debug;"
                           "objcopy --strip-all --add-gnu-debuglink=root/bin/app.debug app"])
 
     def has_lines():
-        options = "--deep --root root --path /bin/app app".split()
+        options = ["--deep", "--root", "root", "--path", path.format(folder=lab.folder), "app"]
         return lab.run([BUILD / "tests/name_addresses", *options]).stdout == "3\n"
 
     assert has_lines()
