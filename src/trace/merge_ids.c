@@ -212,20 +212,39 @@ static uint32_t stack_id(struct merger *merger, struct merge_input *input, uint3
 	return copy;
 }
 
-// Two tasks of one input stay two, whatever their identities. True if the task is new to the output.
-static bool identify(struct merged_tasks *tasks, struct idmap *of_input, struct idmap *namesakes,
-                     const uint64_t identity[3], uint32_t *id_out)
+// What an input says of a process or thread.
+struct sighting {
+	uint64_t number, identity, detail;
+	int64_t time_ns; // in the input
+	uint8_t origin;
+};
+
+// Without an identity, only its times tell a task from an earlier one with its number.
+static bool comes_after(const struct merge_input *input, const struct sighting *seen, const struct merged_task *task)
 {
-	uint64_t first_key = XXH3_64bits_withSeed(identity, 3 * sizeof(*identity), (uintptr_t)tasks);
-	uint64_t key = first_key + idmap_get(namesakes, first_key);
-	while (idmap_get(of_input, idmap_get(&tasks->by_identity, key)))
-		*idmap_slot(namesakes, first_key) = ++key - first_key;
+	return !seen->identity && task->seen_until_ns < input->start_ns + seen->time_ns &&
+	       (task->ended || seen->origin != ORIGIN_EXISTING);
+}
+
+// Two tasks of one input stay two, whatever their identities. True if the task is new to the output.
+static bool identify(struct merged_tasks *tasks, struct merge_input *input, struct idmap *of_input,
+                     struct sighting seen, uint32_t *id_out)
+{
+	const uint64_t words[] = {seen.number, seen.identity, seen.detail};
+	uint64_t first_key = XXH3_64bits_withSeed(words, sizeof(words), (uintptr_t)tasks);
+	uint64_t key = first_key + idmap_get(&input->namesakes, first_key);
+	for (uint32_t id; (id = idmap_get(&tasks->by_identity, key)) &&
+	                  (idmap_get(of_input, id) || comes_after(input, &seen, &tasks->by_id.items[id]));)
+		*idmap_slot(&input->namesakes, first_key) = ++key - first_key;
 	uint32_t *id = idmap_slot(&tasks->by_identity, key);
 	bool is_new = !*id;
 	if (is_new) {
 		*id = tasks->by_id.count;
 		vec_push(&tasks->by_id, (struct merged_task){0});
 	}
+	struct merged_task *task = &tasks->by_id.items[*id];
+	if (!task->ended)
+		task->seen_until_ns = MAX(task->seen_until_ns, input->end_ns);
 	*idmap_slot(of_input, *id) = true;
 	*id_out = *id;
 	return is_new;
@@ -246,10 +265,11 @@ static uint32_t process_id(struct merger *merger, struct merge_input *input, uin
 	if (!process || process->new_id)
 		return process ? process->new_id : 0;
 	struct process_event event = process->event;
-	// Traces from before there were identities have only the command line to go by.
+	// Imported traces have no identities, and so only the command line to go by.
 	const char *text = event.identity ? NULL : catalog_text(&input->catalog, event.command_line);
-	uint64_t identity[] = {event.pid, event.identity, text ? XXH3_64bits(text, strlen(text)) : 0};
-	if (!identify(&merger->processes, &input->has_process, &input->namesakes, identity, &process->new_id))
+	struct sighting seen = {event.pid, event.identity, text ? XXH3_64bits(text, strlen(text)) : 0, event.time_ns,
+	                        event.origin};
+	if (!identify(&merger->processes, input, &input->has_process, seen, &process->new_id))
 		return process->new_id;
 	const struct roster_process *creator =
 	        event.creator < id ? roster_process(&input->roster, event.creator) : NULL;
@@ -270,8 +290,8 @@ static __attribute__((noinline)) uint32_t define_thread(struct merger *merger, s
 {
 	struct thread_event event = thread->event;
 	event.process = process_id(merger, input, event.process);
-	uint64_t identity[] = {event.tid, event.identity, event.process};
-	if (!identify(&merger->threads, &input->has_thread, &input->namesakes, identity, &thread->new_id))
+	struct sighting seen = {event.tid, event.identity, event.process, event.time_ns, event.origin};
+	if (!identify(&merger->threads, input, &input->has_thread, seen, &thread->new_id))
 		return thread->new_id;
 	place_beginning(merger, input, &event.time_ns, &event.origin);
 	event.id = thread->new_id;
@@ -304,13 +324,22 @@ uint32_t merge_id(struct merger *merger, struct merge_input *input, enum field_k
 	}
 }
 
+// False if another input has ended it already.
+static bool end_task(struct merged_task *task, int64_t time_ns)
+{
+	if (EXCHANGE(task->ended, true))
+		return false;
+	task->seen_until_ns = time_ns;
+	return true;
+}
+
 void merge_write_end(struct merger *merger, struct merge_input *input, enum field_kind kind, uint32_t id,
                      int64_t time_ns)
 {
 	uint32_t new_id = merge_id(merger, input, kind, id);
-	if (kind == KIND_THREAD && new_id > THREAD_IDLE && !EXCHANGE(merger->threads.by_id.items[new_id].ended, true))
+	if (kind == KIND_THREAD && new_id > THREAD_IDLE && end_task(&merger->threads.by_id.items[new_id], time_ns))
 		TRACE_ADD(merger->writer, thread_end, time_ns, new_id);
-	if (kind == KIND_PROCESS && new_id && !EXCHANGE(merger->processes.by_id.items[new_id].ended, true)) {
+	if (kind == KIND_PROCESS && new_id && end_task(&merger->processes.by_id.items[new_id], time_ns)) {
 		const struct process_end_event *end = &roster_process(&input->roster, id)->end;
 		TRACE_ADD(merger->writer, process_end, time_ns, new_id, end->exit_code, end->signal);
 	}

@@ -64,7 +64,7 @@ struct merge_input {
 	struct roster roster;
 	bool overlaps;                        // with another input
 	struct idmap has_process, has_thread; // by the output's ids
-	struct idmap namesakes;               // by identity: how many tasks with it are known to be in this input
+	struct idmap namesakes;               // by identity: how many tasks with it this input has, or is past
 	struct idmap has_label;               // by a hash of the type and text
 	bool labels_read[EVENT_COUNT];
 	struct checkpoint_event checkpoint;       // the last one
@@ -86,6 +86,7 @@ struct merged_binary {
 };
 
 struct merged_task {
+	int64_t seen_until_ns; // its end, or that of the inputs which have it
 	bool ended, has_state;
 };
 

@@ -233,6 +233,43 @@ static void a_gap_shows_until_it_is_filled(void **state)
 	assert_sql(filled, "select time_ns, process from samples", "10|server\n110|server\n210|reused\n");
 }
 
+#define RUN(time, origin, name, more) "process " #time " pid=10 origin=" #origin " name=" #name " " more "\n"
+#define SAMPLED(time, origin) \
+	"thread " #time " process=1 tid=10 origin=" #origin "\nsample 70 thread=2\ncheckpoint 100\n"
+#define EXITS \
+	"thread process=1 tid=10 origin=existing\nsample 10 thread=2\nthread_end 20 thread=2\nprocess_end 20 process=1\n"
+
+// Imported traces have no identities.
+static void equal_pids_are_one_process_only_if_they_can_be(void **state)
+{
+	static const struct {
+		const char *first, *second, *samples;
+		int64_t second_ns;
+	} cases[] = {
+	        {RUN(0, existing, a, "identity=1") SAMPLED(0, existing),
+	         RUN(0, existing, b, "identity=2") SAMPLED(0, existing), "a|1|2\nb|2|3\n", 200},
+	        {RUN(0, existing, a, "command_line=a") SAMPLED(0, existing),
+	         RUN(0, existing, b, "command_line=b") SAMPLED(0, existing), "a|1|2\nb|2|3\n", 200},
+	        {RUN(0, existing, a, "") SAMPLED(0, existing), RUN(0, existing, a, "") SAMPLED(0, existing),
+	         "a|1|2\na|1|2\n", 200},
+	        // One fork, seen twice.
+	        {RUN(60, fork, a, "") SAMPLED(60, fork), RUN(11, fork, a, "") SAMPLED(11, fork), "a|1|2\na|1|2\n", 50},
+	        // The first had ended; the second began later; the first had called exec.
+	        {RUN(0, existing, a, "") EXITS "checkpoint 100\n", RUN(0, existing, b, "") SAMPLED(0, existing),
+	         "a|1|2\nb|2|3\n", 50},
+	        {RUN(0, existing, a, "") SAMPLED(0, existing), RUN(10, fork, b, "") SAMPLED(10, fork), "a|1|2\nb|2|3\n",
+	         200},
+	        {RUN(0, existing, a, "") EXITS RUN(20, exec, b, "") "thread 20 process=2 tid=10 origin=exec\n"
+	                                                            "sample 30 thread=3\ncheckpoint 100\n",
+	         RUN(0, existing, b, "") SAMPLED(0, existing), "a|1|2\nb|2|3\nb|2|3\n", 200},
+	};
+	(void)state;
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		SCOPED(model) struct model *model = merge_texts(0, cases[i].first, cases[i].second_ns, cases[i].second);
+		assert_sql(model, "select process, process_key, thread_key from samples", cases[i].samples);
+	}
+}
+
 static void strangers_are_refused(void **state)
 {
 	static const char *const cases[][3] = {
@@ -336,6 +373,7 @@ int main(void)
 	        cmocka_unit_test(one_recorder_speaks_for_what_two_saw),
 	        cmocka_unit_test(a_span_that_crosses_a_boundary_is_one_row),
 	        cmocka_unit_test(a_gap_shows_until_it_is_filled),
+	        cmocka_unit_test(equal_pids_are_one_process_only_if_they_can_be),
 	        cmocka_unit_test(strangers_are_refused),
 	        cmocka_unit_test(a_circular_file_holds_its_newest_segments_wherever_the_writing_stops),
 	        cmocka_unit_test(forgotten_strings_and_stacks_are_defined_again),
