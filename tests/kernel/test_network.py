@@ -1,5 +1,10 @@
 """Loopback traffic has its exact bytes, its endpoints and its process, however it was sent."""
+import array
+import contextlib
+import ctypes
 import errno
+import os
+import re
 import sys
 from pathlib import Path
 
@@ -157,3 +162,31 @@ def test_calls_that_cross_the_ends_of_the_trace_and_sockets_from_before_it(lab):
         assert (last["size"], last["result"], last["local"]) == (None, None, "127.0.0.1:7060")
         assert last["time_ns"] + last["duration_ns"] == trace.stat("duration_ns")
     assert [row["local_port"] for row in events(trace, server.pid, "hangup")] == [7061], "it was never accepted"
+
+
+def fill_table(recorder):
+    """Takes all the room in this recorder's table of sockets, with keys that are no addresses."""
+    libbpf, room = ctypes.CDLL("libbpf.so.1"), 1 << 18
+    keys = array.array("Q", range(room)).tobytes()
+    for path in Path(f"/proc/{recorder.process.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            found = dict(re.findall(r"(\w+):\t(\d+)", path.read_text()))
+            if found.get("max_entries") == str(room) and found["value_size"] == "24":
+                table, count = libbpf.bpf_map_get_fd_by_id(int(found["map_id"])), ctypes.c_uint(room)
+                assert not libbpf.bpf_map_update_batch(table, keys, bytes(24 * room), ctypes.byref(count), None)
+                os.close(table)
+
+
+@pytest.mark.host_only
+def test_a_full_table_of_sockets_is_a_row_of_lost(lab):
+    waiting = lab.spawn(own_network("echo; read line", workload("traffic", "tcp4", 7000)))
+    waiting.stdout.readline()
+    recorder = lab.start_recording("--pid", waiting.pid, "-e", "network", "--stacks", "none")
+    fill_table(recorder)
+    waiting.communicate(b"\n")
+    trace = recorder.wait()
+    assert trace.rows("select distinct affects, count from lost where reason like '%too many sockets%'") == [
+        {"affects": "network", "count": None}]
+    # What TCP does needs the socket's owner; what a thread does is still there.
+    assert trace.value("select count(*) from network where op = 'listen'") == 0
+    assert trace.value("select sum(size) from network where op = 'send' and remote like '%:7000'") == sum(SENT)

@@ -73,6 +73,23 @@ def test_another_users_pipe_gets_no_trace_and_is_not_waited_for(lab, home):
     assert "belongs to another user" in write(lab, "merge in -o OUT", home / "pipe", status=1).stderr
 
 
+@pytest.mark.parametrize("verb", ["stop", "cancel"])
+def test_a_folder_that_is_swapped_while_recording_leads_to_no_file_of_roots(lab, home, verb):
+    """The trace is written beside an older one, and then takes its place or is removed."""
+    (home / "real").mkdir()
+    for path in home / "real/out", lab.folder / "out", lab.folder / "out.partial":
+        path.write_text(path.name)
+    for path in home / "real", home / "real/out":
+        os.chown(path, NOBODY.pw_uid, NOBODY.pw_gid)
+    link = plant_link(home / "link", "real")
+    lab.run([WHOLETRACE, "start", "--pid", lab.serve(workload("server")).pid, "-e", "samples", "--stacks", "none",
+             "-o", link / "out"], env=SUDO)
+    link.unlink()
+    plant_link(link, lab.folder)
+    lab.spawn([WHOLETRACE, verb], env=SUDO).wait()
+    assert [(lab.folder / name).read_text() for name in ("out", "out.partial")] == ["out", "out.partial"]
+
+
 def test_under_sudo_wpaexporter_makes_the_users_folder(lab, home):
     (lab.folder / "profile").write_text(PROFILE)
     line = "wpaexporter in -profile profile -outputfolder OUT"
