@@ -5,6 +5,7 @@ uint32_t cast_begin_process(struct cast *cast, struct process_event event)
 	uint32_t earlier = idmap_get(&cast->process_by_pid, (uint32_t)event.pid);
 	event.creator =
 	        event.origin == ORIGIN_EXEC ? earlier : idmap_get(&cast->process_by_pid, (uint32_t)event.parent_pid);
+	event.session_id = -1;
 	event.id = MAX(cast->processes.count, 1);
 	vec_extend_to(&cast->processes, event.id + 1);
 	cast->processes.items[event.id] = (struct cast_process){event.pid, event.parent_pid, event.name};

@@ -8,8 +8,13 @@
 
 #define LATEST_NS (1LL << 60)
 
-static const struct process blank_process = {
-        .start_ns = MISSING, .end_ns = MISSING, .pid = -1, .parent_pid = -1, .exit_code = -1, .signal = -1};
+static const struct process blank_process = {.start_ns = MISSING,
+                                             .end_ns = MISSING,
+                                             .pid = -1,
+                                             .parent_pid = -1,
+                                             .session_id = -1,
+                                             .exit_code = -1,
+                                             .signal = -1};
 static const struct thread blank_thread = {.start_ns = MISSING, .end_ns = MISSING, .tid = -1};
 
 struct range model_range(const struct model *model, struct range range)
@@ -123,6 +128,7 @@ static void add_process(void *context, const void *row)
 	process->start_ns = start_time(model, process->origin, event->time_ns);
 	process->pid = MAX(event->pid, -1);
 	process->parent_pid = MAX(event->parent_pid, -1);
+	process->session_id = MAX(event->session_id, -1);
 	process->creator = event->creator < event->id ? event->creator : 0;
 	process->name = model_string(model, event->name);
 	process->command_line = model_string(model, event->command_line);

@@ -30,6 +30,7 @@ struct process {
 	int64_t start_ns, end_ns;            // MISSING if outside the trace
 	int64_t exit_code;                   // -1 if unknown
 	int32_t pid, parent_pid, signal;     // likewise
+	int32_t session_id;                  // likewise
 	uint32_t first_thread;               // in the file
 	uint32_t creator;                    // a process with a lower id, or 0
 	uint32_t name, command_line, cgroup; // the name is its last

@@ -135,7 +135,7 @@ static void define_process(struct session *session, struct process *process, con
 	          .parent_pid = task->our_parent_pid ? (int32_t)task->our_parent_pid : -1, .creator = creator,
 	          .name = process->name, .command_line = process->command_line,
 	          .cgroup = cgroups_path(&session->tasks.cgroups, session->writer, task->cgroup_id),
-	          .identity = task->run_identity);
+	          .identity = task->run_identity, .session_id = -1);
 	spaces_describe(session, process);
 }
 

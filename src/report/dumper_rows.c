@@ -39,6 +39,7 @@ TEST(lasts, event, event->duration_ns >= 0);
 TEST(has_ended, event, event->duration_ns >= 0 && !event->unfinished);
 
 GETTER(ended_parent, process_end, model_process(model, event->process)->parent_pid);
+GETTER(ended_session, process_end, model_process(model, event->process)->session_id);
 GETTER(ended_command, process_end, model_process(model, event->process)->command_line);
 GETTER(exit_status, process_end, event->signal > 0 ? 128LL + event->signal : MAX(event->exit_code, 0));
 GETTER(mapping_end, mapping, event->address + event->size);
@@ -83,12 +84,12 @@ static const char *const wait_reasons[UINT8_MAX + 1] = {
 
 #define AFTER_COMMAND FIXED("Package Full Name", "\"\""), FIXED("Package Relative Application Id", "\"\"")
 #define BEFORE_COMMAND NO_POINTER("DirectoryTableBase"), NO_FLAGS("Flags"), FIXED("UserSid", "Unknown")
-CELLS(process_start, PROCESS(process, id), CELL("ParentPID", 10, NUMBER, process, parent_pid), NO_NUMBER("SessionID"),
-      CELL("UniqueKey", 18, HEX, process, id), BEFORE_COMMAND, CELL("Command Line", 0, STRING, process, command_line),
-      AFTER_COMMAND);
-CELLS(process_end, PROCESS(process_end, process), GOT("ParentPID", 10, NUMBER, ended_parent), NO_NUMBER("SessionID"),
-      CELL("UniqueKey", 18, HEX, process_end, process), GOT("Status", 10, HEX, exit_status), BEFORE_COMMAND,
-      GOT("Command Line", 0, NAME, ended_command), AFTER_COMMAND);
+CELLS(process_start, PROCESS(process, id), CELL("ParentPID", 10, NUMBER, process, parent_pid),
+      CELL("SessionID", 9, NUMBER, process, session_id), CELL("UniqueKey", 18, HEX, process, id), BEFORE_COMMAND,
+      CELL("Command Line", 0, STRING, process, command_line), AFTER_COMMAND);
+CELLS(process_end, PROCESS(process_end, process), GOT("ParentPID", 10, NUMBER, ended_parent),
+      GOT("SessionID", 9, NUMBER, ended_session), CELL("UniqueKey", 18, HEX, process_end, process),
+      GOT("Status", 10, HEX, exit_status), BEFORE_COMMAND, GOT("Command Line", 0, NAME, ended_command), AFTER_COMMAND);
 
 #define THREAD_REST \
 	NO_POINTER("StackBase"), NO_POINTER("StackLimit"), NO_POINTER("UsrStkBase"), NO_POINTER("UsrStkLmt"), \

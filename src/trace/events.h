@@ -136,7 +136,8 @@ enum {
 	F(e, STRING,  name,         "Program name") \
 	F(e, STRING,  command_line, "Arguments, quoted as for a shell") \
 	F(e, STRING,  cgroup,       "Control group path") \
-	F(e, U64,     identity,     "With the pid, the same for this run in every trace of one boot; 0 if unknown")
+	F(e, U64,     identity,     "With the pid, the same for this run in every trace of one boot; 0 if unknown") \
+	F(e, I32,     session_id,   "Its session, on Windows")
 
 #define FIELDS_process_name(F, e) \
 	F(e, TIME,    time_ns,      "A process renames itself") \

@@ -42,10 +42,10 @@ def header(ticks=0, *, cpus=2, mode=1, clock=1, frequency=10_000_000, mhz=2000, 
     return buffer([kernel(ticks, 0, 0, payload + wide("session") + wide("t.etl"))], kind=4, size=size)
 
 
-def process(ticks, opcode, pid, name, status=0, key=None):
+def process(ticks, opcode, pid, name, status=0, key=None, session=1):
     user = bytes(16) + bytes([1, 1, 0, 0, 0, 0, 0, 5, 18, 0, 0, 0])
-    return kernel(ticks, 3, opcode, struct.pack("<QIIIIQI", key or pid, pid, 4, 1, status, 0, 0) + user + name + b"\0"
-                  + wide("run it"), version=4)
+    numbers = struct.pack("<QIIIIQI", key or pid, pid, 4, session, status, 0, 0)
+    return kernel(ticks, 3, opcode, numbers + user + name + b"\0" + wide("run it"), version=4)
 
 
 def thread(ticks, opcode, pid, tid, name=""):

@@ -118,7 +118,8 @@ def expected_row(time_ns, name, f):
         return "samples", who | {"time_ns": time_ns, "cpu": f["ProcessorNumber"], "weight_ns": 1_000_000}
     if name in ("Process/Start", "Process/Stop", "Process/DCStart", "Process/DCStop"):
         when = {"Start": {"start_ns": time_ns}, "Stop": {"end_ns": time_ns, "exit_code": f["ExitStatus"]}}.get(op, {})
-        return "processes", when | {"pid": f["PID"], "process": f["ImageFileName"], "command_line": f["CommandLine"]}
+        return "processes", when | {"pid": f["PID"], "process": f["ImageFileName"], "command_line": f["CommandLine"],
+                                    "session_id": "" if f["SessionID"] == -1 else f["SessionID"]}
     if group == "Thread":
         return "threads", who | {"start_ns" if op == "Start" else "end_ns": time_ns}
     if group == "Image" and "ImageSize" in f:
@@ -313,6 +314,23 @@ def test_a_ring_begins_with_its_oldest_buffer_and_is_described_as_it_stops(etl):
     assert marks(trace) == [(0, "a"), (20_000, "b"), (30_000, "c")]
     assert select(trace, "select process, module, weight_ns from samples") == [("app.exe", "app.exe", 125_000)]
     assert select(trace, "select cpu, time_ns, duration_ns from lost") == [(1, 0, 20_000)]
+
+
+def test_a_process_has_its_session(etl):
+    trace = etl(header(1), buffer([process(1, 3, 4, b"System", session=0xFFFFFFFF), process(1, 3, 8, b"a", session=0),
+                                   process(MS, 1, 12, b"b", session=2), process(2 * MS, 2, 12, b"b", session=2),
+                                   thread(3 * MS, 1, 16, 20)]))
+    assert select(trace, "select pid, session_id from processes order by 1") == [(4, None), (8, 0), (12, 2), (16, None)]
+
+    def sessions(action, kind):
+        command = [trace.command("xperf")[0], "xperf", "-i", trace.path, "-a", action]
+        lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+        rows = [[cell.strip() for cell in line.split(",")] for line in lines]
+        headings, *rows = (row for row in rows if kind in row)
+        return [row[headings.index("SessionID")] for row in rows]
+
+    assert sessions("process", "Process") == ["-1", "0", "2", "-1"]
+    assert sessions("dumper", "P-Start") == sessions("dumper", "P-End") == ["2"]
 
 
 def test_losses_are_listed(etl):

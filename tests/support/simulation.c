@@ -76,7 +76,7 @@ static void start_working_process(struct simulation *sim, uint32_t pid, enum ori
 	uint32_t parent = draw(sim, sim->process_count), name = numbered(sim, "program", sim->process_count % 1000);
 	TRACE_ADD(sim->writer, process, sim->now_ns, sim->process_count,
 	          origin == ORIGIN_EXISTING ? origin : ORIGIN_FORK, (int32_t)pid, 1, parent, name,
-	          numbered(sim, "program --job ", sim->process_count));
+	          numbered(sim, "program --job ", sim->process_count), .session_id = -1);
 	simulated_work_start(&sim->work, sim->now_ns, sim->process_count);
 }
 
@@ -90,7 +90,7 @@ static void seat_thread(struct simulation *sim, struct seat *seat, enum origin o
 		start_working_process(sim, id, origin);
 	else if (leads)
 		TRACE_ADD(sim->writer, process, sim->now_ns, sim->process_count, origin, (int32_t)id, 1, 0,
-		          numbered(sim, "program", sim->process_count));
+		          numbered(sim, "program", sim->process_count), .session_id = -1);
 	TRACE_ADD(sim->writer, thread, sim->now_ns, id, origin, sim->process_count, (int32_t)id,
 	          numbered(sim, "worker", id));
 	*seat = (struct seat){id, state, sim->now_ns, .process = sim->process_count, .leads = leads};

@@ -13,6 +13,7 @@ static DEFINE_LOOKUP(start_ns, model_process(model, cell)->start_ns);
 static DEFINE_LOOKUP(end_ns, model_process(model, cell)->end_ns);
 static DEFINE_LOOKUP(exit_code, known_number(model_process(model, cell)->exit_code));
 static DEFINE_LOOKUP(exit_signal, known_number(model_process(model, cell)->signal));
+static DEFINE_LOOKUP(session_id, known_number(model_process(model, cell)->session_id));
 static DEFINE_LOOKUP(cgroup, known_id(model_process(model, cell)->cgroup));
 
 static const struct column_decl columns[] = {
@@ -26,6 +27,7 @@ static const struct column_decl columns[] = {
         {"signal", TYPE_NUMBER, PROCESS, exit_signal, "Signal that killed it"},
         {"cgroup", TYPE_TEXT, PROCESS, cgroup, "Control group path"},
         {"command_line", TYPE_TEXT, PROCESS, command_line, "Arguments, quoted as for a shell"},
+        {"session_id", TYPE_NUMBER, PROCESS, session_id, "Its session, in a trace of Windows"},
 };
 
 static const struct preset_decl presets[] = {

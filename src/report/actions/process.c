@@ -9,7 +9,7 @@
 	POINTER_FIELD("DataPtr"), PROCESS_FIELD
 #define PROCESS_FIELDS \
 	LIFE_FIELDS("Process", "start_ns", "end_ns"), {"ParentPID", 10, "parent_pid"}, \
-	{"SessionID", 10, "-1", FIELD_FIXED}, {"UniqueKey", 18, "process_key", FIELD_HEX}
+	{"SessionID", 10, "session_id"}, {"UniqueKey", 18, "process_key", FIELD_HEX}
 #define RANGE_FIELDS {"BaseAddr", 18, "address"}, {"Size", 12, "size", FIELD_HEX}
 // clang-format on
 

@@ -163,8 +163,7 @@ static bool read_process(struct reading *reading)
 	unsigned version = reading->record->version;
 	uint64_t key = take_pointer(reading);
 	int32_t pid = take_id(reading), parent_pid = take_id(reading);
-	cursor_u32(in);
-	int32_t status = (int32_t)cursor_u32(in);
+	int32_t session_id = (int32_t)cursor_u32(in), status = (int32_t)cursor_u32(in);
 	cursor_take(in, (version >= 3 ? reading->record->pointer_size : 0) + (version >= 4 ? 4 : 0));
 	skip_user(reading);
 	const char *name = cursor_string(in), *command_line = version >= 2 ? take_wide(reading) : "";
@@ -176,6 +175,7 @@ static bool read_process(struct reading *reading)
 		struct process_event *row = process_row(etl, process);
 		run->key = key;
 		row->parent_pid = pid ? parent_pid : -1;
+		row->session_id = session_id;
 		row->name = *name ? trace_writer_string(etl->import->writer, name) : 0;
 		row->command_line = trace_writer_string(etl->import->writer, *command_line ? command_line : NULL);
 	}
