@@ -7,6 +7,7 @@
 #include "base/suggest.h"
 #include "query/discover.h"
 #include "query/matched.h"
+#include "query/percentile.h"
 
 enum {
 	LONGEST_VALUE_BYTES = 1 << 28,
@@ -51,6 +52,15 @@ static bool add_table(struct database *database, struct source *source, const ch
 	       !(in_schema && sqlite3_exec(database->handle, create, NULL, NULL, NULL));
 }
 
+static void add_functions(sqlite3 *handle)
+{
+	int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
+	sqlite3_create_function(handle, "matched", 2, flags, NULL, sql_matched, NULL, NULL);
+	sqlite3_create_function(handle, "regexp", 2, flags, NULL, sql_regexp, NULL, NULL);
+	sqlite3_create_function(handle, "median", 1, flags, NULL, NULL, sql_percentile_step, sql_percentile_final);
+	sqlite3_create_function(handle, "percentile", 2, flags, NULL, NULL, sql_percentile_step, sql_percentile_final);
+}
+
 static bool database_open(struct model *model, struct range range, const struct table_decl *subject, bool with_schema,
                           struct database **database_out, struct error *err)
 {
@@ -69,8 +79,7 @@ static bool database_open(struct model *model, struct range range, const struct 
 	sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES);
 	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 	sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
-	sqlite3_create_function(database->handle, "matched", 2, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, sql_matched,
-	                        NULL, NULL);
+	add_functions(database->handle);
 	sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, interrupt, NULL);
 	sqlite3_set_authorizer(database->handle, authorize, database);
 	*database_out = MOVE(database);

@@ -129,6 +129,20 @@ static bool parse_line(struct regions *regions, char *line, struct error *err)
 	return regions_add(regions, &region, err);
 }
 
+// Text that is pasted from a page has them. In quotes they stay.
+static void replace_no_break_spaces(char *text)
+{
+	char quote = 0;
+	for (char *at = text; *at; at++) {
+		if (*at == quote || *at == '\n')
+			quote = 0;
+		else if (!quote && (*at == '"' || *at == '\''))
+			quote = *at;
+		else if (!quote && starts_with(at, "\xc2\xa0"))
+			memset(at, ' ', 2);
+	}
+}
+
 bool regions_parse(struct regions *regions, const char *origin, const char *text, struct error *err)
 {
 	if (strlen(text) > REGIONS_MOST_BYTES)
@@ -137,6 +151,7 @@ bool regions_parse(struct regions *regions, const char *origin, const char *text
 	if (text[strspn(text, " \t\r\n")] == '<')
 		return regions_parse_xml(regions, origin ? origin : "regions", text, err);
 	char *rest = arena_text(&regions->arena, text, strlen(text));
+	replace_no_break_spaces(rest);
 	const char *line_end = strchr(text, '\n') ? "\n" : "\r";
 	bool has_any = false;
 	for (int number = 1; rest; number++) {
