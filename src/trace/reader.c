@@ -155,7 +155,7 @@ static bool check_file_header(const struct scan *scan, struct error *err)
 		// With only its first bytes overwritten, it is still one of ours.
 		if (find_header(scan, &offset, &(struct chunk_header){0}) && offset < 64 << 10)
 			return true;
-		return fail(err, "it is not a wholetrace trace: 'wholetrace record' makes one");
+		return fail(err, "it is not a wholetrace trace, nor another tool's file that can be read here");
 	}
 	struct cursor in = cursor_over(scan->bytes, scan->size);
 	cursor_read(&in, &header, sizeof(header));

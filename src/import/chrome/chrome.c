@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "import/text_file.h"
+#include "trace/reader.h"
 
 #define WHITE " \t\r\n"
 
@@ -12,15 +13,31 @@ enum {
 	FIRST_WORD_ID = 2000000000
 };
 
-static bool recognises(struct cursor head)
+enum form {
+	FORM_NONE,
+	FORM_TRACE,
+	FORM_PROFILE // a .cpuprofile
+};
+
+static enum form form_of(struct cursor bytes)
 {
 	SCOPED(buffer) struct buffer text = {0};
-	text_file_head(head, &text);
+	text_file_head(cursor_over(bytes.at, MIN(bytes.left, FOREIGN_TEST_BYTES)), &text);
 	const char *at = buffer_text(&text);
 	at += strspn(at, WHITE);
 	if (*at == '[')
-		return at[1 + strspn(at + 1, WHITE)] == '{' && strstr(at, "\"ph\"");
-	return *at == '{' && (strstr(at, "\"traceEvents\"") || strstr(at, "\"stackFrames\""));
+		return at[1 + strspn(at + 1, WHITE)] == '{' && strstr(at, "\"ph\"") ? FORM_TRACE : FORM_NONE;
+	if (*at != '{')
+		return FORM_NONE;
+	if (strstr(at, "\"traceEvents\"") || strstr(at, "\"stackFrames\""))
+		return FORM_TRACE;
+	// V8's heap profiles have call frames too, but no list of nodes.
+	return strstr(at, "\"nodes\"") && strstr(at, "\"callFrame\"") ? FORM_PROFILE : FORM_NONE;
+}
+
+static bool recognises(struct cursor head)
+{
+	return form_of(head) != FORM_NONE;
 }
 
 uint32_t chrome_key(struct chrome *chrome, struct strings *pool, size_t count, const char *const *texts)
@@ -207,7 +224,7 @@ static bool read_chrome(struct import *import, struct error *err)
 {
 	SCOPED(chrome)
 	struct chrome chrome = {import, .cast = {import->writer, &chrome.backlog}, .frames.tree = &import->tree};
-	chrome_each_record(import, add_record, &chrome);
+	chrome_each_record(import, form_of(import->bytes) == FORM_PROFILE, add_record, &chrome);
 	if (!chrome.event_count)
 		return fail(err, "it looks like a Chrome trace, but %s",
 		            import->warnings.all.count ? "is cut or damaged before its first event" : "has no events");

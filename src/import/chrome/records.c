@@ -191,6 +191,12 @@ static bool is_between_events(const struct reader *reader)
 	return reader->section == SECTION_EVENTS && reader->depth + 1 == reader->record_depth;
 }
 
+// Parses text that the file does not have.
+static bool insert(struct reader *reader, const char *text)
+{
+	return yajl_parse(reader->parser, (const unsigned char *)text, strlen(text)) == yajl_status_ok;
+}
+
 // The parser cannot go on after an error, so a new one is led inside the same brackets, to where a value is due.
 static void restart(struct reader *reader)
 {
@@ -200,10 +206,8 @@ static void restart(struct reader *reader)
 	reader->parser = mem_checked(yajl_alloc(&reader->callbacks, NULL, reader));
 	yajl_config(reader->parser, yajl_dont_validate_strings, 1);
 	yajl_config(reader->parser, yajl_allow_multiple_values, 1);
-	for (unsigned i = 0; i < reader->depth; i++) {
-		const char *opening = reader->brackets[i] == '[' ? "[" : "{\"\":";
-		yajl_parse(reader->parser, (const unsigned char *)opening, strlen(opening));
-	}
+	for (unsigned i = 0; i < reader->depth; i++)
+		insert(reader, reader->brackets[i] == '[' ? "[" : "{\"\":");
 	reader->callbacks = (yajl_callbacks){on_null,         on_boolean,    NULL,           NULL,
 	                                     on_literal,      on_string,     on_open_object, on_key,
 	                                     on_close_object, on_open_array, on_close_array};
@@ -220,7 +224,7 @@ static bool take_unreal_number(struct reader *reader, char last, char next)
 	restart(reader);
 	SCOPED(mem) char *quoted = mem_printf("\"%s\"", word);
 	reader->letters_due = word + 1;
-	return yajl_parse(reader->parser, (const unsigned char *)quoted, strlen(quoted)) == yajl_status_ok;
+	return insert(reader, quoted);
 }
 
 // Programs that print each event with a comma leave one before the closing bracket.
@@ -229,7 +233,7 @@ static bool take_last_comma(struct reader *reader, char last)
 	if (last != ']' || !is_between_events(reader) || reader->brackets[reader->depth - 1] != '[')
 		return false;
 	restart(reader);
-	return yajl_parse(reader->parser, (const unsigned char *)"]", 1) == yajl_status_ok;
+	return insert(reader, "]");
 }
 
 static void skip(struct reader *reader, struct cursor *text, size_t size)
@@ -271,12 +275,17 @@ static bool parse(void *context, const char *text, size_t size)
 	return false;
 }
 
-void chrome_each_record(struct import *import, void (*visit)(void *context, const struct chrome_record *record),
-                        void *context)
+void chrome_each_record(struct import *import, bool is_profile,
+                        void (*visit)(void *context, const struct chrome_record *record), void *context)
 {
 	struct reader reader = {import, visit, context, .letters_due = ""};
 	restart(&reader);
+	if (is_profile)
+		insert(&reader, "[{\"ph\":\"I\",\"name\":\"CpuProfile\",\"ts\":0,\"args\":{\"data\":{\"cpuProfile\":");
+	unsigned outer_depth = reader.depth;
 	bool is_read = text_file_each(import, parse, &reader);
+	if (is_profile && is_read && reader.depth == outer_depth)
+		insert(&reader, "}}}]");
 	// The format lets an array go without its closing bracket.
 	import->is_cut = !is_read || (reader.depth && !(reader.brackets[0] == '[' && is_between_events(&reader)));
 	if (is_read && import->is_cut)

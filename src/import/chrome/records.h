@@ -26,9 +26,10 @@ struct chrome_record {
 	CHROME_MEMBERS(DECLARE_CHROME_MEMBER)
 };
 
-// Stops, with a warning, where the JSON does. The record is valid during the call.
-void chrome_each_record(struct import *import, void (*visit)(void *context, const struct chrome_record *record),
-                        void *context);
+// Stops, with a warning, where the JSON does. The record is valid during the call. With `is_profile` the
+// file is a V8 profile by itself, which is given as the event that would hold it in a trace.
+void chrome_each_record(struct import *import, bool is_profile,
+                        void (*visit)(void *context, const struct chrome_record *record), void *context);
 
 // A number of microseconds. False for NULL and for anything else.
 bool chrome_parse_time(const char *text, int64_t *ns_out);

@@ -1,6 +1,7 @@
 // Instants and slices: each end is matched with the latest open beginning of its thread, or of its asynchronous id.
 #include <inttypes.h>
 
+#include "base/parse.h"
 #include "import/chrome/chrome.h"
 
 static uint32_t async_track(struct chrome *chrome, const struct chrome_record *record)
@@ -12,10 +13,17 @@ static uint32_t async_track(struct chrome *chrome, const struct chrome_record *r
 	                  is_local ? record->pid : NULL, is_nestable ? NULL : record->name);
 }
 
+// clang adds a slice for the sum of each name's others. As spans, they would count all time twice or more.
+static bool is_clang_total(const struct chrome_record *record)
+{
+	return record->name && record->args && starts_with(record->name, "Total ") &&
+	       strstr(record->args, "\"avg ms\":");
+}
+
 static const char *kind_of(const struct chrome_record *record)
 {
 	if (!record->kind)
-		return strchr("BX", *record->ph) ? "span" : NULL;
+		return strchr("BX", *record->ph) && !is_clang_total(record) ? "span" : NULL;
 	return !strcmp(record->kind, "call") || !strcmp(record->kind, "frame") ? record->kind : NULL;
 }
 

@@ -115,7 +115,8 @@ void perf_weigh_events(struct perf_file *file)
 			weigh(file, event);
 		else if (event->sample_count && event->attr.type != PERF_TYPE_TRACEPOINT)
 			import_warn(file->import,
-			            "the samples of %s are in the table events, not among those of CPU time",
+			            "the samples of %s are in the table events, not among those of CPU time: "
+			            "see the report 'events --by function'",
 			            event->name);
 	}
 }
