@@ -38,11 +38,21 @@ void analysis_cleanup(struct analysis *analysis)
 	stack_tags_cleanup(&analysis->stack_tags);
 }
 
+static const char *const formats[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_XML] = "xml"};
+
 bool parse_format(const char *typed, enum format *format_out, struct error *err)
 {
-	static const char *const formats[] = {
-	        [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_XML] = "xml"};
 	return parse_choice("format", typed, formats, COUNT_OF(formats), format_out, err);
+}
+
+static enum format format_of_file(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+	for (enum format format = 0; dot && format < COUNT_OF(formats); format++)
+		if (!strcasecmp(dot + 1, formats[format]))
+			return format;
+	return FORMAT_TEXT;
 }
 
 static bool take_option(struct analysis *analysis, int flag, const struct option *own, struct error *err)
@@ -57,6 +67,7 @@ static bool take_option(struct analysis *analysis, int flag, const struct option
 		analysis->range_text = optarg;
 		return range_parse(optarg, &analysis->range, err);
 	case FLAG_FORMAT:
+		analysis->has_format = true;
 		return parse_format(optarg, &analysis->out.format, err);
 	case FLAG_SYMBOLS:
 		vec_push(&analysis->symbol_paths, optarg);
@@ -263,6 +274,8 @@ int analysis_main(const struct command *command, const struct analysis_command *
 	if ((optind < argc || !analysis.path) &&
 	    !take_arguments(&analysis, command->name, details, argc - optind, argv + optind, &err))
 		return say_error(&err);
+	if (analysis.output_path && !analysis.has_format && !details->has_own_formats)
+		analysis.out.format = format_of_file(analysis.output_path);
 	choose_tagged_tables(&analysis, details, argc, argv);
 	analysis.to_terminal = !analysis.output_path && isatty(STDOUT_FILENO);
 	measure_terminal(&analysis.out, analysis.to_terminal);

@@ -20,7 +20,7 @@
 	"  --range FROM..TO   only this stretch, such as 1.5s..2s, ..2s or 1.5s..\n" \
 	"  --format FORMAT    text, csv, json or xml; all but text are exact and whole\n" \
 	"  --symbols PATH     more symbols: a folder, a file, or srv*CACHE*URL; may be repeated\n" REGIONS_HELP \
-	        STACK_TAGS_HELP "  -o, --output FILE  write to a file\n"
+	        STACK_TAGS_HELP "  -o, --output FILE  write to a file; .csv, .json and .xml choose the format\n"
 
 enum {
 	ANALYSIS_MOST_OPTIONS = 24
@@ -44,7 +44,7 @@ struct analysis {
 	struct model *model;
 	struct output out;
 	struct outfile file; // behind `out`, while `output_path` is open
-	bool to_terminal;
+	bool to_terminal, has_format;
 };
 
 struct analysis_command {
@@ -54,6 +54,7 @@ struct analysis_command {
 	bool (*run)(struct analysis *analysis, struct error *err);
 	const char *default_path; // or NULL, if the file must be named
 	bool takes_three;         // arguments, of which the second may be a trace too
+	bool has_own_formats;     // so the end of the output's name does not stand for --format
 };
 
 // Returns the exit status.

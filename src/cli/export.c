@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/analysis.h"
 #include "control/outfile.h"
+#include "report/stack_measure.h"
 
 enum {
 	OWN_TO,
@@ -79,7 +80,8 @@ static bool run_export(struct analysis *analysis, struct error *err)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-	return analysis_main(command, &(struct analysis_command){options, NULL, run_export}, argc, argv);
+	return analysis_main(command, &(struct analysis_command){options, NULL, run_export, .has_own_formats = true},
+	                     argc, argv);
 }
 
 // clang-format off
@@ -95,7 +97,7 @@ const struct command export_command = {
                 "  wtr         .wtr              a trace of ours, with all names that are found\n\n"
                 "  --to FORMAT        pprof, speedscope, folded, chrome or wtr\n"
                 "  -o, --output OUT   the file to write\n"
-                "  --of SUBJECT       what a profile is of: cpu, waits, spans, heap or vm\n"
+                "  --of SUBJECT       what a profile is of: " MEASURE_SUBJECTS "\n"
                 "  --waits            the same as --of waits\n"
                 "  --by MEASURE       for memory: bytes, count, leaks, peak, outstanding or churn\n"
                 "  --redact           leave out command lines, host and user names, and paths\n"

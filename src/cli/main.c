@@ -13,6 +13,25 @@ static void list_commands(FILE *out)
 	fputs(buffer_text(&text), out);
 }
 
+// The nearest spelling would mislead: for perf's `top` it is `stop`.
+static const char *counterpart_of_perf(const char *name)
+{
+	static const char *const counterparts[][2] = {
+	        {"top", "'record -d 5s', and then 'report trace.wtr cpu'"},
+	        {"stat", "'record -e counters', and then 'report trace.wtr counters'"},
+	        {"trace", "'record -e syscalls', and then 'report trace.wtr syscalls'"},
+	        {"script", "'report FILE dump'"},
+	        {"annotate", "'report FILE cpu --by line'"},
+	        {"sched", "'report FILE waits' or 'why FILE'"},
+	        {"list", "'sources'"},
+	        {"probe", "'record -e function:NAME'"},
+	};
+	for (size_t i = 0; i < COUNT_OF(counterparts); i++)
+		if (!strcmp(name, counterparts[i][0]))
+			return counterparts[i][1];
+	return NULL;
+}
+
 static int run_command(const char *name, bool help, int argc, char **argv)
 {
 	SCOPED(vec) VEC(const char *) names = {0};
@@ -22,7 +41,10 @@ static int run_command(const char *name, bool help, int argc, char **argv)
 		vec_push(&names, (*command)->name);
 	}
 	struct error err;
-	fail_unknown(&err, "command", name, names.items, names.count);
+	if (counterpart_of_perf(name))
+		fail_usage(&err, "unknown command '%s': for perf's, use %s", name, counterpart_of_perf(name));
+	else
+		fail_unknown(&err, "command", name, names.items, names.count);
 	return say_error(&err);
 }
 
@@ -52,7 +74,7 @@ static int run(int argc, char **argv)
 		list_commands(stderr);
 		return EXIT_USAGE;
 	}
-	if (!strcmp(argv[1], "--version")) {
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
 		puts("wholetrace " WHOLETRACE_VERSION);
 		return EXIT_DONE;
 	}

@@ -1,5 +1,6 @@
 #include "report/report.h"
 #include "cli/analysis.h"
+#include "report/stack_measure.h"
 
 #define DESCRIBE_OPTION(id, spelling, has_value) {spelling, has_value ? required_argument : no_argument},
 static const struct option options[] = {REPORT_OPTIONS(DESCRIBE_OPTION){0}};
@@ -36,7 +37,7 @@ const struct command report_command = {
         .name = "report",
         .summary = "Explain a trace: summary, CPU time, waits, disk, files and more",
         .help = "Usage: wholetrace report FILE [REPORT] [OPTIONS]\n\n"
-                "For all reports but summary, stats and dump:\n"
+                "For most reports; the summary takes the first two:\n"
                 "  --process NAME     only programs of this name\n"
                 "  --pid PID,...      only these processes\n"
                 "  --tid TID,...      only these threads (not for processes)\n"
@@ -48,7 +49,7 @@ const struct command report_command = {
                 "  --tree             as a tree of calls, spans or processes\n"
                 "  --inverted         the call tree from its leaves\n"
                 "  --function NAME    one function's callers and callees\n"
-                "  --of SUBJECT       what a flame graph is of: cpu, waits, spans, heap or vm\n"
+                "  --of SUBJECT       what a flame graph is of: " MEASURE_SUBJECTS "\n"
                 "  --waits            the same as --of waits\n"
                 "  --folded           a line for each stack, instead of SVG\n"
                 "  --no-stacks        events without their stacks\n\n"

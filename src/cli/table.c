@@ -1,5 +1,5 @@
 #include "cli/analysis.h"
-#include "report/report.h"
+#include "report/filter.h"
 #include "report/sheet.h"
 
 enum {
@@ -7,13 +7,22 @@ enum {
 	SHOW,
 	WHERE,
 	SORT,
-	LIMIT
+	LIMIT,
+	PROCESS,
+	PID,
+	TID
 };
 
 static const struct option options[] = {
-        [GROUP] = {"group", required_argument}, [SHOW] = {"show", required_argument},
-        [WHERE] = {"where", required_argument}, [SORT] = {"sort", required_argument},
-        [LIMIT] = {"limit", required_argument}, {0},
+        [GROUP] = {"group", required_argument},
+        [SHOW] = {"show", required_argument},
+        [WHERE] = {"where", required_argument},
+        [SORT] = {"sort", required_argument},
+        [LIMIT] = {"limit", required_argument},
+        [PROCESS] = {"process", required_argument},
+        [PID] = {"pid", required_argument},
+        [TID] = {"tid", required_argument},
+        {0},
 };
 
 static bool write_table(struct analysis *analysis, struct error *err)
@@ -24,7 +33,14 @@ static bool write_table(struct analysis *analysis, struct error *err)
 	if (!table_decl_find(analysis->argument, &decl, err) ||
 	    (typed[LIMIT] && !parse_limit(typed[LIMIT], &limit, err)) || !analysis_open(analysis, err))
 		return false;
-	struct pivot pivot = {{decl->name, analysis->range, typed[WHERE]},
+	struct request filters = {analysis->model, .options = {[OPTION_WHERE] = typed[WHERE],
+	                                                       [OPTION_PROCESS] = typed[PROCESS],
+	                                                       [OPTION_PID] = typed[PID],
+	                                                       [OPTION_TID] = typed[TID]}};
+	SCOPED(buffer) struct buffer where = {0};
+	if (!filter_build(&filters, &where, err))
+		return false;
+	struct pivot pivot = {{decl->name, analysis->range, where.count ? buffer_text(&where) : NULL},
 	                      typed[GROUP],
 	                      typed[SHOW],
 	                      typed[SORT],
@@ -52,6 +68,9 @@ const struct command table_command = {
                 "  --show COLUMNS     columns and aggregates: count, distinct(c), sum(c), avg(c),\n"
                 "                     min(c), max(c), median(c), p99(c), peak(c); each may end in 'as NAME'\n"
                 "  --where EXPR       only rows for which this SQL expression holds\n"
+                "  --process NAME     only programs of this name\n"
+                "  --pid PID,...      only these processes\n"
+                "  --tid TID,...      only these threads\n"
                 "  --sort COLUMNS     amounts go largest first; add 'asc' or 'desc' to choose\n"
                 "  --limit N          this many rows, or all\n" ANALYSIS_HELP "\n"
                 "Examples:\n"

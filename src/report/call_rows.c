@@ -82,6 +82,26 @@ struct result *call_rows_flat(struct model *model, const struct tree *tree, bool
 	return result;
 }
 
+bool call_rows_write_flat(const struct request *request, const struct tree *tree, bool are_times, struct output *out,
+                          struct error *err)
+{
+	static const char *const orders[] = {"self", "total", "self_ns", "total_ns"};
+	const char *sort = request->options[OPTION_SORT];
+	unsigned order = 0;
+	if (sort && !parse_choice("order", sort, orders, are_times ? COUNT_OF(orders) : 2, &order, err))
+		return false;
+	size_t limit = limit_rows(request->limit, out, DEFAULT_TEXT_ROWS);
+	SCOPED(result) struct result *result = call_rows_flat(request->model, tree, order % 2, limit);
+	for (size_t i = 0; !are_times && i < 2; i++)
+		result->columns.items[sheet_column(result, orders[2 + i])] =
+		        (struct result_column){orders[i], TYPE_COUNT};
+	sheet_write(
+	        &(struct sheet){result, .plain_headings = true,
+	                        .columns = "self_ns self self_percent total_ns total total_percent function module"},
+	        out);
+	return true;
+}
+
 bool *call_rows_choose(const struct tree *tree, size_t limit, int64_t least)
 {
 	SCOPED(vec) struct ranking ranking = rank_nodes(tree, true, least);

@@ -11,6 +11,10 @@ struct string node_module(const struct model *model, const struct tree_node *nod
 // The functions of a TREE_FUNCTIONS tree, the largest first.
 struct result *call_rows_flat(struct model *model, const struct tree *tree, bool by_total, size_t limit);
 
+// Writes those functions, in the order and number that --sort and --limit ask for. Weights are times, or else counts.
+bool call_rows_write_flat(const struct request *request, const struct tree *tree, bool are_times, struct output *out,
+                          struct error *err);
+
 // Marks the `limit` heaviest nodes after the root that weigh at least `least`; with each node, its parent. Free it.
 bool *call_rows_choose(const struct tree *tree, size_t limit, int64_t least);
 

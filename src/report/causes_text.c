@@ -11,6 +11,7 @@ enum {
 	FINEST_CAUSE = 200, // each is a part of the elapsed time
 	FINEST_DETAIL = 100,
 	FINEST_ADVICE = 20,
+	FINEST_BRIEF_CAUSE = 20, // which gets a line or two when the screen is full
 	FEWEST_POLLS = 5
 };
 
@@ -76,7 +77,7 @@ static void write_fitted(struct string text, struct output *out)
 {
 	SCOPED(buffer) struct buffer escaped = {0};
 	text_escape(&escaped, text, SYNTAX_TERMINAL);
-	output_fitted(out, INK_PLAIN, string_in(&escaped), out->width - out->column, CUT_MIDDLE);
+	output_fitted(out, INK_PLAIN, string_in(&escaped), out->width - MIN(out->column, out->width), CUT_MIDDLE);
 	output_end_line(out);
 }
 
@@ -104,8 +105,7 @@ static void write_waiters(struct glance *glance, const struct example *example, 
 		place.count = 0;
 		glance_add_place(glance, glance->model->stacks->all.items[example->waiters[i].stack].path, &place);
 		output_printf(out, INK_FAINT, place.count ? " in " : "");
-		output_text(out, INK_PLAIN, string_in(&place));
-		output_end_line(out);
+		write_fitted(string_in(&place), out);
 	}
 }
 
@@ -161,13 +161,17 @@ static size_t write_causes(const struct causes *causes, size_t limit, bool with_
 		bool repeats = count && cause->longest.waiter_count > 1 &&
 		               has_same_waiters(causes->model, &cause->longest, &cause[-1].longest);
 		lines += 1 + details + (repeats ? 1 : MIN(cause->longest.waiter_count, KEPT_WAITERS));
-		if (!limit && count && (lines > SCREEN_LINES || cause->time_ns < causes->elapsed_ns / FINEST_CAUSE))
+		bool is_brief = !limit && count && lines > SCREEN_LINES;
+		if (!limit && count &&
+		    cause->time_ns < causes->elapsed_ns / (is_brief ? FINEST_BRIEF_CAUSE : FINEST_CAUSE))
 			break;
 		write_headline(causes, cause, out);
-		for (size_t i = 0; i < details; i++)
+		for (size_t i = 0; i < (is_brief ? MIN(details, 1) : details); i++)
 			write_detail(causes, cause, &cause->details.items[i], out);
 		if (with_stacks) {
 			write_stacks(&glance, cause, out);
+		} else if (is_brief) {
+			continue;
 		} else if (repeats) {
 			output_printf(out, INK_FAINT, "%*sholds up the same", NAME_COLUMN, "");
 			output_end_line(out);

@@ -1,5 +1,6 @@
 #include "report/grouped.h"
 
+#include "import/import.h"
 #include "report/facts.h"
 #include "report/glance.h"
 #include "report/sheet.h"
@@ -26,18 +27,21 @@ static bool lists_any(const char *list, const char *names)
 	return false;
 }
 
-static bool explain_nothing(const struct request *request, const char *sources, struct output *out, struct error *err)
+bool grouped_explain_nothing(const struct request *request, const char *sources, struct output *out, struct error *err)
 {
 	SCOPED(facts) struct facts facts = {0};
 	if (!facts_load(request->model, &facts, err))
 		return false;
 	const char *recorded = facts_text(&facts, "sources");
-	if (recorded && sources && !lists_any(recorded, sources))
+	bool is_narrowed = request->where || request->range_text;
+	if (facts_text(&facts, FACT_FORMAT) && !is_narrowed)
+		output_paragraph(out, INK_PLAIN, "This file has no such events: its summary says what it has.");
+	else if (!facts_text(&facts, FACT_FORMAT) && recorded && sources && !lists_any(recorded, sources))
 		output_paragraph(out, INK_PLAIN, "This was not recorded. To have it, record with -e %.*s.",
 		                 (int)strcspn(sources, ","), sources);
 	else
 		output_paragraph(out, INK_PLAIN, "There are no such events in %s.",
-		                 request->where || request->range_text ? "what was chosen" : "this trace");
+		                 is_narrowed ? "what was chosen" : "this trace");
 	return true;
 }
 
@@ -63,7 +67,7 @@ bool grouped_run(const struct request *request, const char *table, const char *s
                  struct output *out, struct error *err)
 {
 	struct pivot pivot = {request_selection(request, table), grouping->group, grouping->show,
-	                      request->options[OPTION_SORT]};
+	                      request->options[OPTION_SORT] ? request->options[OPTION_SORT] : grouping->sort};
 	SCOPED(mem) char *both = grouping->where ? request_condition(request, grouping->where) : NULL;
 	pivot.from.where = both ? both : request->where;
 	bool by_stack = grouping->group && strstr(grouping->group, "stack");
@@ -73,11 +77,15 @@ bool grouped_run(const struct request *request, const char *table, const char *s
 	if (!pivot_run(request->model, &pivot, &result, err))
 		return false;
 	if (!result->row_count && out->format == FORMAT_TEXT)
-		return explain_nothing(request, sources, out, err);
+		return grouped_explain_nothing(request, sources, out, err);
 	make_percents(request, result);
 
 	struct glance glance = by_stack ? glance_over(request->model) : (struct glance){0};
-	sheet_write(&(struct sheet){result, .columns = grouping->columns, .plain_headings = true, .context = &glance,
+	SCOPED(buffer) struct buffer names = {0};
+	const char *columns = grouping->columns || out->format != FORMAT_TEXT
+	                              ? grouping->columns
+	                              : sheet_filled_columns(result, NULL, &names);
+	sheet_write(&(struct sheet){result, .columns = columns, .plain_headings = true, .context = &glance,
 	                            .details = by_stack ? write_stack : NULL},
 	            out);
 	glance_cleanup(&glance);

@@ -6,6 +6,8 @@
 enum {
 	GAP = 2,
 	NARROWEST_TEXT = 12, // text is not cut further than this to make room
+	NARROWEST_NAME = 20, // nor a report's longest text, while there are figures to give up
+	KEPT_FIGURES = 2,
 	WIDEST_PADDING = 60, // where lines may be of any length, one long name does not widen every row
 	MEASURED_ROWS = 100000,
 };
@@ -13,7 +15,7 @@ enum {
 struct text_column {
 	size_t index;
 	size_t width, least_width;
-	bool is_text;
+	bool is_text, is_figure;
 	enum cut cut;
 	char *heading;
 };
@@ -198,11 +200,12 @@ static struct string read_cell(struct layout *layout, const struct text_column *
 	return string_in(&layout->cell);
 }
 
-// The end of a stack or a path says most.
+// The end of a stack, a path or an address with its port says most.
 static enum cut choose_cut(const struct result_column *column)
 {
 	bool is_path = !strcmp(column->name, "path") || !strcmp(column->name, "file");
-	return column->type == TYPE_STACK || is_path ? CUT_START : CUT_END;
+	bool is_endpoint = !strcmp(column->name, "local") || !strcmp(column->name, "remote");
+	return column->type == TYPE_STACK || is_path || is_endpoint ? CUT_START : CUT_END;
 }
 
 static bool can_be_cut(struct value value)
@@ -216,6 +219,8 @@ static void add_column(struct layout *layout, size_t index)
 	const struct result_column *source = &sheet->result->columns.items[index];
 	struct text_column column = {.index = index,
 	                             .is_text = source->type == TYPE_TEXT || source->type == TYPE_STACK,
+	                             .is_figure = source->type == TYPE_DURATION || source->type == TYPE_COUNT ||
+	                                          source->type == TYPE_BYTES || source->type == TYPE_PERCENT,
 	                             .cut = choose_cut(source),
 	                             .heading = make_heading(sheet, source)};
 	column.width = text_width(string_of(column.heading));
@@ -248,12 +253,43 @@ static void choose_columns(struct layout *layout)
 			add_column(layout, sheet_column(result, name));
 }
 
+// Moves the last figures behind the columns that are shown, until the names have room.
+static void give_up_figures(struct layout *layout, size_t width)
+{
+	struct text_column *columns = layout->columns.items, *longest = NULL;
+	size_t needed = layout->sheet->indent, figure_count = 0;
+	VEC_FOR(column, &layout->columns) {
+		needed += column->least_width + (column > columns ? GAP : 0);
+		figure_count += column->is_figure;
+		longest = column->is_text && (!longest || column->width >= longest->width) ? column : longest;
+	}
+	if (!longest)
+		return;
+	size_t name_width = MAX(longest->least_width, MIN(longest->width, NARROWEST_NAME));
+	needed += name_width - longest->least_width;
+	size_t longest_index = longest->index;
+	for (size_t i = layout->shown; i-- && needed > width && figure_count > KEPT_FIGURES;) {
+		struct text_column column = columns[i];
+		if (!column.is_figure)
+			continue;
+		needed -= column.least_width + GAP;
+		figure_count--;
+		memmove(&columns[i], &columns[i + 1], (--layout->shown - i) * sizeof(column));
+		columns[layout->shown] = column;
+	}
+	VEC_FOR(column, &layout->columns)
+		if (column->index == longest_index && needed <= width)
+			column->least_width = name_width;
+}
+
 // Every column that fits gets its least width. What remains goes round evenly, so only the longest texts are cut.
 static void fit_columns(struct layout *layout, size_t width)
 {
 	struct text_column *columns = layout->columns.items;
-	size_t used = layout->sheet->indent;
-	for (layout->shown = 0; layout->shown < layout->columns.count; layout->shown++) {
+	if (layout->sheet->plain_headings)
+		give_up_figures(layout, width);
+	size_t used = layout->sheet->indent, candidates = layout->shown;
+	for (layout->shown = 0; layout->shown < candidates; layout->shown++) {
 		size_t needed = columns[layout->shown].least_width + (layout->shown ? GAP : 0);
 		if (layout->shown && used + needed > width)
 			break;

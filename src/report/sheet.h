@@ -1,5 +1,6 @@
 // Writes a query's result as aligned text, CSV, JSON or XML. All but text are exact and whole. Text has units and fits
-// the output's width: long text is cut, and if that is not enough the last columns are left out and named.
+// the output's width: long text is cut, and if that is not enough the last columns are left out and named. A report's
+// own sheet, which has plain headings, first gives up its lesser figures, since those mean nothing without the names.
 #pragma once
 
 #include "query/result.h"

@@ -8,16 +8,17 @@
 #include "model/stacks.h"
 #include "report/sheet.h"
 
-static const char *const subjects[] = {"cpu", "waits", "spans", "heap", "vm"};
+static const char *const subjects[] = {"cpu", "waits", "spans", "events", "heap", "vm"};
 
 #define TIME "weight_ns", format_duration, "nanoseconds"
 #define BYTES "bytes", format_size, "bytes"
 #define COUNT "count", format_count, "count"
 
-static const struct stack_measure times[] = {
+static const struct stack_measure simple[] = {
         [OF_CPU] = {"samples", "stack", "weight_ns", "CPU time", NULL, TIME},
         [OF_WAITS] = {"switches", "stack", "wait_ns", "Waiting time", NULL, TIME},
         [OF_SPANS] = {"events", "call_path", "self_ns", "Time in spans", IS_SPAN, TIME},
+        [OF_EVENTS] = {"events", "stack", NULL, "Events", "stack IS NOT NULL", COUNT, OF_EVENTS},
 };
 
 const char *const stack_measure_groupings[] = {"bytes", "count", "leaks", "peak", "outstanding", "churn", NULL};
@@ -46,25 +47,72 @@ static bool suit_samples(struct model *model, struct stack_measure *measure, str
 	return true;
 }
 
-// Traces of some other tools have spans and nothing else.
-static enum measure_subject default_subject(const struct model *model)
+static bool has_events(struct model *model, const char *where, bool *found_out, struct error *err)
+{
+	SCOPED(result) struct result *result = NULL;
+	if (!pivot_run(model, &(struct pivot){{"events", .where = where}, .show = "count"}, &result, err))
+		return false;
+	*found_out = result->row_count && sheet_integer(result, 0, "count");
+	return true;
+}
+
+bool stack_measure_find_periods(struct model *model, bool *found_out, struct error *err)
+{
+	return has_events(model, "provider = 'perf' AND fields LIKE '{\"period\":%'", found_out, err);
+}
+
+bool stack_measure_events(const struct request *request, struct stack_measure *measure, struct error *err)
+{
+	*measure = simple[OF_EVENTS];
+	bool has_periods;
+	if (!stack_measure_find_periods(request->model, &has_periods, err))
+		return false;
+	if (!has_periods)
+		return true;
+	SCOPED(mem) char *where = stack_measure_condition(request, measure);
+	struct pivot pivot = {{"events", request->range, where}, "name", "count(period) as weighed"};
+	SCOPED(result) struct result *kinds = NULL;
+	if (!pivot_run(request->model, &pivot, &kinds, err))
+		return false;
+	if (!kinds->row_count || !sheet_integer(kinds, 0, "weighed"))
+		return true;
+	measure->weight = "period";
+	const char *name = sheet_text(kinds, 0, "name").text;
+	return kinds->row_count == 1 ||
+	       fail_usage(err, "different events do not add up: choose one, as with --where \"name = '%.100s'\"",
+	                  name ? name : "");
+}
+
+// Traces of some other tools have spans and nothing else, or only samples of something other than time.
+static bool choose_default(struct model *model, unsigned *subject_out, struct error *err)
 {
 	const uint64_t *counts = model ? model->trace->row_counts : NULL;
-	return counts && counts[EVENT_event] && !counts[EVENT_sample] && !counts[EVENT_switch] ? OF_SPANS : OF_CPU;
+	*subject_out = OF_CPU;
+	if (!counts || !counts[EVENT_event] || counts[EVENT_sample] || counts[EVENT_switch])
+		return true;
+	bool has_spans;
+	if (!has_events(model, IS_SPAN, &has_spans, err))
+		return false;
+	*subject_out = has_spans ? OF_SPANS : OF_EVENTS;
+	return true;
 }
 
 bool stack_measure_choose(const struct request *request, struct stack_measure *measure, struct error *err)
 {
-	unsigned subject = request->options[OPTION_WAITS] ? OF_WAITS : default_subject(request->model);
+	unsigned subject = OF_WAITS;
 	const char *typed = request->options[OPTION_OF];
+	if (!typed && !request->options[OPTION_WAITS] && !choose_default(request->model, &subject, err))
+		return false;
 	if (!request_excludes(request, OPTION_OF, OPTION_WAITS, err) ||
 	    (typed && !parse_choice("subject", typed, subjects, COUNT_OF(subjects), &subject, err)))
 		return false;
 	if (subject < OF_HEAP && request->options[OPTION_BY])
 		return fail_usage(err, "--by is for flame graphs of memory: add --of heap or --of vm");
-	*measure = subject < OF_HEAP ? times[subject] : allocations[request->by];
+	*measure = subject < OF_HEAP ? simple[subject] : allocations[request->by];
 	measure->table = measure->table ? measure->table : subjects[subject];
 	measure->subject = subject;
+	if (subject == OF_EVENTS && request->model)
+		return stack_measure_events(request, measure, err);
 	return subject != OF_CPU || !request->model || suit_samples(request->model, measure, err);
 }
 

@@ -62,13 +62,16 @@ static bool select_active(struct model *model, struct range range, int64_t durat
 	return true;
 }
 
-bool subject_waits(const struct facts *facts, struct range range, size_t limit, struct result **result_out,
-                   int64_t *ready_ns_out, struct error *err)
+bool subject_waits(const struct facts *facts, struct range range, const char *chosen, size_t limit,
+                   struct result **result_out, int64_t *ready_ns_out, struct error *err)
 {
 	struct model *model = facts->rows->model;
 	int64_t duration_ns = request_duration_ns(&(struct request){model, range});
 	SCOPED(buffer) struct buffer where = {0};
-	subject_find(facts, &where);
+	if (chosen)
+		buffer_add_text(&where, chosen);
+	else
+		subject_find(facts, &where);
 	if (!where.count && subject_is_machine(facts) && !select_active(model, range, duration_ns, &where, err))
 		return false;
 	struct top_waits_query query = {

@@ -10,6 +10,6 @@ bool subject_is_machine(const struct facts *facts);
 // Appends SQL for the command's processes, if the trace has others too.
 void subject_find(const struct facts *facts, struct buffer *where);
 
-// The subject's notable waits, as report/top_waits.h gives them.
-bool subject_waits(const struct facts *facts, struct range range, size_t limit, struct result **result_out,
-                   int64_t *ready_ns_out, struct error *err);
+// The subject's notable waits, as report/top_waits.h gives them. `chosen` is SQL for another subject, or NULL.
+bool subject_waits(const struct facts *facts, struct range range, const char *chosen, size_t limit,
+                   struct result **result_out, int64_t *ready_ns_out, struct error *err);

@@ -117,3 +117,18 @@ def test_traces_that_cannot_answer(make_trace, server, spans):
     assert "no spans" in server.error("why", "--span", "request")
     assert "--tid 10 (server)" in spans.error("why")
     assert "no context switches" in make_trace("checkpoint 1s").error("why", status=1)
+
+
+def test_large_causes_are_named_though_the_screen_is_full(make_trace):
+    """Twelve programs each wait for the next, and then run for 50 ms."""
+    count = 12
+    lines = [f"process pid={10 + n} name=step{n} origin=existing" for n in range(count)]
+    lines += [f"thread process={1 + n} tid={10 + n} origin=existing" for n in range(count)]
+    lines += [f"thread_state thread={2 + n} state=sleeping" for n in range(count - 1)]
+    lines += [f"thread_state cpu=0 thread={count + 1} state=running"]
+    for step in range(1, count):
+        waker = count + 2 - step
+        lines += [f"wakeup {50 * step}ms cpu=0 wakee={waker - 1} thread={waker} context=thread",
+                  f"switch {50 * step}ms cpu=0 prev={waker} next={waker - 1} state=sleeping"]
+    text = make_trace("\n".join([*lines, f"checkpoint {50 * count}ms"])).text("why", "--tid", 10)
+    assert text.count("8.3%  running") == count and text.count("holds up") < 20

@@ -101,7 +101,7 @@ def test_completion_offers_what_may_follow(line, words):
 
 
 @pytest.mark.parametrize("before, option, count", [
-    ("report cpu", "--format", 4), ("report flame --folded", "--of", 5), ("export -o /dev/null", "--to", 5),
+    ("report cpu", "--format", 4), ("report flame --folded", "--of", 6), ("export -o /dev/null", "--to", 5),
     ("export --to folded --of heap", "--by", 6), ("diff samples --before ..1s --after ..1s", "--sort", 4),
 ])
 def test_the_choices_that_help_describes_are_taken(server, before, option, count):

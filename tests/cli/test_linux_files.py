@@ -84,11 +84,11 @@ class Event:
     def chosen(self, *parts):
         return b"".join(part for bit, part in parts if self.fields & bit)
 
-    def sample(self, ms, chain=(USER, 0x1010, 0x1021), tid=7, misc=2):
+    def sample(self, ms, chain=(USER, 0x1010, 0x1021), tid=7, misc=2, period=MS):
         number = words(self.number)
         return record(9, self.chosen(
             (IDENTIFIER, number), (IP, words(chain[1])), (TID, words(tid << 32 | tid)), (TIME, words(ms * MS)),
-            (ADDR, words(0x99)), (ID, number), (STREAM_ID, number), (CPU, words(3)), (PERIOD, words(MS)),
+            (ADDR, words(0x99)), (ID, number), (STREAM_ID, number), (CPU, words(3)), (PERIOD, words(period)),
             (READ, words(2, *[9] * 8)), (CHAIN, words(len(chain), *chain)), (RAW, struct.pack("<II", 4, 0)),
             (BRANCHES, words(1, 9, 9, 9, 9)), (REGISTERS, words(2, 9, 9, 9)), (WEIGHT, words(9)),
             (SOURCE, words(9))), misc)
@@ -217,7 +217,26 @@ def test_samples_that_seek_their_period_add_no_time(trace_at):
     assert elapsed_ns / 2 < used_ns <= elapsed_ns
 
 
+def test_samples_of_other_events_weigh_their_periods(opened):
+    faults, migrations = Event(config=2), Event(config=4, number=2)
+    records = [faults.comm("app"), faults.mmap("/none/app"), faults.sample(1, period=1), faults.sample(2, period=1),
+               faults.sample(3, (USER, 0x1030, 0x1021), period=98)]
+    trace = opened(piped([faults], *records))
+    assert trace.rows("self total", "report", "events", "--by", "function") == [(98, 98), (2, 2), (0, 100)]
+    assert trace.rows("period count", "report", "events", "--by", "stack") == [(98, 1), (2, 2)]
+    assert [line.split()[-1] for line in trace.lines("export", "--to", "folded")] == ["98", "2"]
+    assert json.loads(trace.text("export", "--to", "speedscope"))["profiles"][0]["endValue"] == 100
+    assert trace.lines("report")[-1].endswith("events --by function")
+
+    both = opened(piped([faults, migrations], *records, migrations.sample(4, period=7)))
+    assert "--where \"name = 'page-faults'\"" in both.error("report", "flame", "--folded")
+    assert both.rows("count", "report", "flame", "--of", "events", "--where", "name = 'cpu-migrations'") == [(7,)]
+
+
 @pytest.mark.parametrize("content, cause", [
+    (b"app 7 [001] 12.755934:     250000 cpu-clock:ppp:\n\t1010 f+0x4 (/app)\n", "open the perf.data itself"),
+    (b'{"$schema":"https://www.speedscope.app/file-format-schema.json"}', "speedscope"),
+    (b"\x7fELF" + bytes(60), "it is a program"),
     (gzip.compress(b"PERFILE2" + bytes(200), mtime=0), "unpack it first"),
     (b"Nettrace\x14\0\0\0", "dotnet-trace convert"),
     (b"2ELIFREP" + bytes(200), "big-endian"), (b"PERFILE2" + words(104, 2**60), "describes no events"),

@@ -96,6 +96,11 @@ def test_regions(requests, definition, expected):
     assert spans_of(requests, "--region", definition) == expected
 
 
+def test_regions_pasted_with_no_break_spaces(requests):
+    typed = "r = accept .. reply by id"
+    assert spans_of(requests, "--region", typed.replace(" ", "\xa0")) == spans_of(requests, "--region", typed) != []
+
+
 def test_regions_in_a_range_a_report_and_sql(requests):
     region = ["--region", "r=accept..reply by id"]
     assert spans_of(requests, *region, "--range", "7ms..8ms") == [(2, 1, "r")]

@@ -52,3 +52,25 @@ EXAMPLES = re.findall(r"^    wholetrace (\w+) trace\.wtr (.*)", MANUAL.read_text
 @pytest.mark.parametrize("command, arguments", EXAMPLES)
 def test_documented_examples(server, command, arguments):
     assert server.json(command, *shlex.split(arguments))
+
+
+def test_table_takes_the_filters_of_reports(server):
+    assert server.rows("weight_ns", "table", "samples", "--process", "client") == [(15 * MS,)]
+    assert server.rows("weight_ns", "table", "samples", "--tid", 10, "--where", "function = 'low' OR pid = 20") == [
+        (25 * MS,)]
+    assert "has pid 99" in server.error("table", "samples", "--pid", 99)
+
+
+def test_percentiles_in_sql_are_those_of_table(server):
+    sql = "select median(weight_ns) a, percentile(weight_ns, 75) b, percentile(weight_ns, 99.9) c from samples"
+    assert server.json("sql", sql) == [{"a": 15 * MS, "b": 25 * MS, "c": 50 * MS}] == server.json(
+        "table", "samples", "--show", "median(weight_ns) as a, p75(weight_ns) as b, p99.9(weight_ns) as c")
+    assert server.json("sql", "select median(weight_ns / 2e6) a, median(line) b from samples") == [
+        {"a": 7.5, "b": None}]
+    assert "up to 100" in server.error("sql", "select percentile(weight_ns, 101) from samples")
+
+
+def test_regexp(server):
+    assert server.rows("function", "table", "samples", "--where", "stack REGEXP 'low(;|$)'") == [("high",), ("low",)]
+    assert server.json("sql", "select 'a' regexp 'b' a, null regexp 'b' b") == [{"a": 0, "b": None}]
+    assert "cannot be used" in server.error("sql", "select 'a' regexp '('")

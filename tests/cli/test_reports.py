@@ -293,3 +293,45 @@ def test_unreported_switches_are_mentioned_only_where_waits_are_read(make_trace)
                        "switch 2ms cpu=0 prev=2 next=1 state=sleeping\ncheckpoint 1s")
     assert trace.run("report", "waits").stderr.count("did not report 3 context switches") == 1
     assert trace.run("report", "cpu").stderr == ""
+
+
+def test_narrow_reports_give_up_figures_before_names(make_trace):
+    request = "is_request=1 issued=1 queue_ns=0"
+    trace = make_trace(f"""
+        process pid=10 name=postgres origin=existing
+        thread process=1 tid=10 origin=existing
+        disk_io 20ms duration_ns=10ms {request} thread=2 op=write size=4096 path=/srv/db/15/main/base/16384
+        checkpoint 1s""")
+    heading, row, note = trace.lines("report", "disk", COLUMNS="70")
+    assert heading.split() == ["busy", "requests", "size", "op", "process", "path"]
+    assert row.endswith("/15/main/base/16384") and len(row) <= 70
+    assert note.startswith("No room for sequential %, median, p99:")
+    assert "p99" in trace.lines("report", "disk", COLUMNS="120")[0]
+
+
+def test_a_summary_of_chosen_processes(server):
+    for choice in ["--process", "client"], ["--pid", "20"]:
+        rows = server.rows("section name value", "report", *choice)
+        assert [row for row in rows if row[0] in ("process", "function", "wait")] == [
+            ("process", "client", 15 * MS), ("function", "sys_write", 15 * MS)]
+        assert ("other_process", "server", 85 * MS) in rows
+        assert server.lines("report", *choice)[-1].endswith("flame -o flame.svg " + " ".join(choice))
+    assert server.lines("report", "--process", "server")[-1].endswith(" waits --by waker --process server")
+
+
+def test_empty_reports_say_why(make_trace):
+    trace = make_trace("fact name=sources value=disk\ncheckpoint 1s")
+    assert trace.text("report", "cpu", "--tree").endswith("record with -e samples.\n")
+    assert trace.text("report", "waits").endswith("record with -e switches.\n")
+    assert trace.json("report", "cpu") == []
+
+
+def test_the_name_of_the_output_chooses_the_format(server, tmp_path):
+    for name, options, expected in (("a.CSV", [], "csv"), ("a.json", [], "json"), ("a.txt", [], "text"),
+                                    ("b.csv", ["--format", "text"], "text")):
+        server.run("report", "cpu", "-o", tmp_path / name, *options)
+        assert (tmp_path / name).read_text() == server.text("report", "cpu", "--format", expected)
+
+
+def test_perfs_commands_lead_to_ours(server):
+    assert "'record -d 5s'" in server.error("top") and "'report FILE dump'" in server.error("script")

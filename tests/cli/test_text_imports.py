@@ -166,6 +166,27 @@ def test_sampled_profiles(opened):
         (60000, 1, 7000, "f;(anonymous)", 5), (67000, 1, 7000, "f;(anonymous)", 5)]
 
 
+def test_a_v8_profile_by_itself(opened):
+    nodes = [{"id": number, "callFrame": {"functionName": name}, "children": children}
+             for number, name, children in [(1, "(root)", [2]), (2, "main", [3]), (3, "fib", [])]]
+    profile = json.dumps({"nodes": nodes, "startTime": 500, "endTime": 540, "samples": [3, 2, 3],
+                          "timeDeltas": [5, 20, 10]})
+    done = opened(profile).run("report", "flame", "--folded")
+    assert (done.stdout, done.stderr) == ("[unknown];main;fib 30000\n[unknown];main 10000\n", "")
+    assert "cut or damaged" in opened(profile[:-30]).error("report", status=1)
+
+
+def test_clangs_totals_count_no_time_twice(opened):
+    trace = opened([event("X", 0, "Frontend", dur=100), event("X", 10, "Source", dur=70),
+                    event("X", 0, "Total Source", dur=70, tid=2, args={"count": 1, "avg ms": 0})])
+    assert [row[1:] for row in trace.rows("section name value", "report") if row[0] == "span"] == [
+        ("Source", 70_000), ("Frontend", 30_000)]
+    assert ("Total Source", 70_000) in trace.rows("name duration_ns", "report", "events")
+    summary = trace.text("report")
+    assert "CPU: not in this file" in summary and "\nSpans\n" in summary
+    assert trace.text("report", "heap").startswith("This file has no such events")
+
+
 FOLDED = "main;lib.so!a b\\x3bc;operator!= 9007199254740\nmain;f(int, char) 7\n"
 
 

@@ -183,7 +183,7 @@ struct value_types {
 // Memory has the four values of Go's own heap profiles.
 static struct value_types choose_types(const struct request *request, const struct stack_measure *measure)
 {
-	static const char *const names[][2] = {{"samples", "cpu"}, {"waits", "delay"}, {"spans", "self"}};
+	static const char *const names[][2] = {{"samples", "cpu"}, {"waits", "delay"}, {"spans", "self"}, {"events"}};
 	if (measure->subject >= OF_HEAP && !request->by)
 		return (struct value_types){4,
 		                            {{"alloc_objects", "count", AT(count)},

@@ -11,10 +11,11 @@ enum {
 
 bool fail_for_no_stacks(const struct request *request, const struct stack_measure *measure, struct error *err)
 {
-	static const char *const things[] = {"CPU samples", "waits", "spans", "heap allocations", "mappings of memory"};
+	static const char *const things[] = {
+	        "CPU samples", "waits", "spans", "events with stacks", "heap allocations", "mappings of memory"};
 	bool is_narrowed = request->where || request->range_text || request->options[OPTION_BY];
 	return fail(err, "there is nothing to export: the trace has no %s%s", things[measure->subject],
-	            is_narrowed ? " that the options let through" : "; --of chooses cpu, waits, spans, heap or vm");
+	            is_narrowed ? " that the options let through" : "; --of chooses " MEASURE_SUBJECTS);
 }
 
 static int64_t add_saturating(int64_t a, int64_t b)

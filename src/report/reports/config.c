@@ -19,4 +19,4 @@ static bool run(const struct request *request, struct output *out, struct error 
 }
 
 const struct report config_report = {
-        .help = "Who read or changed configuration", .options = TAKES_GROUPED, .groupings = names, .run = run};
+        .help = "who read or changed configuration", .options = TAKES_GROUPED, .groupings = names, .run = run};

@@ -1,5 +1,6 @@
 #include "report/call_rows.h"
 #include "report/cell.h"
+#include "report/grouped.h"
 #include "report/shares.h"
 #include "report/sheet.h"
 
@@ -48,19 +49,8 @@ static bool build(const struct request *request, enum tree_shape shape, uint32_t
 
 static bool write_functions(const struct request *request, struct output *out, struct error *err)
 {
-	static const char *const orders[] = {"self", "total", "self_ns", "total_ns"};
-	const char *sort = request->options[OPTION_SORT];
-	unsigned order = 0;
 	SCOPED(tree) struct tree *tree = NULL;
-	if ((sort && !parse_choice("order", sort, orders, COUNT_OF(orders), &order, err)) ||
-	    !build(request, TREE_FUNCTIONS, 0, 0, &tree, err))
-		return false;
-	size_t limit = limit_rows(request->limit, out, DEFAULT_TEXT_ROWS);
-	SCOPED(result) struct result *result = call_rows_flat(request->model, tree, order % 2, limit);
-	sheet_write(&(struct sheet){result, .plain_headings = true,
-	                            .columns = "self_ns self_percent total_ns total_percent function module"},
-	            out);
-	return true;
+	return build(request, TREE_FUNCTIONS, 0, 0, &tree, err) && call_rows_write_flat(request, tree, true, out, err);
 }
 
 static bool write_tree(const struct request *request, struct output *out, struct error *err)
@@ -140,6 +130,8 @@ static bool check(const struct request *request, enum format format, struct erro
 
 static bool run(const struct request *request, struct output *out, struct error *err)
 {
+	if (!request->model->trace->row_counts[EVENT_sample] && out->format == FORMAT_TEXT)
+		return grouped_explain_nothing(request, "samples", out, err);
 	if (request->options[OPTION_TREE] || request->options[OPTION_INVERTED])
 		return write_tree(request, out, err);
 	if (request->options[OPTION_FUNCTION])

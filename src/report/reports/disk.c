@@ -22,7 +22,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 	return grouped_run(request, "disk_io", "disk", &groupings[request->by], out, err);
 }
 
-const struct report disk_report = {.help = "Disk requests: busy time, bytes, latency and how sequential they were",
+const struct report disk_report = {.help = "disk requests: busy time, bytes, latency and how sequential they were",
                                    .options = TAKES_GROUPED,
                                    .groupings = names,
                                    .run = run};

@@ -21,4 +21,4 @@ static bool run(const struct request *request, struct output *out, struct error 
 }
 
 const struct report files_report = {
-        .help = "File operations: time, bytes and errors", .options = TAKES_GROUPED, .groupings = names, .run = run};
+        .help = "file operations: time, bytes and errors", .options = TAKES_GROUPED, .groupings = names, .run = run};

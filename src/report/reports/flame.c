@@ -93,7 +93,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 }
 
 const struct report flame_report = {
-        .help = "a flame graph as SVG: --folded, --of cpu|waits|spans|heap|vm",
+        .help = "a flame graph as SVG: --folded, --of cpu|waits|spans|events|heap|vm",
         .options = TAKES(FOLDED) | TAKES(WAITS) | TAKES(OF) | TAKES(BY) | TAKES_FILTERS | TAKES(LIMIT),
         .groupings = stack_measure_groupings,
         .check = check,

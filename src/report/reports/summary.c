@@ -1,10 +1,11 @@
-// One screen about the subject of the recording: the recorded command with its descendants if there is one, and
-// otherwise whatever was active.
+// One screen about the subject of the recording: the processes that were asked for, or else the recorded command with
+// its descendants, or else whatever was active.
 #include <inttypes.h>
 
 #include "base/shell.h"
 #include "base/units.h"
 #include "import/import.h"
+#include "model/event_kinds.h"
 #include "model/plain_weights.h"
 #include "report/activity.h"
 #include "report/call_rows.h"
@@ -13,6 +14,7 @@
 #include "report/glance.h"
 #include "report/shares.h"
 #include "report/sheet.h"
+#include "report/stack_measure.h"
 #include "report/subject.h"
 #include "trace/transitions.h"
 
@@ -21,6 +23,7 @@ enum {
 	PROGRAM_ROWS = 3,
 	FUNCTION_ROWS = 6,
 	WAIT_ROWS = 4,
+	SPAN_ROWS = 6,
 	MARK_ROWS = 3,
 	WIDEST = 120,
 	DOMINANT_PERCENT = 20,
@@ -32,8 +35,9 @@ struct summary {
 	struct facts facts;
 	struct findings findings;
 	struct buffer subject; // SQL for the command's processes, if the trace has others too
-	struct result *programs, *others, *functions, *waits, *activity, *marks;
+	struct result *programs, *others, *functions, *waits, *spans, *activity, *marks;
 	int64_t ready_ns;
+	bool has_periods;
 };
 
 static void summary_cleanup(struct summary *summary)
@@ -45,6 +49,7 @@ static void summary_cleanup(struct summary *summary)
 	result_cleanup(&summary->others);
 	result_cleanup(&summary->functions);
 	result_cleanup(&summary->waits);
+	result_cleanup(&summary->spans);
 	result_cleanup(&summary->activity);
 	result_cleanup(&summary->marks);
 }
@@ -60,22 +65,40 @@ static bool find_programs(const struct request *request, const char *where, stru
 	return shares_run(request->model, &pivot, result_out, err);
 }
 
+// Where nothing tells of CPU time, as in most of Chrome's JSON, the spans say where the time went.
+static bool find_spans(struct summary *summary, const char *subject, struct error *err)
+{
+	const struct request *request = summary->request;
+	if (summary->programs->row_count)
+		return true;
+	SCOPED(mem) char *where = mem_printf(IS_SPAN " AND (%s)", subject ? subject : "1");
+	struct pivot pivot = {{"events", request->range, where},
+	                      "name",
+	                      "sum(self_ns) as self_ns, sum(total_ns) as total_ns, count",
+	                      .limit = SPAN_ROWS};
+	return pivot_run(request->model, &pivot, &summary->spans, err) &&
+	       stack_measure_find_periods(request->model, &summary->has_periods, err);
+}
+
 static bool gather(struct summary *summary, struct error *err)
 {
 	const struct request *request = summary->request;
 	if (!facts_load(request->model, &summary->facts, err) ||
 	    !findings_find(request->model, request->range, &summary->findings, err))
 		return false;
-	subject_find(&summary->facts, &summary->subject);
+	if (request->where)
+		buffer_add_text(&summary->subject, request->where);
+	else
+		subject_find(&summary->facts, &summary->subject);
 	const char *subject = summary->subject.count ? buffer_text(&summary->subject) : NULL;
-	SCOPED(mem) char *others = subject ? mem_printf("NOT %s", subject) : NULL;
+	SCOPED(mem) char *others = subject ? mem_printf("NOT (%s)", subject) : NULL;
 	struct tree_query query = {
 	        {"samples", request->range, subject}, .weight = "weight_ns", .shape = TREE_FUNCTIONS};
 	struct pivot marks = {{"marks", request->range}, NULL, "time_ns, text", "time_ns desc", MARK_ROWS};
 	SCOPED(tree) struct tree *tree = NULL;
 	if (!pivot_run(request->model, &marks, &summary->marks, err) ||
 	    !find_programs(request, subject, &summary->programs, err) ||
-	    (others && !find_programs(request, others, &summary->others, err)) ||
+	    (others && !find_programs(request, others, &summary->others, err)) || !find_spans(summary, subject, err) ||
 	    !activity_find(request->model, request->range, subject, &summary->activity, err) ||
 	    !tree_build(request->model, &query, &tree, err))
 		return false;
@@ -83,7 +106,8 @@ static bool gather(struct summary *summary, struct error *err)
 	int64_t least_ns = MAX(tree->selected_weight, request_duration_ns(request)) / FINEST_SHARE;
 	while (functions->row_count && sheet_integer(functions, functions->row_count - 1, "self_ns") <= least_ns)
 		functions->row_count--;
-	return subject_waits(&summary->facts, request->range, WAIT_ROWS, &summary->waits, &summary->ready_ns, err);
+	return subject_waits(&summary->facts, request->range, request->where, WAIT_ROWS, &summary->waits,
+	                     &summary->ready_ns, err);
 }
 
 static void write_recording(const struct summary *summary, struct output *out)
@@ -116,6 +140,8 @@ static void write_recording(const struct summary *summary, struct output *out)
 		buffer_printf(&text, ", %s without their stack",
 		              format_count(facts_integer(facts, "lost_stacks")).text);
 	output_paragraph(out, INK_PLAIN, "%s", buffer_text(&text));
+	if (request->where)
+		output_paragraph(out, INK_PLAIN, "Only %s; the findings are of the whole trace.", request->where);
 }
 
 // The last ones, since a save's note and a rule's reason come at the end.
@@ -174,6 +200,7 @@ static void write_cpu(const struct summary *summary, struct output *out)
 	output_end_line(out);
 	bool is_plain = has_plain_weights(summary->request->model);
 	output_printf(out, INK_STRONG, "%s", is_plain ? "Weight" : "CPU");
+	const uint64_t *counts = summary->request->model->trace->row_counts;
 	double cpus = duration_ns ? (double)cpu_ns / (double)duration_ns : 0;
 	if (is_plain)
 		output_printf(out, INK_PLAIN, ": %s, in the file's own unit", format_count(cpu_ns).text);
@@ -183,6 +210,8 @@ static void write_cpu(const struct summary *summary, struct output *out)
 		output_printf(out, INK_PLAIN, ": %s, or %.1f%% of one CPU", format_duration(cpu_ns).text, 100 * cpus);
 	else if (lacks_source(summary, "samples") && lacks_source(summary, "switches"))
 		output_printf(out, INK_PLAIN, ": not recorded; it needs the source 'samples' or 'switches'");
+	else if (facts_text(&summary->facts, FACT_FORMAT) && !counts[EVENT_sample] && !counts[EVENT_switch])
+		output_printf(out, INK_PLAIN, ": not in this file");
 	else
 		output_printf(out, INK_PLAIN, ": no use was recorded");
 	int64_t interrupt_ns = shares_total(summary->programs, "interrupt_ns");
@@ -252,6 +281,16 @@ static void write_waits(const struct summary *summary, struct output *out)
 		            out);
 }
 
+static void write_spans(const struct result *spans, struct output *out)
+{
+	if (!spans || !spans->row_count)
+		return;
+	output_end_line(out);
+	output_printf(out, INK_STRONG, "Spans");
+	output_end_line(out);
+	write_section(spans, "self_ns total_ns count name", out);
+}
+
 static void write_activity(const struct summary *summary, struct output *out)
 {
 	if (!summary->activity->row_count)
@@ -274,6 +313,16 @@ static void suggest(const struct request *request, const char *words, const char
 		buffer_printf(&line, " %s", option);
 		shell_add_word(&line, value);
 	}
+	static const struct {
+		enum report_option option;
+		const char *spelling;
+	} filters[] = {{OPTION_PID, " --pid"}, {OPTION_PROCESS, " --process"}};
+	for (size_t i = 0; i < COUNT_OF(filters); i++) {
+		if (!request->options[filters[i].option])
+			continue;
+		buffer_add_text(&line, filters[i].spelling);
+		shell_add_word(&line, string_of(request->options[filters[i].option]));
+	}
 	if (request->range_text) {
 		buffer_add_text(&line, " --range");
 		shell_add_word(&line, string_of(request->range_text));
@@ -288,7 +337,7 @@ static void write_next(const struct summary *summary, struct output *out)
 	output_end_line(out);
 	output_printf(out, INK_STRONG, "Next");
 	output_end_line(out);
-	if (facts_text(&summary->facts, FACT_TRANSITION))
+	if (facts_text(&summary->facts, FACT_TRANSITION) && !request->where)
 		suggest(request, "boot", NULL, none, out);
 	if (request->model->trace->row_counts[EVENT_heap_change] && summary->functions->row_count)
 		suggest(request, "heap", NULL, none, out);
@@ -304,8 +353,14 @@ static void write_next(const struct summary *summary, struct output *out)
 		suggest(request, "flame -o flame.svg", NULL, none, out);
 	}
 	if (summary->waits->row_count)
-		suggest(request, "waits --by waker", "--process", sheet_text(summary->waits, 0, "process"), out);
-	if (!summary->functions->row_count && !summary->waits->row_count)
+		suggest(request, "waits --by waker", "--process",
+		        request->where ? none : sheet_text(summary->waits, 0, "process"), out);
+	if (summary->spans && summary->spans->row_count) {
+		suggest(request, "spans --tree", NULL, none, out);
+		suggest(request, "flame -o flame.svg", NULL, none, out);
+	} else if (summary->has_periods)
+		suggest(request, "events --by function", NULL, none, out);
+	else if (!summary->functions->row_count && !summary->waits->row_count)
 		suggest(request,
 		        summary->activity->row_count ? sheet_text(summary->activity, 0, "report").text
 		                                     : "processes --tree",
@@ -345,6 +400,7 @@ static void write_flat(const struct summary *summary, struct output *out)
 	add_section(flat, "other_process", summary->others, "process", "cpu_ns", "percent");
 	add_section(flat, "function", summary->functions, "function", "self_ns", "self_percent");
 	add_section(flat, "wait", summary->waits, "place", "wait_ns", "");
+	add_section(flat, "span", summary->spans, "name", "self_ns", "");
 	add_section(flat, "activity", summary->activity, "activity", "duration_ns", "");
 	sheet_write(&(struct sheet){flat}, out);
 }
@@ -366,10 +422,12 @@ static bool run(const struct request *request, struct output *out, struct error 
 	findings_write(&summary.findings, request, FINDING_ROWS, out);
 	write_cpu(&summary, out);
 	write_waits(&summary, out);
+	write_spans(summary.spans, out);
 	write_activity(&summary, out);
 	write_next(&summary, out);
 	return true;
 }
 
 const struct report summary_report = {.help = "what is wrong, where the time went, and what to look at next",
+                                      .options = TAKES(PID) | TAKES(PROCESS),
                                       .run = run};

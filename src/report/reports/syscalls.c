@@ -18,4 +18,4 @@ static bool run(const struct request *request, struct output *out, struct error 
 }
 
 const struct report syscalls_report = {
-        .help = "System calls: counts, errors and time", .options = TAKES_GROUPED, .groupings = names, .run = run};
+        .help = "system calls: counts, errors and time", .options = TAKES_GROUPED, .groupings = names, .run = run};

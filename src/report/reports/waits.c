@@ -1,10 +1,10 @@
 #include "base/units.h"
 #include "report/glance.h"
-#include "report/report.h"
+#include "report/grouped.h"
 #include "report/shares.h"
 #include "report/sheet.h"
 
-enum grouping {
+enum {
 	BY_THREAD,
 	BY_STACK,
 	BY_WAKER
@@ -121,6 +121,8 @@ static bool run(const struct request *request, struct output *out, struct error 
 	SCOPED(result) struct result *result = NULL;
 	if (!(request->by == BY_THREAD ? pivot_run : shares_run)(request->model, &pivot, &result, err))
 		return false;
+	if (!result->row_count && out->format == FORMAT_TEXT)
+		return grouped_explain_nothing(request, "switches", out, err);
 
 	SCOPED(vec)
 	struct choice choice = choose_rows(request, result, limit);
@@ -133,7 +135,7 @@ static bool run(const struct request *request, struct output *out, struct error 
 	if (choice.dormant)
 		output_paragraph(out, INK_FAINT, "Among them are %s of threads that were idle or asleep throughout.",
 		                 format_count((int64_t)choice.dormant).text);
-	if (out->format == FORMAT_TEXT && !request->options[OPTION_BY] && result->row_count)
+	if (out->format == FORMAT_TEXT && !request->options[OPTION_BY])
 		output_paragraph(out, INK_FAINT, "--by stack shows where they waited, and --by waker for whom.");
 	return true;
 }

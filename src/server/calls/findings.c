@@ -125,7 +125,7 @@ static bool write_overview(struct model *model, struct range range, struct buffe
 	if (!open_rows(model, "samples", range, &samples, err) ||
 	    !open_rows(model, "switches", (struct range){0}, &switches, err) || !facts_load(model, &facts, err) ||
 	    !pivot_run(model, &busiest, &processes, err) ||
-	    !subject_waits(&facts, range, NOTABLE_WAITS, &waits, &ready_ns, err))
+	    !subject_waits(&facts, range, NULL, NOTABLE_WAITS, &waits, &ready_ns, err))
 		return false;
 	size_t busy_count = has_plain_weights(model) ? 0 : processes->row_count;
 	bool done = true;
