@@ -63,7 +63,8 @@ const struct wpa_table wpa_tables[] = {
 		THREAD, {"Provider Name", "provider"}, {"Task Name|Event Name", "name"}, {"Opcode Name", "kind"},
 		{"Cpu", "cpu"}, STACK("Stack"), {"Message", "subject"}, {"Field 1", "fields"}, {"Time", "time_ns"}, COUNT)},
 	{"b186f02d-8d06-4bbb-9ad1-abf7985fb61a", "Processes", "processes", NULL, COLUMNS(
-		PROCESS, {"Parent Process ID", "parent_pid"}, {"Lifetime", "origin"}, {"Command Line", "command_line"},
+		PROCESS, {"Parent Process ID", "parent_pid"}, {"Session ID", "session_id"}, {"Lifetime", "origin"},
+		{"Command Line", "command_line"},
 		{"Exit Code", "exit_code"}, {"Start Time", "start_ns"}, {"End Time", "end_ns"},
 		{"Duration", "end_ns - start_ns", WPA_CONDITION, .unit = "s"}, COUNT)},
 	{"3c18eb9c-2211-4988-bf94-bb029e4ce96e", "Window in Focus", "events", "provider = 'input' AND name = 'focus'", COLUMNS(
