@@ -102,6 +102,8 @@ static const struct graph_decl graphs[] = {
         {"frames", "Frame times", GRAPH_LENGTHS, "process, name", "duration_ns", IS_FRAME, FRAME_TIMES, .if_any = true},
         {"name", "Count by name", GRAPH_BARS, "provider, name", "count", .preset = BY_NAME},
         {"process", "Count by process", GRAPH_BARS, "process", "count", .preset = BY_PROCESS},
+        {"sampled", "Samples of perf's events", GRAPH_BARS, "name", "count", "provider = 'perf'", BY_STACK,
+         .if_any = true},
         {"durations", "Durations by subject", GRAPH_SPANS, "provider, subject", .where = LASTS, .preset = DURATIONS,
          .states = {{"event"}}, .label = "name", .order = LANES_BY_START},
 };

@@ -68,11 +68,13 @@ export function ComparedRows({ request: unsorted }: { request: CompareRequest })
 	const keyCount = sheet.columns.findIndex(({ name }) => name === "before");
 	const looks = sheet.columns.map((column, at): Look => {
 		const title = columnTitle(column.name);
-		if (column.type === "stack") return { title, last: true, cell: (value) => <ProgramStack value={value} /> };
+		// A stack is too wide to come before the main figures, but it tells the rows apart, so the lesser ones follow it.
+		if (column.type === "stack") return { title, rank: 1, cell: (value) => <ProgramStack value={value} /> };
 		if (at < keyCount) return { title };
 		const figure = figureOf(column);
 		return {
 			title: titleOf(column, request),
+			rank: figure === column.name ? 0 : 2,
 			per: request.per_second && column.type !== "percent" && reply.totals[at] !== null ? "/s" : undefined,
 			sorted: sort === column.name,
 			onSort: figure === column.name ? () => setSort(sort === figure ? undefined : figure) : undefined,

@@ -38,7 +38,7 @@ const WIDE_LETTERS = 24;
 
 /** A process's or thread's id is shown beside its name. */
 const isId = (field: Field | undefined, before: Field | undefined) =>
-	before?.type === "text" && /(^|_)[pt]id$/.test(field?.name ?? "");
+	before?.type === "text" && field?.name === before.name.replace(/process$/, "pid").replace(/thread$/, "tid");
 
 function Fact({ fact, next }: { fact: Field; next: Field | undefined }) {
 	const { name, type, value } = fact;

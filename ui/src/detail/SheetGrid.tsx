@@ -15,8 +15,8 @@ export interface Look {
 	title: string;
 	/** Follows its unit. */
 	per?: string;
-	/** It is too wide to come before the others. */
-	last?: boolean;
+	/** Columns go in the order of these, and 0 is the default. */
+	rank?: number;
 	sorted?: boolean;
 	onSort?: () => void;
 	cell?: (value: Value | undefined) => ComponentChildren;
@@ -34,10 +34,11 @@ interface Props {
 const unitOf = ({ type }: Heading, look: Look | undefined) => cellUnit(type) + (look?.per ?? "");
 
 /** Takes something for each column. */
-const inOrder = <T,>(looks: Look[] | undefined, items: T[]) => [
-	...items.filter((_, at) => !looks?.[at]?.last),
-	...items.filter((_, at) => looks?.[at]?.last),
-];
+const inOrder = <T,>(looks: Look[] | undefined, items: T[]) =>
+	items
+		.map((item, at) => ({ item, rank: looks?.[at]?.rank ?? 0 }))
+		.sort((a, b) => a.rank - b.rank)
+		.map(({ item }) => item);
 
 function templateOf({ sheet, looks, totals = [] }: Props): string {
 	const first = [totals, ...sheet.rows.slice(0, ROWS_MEASURED)];

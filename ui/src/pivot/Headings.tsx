@@ -6,14 +6,14 @@ import { tableOf } from "../state/trace";
 import type { Panel } from "../state/view";
 import { columnTitle } from "../text/names";
 import { aggregatesOf, columnType, parseTerm, termTitle, termType } from "../text/terms";
-import { cellUnit, isNumeric, isQuantity } from "../text/values";
+import { isNumeric, isQuantity } from "../text/values";
 import { clamp } from "../time/range";
 import { followDrag } from "../widgets/drag";
 import { Floating, type Point } from "../widgets/Floating";
 import { Icon } from "../widgets/Icon";
 import { openMenu, type MenuEntry } from "../widgets/Menu";
 import { BLUE, GOLD, headingsOf, rearrange, replaceHeading } from "./layout";
-import { TREE } from "./template";
+import { headingNote, TREE } from "./template";
 
 const dragged = signal<{ title: string; at: Point; to: number; mark: DOMRect | null } | null>(null);
 
@@ -159,8 +159,7 @@ const about = (panel: Panel, term: string) =>
 
 function TermHeading({ panel, term, at }: { panel: Panel; term: string; at: number }) {
 	const type = termType(tableOf(panel).columns, term);
-	const { aggregate, column } = parseTerm(term);
-	const note = [column && panel.group.length ? aggregate : "", cellUnit(type)].filter(Boolean).join(", ");
+	const note = headingNote(panel, term);
 	const props = headingProps(panel, term, at, termTitle(term));
 	return (
 		<div

@@ -4,7 +4,8 @@ import { mainTerm } from "../state/panels";
 import { tableOf } from "../state/trace";
 import type { Panel } from "../state/view";
 import { columnTitle } from "../text/names";
-import { termTitle, termType } from "../text/terms";
+import { parseTerm, termTitle, termType } from "../text/terms";
+import { cellUnit } from "../text/values";
 import { fittingWidth } from "./Cells";
 import type { Rows } from "./usePivot";
 
@@ -30,13 +31,21 @@ const numberWidths: Partial<Record<ColumnType, number>> = {
 	flag: 84,
 };
 
+/** What follows a heading in small type: "sum, ms". */
+export function headingNote(panel: Panel, term: string): string {
+	const { aggregate, column } = parseTerm(term);
+	const unit = cellUnit(termType(tableOf(panel).columns, term));
+	return [column && panel.group.length ? aggregate : "", unit].filter(Boolean).join(", ");
+}
+
 function termTrack(panel: Panel, rows: Rows | null, term: string): string {
 	// A field may have any name, such as "constructor".
 	if (Object.hasOwn(panel.widths, term)) return `${panel.widths[term] ?? 0}px`;
 	const type = termType(tableOf(panel).columns, term);
 	const at = rows?.pivot.show.indexOf(term) ?? -1;
 	const values = numberWidths[type] ? [] : (rows?.top.rows.map((row) => row.values[at]) ?? []);
-	const plain = Math.max(numberWidths[type] ?? 0, fittingWidth(termTitle(term), type, values));
+	const heading = `${termTitle(term)} ${headingNote(panel, term)}`;
+	const plain = Math.max(numberWidths[type] ?? 0, fittingWidth(heading, type, values));
 	const width = plain + (panel.group.length && term === mainTerm(panel) ? SHARE_PX : 0);
 	return `minmax(${Math.round(Math.min(width * SQUEEZE, 160))}px, ${width}px)`;
 }

@@ -79,6 +79,17 @@ function bootTab(): Tab[] {
 	return phases.length ? [newTab("Boot", [...phases, ...filling([...parts, ...use], HEADING_PX + LANE_PX)])] : [];
 }
 
+/** Each sample that perf took of page faults and the like stands for as many of them as its period. */
+function sampledTab(): Tab[] {
+	if (!findTable("events")?.columns.some(({ name }) => name === "period")) return [];
+	const layout = { group: ["name", "process", "stack"], show: ["count"], graphed: ["sum(period)"] };
+	const panels = offeredPanel("events", "sampled");
+	return openingTab(
+		"Sampled events",
+		panels.map((panel) => ({ ...panel, ...layout, presetWhere: panel.chart?.where ?? null })),
+	);
+}
+
 /** Folded stacks have nothing but stacks and their weights. */
 function stacksTab(): Tab {
 	const layout = { group: ["stack"], show: ["sum(weight_ns)"], graphed: [] };
@@ -102,6 +113,7 @@ export function defaultView(): View {
 		tabs.push(...openingTab("Disk", [...declaredPanel("disk_io"), ...declaredPanel("disk_io", "offset")]));
 	const story = [...bootTab(), ...programTab()];
 	tabs.unshift(...story, ...openingTab("Heap", [...declaredPanel("heap", "sites"), ...declaredPanel("heap", "count")]));
+	tabs.push(...sampledTab());
 	for (const [table, name] of Object.entries(ASKED_FOR)) tabs.push(...openingTab(name, declaredPanel(table)));
 	if (!tabs.length) {
 		const panels = trace.tables.flatMap((table) => (table.graphs.length ? declaredPanel(table.name) : []));

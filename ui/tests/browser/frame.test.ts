@@ -48,3 +48,37 @@ test("in a narrow window every tab and tool is within reach", () => {
 		viewport: { width: 640, height: 700 },
 	});
 });
+
+const APP = ["process pid=10 name=app origin=existing", "thread process=1 tid=10 name=app origin=existing"];
+
+test("perf's samples of other events weigh their periods, under headings that are whole", () => {
+	const sample = (ms: number, period: number, leaf: string) =>
+		`event ${ms}ms thread=2 provider=perf name=page-faults stack=app!${leaf} ` +
+		`fields="{\\"period\\":${period},\\"outstanding\\":1}"`;
+	const events = [...APP, sample(1, 1, "often"), sample(2, 1, "often"), sample(3, 98, "much"), "checkpoint 1s"];
+	return withViewer(browser, makeTrace("periods.wtr", events.join("\n")), async (viewer) => {
+		assert.deepEqual(await viewer.names(), ["page-faults", "app", "much", "often"]);
+		assert.match(await viewer.row("much").innerText(), /98\.0%/);
+		await viewer.click(viewer.page.getByRole("tab", { name: "Events", exact: true }));
+		const heading = viewer.heading("sum(outstanding)").locator(".cut");
+		assert.ok(await heading.evaluate((one) => one.scrollWidth <= one.clientWidth));
+	});
+});
+
+test("compared waits have their stacks before the lesser figures", () => {
+	const events = [
+		...APP,
+		"thread_state cpu=0 thread=2 state=running",
+		"switch 100ms cpu=0 prev=2 next=1 state=sleeping stack=app!nap",
+		"wakeup 900ms cpu=0 wakee=2 thread=1 context=timer",
+		"switch 900ms cpu=0 prev=1 next=2 state=ready",
+		"checkpoint 1s",
+	];
+	const trace = makeTrace("waits.wtr", events.join("\n"));
+	const check = async (viewer: Viewer) => {
+		await viewer.press("7");
+		const headings = await viewer.page.getByRole("columnheader").allInnerTexts();
+		assert.equal(headings[headings.findIndex((one) => one.startsWith("Change %")) + 1]?.trim(), "Stack");
+	};
+	return withViewer(browser, trace, check, { words: ["--before", trace] });
+});
