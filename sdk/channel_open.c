@@ -149,14 +149,30 @@ static bool map_private(void *page)
 	       MAP_FAILED;
 }
 
-static bool map_anchor(int file)
+static bool size_file(int file)
 {
 	// Going over the limit would kill the program.
 	struct rlimit limit;
 	return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur >= CHANNEL_FILE_BYTES &&
 	       !ftruncate(file, CHANNEL_FILE_BYTES) &&
-	       !fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) &&
-	       mmap(&wt_page_, sizeof(wt_page_), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+	       !fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL);
+}
+
+static bool map_anchor(int file)
+{
+	return mmap(&wt_page_, sizeof(wt_page_), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+}
+
+// While a child still has its parent's anchor, which may be its only way to the recorders: it can be in another root,
+// be out of descriptors, or end before they have found its own.
+static void tell_if_unheard(bool can_call)
+{
+	struct channel_anchor *parents = &wt_page_.anchor;
+	uint32_t gate = __atomic_load_n(&parents->gate, __ATOMIC_ACQUIRE);
+	if (!gate || (can_call && !access(CHANNEL_FOLDER, F_OK)))
+		return;
+	CHANNEL_EACH_SLOT(slot, gate)
+		__atomic_store_n(&parents->has_unheard_child[slot], true, __ATOMIC_RELAXED);
 }
 
 // A child's count of changes goes on from its parent's, so that nothing which it remembers can seem current.
@@ -189,7 +205,9 @@ static void create(void)
 	channel_drop_segments();
 	enum channel_rights rights = channel_find_rights();
 	int file = rights ? memfd_create(CHANNEL_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING) : -1;
-	if (file >= 0 && map_anchor(file))
+	bool has_file = file >= 0 && size_file(file);
+	tell_if_unheard(has_file && rights == CHANNEL_MAY_CALL);
+	if (has_file && map_anchor(file))
 		open_file(file, changes, rights);
 	else if (map_private(&wt_page_))
 		wt_page_.anchor.changes = changes;

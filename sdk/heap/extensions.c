@@ -4,6 +4,9 @@
 // calls of the files that are loaded at the start, which already lead to that allocator, at itself. For those that
 // come later, and for dlsym, it changes the addresses in the allocator's table of symbols. Standing before dlopen
 // instead would change where that searches, which depends on its caller.
+//
+// The standard functions' addresses are changed there too, for searches that pass the shim by: those of a library that
+// is opened with RTLD_DEEPBIND, and dlsym on the C library, which is how Python's ctypes and its kind call free.
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
@@ -59,16 +62,24 @@ static size_t note_xallocx(void *block, size_t size, size_t extra, int flags)
 	}
 FREES(DEFINE_FREE)
 
+// The shim's function of that name, and not that of a file before it.
+static void *find_own(const char *name)
+{
+	static void *self;
+	self = self ? self : dlopen(shim_path(), RTLD_LAZY | RTLD_NOLOAD);
+	return self ? dlsym(self, name) : NULL;
+}
+
+#define LIST_NAME(name, ...) #name,
+
 // Each tc_ name is a second name for a standard function.
 static void *find_standard(void *function)
 {
-#define LIST_NAME(name, ...) #name,
 	static const char *const names[] = {SHIM_C_FUNCTIONS(LIST_NAME) HEAP_NEW_OPERATORS(LIST_NAME)
 	                                            HEAP_DELETE_OPERATORS(LIST_NAME)};
-	void *self = dlopen(shim_path(), RTLD_LAZY | RTLD_NOLOAD);
-	for (size_t i = 0; self && i < COUNT_OF(names); i++)
+	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (dlsym(RTLD_NEXT, names[i]) == function)
-			return dlsym(self, names[i]);
+			return find_own(names[i]);
 	return NULL;
 }
 
@@ -182,6 +193,33 @@ static void redirect_symbols(const struct loaded_file *file)
 	}
 }
 
+static const char *const standard_names[] = {SHIM_C_FUNCTIONS(LIST_NAME)};
+static uintptr_t standard_functions[COUNT_OF(standard_names)]; // to which the shim passes its calls
+
+// Only those very functions, so that a call still ends where it would have.
+static void redirect_standard_symbols(const struct loaded_file *file)
+{
+	uintptr_t lowest = UINTPTR_MAX, highest = 0;
+	for (size_t i = 0; i < COUNT_OF(standard_functions); i++) {
+		if (protection_of(file, standard_functions[i])) {
+			lowest = MIN(lowest, standard_functions[i]);
+			highest = MAX(highest, standard_functions[i]);
+		}
+	}
+	const Elf64_Sym *symbols = table_of(file, DT_SYMTAB), *end = symbols + (highest ? symbol_count(file) : 0);
+	const char *names = table_of(file, DT_STRTAB);
+	for (const Elf64_Sym *symbol = symbols; symbol < end; symbol++) {
+		uintptr_t address = file->bias + symbol->st_value;
+		for (size_t i = 0; address >= lowest && address <= highest && i < COUNT_OF(standard_names); i++) {
+			bool is_it =
+			        address == standard_functions[i] && !strcmp(names + symbol->st_name, standard_names[i]);
+			void *own = is_it ? find_own(standard_names[i]) : NULL;
+			if (own)
+				store(file, (uintptr_t)&symbol->st_value, (uintptr_t)own - file->bias);
+		}
+	}
+}
+
 struct file_search {
 	size_t left; // files to pass over
 	struct loaded_file file;
@@ -219,8 +257,11 @@ void shim_redirect_extensions(void)
 {
 #define FIND_NEXT(name) next.name = dlsym(RTLD_NEXT, #name);
 	FUNCTIONS(FIND_NEXT)
-	if (!next.sdallocx && !next.free_sized && !dlsym(RTLD_NEXT, "tc_malloc"))
-		return;
-	each_file(redirect_calls);
-	each_file(redirect_symbols);
+	if (next.sdallocx || next.free_sized || dlsym(RTLD_NEXT, "tc_malloc")) {
+		each_file(redirect_calls);
+		each_file(redirect_symbols);
+	}
+	for (size_t i = 0; i < COUNT_OF(standard_names); i++)
+		standard_functions[i] = (uintptr_t)dlsym(RTLD_NEXT, standard_names[i]);
+	each_file(redirect_standard_symbols);
 }

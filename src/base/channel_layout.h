@@ -76,6 +76,8 @@ struct channel_anchor {
 	uint32_t kind;
 	uint32_t pid; // in its own namespace
 	uint32_t changes;
+	// For each slot: a child of fork sets it if it cannot take up the offer itself, and the recorder clears it.
+	uint32_t has_unheard_child[CHANNEL_SLOTS];
 };
 
 // The start of an area, and so of its dictionary.

@@ -62,7 +62,8 @@ def over(allocator, command):
 
 @pytest.fixture(scope="module")
 def runs(module_lab):
-    commands = {mode: workload("heap", mode, WORKLOADS) for mode in ("family", "threads", "stacks", "plugins")}
+    modes = ("family", "threads", "stacks", "plugins", "bypass")
+    commands = {mode: workload("heap", mode, WORKLOADS) for mode in modes}
     for name in ALLOCATORS:
         commands[f"kinds {name}"] = over(name, workload("heap", "kinds"))
         commands[f"operators {name}"] = over(name, workload("heap-operators"))
@@ -92,6 +93,10 @@ class TestShim:
         assert run.facts["has"] == function_count
         assert fates(made_in(run, "extensions") + made_in(run, "free_in_plugin")) == sorted(
             (size, *calls) for size, calls in EXTENSIONS[allocator].items())
+
+    def test_calls_that_the_loader_would_not_send_to_the_shim(self, runs):
+        assert fates(blocks(runs["bypass"], "size between 401 and 404")) == [
+            (401, "malloc", "free"), (402, "malloc", None), (403, "malloc", "free"), (404, "malloc", None)]
 
     def test_another_copy_of_the_shim_counts_nothing_twice(self, runs):
         assert_fates(runs["second shim"], "each_kind", KINDS)
@@ -174,6 +179,14 @@ def test_what_cannot_be_traced_is_named(lab):
     assert "malloc jumps to code that has no symbol" in lab.run([*record, "./blind"]).stderr
     assert "the shim in heap was never heard" in lab.run(
         [*record, *shell(["prlimit", "--fsize=4096", *workload("heap", "kinds")], "true")]).stderr
+
+
+@pytest.mark.host_only
+@pytest.mark.parametrize("how", ["root", "files", "size"])
+def test_a_child_that_cannot_reach_the_recorder_is_a_gap(lab, how):
+    run = lab.record(workload("heap", "confined", how), "-e", "heap")
+    assert run.trace.column("select affects from lost where reason like 'a child of fork%'") == ["heap"]
+    assert [row["unfreed"] for row in blocks(run, "size = 1004")] == [1004]
 
 
 @pytest.mark.host_only

@@ -1,4 +1,5 @@
-// Usage: heap kinds|family|threads|stacks|serve, or heap extensions|plugins FOLDER
+// Usage: heap kinds|family|threads|stacks|serve, heap extensions|plugins|bypass FOLDER, or heap confined
+// root|files|size
 //
 // Allocates blocks whose sizes say where they come from. 32-bit too.
 #include <alloca.h>
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -98,6 +100,35 @@ static void await_child(pid_t child)
 {
 	int status;
 	REQUIRE(waitpid(child, &status, 0) == child && !status);
+}
+
+// Neither way of finding a function starts with the preloaded libraries.
+static FRAME void bypass(const char *folder)
+{
+	char path[4096];
+	snprintf(path, sizeof(path), "%s/heap-plugin-a.so", folder);
+	void *deep = dlopen(path, RTLD_NOW | RTLD_DEEPBIND), *libc = dlopen("libc.so.6", RTLD_NOW);
+	REQUIRE(deep && libc);
+	((void (*)(void *))dlsym(deep, "swap_in_plugin"))(malloc(401));
+	((void (*)(void *))dlsym(libc, "free"))(malloc(403));
+	kept = ((void *(*)(size_t))dlsym(libc, "malloc"))(404);
+	report("%s", "");
+}
+
+static void fork_confined(const char *how)
+{
+	leak(1, 1004);
+	if (!strcmp(how, "root"))
+		REQUIRE(!chroot("."));
+	else
+		REQUIRE(!setrlimit(strcmp(how, "files") ? RLIMIT_FSIZE : RLIMIT_NOFILE, &(struct rlimit){0, 0}));
+	pid_t child = fork();
+	if (!child) {
+		leak(1, 1005);
+		_exit(0);
+	}
+	await_child(child);
+	report("%s", "");
 }
 
 static FRAME void family(void)
@@ -272,6 +303,10 @@ int main(int argc, char **argv)
 		family();
 	} else if (!strcmp(argv[1], "extensions")) {
 		extensions_with_plugin(argv[2]);
+	} else if (!strcmp(argv[1], "bypass")) {
+		bypass(argv[2]);
+	} else if (!strcmp(argv[1], "confined")) {
+		fork_confined(argv[2]);
 	} else if (!strcmp(argv[1], "serve")) {
 		serve();
 	} else if (!strcmp(argv[1], "plugins")) {

@@ -1,5 +1,6 @@
 // Uses each form of new and delete. As a program it does so once, and again for each byte of input if it has an
 // argument. As a library it is named by NAME, and its frame has FRAME_BYTES.
+#include <cstdlib>
 #include <new>
 #include <unistd.h>
 
@@ -33,6 +34,12 @@ extern "C" {
 __attribute__((weak)) void *mallocx(size_t size, int flags);
 __attribute__((weak)) void dallocx(void *block, int flags);
 __attribute__((weak)) void tc_free(void *block);
+
+FRAME void swap_in_plugin(void *block)
+{
+	free(block);
+	REQUIRE(malloc(402));
+}
 
 // Frees the block with one of the allocator's own functions, if it has any.
 FRAME void free_in_plugin(void *block)

@@ -125,6 +125,7 @@ static bool take_unused(struct channel_file *file, int fd, const struct channel_
 		place->epoch = channel_next_change(anchor);
 		place->token = offer->token;
 		anchor->clock = offer->clock;
+		anchor->has_unheard_child[slot] = false;
 		madvise(file->control, CHANNEL_AREA_BYTES, MADV_REMOVE);
 		snprintf(file->control->request, sizeof(file->control->request), "%s", request);
 		channel_change_owner(place, CHANNEL_CHANGING, owner);

@@ -133,6 +133,12 @@ static void note_losses(struct session *session, struct transport_link *link)
 	}
 	add_loss(session, link, clock->points.items[0].time_ns, read_ns(session),
 	         EXCHANGE(link->reader.spoilt_count, 0), "a program's records were damaged");
+	uint32_t *has_unheard_child = &link->file.anchor->has_unheard_child[link->file.slot];
+	if (link->program.process && __atomic_load_n(has_unheard_child, __ATOMIC_RELAXED) &&
+	    __atomic_exchange_n(has_unheard_child, false, __ATOMIC_RELAXED))
+		session_add_loss(session, MAX(clock->points.items[0].time_ns, link->process_start_ns), probe_clock_ns(),
+		                 -1, 0, link->listener->client->lost_bit,
+		                 "a child of fork could not reach the recorder, because of its root or its limits");
 }
 
 static void end_link(struct session *session, struct transport_link *link)
