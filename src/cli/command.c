@@ -8,6 +8,7 @@
 #include "base/parse.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "cli/analysis.h"
 #include "cli/help.h"
 
 void say(const char *format, ...)
@@ -28,12 +29,42 @@ int say_error(const struct error *err)
 	return err->usage ? EXIT_USAGE : EXIT_FAILED;
 }
 
+// An item's text goes on under itself. An example stays whole, to be pasted.
+static void write_help_line(char **rest, struct output *out)
+{
+	const char *line = strsep(rest, "\n");
+	size_t indent = strspn(line, " ");
+	const char *gap = indent ? strstr(line + indent, "  ") : NULL;
+	size_t margin = gap ? (size_t)(gap - line) + strspn(gap, " ") : indent;
+	if (strlen(line) <= out->width || margin > out->width / 2 || (indent && strstr(line, "wholetrace ") && !gap)) {
+		output_command(out, string_of(line));
+		return;
+	}
+	SCOPED(buffer) struct buffer text = {0};
+	buffer_add_text(&text, line + margin);
+	while ((gap || !indent) && *rest && strspn(*rest, " ") == margin && !strchr("\n", (*rest)[margin]))
+		buffer_printf(&text, " %s", strsep(rest, "\n") + margin);
+	output_text(out, INK_PLAIN, (struct string){line, margin});
+	out->margin = margin;
+	output_paragraph(out, INK_PLAIN, "%s", buffer_text(&text));
+}
+
+int show_help_text(char *text)
+{
+	SCOPED(output) struct output out = {.fd = STDOUT_FILENO};
+	measure_terminal(&out, isatty(STDOUT_FILENO));
+	out.colour = false;
+	while (text && *text)
+		write_help_line(&text, &out);
+	struct error err;
+	return output_finish(&out, &err) ? EXIT_DONE : say_error(&err);
+}
+
 int show_help(const struct command *command)
 {
 	SCOPED(buffer) struct buffer text = {0};
 	help_of_command(command, &text);
-	fputs(buffer_text(&text), stdout);
-	return EXIT_DONE;
+	return show_help_text(buffer_text(&text));
 }
 
 static void fail_unknown_option(const char *typed, const struct option *options, struct error *err)

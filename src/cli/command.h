@@ -34,6 +34,9 @@ int say_error(const struct error *err);
 // Prints the command's help and returns EXIT_DONE.
 int show_help(const struct command *command);
 
+// Prints help, with its lines broken to fit a terminal, and returns the exit status. It changes `text`.
+int show_help_text(char *text);
+
 struct option;
 
 // getopt_long with our messages. Returns the option's value, -1 at the end, or '?' with `err` set. `short_options`

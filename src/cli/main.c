@@ -6,13 +6,6 @@
 #include "cli/complete.h"
 #include "cli/help.h"
 
-static void list_commands(FILE *out)
-{
-	SCOPED(buffer) struct buffer text = {0};
-	help_overview(&text);
-	fputs(buffer_text(&text), out);
-}
-
 // The nearest spelling would mislead: for perf's `top` it is `stop`.
 static const char *counterpart_of_perf(const char *name)
 {
@@ -70,8 +63,10 @@ static int run(int argc, char **argv)
 		argv[0] = (char *)tool;
 		return run_command(tool, false, argc, argv);
 	}
+	SCOPED(buffer) struct buffer overview = {0};
+	help_overview(&overview);
 	if (argc < 2) {
-		list_commands(stderr);
+		fputs(buffer_text(&overview), stderr);
 		return EXIT_USAGE;
 	}
 	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
@@ -82,8 +77,7 @@ static int run(int argc, char **argv)
 		return run_command(argv[1], false, argc - 1, argv + 1);
 	if (argc > 2)
 		return run_command(argv[2], true, 0, NULL);
-	list_commands(stdout);
-	return EXIT_DONE;
+	return show_help_text(buffer_text(&overview));
 }
 
 // A file that took the number of a closed stream would get its messages. To a command that we run it stays closed.

@@ -230,6 +230,7 @@ static bool write_levels(struct glance *glance, uint32_t path, bool kernel, cons
 	size_t widest = out->width == WIDTH_UNLIMITED ? SIZE_MAX : MIN(WIDEST_NAME, out->width - LABEL_WIDTH - 10);
 	SCOPED(buffer) struct buffer name = {0};
 	unsigned line = 0;
+	bool skips = false;
 	for (struct level level; next_level(glance, &path, &level);) {
 		if ((level.owner == OWNER_KERNEL) != kernel)
 			continue;
@@ -237,12 +238,14 @@ static bool write_levels(struct glance *glance, uint32_t path, bool kernel, cons
 		text_escape(&name, level.name, SYNTAX_TERMINAL);
 		if (level.repeats > 1)
 			buffer_printf(&name, " ×%zu", level.repeats);
-		if (out->width != WIDTH_UNLIMITED && !glance_has_symbol(level.name) && skip_unnamed(glance, &path))
+		bool follows_skip = EXCHANGE(skips, out->width != WIDTH_UNLIMITED && !glance_has_symbol(level.name) &&
+		                                            skip_unnamed(glance, &path));
+		if (skips)
 			buffer_add_text(&name, " ← …");
 		size_t width = text_width(string_in(&name));
 		bool is_full = line && out->column + joint_width + MIN(width, widest) + more_width > out->width;
 		if (is_full && line == (kernel ? KERNEL_LINES : USER_LINES)) {
-			output_printf(out, INK_FAINT, " ← …");
+			output_printf(out, INK_FAINT, "%s", follows_skip ? "" : " ← …");
 			break;
 		}
 		if (is_full)

@@ -232,7 +232,8 @@ static void add_column(struct layout *layout, size_t index)
 		column.width = MAX(column.width, width);
 		// A count that is text is a figure with a unit of its own.
 		column.is_text |= source->type != TYPE_COUNT && can_be_cut(value);
-		if (!can_be_cut(value))
+		// A range is there to be pasted.
+		if (!can_be_cut(value) || !strcmp(source->name, "range"))
 			least_width = MAX(least_width, width);
 	}
 	column.least_width = MIN(column.width, least_width);

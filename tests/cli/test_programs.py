@@ -162,3 +162,8 @@ def test_real_files_of_regions(make_trace):
     options = [word for path in sorted(PROFILES.glob("*regions*.xml")) for word in ("--regions", path)]
     assert len(options) == 8
     assert spans_of(trace, *options) == [(1, 6, "Task"), (2, 1, "Paint")]
+
+
+def test_a_frames_range_is_never_cut(make_trace):
+    trace = make_trace(THREADS + "event 987654321 duration_ns=123456789 thread=2 provider=app name=f kind=frame\n")
+    assert "0.864197532s..0.987654321s" in trace.text("report", "frames", COLUMNS="50")

@@ -335,3 +335,17 @@ def test_the_name_of_the_output_chooses_the_format(server, tmp_path):
 
 def test_perfs_commands_lead_to_ours(server):
     assert "'record -d 5s'" in server.error("top") and "'report FILE dump'" in server.error("script")
+
+
+def test_help_fits_the_terminal(server):
+    whole, narrow = server.text("report", "--help"), server.text("report", "--help", COLUMNS="80")
+    assert whole.split() == narrow.split()
+    assert max(map(len, narrow.splitlines())) <= 80 < max(map(len, whole.splitlines()))
+
+
+def test_a_cut_stack_ends_in_one_ellipsis(make_trace):
+    stack = ";".join(f"app!f{n};app!app+0x{n}1;app!app+0x{n}2;app!app+0x{n}3" for n in range(20))
+    trace = make_trace(f"event 1ms provider=app name=e stack={stack}\n")
+    for width in range(60, 90, 5):
+        text = trace.text("report", "events", "--by", "stack", COLUMNS=str(width))
+        assert "…\n\n" in text and "… ← …" not in text

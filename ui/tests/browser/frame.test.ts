@@ -65,17 +65,22 @@ test("perf's samples of other events weigh their periods, under headings that ar
 	});
 });
 
-test("compared waits have their stacks before the lesser figures", () => {
+test("a wait names its sender apart from its waker, and when compared has its stack before the lesser figures", () => {
 	const events = [
 		...APP,
+		"thread process=1 tid=11 name=peer origin=existing",
 		"thread_state cpu=0 thread=2 state=running",
 		"switch 100ms cpu=0 prev=2 next=1 state=sleeping stack=app!nap",
-		"wakeup 900ms cpu=0 wakee=2 thread=1 context=timer",
+		"wakeup 900ms cpu=0 wakee=2 thread=3 context=softirq by_sender=1",
 		"switch 900ms cpu=0 prev=1 next=2 state=ready",
 		"checkpoint 1s",
 	];
 	const trace = makeTrace("waits.wtr", events.join("\n"));
 	const check = async (viewer: Viewer) => {
+		const [x, y] = await viewer.point(viewer.graph(), 0.5, 0);
+		await viewer.page.mouse.click(x, y + 9);
+		const event = await viewer.page.getByRole("complementary", { name: "Event" }).innerText();
+		assert.match(event, /Waker kind\s+softirq\s+Sender TID\s+11/i);
 		await viewer.press("7");
 		const headings = await viewer.page.getByRole("columnheader").allInnerTexts();
 		assert.equal(headings[headings.findIndex((one) => one.startsWith("Change %")) + 1]?.trim(), "Stack");
