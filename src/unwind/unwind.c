@@ -90,10 +90,11 @@ static bool has_frame_pointer(struct frame *frame)
 	       !(bp->number & (frame->word_bytes - 1));
 }
 
-static bool step_by_frame_pointer(struct frame *frame)
+// Go's own linker drops the tables of the C that it links in, and there the register holds any address on the stack.
+static bool step_by_frame_pointer(struct frame *frame, const struct unwind_tables *tables)
 {
 	int16_t pair_bytes = (int16_t)(2 * frame->word_bytes);
-	return has_frame_pointer(frame) &&
+	return !(tables && tables->go.function_count) && has_frame_pointer(frame) &&
 	       step_by_rule(frame, (struct rule){pair_bytes, (int16_t)-pair_bytes, RULE_FROM_BP});
 }
 
@@ -154,7 +155,7 @@ static bool try_guess(struct walk *walk, int word)
 }
 
 // For interrupted code in a file that does not describe it: stubs, start-up code and hand-written functions.
-static bool step_by_guess(struct walk *walk, enum rule_kind kind)
+static bool step_by_guess(struct walk *walk, const struct unwind_tables *tables, enum rule_kind kind)
 {
 	struct frame *frame = &walk->frame;
 	if (walk->first_guess == 0 && try_guess(walk, 0))
@@ -168,7 +169,7 @@ static bool step_by_guess(struct walk *walk, enum rule_kind kind)
 	for (int word = MAX(walk->first_guess, 1); word < word_count; word++)
 		if (try_guess(walk, word))
 			return true;
-	return step_by_frame_pointer(frame);
+	return step_by_frame_pointer(frame, tables);
 }
 
 // A goroutine that asks for more stack may be preempted instead. The thread then starts afresh, as it does in mcall.
@@ -206,8 +207,8 @@ static __attribute__((noinline)) bool step_slowly(struct walk *walk, const struc
 		return !walk->result->complete && go_stacks_step(&walk->frame, rule, walk->goroutine_input);
 	case RULE_NO_TABLE:
 	case RULE_AFTER_CLONE:
-		return tables && walk->frame.interrupted ? step_by_guess(walk, rule.kind)
-		                                         : step_by_frame_pointer(&walk->frame);
+		return tables && walk->frame.interrupted ? step_by_guess(walk, tables, rule.kind)
+		                                         : step_by_frame_pointer(&walk->frame, tables);
 	default:
 		if (cfi_find(tables, address, &function))
 			return step_by_row(walk, &function, address);

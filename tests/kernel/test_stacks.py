@@ -136,5 +136,12 @@ def test_go_stacks_lead_from_the_runtime_to_the_goroutine(lab):
     assert len(cut) <= 5 + len(samples) // 20, cut
 
 
+@pytest.mark.host_only
+def test_c_code_that_go_linked_without_tables_gets_no_false_callers(lab):
+    trace, _ = lab.record_runs(["go", "version"], "-e", "syscalls", "--stacks", "all")
+    rows = through(trace.rows("select * from syscalls"), "_cgo_try_pthread_create")
+    assert {(functions(row["stack"])[1], row["stack_complete"]) for row in rows} == {("_cgo_try_pthread_create", 0)}
+
+
 def test_32_bit_program(languages):
     assert_chain(languages["32"])
