@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "record/choice.h"
+#include "record/tasks.h"
 
 static bool watch(struct endings *endings, int fd)
 {
@@ -33,13 +34,24 @@ static bool watch_signals(struct endings *endings, struct error *err)
 	       fail_os(err, "watching for signals");
 }
 
+static bool fail_for_thread(pid_t tid, struct error *err)
+{
+	static const char label[] = "\nTgid:\t";
+	SCOPED(buffer) struct buffer status = {0};
+	proc_read(tid, "status", &status, 1 << 20);
+	const char *line = strstr(buffer_text(&status), label);
+	return line ? fail(err, "%d is a thread, not a process: give --pid %ld", tid,
+	                   strtol(line + strlen(label), NULL, 10))
+	            : fail(err, "there is no process %d", tid);
+}
+
 static bool watch_process(struct endings *endings, pid_t pid, struct error *err)
 {
 	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
 	if (fd < 0 && errno == ESRCH)
 		return fail(err, "there is no process %d", pid);
 	if (fd < 0 && (errno == EINVAL || errno == ENOENT))
-		return fail(err, "%d is a thread, not a process: 'ps -o pid= -L %d' gives its process", pid, pid);
+		return fail_for_thread(pid, err);
 	endings->pids_alive++;
 	return watch(endings, fd) || fail_os(err, "watching process %d", pid);
 }

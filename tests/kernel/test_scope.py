@@ -136,3 +136,10 @@ def test_samples_resume_when_a_cpu_comes_back(lab):
         samples = through(Run(trace, server.facts).samples(), "burn")
         assert_whole(samples, "main;serve;burn", fewest_samples(100))
         assert {row["cpu"] for row in samples} == {1}
+
+
+@pytest.mark.host_only
+def test_a_threads_id_is_answered_with_its_process(lab):
+    server = lab.serve(workload("server"))
+    done = lab.run([WHOLETRACE, "record", "--pid", server.facts["sleeper"], "-o", lab.new_path()], status=125)
+    assert f"is a thread, not a process: give --pid {server.pid}\n" in done.stderr
