@@ -378,7 +378,8 @@ def zipped(members, compression=zipfile.ZIP_DEFLATED):
 
 def test_names_in_an_archive_decide_nothing(made, tmp_path):
     trace = made(zipped({"..\\up\\A.ETL": etl(logged(1, "A")), f"{tmp_path}/\xe9.001": etl(logged(2, "B")),
-                         "__MACOSX/._A.etl": b"\0\5\x16\7", "../x.pdb": b"Microsoft C/C++ MSF 7.00", "folder/": b""}))
+                         "__MACOSX/._A.etl": b"\0\5\x16\7", "../x.pdb": b"Microsoft C/C++ MSF 7.00", "folder/": b"",
+                         f"{tmp_path}/y.pdb": b"Microsoft C/C++ MSF 7.00"}))
     assert [name for _, name, _ in decoded(trace)] == ["A", "B"]
     assert [path.name for path in tmp_path.iterdir()] == ["trace"]
 

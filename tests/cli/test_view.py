@@ -104,7 +104,11 @@ def test_the_page_is_served_with_a_strict_policy(viewer):
     page = viewer.fetch("GET", viewer.root)
     assert page.status == 200 and "app.js" in page.text
     policy = page.getheader("Content-Security-Policy")
-    assert "default-src 'none'" in policy and "unsafe" not in policy and "frame-ancestors 'none'" in policy
+    allowed = {name: set(sources) for name, *sources in map(str.split, policy.split(";"))}
+    assert {name for name in allowed if allowed[name] == {"'none'"}} >= {
+        "default-src", "base-uri", "form-action", "frame-ancestors"}
+    assert allowed["script-src"] == {"'self'"}
+    assert set().union(*allowed.values()) <= {"'none'", "'self'", "data:", "blob:"}
     assert viewer.fetch("GET", viewer.root + "app.js").getheader("X-Content-Type-Options") == "nosniff"
 
 
@@ -114,7 +118,9 @@ def test_it_listens_on_loopback_only(viewer):
     assert listening == [f"0100007F:{viewer.port:04X}"]
 
 
-def test_the_token_is_needed(viewer):
+def test_the_token_is_needed(viewer, server):
+    with serving(server) as other:
+        assert viewer.fetch("GET", other.root).status == 403
     wrong = viewer.root[:-2] + ("1/" if viewer.root[-2] == "0" else "0/")
     for root in "/", wrong, viewer.root[:17], viewer.root[:-1], "/." + viewer.root:
         assert viewer.fetch("GET", root).status == 403

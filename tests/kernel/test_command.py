@@ -97,7 +97,8 @@ def test_without_privileges_says_what_to_do(lab, home):
 
 def test_under_sudo_the_command_and_the_file_are_the_users(lab, home):
     path = home / "out.wtr"
-    done = record(lab, path, "grep", "-E", "^(Uid|Gid|Groups|CapPrm|CapAmb):", "/proc/self/status", env=SUDO)
+    done = record(lab, path, "grep", "-E", "^(Uid|Gid|Groups|CapPrm|CapAmb):", "/proc/self/status", env=SUDO,
+                  extra_groups=[0])
     status = {name: values.split() for name, values in (line.split(":") for line in done.stdout.splitlines())}
     assert status["Uid"] == [str(NOBODY.pw_uid)] * 4
     assert status["Gid"] == [str(NOBODY.pw_gid)] * 4

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import WHOLETRACE, WORKLOADS, Run, Trace, assert_whole, shell, through, wait_until, workload
+from harness import WHOLETRACE, WORKLOADS, Run, Trace, assert_whole, own_mounts, shell, through, wait_until, workload
 
 host_only = pytest.mark.host_only
 PLUGIN = WORKLOADS / "probed-plugin.so"
@@ -215,6 +215,18 @@ def test_the_whole_machine(lab):
     assert recorder.stop().rows("""select name, count(distinct pid) as pids, count(*) as count from events
         where duration_ns > 0 or fields ->> 'item' = 'tea "green"' group by 1 order by 1""") == [
         {"name": "job_nap", "pids": 2, "count": 2}, {"name": "order", "pids": 2, "count": 20}]
+
+
+@pytest.mark.vm_only
+def test_a_process_does_not_choose_where_others_are_probed(lab):
+    """Symbols from its own mounts could put a breakpoint inside an instruction, for every process that has the file."""
+    lab.run(shell("mkdir real seen", ["objcopy", "--only-keep-debug", WORKLOADS / "server", "real/app.debug"],
+                  ["objcopy", "--strip-all", "--add-gnu-debuglink=real/app.debug", WORKLOADS / "server", "real/app"]))
+    server = lab.serve(own_mounts("mount --bind real seen", "exec seen/app"))
+    word = "function:app:serve_in_child"
+    assert "serve_in_child" in lab.run([WHOLETRACE, "sources", word, "--pid", server.pid]).stdout
+    done = lab.run([WHOLETRACE, "record", "-e", word, "-d", "1ms", "-o", lab.new_path()], status=125)
+    assert "app has no function 'serve_in_child'" in done.stderr
 
 
 @host_only

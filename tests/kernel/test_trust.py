@@ -99,7 +99,13 @@ def test_under_sudo_wpaexporter_makes_the_users_folder(lab, home):
     assert not (lab.folder / "tables").exists()
 
 
-@pytest.mark.parametrize("line", ["profiles OUT", "watch --check OUT", "record -p OUT -- true"])
+def test_under_sudo_the_folder_of_a_boot_is_made_with_the_users_rights(lab):
+    done = write(lab, "boot arm --later -o OUT", "new", env=SUDO | {"WHOLETRACE_BOOT_ROOT": "root"}, status=1)
+    assert "Permission denied" in done.stderr and not (lab.folder / "new").exists()
+
+
+@pytest.mark.parametrize("line", ["profiles OUT", "watch --check OUT", "record -p OUT -- true",
+                                  "sources function:main OUT"])
 def test_under_sudo_no_message_shows_a_line_of_roots_file(lab, home, line):
     process = write(lab, line, "./precious", env=SUDO, status=125 if "record" in line else 1)
     assert "Permission denied" in process.stderr
@@ -115,6 +121,17 @@ def test_a_runtime_folder_that_others_control_is_refused(lab, home):
     (lab.folder / "open").chmod(0o777)
     for folder in home, lab.folder / "open", plant_link(home / "link", lab.runtime.name):
         assert "root's" in lab.run([WHOLETRACE, "status"], env={"WHOLETRACE_RUNTIME_DIR": str(folder)}, status=1).stderr
+    lab.run([WHOLETRACE, "status"], env={"WHOLETRACE_RUNTIME_DIR": "new"}, umask=0)
+    assert (lab.folder / "new").stat().st_mode & 0o777 == 0o700
+
+
+def test_the_shims_folder_is_neither_open_nor_another_users_link(lab, home):
+    (lab.folder / "open").mkdir()
+    (lab.folder / "open").chmod(0o775)
+    for folder in lab.folder / "open", plant_link(home / "link", lab.cache.name):
+        done = write(lab, "record --only -e heap -o OUT -- true", "out", env={"WHOLETRACE_CACHE_DIR": str(folder)},
+                     status=125)
+        assert f"{folder} is open to other users" in done.stderr
 
 
 @pytest.mark.parametrize("path", ["/bin/app", "{folder}/root/bin/app"], ids=["in its root", "in ours"])

@@ -23,6 +23,8 @@ static void escapes_each_syntax(void **state)
 	check_value(hostile, SYNTAX_JSON, "\"a\\n\\u001b[2J\\\"<&\\\\é\\\\xe2\\\\x82\"");
 	check_value(hostile, SYNTAX_XML, "a\\n\\x1b[2J&quot;&lt;&amp;\\é\\xe2\\x82");
 	check_value("\xc2\x9b\xe2\x80\xa8", SYNTAX_TERMINAL, "\\u009b\\u2028");
+	check_value("\u061c\u200e\u200f\u202a\u202e\u202c\u202c\u2066\u2067\u2068\u2069\u2069\u2069", SYNTAX_TERMINAL,
+	            "\\u061c\\u200e\\u200f\\u202a\\u202e\\u202c\\u202c\\u2066\\u2067\\u2068\\u2069\\u2069\\u2069");
 	check_value("\xc0\xaf\xed\xa0\x80\xf4\x90\x80\x80", SYNTAX_TERMINAL,
 	            "\\xc0\\xaf\\xed\\xa0\\x80\\xf4\\x90\\x80\\x80");
 }

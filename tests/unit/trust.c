@@ -70,6 +70,42 @@ static void shared_memory_must_be_whole_and_sealed(void **state)
 	assert_false(channel_file_is_sound(fd));
 }
 
+static void what_a_channel_claims_is_held_to_its_room(void **state)
+{
+	(void)state;
+	char *area = mmap(NULL, CHANNEL_AREA_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+	                  -1, 0);
+	SCOPED(channel_reader) struct channel_reader reader = {.control = (void *)area};
+	struct channel_chunk *chunk = (void *)(area + CHANNEL_DICTIONARY_BYTES);
+	reader.control->taken[0] = 1;
+	chunk->state = CHUNK_OPEN;
+	chunk->filled = UINT64_MAX;
+	channel_reader_refresh(&reader);
+	struct channel_run *run = reader.runs.items;
+	assert_int_equal(run->end, CHANNEL_CHUNK_BYTES - sizeof(*chunk));
+
+	struct channel_record *record = (void *)chunk->records;
+	record->payload_bytes = CHANNEL_MOST_PAYLOAD_BYTES;
+	assert_true(channel_run_load(run));
+	record->payload_bytes++;
+	assert_false(channel_run_load(run));
+	run->at = run->end - sizeof(*record);
+	record = (void *)(chunk->records + run->at);
+	assert_true(channel_run_load(run));
+	record->payload_bytes = 1;
+	assert_false(channel_run_load(run));
+
+	static char room[CHANNEL_MOST_PAYLOAD_BYTES];
+	uint32_t id = CHANNEL_DICTIONARY_BYTES / 8 / 2;
+	struct channel_definition *definition = (void *)(area + id * 8UL);
+	definition->size_bytes = sizeof(room);
+	assert_true(channel_reader_definition(&reader, id, room, &(struct cursor){0}));
+	definition->size_bytes++;
+	assert_false(channel_reader_definition(&reader, id, room, &(struct cursor){0}));
+	assert_false(channel_reader_definition(&reader, UINT32_MAX, room, &(struct cursor){0}));
+	munmap(area, CHANNEL_AREA_BYTES);
+}
+
 // Defines 40,000 stacks, of about a megabyte.
 static void define_stacks(struct transport_link *link)
 {
@@ -111,6 +147,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(a_perf_map_must_be_the_programs_own),
 	        cmocka_unit_test(shared_memory_must_be_whole_and_sealed),
+	        cmocka_unit_test(what_a_channel_claims_is_held_to_its_room),
 	        cmocka_unit_test(what_programs_make_the_recorder_hold_counts_against_their_user),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
