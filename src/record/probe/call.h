@@ -70,6 +70,7 @@ PROBE_INLINE bool unpack_socketcall(struct call *call)
 // At an entry or an exit. False unless the call is in one of the groups, and its thread is to be recorded.
 PROBE_INLINE bool call_read(struct call *call, const __u64 *context, __u32 groups)
 {
+	ask_not_to_be_preempted();
 	const struct pt_regs *regs = (void *)context[0];
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u64 number = at_most((__u32)system_call_number(regs), CALL_NUMBERS - 1);

@@ -82,13 +82,18 @@ struct {
 	__uint(max_entries, 1);
 } cpu_pin SEC(".maps");
 
-// This CPU's ring, for a probe that runs with interrupts on. A probe that is preempted inside a record holds up the
-// ring for as long as its thread waits. Of the kernels that preempt probes, the newest spare those that use a per-CPU
-// map.
-PROBE_INLINE struct ring *hold_ring(void)
+// Of the kernels that preempt probes, some spare those that use a per-CPU map.
+PROBE_INLINE void ask_not_to_be_preempted(void)
 {
 	void *map = &cpu_pin;
 	asm volatile("" : : "r"(map));
+}
+
+// This CPU's ring, for a probe that runs with interrupts on. A probe that is preempted inside a record holds up the
+// ring for as long as its thread waits.
+PROBE_INLINE struct ring *hold_ring(void)
+{
+	ask_not_to_be_preempted();
 	return ring_of(bpf_get_smp_processor_id());
 }
 

@@ -17,6 +17,16 @@ struct task_struct___preemptible {
 
 MAPPED_ARRAY(calls_cpus, sizeof(struct calls_cpu), 1); // the recorder sets the count
 
+// Those that wait inside a probe, by id, with their CPUs.
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(key_size, sizeof(__u64));
+	__uint(value_size, sizeof(__u32));
+	__uint(max_entries, 4096);
+} calls_waiters SEC(".maps");
+
+MAPPED_ARRAY(calls_waiter_count, sizeof(__u64), 1);
+
 // For a thread that is not running. Only the probes of calls, and uprobes, run with all three of these held.
 PROBE_INLINE bool is_in_call_probe(struct task_struct *task)
 {
@@ -45,18 +55,38 @@ PROBE_INLINE void forget_call(struct calls_cpu *cpu, struct task_struct *task)
 		vm_forget_call(task);
 }
 
+PROBE_INLINE void count_waiter(__u32 index, __u64 *total, __s64 change)
+{
+	struct calls_cpu *cpu = bpf_map_lookup_elem(&calls_cpus, &index);
+	if (cpu)
+		__sync_fetch_and_add(&cpu->preempted_count, change);
+	__sync_fetch_and_add(total, change);
+}
+
+PROBE_INLINE void end_wait(__u64 tid, __u64 *total)
+{
+	const __u32 *place = *total ? bpf_map_lookup_elem(&calls_waiters, &tid) : NULL;
+	if (!place)
+		return;
+	__u32 index = *place;
+	if (!bpf_map_delete_elem(&calls_waiters, &tid))
+		count_waiter(index, total, -1);
+}
+
 SEC("tp_btf/sched_switch")
 int calls_switch(__u64 *context)
 {
 	struct task_struct *prev = (void *)context[1], *next = (void *)context[2];
-	__u32 index = bpf_get_smp_processor_id();
+	__u32 index = bpf_get_smp_processor_id(), first = 0;
 	struct calls_cpu *cpu = bpf_map_lookup_elem(&calls_cpus, &index);
-	if (!cpu)
+	__u64 *total = bpf_map_lookup_elem(&calls_waiter_count, &first), prev_tid = prev->pid;
+	if (!cpu || !total)
 		return 0;
 	forget_call(cpu, prev);
-	cpu->preempted_count += is_in_call_probe(prev);
-	if (cpu->preempted_count && is_in_call_probe(next))
-		cpu->preempted_count--;
+	end_wait(prev_tid, total); // its return may have gone unreported, and it may since have moved
+	if (is_in_call_probe(prev) && !bpf_map_update_elem(&calls_waiters, &prev_tid, &index, BPF_NOEXIST))
+		count_waiter(index, total, 1);
+	end_wait(next->pid, total);
 	forget_call(cpu, next);
 	return 0;
 }
