@@ -1,9 +1,7 @@
 #include "record/stacks/binaries.h"
 
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/units.h"
 #include "record/clock.h"
@@ -45,12 +43,12 @@ static void update_root(struct binaries *binaries, const struct mapping_notice *
 }
 
 static struct opening *opening_start(struct binaries *binaries, const struct mapping_notice *notice,
-                                     struct mapper *mapper, bool is_jitdump)
+                                     struct mapper *mapper, enum sought sought)
 {
 	update_root(binaries, notice, mapper);
 	struct opening *opening = mem_alloc(sizeof(*opening));
-	*opening = (struct opening){*notice, mapper->root_fd, is_jitdump, mapper->uid, .jitdump_fd = -1};
-	opening->notice.path = mem_strdup(notice->path);
+	*opening = (struct opening){*notice, mapper->root_fd, sought, mapper->uid, .fd = -1};
+	opening->notice.path = notice->path ? mem_strdup(notice->path) : NULL;
 	opening->job = job_start(opening_search, opening);
 	return opening;
 }
@@ -71,16 +69,22 @@ static bool wait_for_file(struct binaries *binaries, struct job **job)
 	return false;
 }
 
-int binaries_open_jitdump(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
+static int open_in_time(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper,
+                        enum sought sought)
 {
-	struct opening *opening = opening_start(binaries, notice, mapper, true);
+	struct opening *opening = opening_start(binaries, notice, mapper, sought);
 	if (!wait_for_file(binaries, &opening->job)) {
 		vec_push(&binaries->late, opening);
 		return -1;
 	}
-	int fd = MOVE_FD(opening->jitdump_fd);
+	int fd = MOVE_FD(opening->fd);
 	opening_free(opening);
 	return fd;
+}
+
+int binaries_open_jitdump(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
+{
+	return open_in_time(binaries, notice, mapper, SOUGHT_JITDUMP);
 }
 
 static void load_tables(void *image)
@@ -202,7 +206,7 @@ struct binary *binaries_find_file(struct binaries *binaries, const struct mappin
 	if (stand_in && (stand_in->is_late || stand_in->failed_opens >= MOST_FAILED_OPENS))
 		return stand_in;
 
-	struct opening *opening = opening_start(binaries, notice, mapper, false);
+	struct opening *opening = opening_start(binaries, notice, mapper, SOUGHT_IMAGE);
 	bool is_done = wait_for_file(binaries, &opening->job);
 	if (is_done && opening->image) {
 		binary = add_file(binaries, opening);
@@ -271,32 +275,12 @@ struct binary *binaries_find_vdso(struct binaries *binaries, bool is_32_bit)
 	return binaries->vdso[is_32_bit] = define(binaries, binary);
 }
 
-// Replaces a root folder's descriptor with that of its /tmp.
-static void open_tmp(void *context)
-{
-	int *fd = context;
-	struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-	*fd = (int)syscall(SYS_openat2, *fd, "tmp", &how, sizeof(how));
-}
-
-// A /tmp that is a mount of its own would go with the process's namespace.
-static int hold_tmp(struct binaries *binaries, int root_fd)
-{
-	int *fd = mem_copy(&root_fd, sizeof(root_fd));
-	struct job *job = job_start(open_tmp, fd);
-	if (!wait_for_file(binaries, &job))
-		return -1; // the job keeps its memory
-	int tmp_fd = *fd;
-	free(fd);
-	return tmp_fd;
-}
-
 struct binary *binaries_add_jit(struct binaries *binaries, const struct mapping_notice *notice, struct mapper *mapper)
 {
 	struct binary *binary = binary_create(CODE_JIT, "[jit]", NULL);
-	update_root(binaries, notice, mapper);
+	// A /tmp that is a mount of its own would go with the process's namespace.
+	jit_files_init(&binary->jit, open_in_time(binaries, notice, mapper, SOUGHT_TMP));
 	binary->root_fd = mapper->root_fd;
-	jit_files_init(&binary->jit, hold_tmp(binaries, mapper->root_fd));
 	return define(binaries, binary);
 }
 

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "record/clock.h"
@@ -47,11 +49,11 @@ static bool accept_file(struct opening *opening, int file, bool is_at_its_path)
 	        status.st_ino == notice->inode ||
 	        (is_at_its_path && notice->time_ns && !is_since_mapping(status.st_ctim, notice) && is_on_overlay(fd));
 	// One that has been written since was overwritten, or is a new file with the old one's inode.
-	if (!is_same || (!opening->is_jitdump && is_since_mapping(status.st_mtim, notice)))
+	if (!is_same || (opening->sought == SOUGHT_IMAGE && is_since_mapping(status.st_mtim, notice)))
 		return false;
 	opening->owner = status.st_uid;
-	if (opening->is_jitdump) {
-		opening->jitdump_fd = status.st_uid == opening->uid ? MOVE_FD(fd) : -1;
+	if (opening->sought == SOUGHT_JITDUMP) {
+		opening->fd = status.st_uid == opening->uid ? MOVE_FD(fd) : -1;
 		return true;
 	}
 	return image_open(MOVE_FD(fd), &opening->image, &(struct error){0});
@@ -60,6 +62,11 @@ static bool accept_file(struct opening *opening, int file, bool is_at_its_path)
 void opening_search(void *context)
 {
 	struct opening *opening = context;
+	if (opening->sought == SOUGHT_TMP) {
+		struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+		opening->fd = (int)syscall(SYS_openat2, opening->root_fd, "tmp", &how, sizeof(how));
+		return;
+	}
 	const struct mapping_notice *notice = &opening->notice;
 	char mapped[48];
 	snprintf(mapped, sizeof(mapped), "map_files/%" PRIx64 "-%" PRIx64, notice->start, notice->start + notice->size);
@@ -76,7 +83,7 @@ void opening_free(struct opening *opening)
 {
 	image_cleanup(&opening->image);
 	image_cleanup(&opening->stand_in_image);
-	fd_cleanup(&opening->jitdump_fd);
+	fd_cleanup(&opening->fd);
 	free(opening->notice.path);
 	free(opening);
 }

@@ -5,16 +5,22 @@
 
 #include "record/stacks/binaries.h"
 
+enum sought {
+	SOUGHT_IMAGE,
+	SOUGHT_JITDUMP,
+	SOUGHT_TMP // the /tmp of the process's root, where its perf map is
+};
+
 // One search. It runs as a job, so it shares nothing.
 struct opening {
 	struct mapping_notice notice;
 	int root_fd;
-	bool is_jitdump;
+	enum sought sought;
 	uint32_t uid;
 	atomic_bool is_late;
 
 	struct image *image, *stand_in_image;
-	int jitdump_fd;
+	int fd; // of what is not an image
 	uid_t owner;
 
 	// The recorder's own.
