@@ -21,10 +21,10 @@ static void processes_and_threads_have_lifetimes(void **state)
 	        "thread_end 300 thread=2\n"
 	        "checkpoint 1000");
 	assert_sql(model, "SELECT * FROM processes",
-	           "sh|7|1|1|NULL|existing|NULL|NULL|NULL|NULL|/a|sh -c x\n"
-	           "sh|8|2|7|1|fork|100|200|NULL|NULL|NULL|NULL\n"
-	           "y|8|3|7|2|exec|200|300|3|NULL|NULL|NULL\n"
-	           "sh|8|4|NULL|1|fork|400|500|NULL|9|NULL|NULL\n");
+	           "sh|7|1|1|NULL|existing|NULL|NULL|NULL|NULL|/a|sh -c x|NULL\n"
+	           "sh|8|2|7|1|fork|100|200|NULL|NULL|NULL|NULL|NULL\n"
+	           "y|8|3|7|2|exec|200|300|3|NULL|NULL|NULL|NULL\n"
+	           "sh|8|4|NULL|1|fork|400|500|NULL|9|NULL|NULL|NULL\n");
 	assert_sql(model, "SELECT * FROM threads", "y|8|a) R 1 (|8|3|2|200|300\n");
 	assert_sql_in(model, 200, 400, "SELECT process_key FROM processes", "1\n3\n");
 }

@@ -246,7 +246,7 @@ static yajl_status parse_leniently(struct reader *reader, struct cursor text)
 {
 	for (;;) {
 		for (; *reader->letters_due && text.left; skip(reader, &text, 1))
-			if (*text.at != *reader->letters_due++)
+			if ((char)*text.at != *reader->letters_due++)
 				return yajl_status_error;
 		yajl_status status = yajl_parse(reader->parser, text.at, text.left);
 		size_t used =
