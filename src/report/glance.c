@@ -41,7 +41,7 @@ static const char *const locks[] = {
         "*::read_contended*", "*::write_contended*", "*::lock_slow*", "take_gil", "ObjectMonitor::[eE]nter*",
         "runtime.lock2", "LWLockAcquire", "ProcSleep", "sqliteDefaultBusyCallback",
         "__mutex_lock*", "mutex_lock*", "rwsem_down_*", "rt_mutex_*lock*", "futex_lock_pi", "locks_lock_inode_wait",
-        "fcntl_setlk", "do_lock_file_wait", "__x64_sys_flock", NULL,
+        "fcntl_setlk", "do_lock_file_wait", "__*_sys_flock", NULL,
 };
 
 static const char *const waits_for_work[] = {

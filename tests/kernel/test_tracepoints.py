@@ -37,7 +37,7 @@ def test_each_hit_is_a_row_with_its_fields_and_stack(run):
     assert {(row["fields"]["comm"], row["fields"]["pid"] > 0) for row in rows} == {("tracepoints", True)}
     assert_whole(rows, "main;signal_self")
     (kernel,) = {tuple(functions(row["stack"], kernel=True)) for row in rows}
-    assert "__x64_sys_kill" in kernel and "send_signal" in kernel[-1]
+    assert any(name.endswith("_sys_kill") for name in kernel) and "send_signal" in kernel[-1]
 
 
 def test_system_calls_have_their_arguments_and_the_user_stack(run):
