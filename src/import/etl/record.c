@@ -126,30 +126,30 @@ bool etl_record_read(struct cursor *rest, struct etl_record *record)
 	bool is_kernel = has_header && ((kind >= SYSTEM_32 && kind <= COMPACT_64) || (kind | 1) == PERFINFO_64);
 	uint16_t size;
 	memcpy(&size, at + (is_kernel ? 4 : 0), sizeof(size));
-	struct cursor body = cursor_split(rest, size);
-	cursor_take(rest, MIN(-size & 7u, rest->left));
 
-	static const struct etl_record empty = {.pid = -1, .tid = -1};
-	int64_t ticks = record->ticks;
-	*record = empty;
-	record->ticks = ticks;
+	// In parts: gcc would clear a whole record with a string instruction, which is slow to start.
+	record->extended = (struct cursor){0};
+	memset(&record->guid, 0, sizeof(*record) - offsetof(struct etl_record, guid));
+	record->pid = record->tid = -1;
+	struct cursor *body = &record->payload;
+	*body = cursor_split(rest, size);
+	cursor_take(rest, MIN(-size & 7u, rest->left));
 	const uint32_t wide_kinds = 1 << SYSTEM_64 | 1 << COMPACT_64 | 1 << PERFINFO_64 | 1 << EVENT_64 |
 	                            1 << CLASSIC_64 | 1 << INSTANCE_64;
 	record->pointer_size = wide_kinds >> (kind & 31) & 1 ? 8 : 4;
 	if (is_kernel)
-		read_kernel(&body, kind, record);
+		read_kernel(body, kind, record);
 	else if (has_header && (kind == EVENT_32 || kind == EVENT_64))
-		read_event(&body, record);
+		read_event(body, record);
 	else if (has_header && (kind == CLASSIC_32 || kind == CLASSIC_64 || kind == INSTANCE_32 || kind == INSTANCE_64))
-		read_classic(&body, kind == INSTANCE_32 || kind == INSTANCE_64, record);
+		read_classic(body, kind == INSTANCE_32 || kind == INSTANCE_64, record);
 	else if (!has_header && (marker & MARKER_MESSAGE) == MARKER_MESSAGE)
-		read_message(&body, record);
+		read_message(body, record);
 	else
-		cursor_fail(&body);
-	record->payload = body;
-	if (body.failed)
+		cursor_fail(body);
+	if (body->failed)
 		cursor_fail(rest);
-	return !body.failed;
+	return !body->failed;
 }
 
 bool etl_next_item(struct cursor *items, struct etl_item *item_out)

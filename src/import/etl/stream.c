@@ -9,6 +9,7 @@ enum {
 	MOST_AHEAD = 16, // buffers of a lane that are expanded at once, on all cores
 	MOST_AHEAD_BYTES = 2 << 20,
 	PREFETCH_BYTES = 1024,
+	CACHE_LINE_BYTES = 64,
 };
 
 struct etl_lane {
@@ -55,8 +56,10 @@ static bool read_record(struct etl_stream *stream, struct etl_lane *lane)
 {
 	struct etl_record *record = &lane->record;
 	while (etl_record_read(&lane->rest, record)) {
-		if (lane->rest.left > PREFETCH_BYTES)
-			__builtin_prefetch(lane->rest.at + PREFETCH_BYTES);
+		// As much as was just read, since the processor cannot follow this many lanes by itself.
+		size_t end = MIN(PREFETCH_BYTES + record->payload.left + CACHE_LINE_BYTES, lane->rest.left);
+		for (size_t at = PREFETCH_BYTES; at < end; at += CACHE_LINE_BYTES)
+			__builtin_prefetch(lane->rest.at + at);
 		record->file = lane->file;
 		record->cpu = lane->end[-1].cpu;
 		record->time_ns = etl_time_ns(lane->file, record->ticks);
