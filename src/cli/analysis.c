@@ -9,6 +9,7 @@
 #include "base/exhaustion.h"
 #include "base/suggest.h"
 #include "base/units.h"
+#include "cli/habits.h"
 #include "control/outfile.h"
 #include "report/facts.h"
 #include "report/filter.h"
@@ -58,8 +59,6 @@ static enum format format_of_file(const char *path)
 static bool take_option(struct analysis *analysis, int flag, const struct option *own, struct error *err)
 {
 	switch (flag) {
-	case '?':
-		return false;
 	case 'o':
 		analysis->output_path = strcmp(optarg, "-") != 0 ? optarg : NULL;
 		return true;
@@ -107,6 +106,10 @@ static bool parse_options(struct analysis *analysis, const struct option *own, i
 	for (int i = 0; own && own[i].name; i++)
 		options[COMMON_COUNT + i] = (struct option){own[i].name, own[i].has_arg, NULL, FLAG_FIRST_OWN + i};
 	for (int flag; !*help_out && (flag = next_option(argc, argv, ":ho:", options, err)) != -1;) {
+		if (flag == '?') {
+			habit_explain_option(HABIT_ANALYSIS_OPTION, argv, err);
+			return false;
+		}
 		*help_out = flag == 'h';
 		if (!*help_out && !take_option(analysis, flag, options + COMMON_COUNT, err))
 			return false;

@@ -4,26 +4,8 @@
 #include "base/suggest.h"
 #include "base/vec.h"
 #include "cli/complete.h"
+#include "cli/habits.h"
 #include "cli/help.h"
-
-// The nearest spelling would mislead: for perf's `top` it is `stop`.
-static const char *counterpart_of_perf(const char *name)
-{
-	static const char *const counterparts[][2] = {
-	        {"top", "'record -d 5s', and then 'report trace.wtr cpu'"},
-	        {"stat", "'record -e counters', and then 'report trace.wtr counters'"},
-	        {"trace", "'record -e syscalls', and then 'report trace.wtr syscalls'"},
-	        {"script", "'report FILE dump'"},
-	        {"annotate", "'report FILE cpu --by line'"},
-	        {"sched", "'report FILE waits' or 'why FILE'"},
-	        {"list", "'sources'"},
-	        {"probe", "'record -e function:NAME'"},
-	};
-	for (size_t i = 0; i < COUNT_OF(counterparts); i++)
-		if (!strcmp(name, counterparts[i][0]))
-			return counterparts[i][1];
-	return NULL;
-}
 
 static int run_command(const char *name, bool help, int argc, char **argv)
 {
@@ -34,10 +16,8 @@ static int run_command(const char *name, bool help, int argc, char **argv)
 		vec_push(&names, (*command)->name);
 	}
 	struct error err;
-	if (counterpart_of_perf(name))
-		fail_usage(&err, "unknown command '%s': for perf's, use %s", name, counterpart_of_perf(name));
-	else
-		fail_unknown(&err, "command", name, names.items, names.count);
+	fail_unknown(&err, "command", name, names.items, names.count);
+	habit_explain(HABIT_COMMAND, name, &err);
 	return say_error(&err);
 }
 

@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "cli/arguments.h"
 #include "cli/compat/words.h"
+#include "cli/habits.h"
 
 enum {
 	FLAG_ONLY = 256,
@@ -36,19 +37,6 @@ static const struct option options[] = {
         {"help", no_argument, NULL, 'h'},
         {0},
 };
-
-// For those who type what perf takes.
-static void explain_perf_option(const char *typed, struct error *err)
-{
-	static const char *const advice[][2] = {
-	        {"-g", "stacks are recorded by default"},
-	        {"--call-graph", "stacks are recorded by default, and need no frame pointers"},
-	        {"-a", "the whole machine is recorded by default"},
-	};
-	for (size_t i = 0; i < COUNT_OF(advice); i++)
-		if (starts_with(typed, advice[i][0]))
-			fail_usage(err, "there is no option %s: %s", advice[i][0], advice[i][1]);
-}
 
 static bool set_file_mode(struct record_options *record, enum file_mode mode, struct error *err)
 {
@@ -98,7 +86,7 @@ bool record_request_parse(int argc, char **argv, bool takes_command, struct reco
 	static const char short_options[] = "+:o:p:e:F:d:qh";
 	for (int key; (key = next_option(argc, argv, &short_options[!takes_command], options, err)) != -1;) {
 		if (key == '?') {
-			explain_perf_option(optopt ? (char[]){'-', (char)optopt, 0} : argv[optind - 1], err);
+			habit_explain_option(HABIT_RECORDING_OPTION, argv, err);
 			return false;
 		}
 		if (!take_option(request, key, err))

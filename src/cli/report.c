@@ -1,5 +1,6 @@
 #include "report/report.h"
 #include "cli/analysis.h"
+#include "cli/habits.h"
 #include "report/stack_measure.h"
 
 #define DESCRIBE_OPTION(id, spelling, has_value) {spelling, has_value ? required_argument : no_argument},
@@ -12,8 +13,12 @@ static bool write_report(struct analysis *analysis, struct error *err)
 	        .path = analysis->path, .range_text = analysis->range_text, .to_terminal = analysis->to_terminal};
 	memcpy(request.options, analysis->options, sizeof(request.options));
 	const struct report *report;
-	if (!report_prepare(analysis->argument, &request, analysis->out.format, &report, err) ||
-	    !analysis_open(analysis, err))
+	if (!report_prepare(analysis->argument, &request, analysis->out.format, &report, err)) {
+		if (analysis->argument)
+			habit_explain(HABIT_REPORT, analysis->argument, err);
+		return false;
+	}
+	if (!analysis_open(analysis, err))
 		return false;
 	request.model = analysis->model;
 	request.range = analysis->range;

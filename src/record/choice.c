@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "control/settings_file.h"
+#include "record/meters/perf_names.h"
 #include "record/tracefs.h"
 
 // The profiles that apply, which is the default one if nothing else was asked for.
@@ -108,11 +109,38 @@ static bool fail_unknown_source(const char *word, bool for_stacks, struct error 
 	return fail_unknown(err, "source", word, names, count);
 }
 
+static bool fail_unknown_prefix(const char *word, struct error *err)
+{
+	const char *names[SOURCE_COUNT];
+	size_t count = 0;
+	for (int id = 0; id < SOURCE_COUNT; id++)
+		if (sources[id]->argument)
+			names[count++] = sources[id]->name;
+	SCOPED(mem) char *prefix = mem_strdup(word);
+	*strchr(prefix, ':') = 0;
+	if (suggest_nearest(prefix, names, count))
+		return fail_unknown(err, "source", prefix, names, count);
+	return fail_usage(err, "unknown source '%.100s': for a tracepoint, write tracepoint:%.100s", word, word);
+}
+
+// What people are used to giving perf's -e, or meant for -p, is no slip of the keyboard.
+static bool fail_not_a_source(const char *word, struct error *err)
+{
+	struct perf_choice event;
+	if (perf_choice_parse(word, &event, &(struct error){0}))
+		return fail_usage(err, "%s is a perf event: counters:%s counts it, and counters:%s/PERIOD takes stacks",
+		                  event.name, event.name, event.name);
+	for (const char *const *name = profile_names; *name; name++)
+		if (!strcmp(word, *name))
+			return fail_usage(err, "%s is a profile, not a source: give it as -p %s", word, word);
+	return strchr(word, ':') ? fail_unknown_prefix(word, err) : fail_unknown_source(word, false, err);
+}
+
 static bool check_source_word(const char *word, struct error *err)
 {
 	enum source_id id = choice_source(word);
 	if (id == SOURCE_COUNT)
-		return fail_unknown_source(word, false, err);
+		return fail_not_a_source(word, err);
 	const struct source *source = sources[id];
 	// An argument that is shown in brackets may be left out.
 	if (source->argument && source->argument[0] != '[' && strlen(word) <= strlen(source->name) + 1)
