@@ -1,10 +1,12 @@
-// A program writes to its channel, properly or not, and the recorder reads it all the way into a trace.
+// A provider or the heap shim writes to its channel, properly or not, and the recorder reads it all the way into a
+// trace.
 #include <fcntl.h>
 #include <sys/mman.h>
 
 #include "base/provider_records.h"
 #include "base/stack_records.h"
 #include "record/clock.h"
+#include "record/programs/heap_events.h"
 #include "record/programs/provider_events.h"
 #include "record/programs/transport_state.h"
 
@@ -19,6 +21,7 @@ struct program {
 	struct session *session;
 	struct channel_anchor *anchor;
 	struct channel_control *control;
+	bool is_heap;
 	uint32_t last_id;
 };
 
@@ -41,18 +44,27 @@ static void define(struct program *program, struct cursor *in)
 	cursor_read(in, mempcpy(definition->bytes, &site, sizeof(site)), cursor_u8(in) % 16);
 }
 
-static void append(const struct program *program, struct cursor *in)
+static uint16_t choose_type(const struct program *program, uint8_t choice)
 {
 	static const uint16_t types[] = {
 	        PROVIDER_EVENT, PROVIDER_BEGIN, PROVIDER_FRAME,     PROVIDER_COUNTER,
 	        PROVIDER_END,   STACK_RECORD,   PROVIDER_HAS_STACK, PROVIDER_BEGIN | PROVIDER_HAS_STACK};
+	static const uint16_t heap_types[] = {HEAP_MALLOC, HEAP_REALLOC, HEAP_KEPT,  HEAP_FREE,
+	                                      HEAP_MOVED,  STACK_RECORD, HEAP_HELLO, HEAP_HELLO + 1};
+	return choice == UINT8_MAX ? CHANNEL_AUTHOR : (program->is_heap ? heap_types : types)[choice % 8];
+}
+
+static void append(const struct program *program, struct cursor *in)
+{
 	uint8_t choice = cursor_u8(in), words = cursor_u8(in) % 6;
 	struct channel_chunk *chunk = chunk_of(program, choice / 8);
 	if (chunk->state == CHUNK_UNUSED)
 		*chunk = (struct channel_chunk){.state = CHUNK_OPEN, .tid = PID + choice / 128};
 	struct channel_record *record = (void *)(chunk->records + (chunk->filled & 0x3ff8));
-	uint16_t type = choice == UINT8_MAX ? CHANNEL_AUTHOR : types[choice % 8];
+	uint16_t type = choose_type(program, choice);
 	*record = (struct channel_record){words * 8, type, type >= CHANNEL_AUTHOR ? cursor_u8(in) : program->last_id};
+	if (program->is_heap && type < HEAP_OP_COUNT)
+		record->id = cursor_u8(in) % (THREAD_STACK_FIRST + 4);
 	for (uint64_t *word = (uint64_t *)(record + 1); words--; word++)
 		*word = cursor_sleb(in);
 	// Stacks meet only if their ids are few.
@@ -101,9 +113,13 @@ static void act(struct program *program, struct cursor *in)
 		read_all(program->session);
 	else if (action == 14)
 		end_thread(program->session, false);
+	else if (program->is_heap)
+		heap_events_forget(program->session);
 	else
 		transport_each(program->session, CHANNEL_PROVIDERS, provider_forget);
 }
+
+static struct heap_events heap = {.wants_stacks = true};
 
 // One process with two threads, and no probes.
 static struct session *make_session(void)
@@ -124,8 +140,11 @@ static struct session *make_session(void)
 	for (uint32_t i = 0; i < 2; i++)
 		session.tasks.by_tid[PID + i] = (struct thread){.id = 2 + i, .own_tid = PID + i, .process = &process};
 	session.transport = transport_create(&session);
-	session.transport->listeners[CHANNEL_PROVIDERS] =
-	        (struct transport_listener){session.transport, &provider_client, "", {.file_fd = -1, .socket_fd = -1}};
+	session.states[SOURCE_heap] = &heap;
+	const struct transport_client *const clients[] = {&provider_client, &heap_client};
+	for (size_t i = 0; i < COUNT_OF(clients); i++)
+		session.transport->listeners[clients[i]->kind] = (struct transport_listener){
+		        session.transport, clients[i], "", {.file_fd = -1, .socket_fd = -1}};
 	return &session;
 }
 
@@ -134,19 +153,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct session *session = make_session();
 	struct transport *transport = session->transport;
 	SCOPED(fd) int fd = memfd_create(CHANNEL_FILE_NAME, MFD_CLOEXEC);
-	struct channel_anchor anchor = {.magic = CHANNEL_MAGIC, .pid = PID};
+	struct cursor in = cursor_over(data, size);
+	struct channel_anchor anchor = {
+	        .magic = CHANNEL_MAGIC, .pid = PID, .kind = cursor_u8(&in) % 2 ? CHANNEL_HEAP : CHANNEL_PROVIDERS};
 	if (write(fd, &anchor, sizeof(anchor)) < 0 || ftruncate(fd, CHANNEL_FILE_BYTES))
 		abort();
-	transport_admit(transport->listeners, &(struct channel_caller){fd, PID}, session->tasks.by_pid[PID]);
+	transport_admit(&transport->listeners[anchor.kind], &(struct channel_caller){fd, PID},
+	                session->tasks.by_pid[PID]);
 	const struct channel_file *file = &transport->links.items[0]->file;
-	struct program program = {session, file->anchor, file->control};
-	for (struct cursor in = cursor_over(data, size); in.left;)
+	struct program program = {session, file->anchor, file->control, anchor.kind == CHANNEL_HEAP};
+	while (in.left)
 		act(&program, &in);
 	read_all(session);
 	end_thread(session, true);
 	transport_end(session);
 	// The program is gone, and has left nothing behind.
-	if (transport->links.count || session->spans.pools[EVENT_event].by_key.count)
+	if (transport->links.count || session->spans.pools[EVENT_event].by_key.count || heap.shimmed.count)
 		abort();
 	return 0;
 }
