@@ -90,6 +90,8 @@ static void fault_in_steps(const char *path)
 
 static void fault_from_swap(const char *reclaim_path)
 {
+	// Or else the stack and the code are reclaimed too, and their faults are counted.
+	REQUIRE(!mlockall(MCL_CURRENT));
 	char *fresh = map(-1, 1);
 	pin(0);
 	write_pages(fresh);
